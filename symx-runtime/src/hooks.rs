@@ -1,0 +1,169 @@
+//! The only calls through which a test talks to whatever drives it.
+//!
+//! The engine intercepts these functions by address. Natively they go to the installed [`Driver`].
+//! Their arguments are all 64-bit words, so that the engine can read whole registers.
+
+use std::sync::OnceLock;
+
+/// What an integer draw stands for. It guides mutation and minimization.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u64)]
+pub enum Flavor {
+    /// An unsigned number, a `bool`, or the low half of a 128-bit number.
+    Unsigned,
+    /// A two's complement number.
+    Signed,
+    /// A Unicode scalar value: never a surrogate.
+    Char,
+    /// The bits of an `f32` or `f64`.
+    Float,
+}
+
+/// A way for a test to fail without panicking.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u64)]
+pub enum Fault {
+    /// The test returned `Err`.
+    ErrorReturned,
+    /// A `should_panic` test returned, or panicked without the expected text.
+    DidNotPanic,
+}
+
+/// Supplies inputs to a native run and hears what happened in it.
+pub trait Driver: Sync {
+    /// See [`int`].
+    fn int(&self, bits: u32, low: u64, high: u64, flavor: Flavor) -> u64;
+    /// See [`choice`].
+    fn choice(&self, count: usize) -> usize;
+    /// See [`len`].
+    fn len(&self, min: usize, max: usize) -> usize;
+    /// See [`item`].
+    fn item(&self, begins: bool);
+    /// See [`bytes_len`].
+    fn bytes_len(&self, min: usize, max: usize, text: bool) -> usize;
+    /// See [`fill`].
+    fn fill(&self, bytes: &mut [u8], text: bool);
+    /// An assumption was false: the run is over.
+    fn reject(&self) -> !;
+    /// See [`fail`].
+    fn fail(&self, fault: Fault, message: &str) -> !;
+    /// See [`describing`].
+    fn describing(&self) -> bool;
+    /// A parameter, or with no name a value drawn in the body, as a Rust literal.
+    fn input(&self, name: Option<&str>, literal: &str);
+    /// The `Debug` text of a value given to `observe`.
+    fn observed(&self, label: &str, text: &str);
+    /// See [`cover`].
+    fn cover(&self, holds: bool, label: &str);
+}
+
+static DRIVER: OnceLock<&'static dyn Driver> = OnceLock::new();
+
+/// Installs the driver of this process. Only the first call has an effect.
+pub fn install(driver: &'static dyn Driver) {
+    DRIVER.get_or_init(|| driver);
+}
+
+/// The installed driver.
+pub fn driver() -> &'static dyn Driver {
+    *DRIVER.get().expect("symbolic values can only be drawn inside a #[symbolic_test]")
+}
+
+/// Draws a number of `bits` bits (at most 64), zero-extended. Counting up from `low` and wrapping at
+/// that width reaches it no later than `high`, so signed ranges need no special case.
+#[inline(never)]
+pub extern "C-unwind" fn int(bits: u64, low: u64, high: u64, flavor: Flavor) -> u64 {
+    driver().int(bits as u32, low, high, flavor)
+}
+
+/// Draws one of `count` alternatives. The result is concrete on every path; zero is the simplest.
+#[inline(never)]
+pub extern "C-unwind" fn choice(count: usize) -> usize {
+    driver().choice(count)
+}
+
+/// Draws how many items a collection has. The result is concrete on every path.
+#[inline(never)]
+pub extern "C-unwind" fn len(min: usize, max: usize) -> usize {
+    driver().len(min, max)
+}
+
+/// Brackets the draws of each item after [`len`], so that minimizing can delete a whole item.
+#[inline(never)]
+pub extern "C-unwind" fn item(begins: u64) {
+    driver().item(begins != 0);
+}
+
+/// Draws the length of a byte string, or of UTF-8 text. A call to [`fill`] always follows.
+#[inline(never)]
+pub extern "C-unwind" fn bytes_len(min: usize, max: usize, text: u64) -> usize {
+    driver().bytes_len(min, max, text != 0)
+}
+
+/// Draws the bytes whose number [`bytes_len`] gave. Text is valid UTF-8.
+///
+/// # Safety
+/// `start` must be valid for writing `len` bytes.
+#[inline(never)]
+pub unsafe extern "C-unwind" fn fill(start: *mut u8, len: usize, text: u64) {
+    // SAFETY: the caller gives writable memory, and it is initialized before a slice is made of it.
+    let bytes = unsafe {
+        start.write_bytes(0, len);
+        std::slice::from_raw_parts_mut(start, len)
+    };
+    driver().fill(bytes, text != 0);
+}
+
+/// Drops the inputs for which `holds` is zero.
+#[inline(never)]
+pub extern "C-unwind" fn assume(holds: u64) {
+    if holds == 0 {
+        driver().reject();
+    }
+}
+
+/// Ends the run as a failure. The engine never asks for the message, which may be costly to format.
+#[inline(never)]
+pub extern "C-unwind" fn fail(fault: Fault, message: &&dyn Fn() -> String) -> ! {
+    driver().fail(fault, &message())
+}
+
+/// Nonzero when the run should report its inputs and observations as text. Zero in the engine.
+#[inline(never)]
+pub extern "C-unwind" fn describing() -> u64 {
+    u64::from(driver().describing())
+}
+
+/// Records that a `cover!` was reached, and whether its condition held.
+///
+/// # Safety
+/// `label` and `len` must be the parts of a `&'static str`.
+#[inline(never)]
+pub unsafe extern "C-unwind" fn cover(holds: u64, label: *const u8, len: usize) {
+    // SAFETY: the caller took a string apart.
+    let label = unsafe { std::str::from_utf8_unchecked(std::slice::from_raw_parts(label, len)) };
+    driver().cover(holds != 0, label);
+}
+
+/// Fixes the `len` bytes at `start` to one of their possible values.
+#[inline(never)]
+pub extern "C-unwind" fn concretize(start: *mut u8, len: usize) {
+    std::hint::black_box((start, len, "concretize"));
+}
+
+/// Nonzero when `text` contains `part`. The engine answers with one formula and does not fork.
+///
+/// # Safety
+/// Each pointer and length must be the parts of a `&str`.
+#[inline(never)]
+pub unsafe extern "C-unwind" fn contains(
+    text: *const u8,
+    text_len: usize,
+    part: *const u8,
+    part_len: usize,
+) -> u64 {
+    // SAFETY: the caller took two strings apart.
+    let join =
+        |at, len| unsafe { std::str::from_utf8_unchecked(std::slice::from_raw_parts(at, len)) };
+    u64::from(join(text, text_len).contains(join(part, part_len)))
+}

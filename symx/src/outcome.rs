@@ -1,0 +1,173 @@
+//! What an exploration found. The engine fills these in; the harness presents them.
+
+use serde::{Deserialize, Serialize};
+
+/// Why some inputs were not covered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ReasonKind {
+    Timeout,
+    Steps,
+    Memory,
+    Concretized,
+    SolverUnknown,
+    Unsupported,
+    Divergence,
+    Shard,
+}
+
+/// One cause of dropped inputs. Any reason rules out `proved`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Reason {
+    pub kind: ReasonKind,
+    pub detail: String,
+    /// `file:line:column`.
+    pub location: Option<String>,
+}
+
+/// How a test failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FailureKind {
+    Panic,
+    ErrorReturned,
+    DidNotPanic,
+    Abort,
+    Exit,
+    Signal,
+    StackOverflow,
+    OutOfBounds,
+    UseAfterFree,
+    DoubleFree,
+    Deadlock,
+    Uncovered,
+}
+
+/// Which kind of concrete run showed a failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Witness {
+    Native,
+    Engine,
+}
+
+/// A parameter's value as a Rust literal.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Input {
+    pub name: String,
+    pub value: String,
+}
+
+/// One concrete input, as Rust literals.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Case {
+    pub inputs: Vec<Input>,
+    /// The values drawn in the body, in order.
+    pub any: Vec<String>,
+    /// The label and `Debug` text of each `observe`, in order.
+    pub observed: Vec<(String, String)>,
+}
+
+/// A failure that a concrete run confirmed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub message: String,
+    /// `file:line:column`.
+    pub location: Option<String>,
+    pub case: Case,
+    pub confirmed_by: Witness,
+    /// What the failing run printed.
+    pub output: String,
+    pub backtrace: Option<String>,
+}
+
+/// Counters of the work done.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Stats {
+    pub wall_ms: u64,
+    /// Time spent exploring, with start-up left out.
+    pub explore_us: u64,
+    pub instructions: u64,
+    pub forks: u64,
+    pub merges: u64,
+    /// States that ran to the end of the test.
+    pub paths: u64,
+    /// The same, with each merged state counted as the paths that it stands for.
+    pub path_multiplicity: f64,
+    pub queries: u64,
+    pub z3_queries: u64,
+    pub z3_ms: u64,
+    pub native_runs: u64,
+    pub peak_states: u64,
+    pub peak_memory_bytes: u64,
+    /// Distinct sequences of `log_hlpc` locations that ran to the end.
+    pub high_level_paths: u64,
+}
+
+/// What one source line cost.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct HotSpot {
+    pub location: String,
+    pub forks: u64,
+    pub merges: u64,
+    pub concretizations: u64,
+    pub solver_us: u64,
+}
+
+/// A source line that has code.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Line {
+    pub file: String,
+    pub line: u32,
+    pub reached: bool,
+    /// An index into [`Coverage::cases`] of an input that reaches it.
+    pub case: Option<usize>,
+}
+
+/// A fork, a merge or the end of a path.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Step {
+    /// Indexes of earlier steps: none at the start, two for a merge, otherwise one.
+    pub after: Vec<usize>,
+    pub location: Option<String>,
+}
+
+/// Which code an exploration reached, and a small set of passing inputs that reaches it again.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Coverage {
+    pub cases: Vec<Case>,
+    pub lines: Vec<Line>,
+    /// The first steps of the exploration.
+    pub steps: Vec<Step>,
+}
+
+/// Everything that an exploration found.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub failures: Vec<Failure>,
+    pub reasons: Vec<Reason>,
+    pub assumptions: Vec<String>,
+    /// Whether any input satisfied the assumptions and ran to the end.
+    pub satisfiable: bool,
+    /// Whether the test read files or the environment, so that its result cannot be cached.
+    pub read_outside: bool,
+    /// Each `cover!` label that held, with an input.
+    pub covered: Vec<(String, Case)>,
+    /// The `log_hlpc` locations that were reached.
+    pub script_locations: Vec<u64>,
+    /// The costliest lines first.
+    pub hot_spots: Vec<HotSpot>,
+    pub coverage: Option<Coverage>,
+    pub stats: Stats,
+}
+
+/// News from a running exploration.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Event {
+    /// Sent a few times a second.
+    Progress(Stats),
+    /// Sent at once, so that it survives a kill. The final [`Outcome`] holds it too.
+    Failure(Box<Failure>),
+}
