@@ -167,3 +167,16 @@ pub unsafe extern "C-unwind" fn contains(
         |at, len| unsafe { std::str::from_utf8_unchecked(std::slice::from_raw_parts(at, len)) };
     u64::from(join(text, text_len).contains(join(part, part_len)))
 }
+
+/// An interpreter is about to run the instruction `opcode` at its own program counter `pc`.
+#[inline(never)]
+pub extern "C-unwind" fn hlpc(pc: u64, opcode: u64) {
+    // The text keeps the optimizer from dropping the call, or folding this hook into another.
+    std::hint::black_box((pc, opcode, "hlpc"));
+}
+
+/// [`hlpc`] for interpreters written in C: `void symx_log_hlpc(uint64_t pc, uint32_t opcode)`.
+#[unsafe(no_mangle)]
+pub extern "C" fn symx_log_hlpc(pc: u64, opcode: u32) {
+    hlpc(pc, opcode.into());
+}
