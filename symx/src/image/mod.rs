@@ -1,1 +1,202 @@
-//! The image layer.
+//! The guest process: a frozen snapshot of it, its symbols and lines, and native runs of the test.
+//!
+//! The engine runs inside the guest, so code has the same address in the engine and the snapshot.
+
+mod elf;
+mod lines;
+mod native;
+mod regions;
+mod shared;
+mod snapshot;
+mod symbols;
+mod tape;
+mod unwind;
+
+pub use lines::Frame;
+pub use native::{End, Run};
+pub use regions::{Object, Region, Stack};
+pub use symbols::{Function, Symbols};
+pub use tape::{Draw, Reader, Tape};
+pub use unwind::Landing;
+
+use crate::ir::Addr;
+use std::cell::{OnceCell, RefCell};
+use std::ffi::CString;
+use std::time::Duration;
+
+/// The function that draws a test's inputs and runs its body.
+pub type Entry = extern "C-unwind" fn();
+
+/// How long a native run may take before it counts as hung.
+const RUN_LIMIT: Duration = Duration::from_secs(5);
+
+/// What the guest's environment must hold. Every library call is bound before the snapshot is
+/// taken, and glibc picks only routines whose instructions the lifter knows.
+pub fn guest_env() -> &'static [(&'static str, &'static str)] {
+    &[
+        ("LD_BIND_NOW", "1"),
+        (
+            "GLIBC_TUNABLES",
+            "glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX512BW,-AVX512DQ,-AVX512CD,-RTM,-ERMS,-FSRM,\
+             -FMA4,-SHSTK,-IBT:glibc.pthread.rseq=0",
+        ),
+    ]
+}
+
+/// The guest as it was just before the test began.
+pub struct Image {
+    snapshot: snapshot::Snapshot,
+    regions: Vec<Region>,
+    stack: Stack,
+    fs_base: Addr,
+    elf: elf::Elf,
+    symbols: Symbols,
+    package: &'static str,
+    lines: OnceCell<Option<lines::Lines>>,
+    server: RefCell<Option<snapshot::Connection>>,
+}
+
+impl Image {
+    /// Freezes a copy of this process, with `test` about to run on this thread.
+    pub fn capture(test: &'static symx_runtime::Test) -> Result<Self, String> {
+        Self::capture_entry(test.run, test.manifest_dir)
+    }
+
+    /// Source locations are given relative to the folder `package`.
+    pub fn capture_entry(entry: Entry, package: &'static str) -> Result<Self, String> {
+        let stack = Stack::current()?;
+        let snapshot = snapshot::Snapshot::take(entry, stack)?;
+        let regions = regions::of_process(snapshot.pid(), stack)?;
+        let elf = elf::Elf::of_this_program()?;
+        Ok(Self {
+            snapshot,
+            regions,
+            stack,
+            // SAFETY: it has no preconditions. With glibc on x86-64, this is where `fs` points.
+            fs_base: Addr(unsafe { libc::pthread_self() }),
+            symbols: Symbols::new(&elf)?,
+            elf,
+            package,
+            lines: OnceCell::new(),
+            server: RefCell::new(None),
+        })
+    }
+
+    /// Copies the snapshot's memory, unless some of it is unreadable. The unused part of the
+    /// test's stack reads as zeros.
+    pub fn read(&self, mut addr: Addr, mut buffer: &mut [u8]) -> bool {
+        while !buffer.is_empty() {
+            let Some(region) = self.region(addr).filter(|region| region.readable) else {
+                return false;
+            };
+            let unused = (self.stack.limit..self.stack.top).contains(&addr);
+            let end = if unused { self.stack.top } else { region.end };
+            let (part, rest) = buffer.split_at_mut(buffer.len().min((end.0 - addr.0) as usize));
+            if unused {
+                part.fill(0);
+            } else if let Some(bytes) = region.constant_bytes(addr) {
+                part.copy_from_slice(&bytes[..part.len()]);
+            } else if !self.snapshot.read(addr, part) {
+                return false;
+            }
+            (addr, buffer) = (end, rest);
+        }
+        true
+    }
+
+    /// The mapping that holds `addr`.
+    pub fn region(&self, addr: Addr) -> Option<&Region> {
+        regions::find(&self.regions, addr)
+    }
+
+    /// Every mapping, in order of address.
+    pub fn regions(&self) -> &[Region] {
+        &self.regions
+    }
+
+    /// The executable bytes from `addr` to the end of their mapping.
+    pub fn code(&self, addr: Addr) -> Option<&'static [u8]> {
+        self.region(addr).filter(|region| region.executable)?.constant_bytes(addr)
+    }
+
+    pub fn stack(&self) -> Stack {
+        self.stack
+    }
+
+    /// The thread pointer of the test's thread.
+    pub fn fs_base(&self) -> Addr {
+        self.fs_base
+    }
+
+    /// Where a shared library's symbol resolved to.
+    pub fn library_symbol(&self, name: &str) -> Option<Addr> {
+        let name = CString::new(name).ok()?;
+        // SAFETY: the name is a C string.
+        let found = unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) };
+        (!found.is_null()).then_some(Addr(found as u64))
+    }
+
+    pub fn symbols(&self) -> &Symbols {
+        &self.symbols
+    }
+
+    fn debug_lines(&self) -> Option<&lines::Lines> {
+        self.lines.get_or_init(|| lines::Lines::new(&self.elf, self.package)).as_ref()
+    }
+
+    /// The source of the instruction at `addr`, innermost inlined call first.
+    pub fn locate(&self, addr: Addr) -> Vec<Frame> {
+        self.debug_lines().map_or_else(Vec::new, |lines| lines.frames(addr))
+    }
+
+    /// The runs of instructions in `range` that have a source line, in order of address.
+    pub fn lines(&self, range: std::ops::Range<Addr>) -> Vec<lines::Row> {
+        self.debug_lines().map_or_else(Vec::new, |lines| lines.rows(range))
+    }
+
+    /// The innermost `file:line:column` outside std and symx. `stack` is an instruction's address
+    /// followed by return addresses.
+    pub fn user_location(&self, stack: &[Addr]) -> Option<String> {
+        let (&first, callers) = stack.split_first()?;
+        let calls = callers.iter().map(|addr| addr.offset(u64::MAX));
+        self.first_user_location(std::iter::once(first).chain(calls))
+    }
+
+    fn first_user_location(&self, instructions: impl Iterator<Item = Addr>) -> Option<String> {
+        let mut frames = instructions.flat_map(|addr| self.locate(addr));
+        frames.find(|frame| frame.is_user).map(|frame| frame.location())
+    }
+
+    /// What a panic does on reaching the frame that would go on at `return_address`.
+    pub fn landing(&self, return_address: Addr) -> Landing {
+        unwind::landing(return_address)
+    }
+
+    /// Whether that frame catches panics, and does not just clean up or abort.
+    pub fn catches(&self, return_address: Addr) -> bool {
+        matches!(self.landing(return_address), Landing::Catch(_))
+    }
+
+    /// Runs the test natively in a fresh copy of the snapshot. With `describe`, the result has the
+    /// inputs as literals and a backtrace.
+    pub fn run(&self, tape: &Tape, describe: bool) -> Run {
+        self.run_within(tape, describe, RUN_LIMIT)
+    }
+
+    /// Like [`Self::run`], but the run counts as hung after `limit`.
+    pub fn run_within(&self, tape: &Tape, describe: bool, limit: Duration) -> Run {
+        let mut server = self.server.borrow_mut();
+        // A forked worker must not share its parent's server.
+        if !server.as_ref().is_some_and(snapshot::Connection::is_ours) {
+            *server = self.snapshot.connect(snapshot::Service::Runs).ok();
+        }
+        let run = server.as_ref().and_then(|to| native::request(self, to, tape, describe, limit));
+        run.unwrap_or_else(|| {
+            *server = None;
+            Run::impossible(tape)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,48 @@
+//! The test binary's file, mapped into memory.
+
+use object::read::elf::ElfFile64;
+use object::{CompressionFormat, LittleEndian, Object, ObjectSection};
+use std::os::fd::AsRawFd;
+use std::sync::OnceLock;
+
+/// The sections of the running program.
+pub struct Elf {
+    file: ElfFile64<'static, LittleEndian>,
+    /// What to add to an address in the file to get the address in memory.
+    pub bias: u64,
+}
+
+impl Elf {
+    pub fn of_this_program() -> Result<Self, String> {
+        static BYTES: OnceLock<std::io::Result<&'static [u8]>> = OnceLock::new();
+        let bytes = BYTES.get_or_init(map_this_program).as_ref();
+        let bytes = bytes.map_err(|error| format!("cannot read the test binary: {error}"))?;
+        let file = ElfFile64::parse(*bytes)
+            .map_err(|error| format!("cannot parse the test binary: {error}"))?;
+        // SAFETY: it has no preconditions.
+        let bias = unsafe { libc::getauxval(libc::AT_ENTRY) }.wrapping_sub(file.entry());
+        Ok(Self { file, bias })
+    }
+
+    /// A section's bytes. One that is missing or compressed is empty.
+    pub fn section(&self, name: &str) -> &'static [u8] {
+        self.file
+            .section_by_name(name)
+            .and_then(|section| section.compressed_data().ok())
+            .filter(|data| data.format == CompressionFormat::None)
+            .map_or(&[], |data| data.data)
+    }
+}
+
+fn map_this_program() -> std::io::Result<&'static [u8]> {
+    let file = std::fs::File::open("/proc/self/exe")?;
+    let len = file.metadata()?.len() as usize;
+    // SAFETY: the mapping is never removed, and the kernel lets nobody write to a running program.
+    unsafe {
+        let null = std::ptr::null_mut();
+        match libc::mmap(null, len, libc::PROT_READ, libc::MAP_PRIVATE, file.as_raw_fd(), 0) {
+            libc::MAP_FAILED => Err(std::io::Error::last_os_error()),
+            start => Ok(std::slice::from_raw_parts(start.cast(), len)),
+        }
+    }
+}

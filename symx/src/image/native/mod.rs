@@ -1,0 +1,213 @@
+//! Native runs: the test on the real processor, in a sandboxed fork of the snapshot.
+
+mod crash;
+mod driver;
+mod sandbox;
+mod server;
+
+pub use server::Server;
+
+use super::Image;
+use super::lines::is_user_file;
+use super::shared::{Record, Shared};
+use super::snapshot::Connection;
+use super::tape::{self, Layout, Tape};
+use crate::ir::Addr;
+use crate::outcome::{Case, FailureKind, Input};
+use std::fmt::Write as _;
+use std::io::{Read, Write};
+use std::time::Duration;
+
+/// How a native run ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum End {
+    Passed,
+    /// An assumption was false.
+    Rejected,
+    Failed {
+        kind: FailureKind,
+        message: String,
+        location: Option<String>,
+    },
+    /// It was stopped before it had an effect outside, or it could not be sandboxed. Only the
+    /// engine can run this input.
+    Effect,
+    /// It ran out of time or memory.
+    Hung,
+}
+
+/// What a native run showed.
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub end: End,
+    /// The input as it was really drawn.
+    pub tape: Tape,
+    pub(super) layout: Layout,
+    /// Empty unless the run was describing.
+    pub case: Case,
+    /// The label of each `cover!` that was reached, and whether it held.
+    pub covers: Vec<(String, bool)>,
+    pub output: String,
+    pub backtrace: Option<String>,
+}
+
+impl Run {
+    /// The result when no process could be started.
+    pub(super) fn impossible(tape: &Tape) -> Self {
+        Self {
+            end: End::Effect,
+            tape: tape.clone(),
+            layout: Layout::default(),
+            case: Case::default(),
+            covers: Vec::new(),
+            output: String::new(),
+            backtrace: None,
+        }
+    }
+}
+
+/// [`End`] as it is kept in shared memory, where its message follows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Passed,
+    Rejected,
+    Effect,
+    Hung,
+    Failed(FailureKind),
+}
+
+impl Ending {
+    const ALL: [Self; 11] = [
+        Self::Passed,
+        Self::Rejected,
+        Self::Effect,
+        Self::Hung,
+        Self::Failed(FailureKind::Panic),
+        Self::Failed(FailureKind::ErrorReturned),
+        Self::Failed(FailureKind::DidNotPanic),
+        Self::Failed(FailureKind::Abort),
+        Self::Failed(FailureKind::Exit),
+        Self::Failed(FailureKind::Signal),
+        Self::Failed(FailureKind::StackOverflow),
+    ];
+
+    /// Records this as the end of the run, unless it already has one.
+    fn record(self, shared: &Shared, message: &str) {
+        let tag = Self::ALL.iter().position(|&ending| ending == self).unwrap_or(usize::MAX);
+        shared.ending.push(tag as u8, &[], shorten(message));
+    }
+
+    pub fn of(shared: &Shared) -> Self {
+        let record = shared.ending.records().next();
+        record
+            .and_then(|record| Self::ALL.get(usize::from(record.tag)).copied())
+            .unwrap_or(Self::Hung)
+    }
+}
+
+fn shorten(message: &str) -> &[u8] {
+    &message.as_bytes()[..message.len().min(60 << 10)]
+}
+
+/// The tags of [`Shared::notes`].
+mod note {
+    pub const INPUT: u8 = 0;
+    pub const ANY: u8 = 1;
+    pub const LABEL: u8 = 2;
+    pub const OBSERVED: u8 = 3;
+    pub const COVER: u8 = 4;
+}
+
+/// Asks a server for one run.
+pub fn request(
+    image: &Image,
+    server: &Connection,
+    tape: &Tape,
+    describe: bool,
+    limit: Duration,
+) -> Option<Run> {
+    let shared = &*server.shared;
+    shared.requests.clear();
+    let settings = [describe.into(), limit.as_micros() as u64];
+    shared.requests.push(0, &settings, &tape::encode(tape)).then_some(())?;
+    (&server.stream).write_all(&[0]).ok()?;
+    (&server.stream).read_exact(&mut [0]).ok()?;
+
+    let stack = shared.stack.records().next().map_or(&[][..], |record| record.words);
+    let stack = stack.iter().map(|&addr| Addr(addr));
+    let end = match Ending::of(shared) {
+        Ending::Passed => End::Passed,
+        Ending::Rejected => End::Rejected,
+        Ending::Effect => End::Effect,
+        Ending::Hung => End::Hung,
+        Ending::Failed(kind) => failure(image, shared, kind, stack.clone()),
+    };
+    let backtrace = (describe && matches!(end, End::Failed { .. }))
+        .then(|| backtrace(image, stack))
+        .filter(|text| !text.is_empty());
+    let (tape, layout) = shared.trace.read();
+    let output = shared.output.records().map(|record| record.text()).collect();
+    let mut run = Run { end, tape, layout, output, backtrace, ..Run::impossible(&Tape::new()) };
+    let mut label = String::new();
+    for record in shared.notes.records() {
+        match record.tag {
+            note::LABEL => label = record.text(),
+            note::INPUT => {
+                run.case.inputs.push(Input { name: label.clone(), value: record.text() })
+            }
+            note::ANY => run.case.any.push(record.text()),
+            note::OBSERVED => run.case.observed.push((label.clone(), record.text())),
+            _ => run.covers.push((record.text(), record.words == [1])),
+        }
+    }
+    Some(run)
+}
+
+fn failure(
+    image: &Image,
+    shared: &Shared,
+    kind: FailureKind,
+    stack: impl Iterator<Item = Addr>,
+) -> End {
+    let mut message = shared.ending.records().next().map(|r| r.text()).unwrap_or_default();
+    let mut panic = shared.panic.records();
+    let mut written_at = None;
+    if let Some(place @ Record { words: &[line, column], .. }) = panic.next() {
+        let file = place.text();
+        written_at = Some((is_user_file(&file), format!("{file}:{line}:{column}")));
+    }
+    if let (FailureKind::Abort, Some(cause)) = (kind, panic.next()) {
+        message = format!("{message} while panicking: {}", cause.text());
+    }
+    let location = match written_at {
+        Some((true, location)) => Some(location),
+        other => image.first_user_location(stack).or(other.map(|(_, location)| location)),
+    };
+    End::Failed { kind, message, location }
+}
+
+/// The call stack in the style of std's backtraces, without the frames of panicking and of symx.
+fn backtrace(image: &Image, stack: impl Iterator<Item = Addr>) -> String {
+    const HIDDEN: [&str; 6] =
+        ["symx::", "symx_runtime::", "std::panic", "core::panicking::", "std::sys::", "__rust"];
+    let named = stack.filter_map(|addr| Some((addr, image.symbols.name(addr)?)));
+    let mut shown: Vec<(Addr, String)> = named
+        .take_while(|(_, name)| !name.ends_with("driver::call_test"))
+        .filter(|(_, name)| !HIDDEN.iter().any(|p| name.trim_start_matches('<').starts_with(p)))
+        .collect();
+    shown.dedup();
+    let mut text = String::new();
+    for (index, (addr, name)) in shown.iter().enumerate() {
+        let _ = writeln!(text, "{index:4}: {name}");
+        // Reading the standard library's own line tables takes longer than finding most bugs.
+        let precompiled = image.symbols.function_at(*addr).is_some_and(|f| f.raw.starts_with("_R"))
+            && ["core::", "std::", "alloc::"]
+                .iter()
+                .any(|p| name.trim_start_matches('<').starts_with(p));
+        let frames = if precompiled { Vec::new() } else { image.locate(*addr) };
+        for frame in frames.iter().filter(|frame| frame.is_user) {
+            let _ = writeln!(text, "             at {}", frame.location());
+        }
+    }
+    text
+}

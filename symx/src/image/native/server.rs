@@ -1,0 +1,180 @@
+//! The process that forks native runs, and watches their time, memory and output.
+
+use super::driver::{self, Purpose};
+use super::{Ending, crash, sandbox};
+use crate::image::shared::Shared;
+use crate::image::snapshot::{close_from, die_with, leave};
+use crate::image::{Entry, Stack, Tape, tape};
+use std::io::{PipeReader, Read, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+/// A run is stopped when it holds this much memory. A limit on its address space would instead
+/// make allocations fail that succeed in an ordinary test.
+const MAX_RESIDENT: u64 = 1 << 30;
+/// How much of the start of the output is kept, and how much of its end.
+const KEPT_OUTPUT: usize = 32 << 10;
+const CHECK_EVERY: Duration = Duration::from_millis(20);
+
+pub struct Server {
+    client: UnixStream,
+    pub shared: &'static Shared,
+    pub entry: Entry,
+}
+
+impl Server {
+    pub fn new(client: UnixStream, shared: &'static Shared, entry: Entry, stack: Stack) -> Self {
+        // SAFETY: these change only this process.
+        unsafe {
+            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+            // A limit of one byte also stops dumps that are piped to a program, and zero does not.
+            if libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 1, rlim_max: 1 }) != 0 {
+                libc::prctl(libc::PR_SET_DUMPABLE, 0_u64);
+            }
+        }
+        driver::install(shared);
+        crash::install(stack);
+        Self { client, shared, entry }
+    }
+
+    /// Answers requests until the client goes away.
+    pub fn serve_runs(&self) {
+        while (&self.client).read_exact(&mut [0]).is_ok() {
+            let Some(request) = self.shared.requests.records().next() else { return };
+            let &[describe, limit] = request.words else { return };
+            let purpose = if describe != 0 { Purpose::Describe } else { Purpose::Check };
+            self.run(tape::decode(request.bytes), purpose, Duration::from_micros(limit));
+            if (&self.client).write_all(&[0]).is_err() {
+                return;
+            }
+        }
+    }
+
+    pub fn run(&self, tape: Tape, purpose: Purpose, limit: Duration) -> Ending {
+        self.supervise(limit, || driver::call_test(self.entry, tape, purpose))
+    }
+
+    /// Forgets the previous run.
+    pub fn reset(&self) {
+        self.shared.ending.clear();
+        self.shared.notes.clear();
+        self.shared.trace.clear();
+        crash::forget_panic();
+    }
+
+    /// Does `work` in a sandboxed fork, which is stopped after `limit` without a heartbeat.
+    pub fn supervise(&self, limit: Duration, work: impl FnOnce()) -> Ending {
+        self.reset();
+        self.shared.output.clear();
+        let Ok((output, input)) = std::io::pipe() else { leave() };
+        let server = std::process::id();
+        // SAFETY: this process has one thread, and the child never returns.
+        let child = unsafe { libc::fork() };
+        if child == 0 {
+            die_with(server);
+            // SAFETY: the child uses no other descriptor again. The third copy keeps the pipe open
+            // until it exits, whatever the test does with the first two.
+            unsafe {
+                for fd in 1..=3 {
+                    libc::dup2(input.as_raw_fd(), fd);
+                }
+                close_from(4);
+            }
+            if sandbox::enter() {
+                work();
+            } else {
+                Ending::Effect.record(self.shared, "");
+            }
+            leave();
+        } else if child < 0 {
+            leave();
+        }
+        drop(input);
+        self.watch(child, output, limit);
+        let mut status = 0;
+        // SAFETY: the process is our child. Killing does not change the status of one that is
+        // already exiting.
+        unsafe {
+            libc::kill(child, libc::SIGKILL);
+            libc::waitpid(child, &mut status, 0);
+        }
+        if self.shared.ending.is_empty() {
+            crash::forget_panic();
+            match libc::WTERMSIG(status) {
+                0 => crash::record_exit(libc::WEXITSTATUS(status)),
+                libc::SIGKILL => Ending::Hung.record(self.shared, ""),
+                libc::SIGSYS => Ending::Effect.record(self.shared, ""),
+                signal => crash::record_signal(signal, None),
+            }
+        }
+        Ending::of(self.shared)
+    }
+
+    /// Collects the child's output until it exits or must be stopped.
+    fn watch(&self, child: libc::pid_t, mut output: PipeReader, limit: Duration) {
+        let mut kept = Output::default();
+        let (mut progressed, mut checked) = (Instant::now(), Instant::now());
+        let mut heartbeat = self.shared.heartbeat.load(Ordering::Relaxed);
+        loop {
+            let mut waits =
+                [(output.as_raw_fd(), libc::POLLIN), (self.client.as_raw_fd(), libc::POLLRDHUP)]
+                    .map(|(fd, events)| libc::pollfd { fd, events, revents: 0 });
+            // SAFETY: the array has two entries.
+            unsafe { libc::poll(waits.as_mut_ptr(), 2, CHECK_EVERY.as_millis() as i32) };
+            if waits[1].revents != 0 {
+                leave();
+            }
+            if waits[0].revents != 0 && !kept.read_from(&mut output) {
+                break;
+            }
+            if checked.elapsed() >= CHECK_EVERY {
+                checked = Instant::now();
+                let latest = self.shared.heartbeat.load(Ordering::Relaxed);
+                if std::mem::replace(&mut heartbeat, latest) != latest {
+                    progressed = checked;
+                }
+                if progressed.elapsed() > limit || resident_bytes(child) > Some(MAX_RESIDENT) {
+                    break;
+                }
+            }
+        }
+        kept.publish(self.shared);
+    }
+}
+
+fn resident_bytes(pid: libc::pid_t) -> Option<u64> {
+    let sizes = std::fs::read_to_string(format!("/proc/{pid}/statm")).ok()?;
+    Some(sizes.split(' ').nth(1)?.parse::<u64>().ok()? * 4096)
+}
+
+/// The start and the end of what a run printed.
+#[derive(Default)]
+struct Output {
+    bytes: Vec<u8>,
+    dropped: usize,
+}
+
+impl Output {
+    /// Returns whether more may come.
+    fn read_from(&mut self, pipe: &mut PipeReader) -> bool {
+        let mut chunk = [0; 4096];
+        let len = pipe.read(&mut chunk).unwrap_or(0);
+        self.bytes.extend(&chunk[..len]);
+        if self.bytes.len() > 3 * KEPT_OUTPUT {
+            self.dropped += self.bytes.drain(KEPT_OUTPUT..self.bytes.len() - KEPT_OUTPUT).len();
+        }
+        len > 0
+    }
+
+    fn publish(mut self, shared: &Shared) {
+        if self.dropped > 0 {
+            let gap = format!("\n[{} bytes left out]\n", self.dropped);
+            self.bytes.splice(KEPT_OUTPUT..KEPT_OUTPUT, gap.bytes());
+        }
+        if !self.bytes.is_empty() {
+            shared.output.push(0, &[], &self.bytes);
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Functions by name and by address.
+//!
+//! This is on the path of every start-up, so the raw tables are scanned in place, and a name is
+//! demangled only once it is a likely match.
+
+use super::elf::Elf;
+use crate::ir::Addr;
+use libc::Elf64_Sym;
+use std::cell::OnceCell;
+use std::ffi::CStr;
+
+/// A function's code and mangled name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Function {
+    pub start: Addr,
+    pub end: Addr,
+    /// Empty for a function that a shared library does not export.
+    pub raw: &'static str,
+}
+
+impl Function {
+    /// The demangled name, with no hash.
+    pub fn name(&self) -> String {
+        demangle(self.raw)
+    }
+}
+
+pub(super) fn demangle(raw: &str) -> String {
+    format!("{:#}", rustc_demangle::demangle(raw))
+}
+
+/// The test binary's symbol table.
+pub struct Symbols {
+    table: &'static [Elf64_Sym],
+    names: &'static [u8],
+    bias: u64,
+    /// Each function's address in the file, above its index in the table, sorted.
+    by_address: OnceCell<Vec<u64>>,
+}
+
+/// Names are marked as likely matches in runs of this many bytes.
+const GRANULE: usize = 32;
+
+impl Symbols {
+    pub(super) fn new(elf: &Elf) -> Result<Self, String> {
+        // SAFETY: any bytes are a valid symbol.
+        let (_, table, _) = unsafe { elf.section(".symtab").align_to::<Elf64_Sym>() };
+        if table.is_empty() {
+            return Err("the test binary is stripped, and symx needs its symbols: set \
+                `strip = \"debuginfo\"` or `strip = false` in the Cargo profile, and remove any \
+                `-C strip=symbols` or `-C link-arg=-s` from RUSTFLAGS"
+                .into());
+        }
+        let names = elf.section(".strtab");
+        Ok(Self { table, names, bias: elf.bias, by_address: OnceCell::new() })
+    }
+
+    fn function(&self, symbol: &Elf64_Sym) -> Function {
+        let start = Addr(symbol.st_value.wrapping_add(self.bias));
+        let name = self.names.get(symbol.st_name as usize..).unwrap_or_default();
+        let raw = CStr::from_bytes_until_nul(name).ok().and_then(|name| name.to_str().ok());
+        Function { start, end: start.offset(symbol.st_size), raw: raw.unwrap_or("") }
+    }
+
+    /// Every function of the test binary, in no order.
+    pub fn functions(&self) -> impl Iterator<Item = Function> {
+        self.table.iter().filter(|symbol| is_function(symbol)).map(|symbol| self.function(symbol))
+    }
+
+    /// The function that holds `addr`, in the test binary or a shared library.
+    pub fn function_at(&self, addr: Addr) -> Option<Function> {
+        self.own_function_at(addr).or_else(|| library_function_at(addr))
+    }
+
+    pub(super) fn own_function_at(&self, addr: Addr) -> Option<Function> {
+        let offset = u32::try_from(addr.0.wrapping_sub(self.bias)).ok()?;
+        let sorted = self.by_address.get_or_init(|| {
+            let functions = self.table.iter().zip(0..).filter(|(s, _)| is_function(s));
+            let mut keys: Vec<u64> = functions.map(|(s, index)| s.st_value << 32 | index).collect();
+            keys.sort_unstable();
+            keys
+        });
+        let after = sorted.partition_point(|key| key >> 32 <= u64::from(offset));
+        let function = self.function(&self.table[*sorted[..after].last()? as u32 as usize]);
+        (addr < function.end || addr == function.start).then_some(function)
+    }
+
+    /// The demangled name of the function that holds `addr`.
+    pub fn name(&self, addr: Addr) -> Option<String> {
+        self.function_at(addr).filter(|function| !function.raw.is_empty()).map(|f| f.name())
+    }
+
+    /// The functions of the test binary whose raw names contain a needle, each with that needle's
+    /// index. It takes one pass for all needles, which is faster the longer the shortest one is.
+    pub fn find(&self, needles: &[&str]) -> Vec<(usize, Function)> {
+        let likely = self.likely_names(needles);
+        let mut found = Vec::new();
+        for symbol in self.table {
+            if likely.get(symbol.st_name as usize / GRANULE) == Some(&true) && is_function(symbol) {
+                let function = self.function(symbol);
+                let matching =
+                    needles.iter().enumerate().filter(|(_, n)| function.raw.contains(*n));
+                found.extend(matching.map(|(index, _)| (index, function)));
+            }
+        }
+        found
+    }
+
+    /// The functions with exactly these demangled names, such as `core::panicking::panic_fmt`,
+    /// under either mangling scheme, each with its name's index.
+    pub fn named(&self, paths: &[&str]) -> Vec<(usize, Function)> {
+        let needles: Vec<String> = paths.iter().map(|path| needle_for(path)).collect();
+        let mut found = self.find(&needles.iter().map(String::as_str).collect::<Vec<_>>());
+        found.retain(|(index, function)| function.name() == paths[*index]);
+        found
+    }
+
+    /// Marks where names that contain a needle may start. A needle of `n` bytes covers four whole
+    /// bytes at some multiple of `n - 3`, so only those places are looked at.
+    fn likely_names(&self, needles: &[&str]) -> Vec<bool> {
+        let shortest = needles.iter().map(|needle| needle.len()).min().unwrap_or(usize::MAX);
+        let mut likely = vec![shortest < 4; self.names.len() / GRANULE + 1];
+        if shortest < 4 || needles.is_empty() {
+            return likely;
+        }
+        let stride = shortest - 3;
+        let hash = |bytes: &[u8]| {
+            let word = u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]);
+            (word.wrapping_mul(0x9e37_79b1) >> 18) as usize
+        };
+        // Chains of the needles' pieces by hash: the needle, the piece's offset, the next link.
+        let mut heads = vec![0u32; 1 << 14];
+        let mut pieces = vec![(&b""[..], 0, 0)];
+        for needle in needles.iter().map(|needle| needle.as_bytes()) {
+            // The end of a mangled name is the part that tells it from others.
+            for offset in needle.len() - shortest..needle.len() - 3 {
+                let head = &mut heads[hash(&needle[offset..])];
+                pieces.push((needle, offset, *head));
+                *head = pieces.len() as u32 - 1;
+            }
+        }
+        let mut at = 0;
+        while let Some(bytes) = self.names.get(at..at + 4) {
+            let mut link = heads[hash(bytes)];
+            while link != 0 {
+                let (needle, offset, next) = pieces[link as usize];
+                if at >= offset && self.names[at - offset..].starts_with(needle) {
+                    let start = self.names[..at].iter().rposition(|&byte| byte == 0).unwrap_or(0);
+                    likely[start / GRANULE..=at / GRANULE].fill(true);
+                }
+                link = next;
+            }
+            at += stride;
+        }
+        likely
+    }
+}
+
+fn is_function(symbol: &Elf64_Sym) -> bool {
+    const STT_FUNC: u8 = 2;
+    symbol.st_info & 0xf == STT_FUNC && symbol.st_shndx != 0
+}
+
+/// Text that a path's mangled name contains in both the legacy and the v0 scheme.
+fn needle_for(path: &str) -> String {
+    let mut segments = path.rsplit("::");
+    let last = segments.next().unwrap_or(path);
+    let is_plain = |segment: &&str| {
+        !segment.starts_with('_') && segment.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
+    };
+    match segments.next() {
+        Some(parent)
+            if is_plain(&last) && is_plain(&parent) && parent.starts_with(char::is_lowercase) =>
+        {
+            // v0 may write a crate's name as a back reference.
+            let parent = segments.next().map(|_| format!("{}{parent}", parent.len()));
+            format!("{}{}{last}", parent.unwrap_or_default(), last.len())
+        }
+        Some(_) if is_plain(&last) => format!("{}{last}", last.len()),
+        _ => last.into(),
+    }
+}
+
+fn library_function_at(addr: Addr) -> Option<Function> {
+    let range = super::unwind::function_range(addr)?;
+    // SAFETY: `dladdr` takes any address, and its names live as long as their library.
+    let name = unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let found = libc::dladdr(range.start.0 as *const _, &mut info) != 0;
+        (found && !info.dli_sname.is_null()).then(|| CStr::from_ptr(info.dli_sname))
+    };
+    let raw = name.and_then(|name| name.to_str().ok()).unwrap_or("");
+    Some(Function { start: range.start, end: range.end, raw })
+}
