@@ -4,6 +4,7 @@
 //! destination, zero-extended.
 
 mod slot;
+mod visit;
 
 use crate::expr::{BinOp, TriOp, UnOp, Width};
 pub use slot::{Flag, Slot};
@@ -42,6 +43,8 @@ pub enum Trap {
     /// `ud2`, or bytes that are no instruction.
     Illegal,
     Breakpoint,
+    /// No exception, but the end of what can be run: MXCSR is about to leave its default mode.
+    FloatMode,
 }
 
 /// One step of a block.

@@ -38,9 +38,11 @@ impl Slot {
     pub const FS_BASE: Self = Self(26);
     pub const MXCSR: Self = Self(27);
     pub const X87_CONTROL: Self = Self(28);
+    /// The first of the 14 slots that hold the x87 stack. All zeros is an empty one.
+    pub const X87: Self = Self(96);
 
     /// The slots that outlive a block. Temporaries follow them.
-    pub const REGISTERS: usize = 96;
+    pub const REGISTERS: usize = 110;
     /// No block uses more slots than this.
     pub const LIMIT: usize = 2048;
 
