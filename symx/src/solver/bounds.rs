@@ -1,0 +1,180 @@
+//! Which values a term can have on a path, without Z3.
+
+use super::Solver;
+use super::lanes::{apply_columns, byte_support};
+use super::local::State;
+use super::path::Path;
+use super::problem::{Kind, Problem, Tables};
+use super::restriction::member;
+use super::sets::Ranges;
+use super::slice::Slice;
+use crate::expr::{Facts, Node, Term, Terms, Width};
+
+/// The most combinations of operand values that are tried for one operation.
+const MAX_COMBINATIONS: usize = 4096;
+
+impl Solver {
+    /// Unsigned bounds that hold for `term` on the path.
+    pub fn range(&mut self, terms: &mut Terms, path: &Path, term: Term) -> (u64, u64) {
+        let facts = if let Some(var) = byte_support(terms, term) {
+            self.lanes.get(terms, term).facts(path.byte_set(terms, var), terms.width(term))
+        } else {
+            self.propagated(terms, path, term)
+                .map_or(terms.facts(term), |(_, state, step)| state.facts[step])
+        };
+        self.audit_values(terms, path, term, || Ranges::between(facts.min, facts.max));
+        (facts.min, facts.max)
+    }
+
+    /// A sorted list that has every value of `term` on the path, if one of at most `limit` is found.
+    pub fn values(
+        &mut self,
+        terms: &mut Terms,
+        path: &Path,
+        term: Term,
+        limit: usize,
+    ) -> Option<Vec<u64>> {
+        let values = if let Some(var) = byte_support(terms, term) {
+            let lanes = self.lanes.get(terms, term);
+            distinct(path.byte_set(terms, var).iter().map(|byte| lanes.at(byte)).collect())
+        } else {
+            let (problem, state, step) = self.propagated(terms, path, term)?;
+            listed(terms, &problem, &state, step, limit.max(256))?
+        };
+        self.audit_values(terms, path, term, || {
+            Ranges::collect(values.iter().map(|&value| (value, value)))
+        });
+        (values.len() <= limit).then_some(values)
+    }
+
+    /// The slice around `term` after propagation, and the term's step.
+    fn propagated(
+        &mut self,
+        terms: &Terms,
+        path: &Path,
+        term: Term,
+    ) -> Option<(Problem, State, usize)> {
+        let slice = Slice::around(terms, path, &[], &terms.vars(term));
+        let problem =
+            self.compiler.compile(terms, &mut self.lanes, path, &slice, Some(term), Tables::All);
+        let (state, step) =
+            (State::new(terms, &problem).ok()?, self.compiler.place(&problem, term)?);
+        Some((problem, state, step))
+    }
+
+    fn audit_values(
+        &mut self,
+        terms: &mut Terms,
+        path: &Path,
+        term: Term,
+        values: impl Fn() -> Ranges,
+    ) {
+        if self.audited {
+            let outside = member(terms, term, &values().complement(terms.width(term)));
+            self.audit_unsat(terms, path, outside);
+        }
+    }
+}
+
+fn distinct(mut values: Vec<u64>) -> Vec<u64> {
+    values.sort_unstable();
+    values.dedup();
+    values
+}
+
+/// Lists the values of each step below `root` from those of its operands, where they are few.
+fn listed(
+    terms: &Terms,
+    problem: &Problem,
+    state: &State,
+    root: usize,
+    limit: usize,
+) -> Option<Vec<u64>> {
+    let mut needed = vec![false; root + 1];
+    needed[root] = true;
+    for index in (0..=root).rev() {
+        if let (true, Kind::Operation(operands)) = (needed[index], &problem.steps[index].kind) {
+            let simple = state.facts[index].max - state.facts[index].min <= 1;
+            operands.iter().for_each(|&operand| needed[operand] |= !simple);
+        }
+    }
+    let mut lists: Vec<Option<Vec<u64>>> = vec![None; root + 1];
+    for index in (0..=root).filter(|&index| needed[index]) {
+        let (step, facts) = (&problem.steps[index], &state.facts[index]);
+        let derived = match step.kind {
+            Kind::Table(input, ref lanes) => {
+                Some(state.sets[input].iter().map(|byte| lanes.at(byte)).collect())
+            }
+            Kind::Operation(operands) => combined(
+                terms,
+                step.node,
+                step.width,
+                operands.map(|operand| lists[operand].as_deref()),
+            ),
+            _ => None,
+        };
+        let fitting = |mut values: Vec<u64>| {
+            values.retain(|&value| facts.contains(step.width, value) && step.allows(value));
+            Some(distinct(values)).filter(|values| values.len() <= limit)
+        };
+        lists[index] = derived
+            .and_then(fitting)
+            .or_else(|| fitting(spanned(facts, step.allowed.as_ref(), limit)?));
+    }
+    lists.pop()?
+}
+
+fn combined(
+    terms: &Terms,
+    node: Node,
+    width: Width,
+    operands: [Option<&[u64]>; 3],
+) -> Option<Vec<u64>> {
+    if let (Node::Ite(..), [condition, then, otherwise]) = (node, operands) {
+        let side =
+            |taken: u64, values| if condition?.contains(&taken) { values } else { Some(&[][..]) };
+        return Some([side(1, then)?, side(0, otherwise)?].concat());
+    }
+    let (a, b) = match node.children().count() {
+        1 => (operands[0]?, &[0][..]),
+        2 => (operands[0]?, operands[1]?),
+        _ => return None,
+    };
+    if a.len().min(b.len()) > 1 && a.len() * b.len() > MAX_COMBINATIONS {
+        return None;
+    }
+    let (left, right): (Vec<u64>, Vec<u64>) =
+        a.iter().flat_map(|&a| b.iter().map(move |&b| (a, b))).unzip();
+    let mut out = vec![0; left.len()];
+    apply_columns(terms, node, width, [&left, &right, &right], &mut out);
+    Some(out)
+}
+
+/// A superset of the values that fit `facts`, from its unknown bits or from its interval.
+fn spanned(facts: &Facts, allowed: Option<&Ranges>, limit: usize) -> Option<Vec<u64>> {
+    let free = !(facts.zeros | facts.ones)
+        & u64::MAX.unbounded_shr((facts.min ^ facts.max).leading_zeros());
+    let stride = free.trailing_zeros().min(63);
+    let hull = Ranges::between(facts.min, facts.max);
+    let ranges = allowed.map_or(hull.clone(), |allowed| allowed.intersect(&hull));
+    let blocks = || ranges.runs().iter().map(|&(low, high)| (low >> stride, high >> stride));
+    if free == 0 {
+        Some(vec![facts.min])
+    } else if blocks().map(|(low, high)| u128::from(high - low) + 1).sum::<u128>()
+        <= limit as u128 + 1
+    {
+        let low_bits = facts.ones & ((1 << stride) - 1);
+        Some(
+            blocks()
+                .flat_map(|(low, high)| low..=high)
+                .map(|block| block << stride | low_bits)
+                .collect(),
+        )
+    } else if 1u128 << free.count_ones() <= limit as u128 {
+        let subsets =
+            std::iter::successors(Some(free), |&subset| Some(subset.checked_sub(1)? & free));
+        Some(subsets.map(|subset| facts.ones | subset).collect())
+    } else {
+        None
+    }
+}

@@ -1,0 +1,247 @@
+//! The stages of a query, cheapest first.
+
+use super::local::Local;
+use super::path::{Effect, Path};
+use super::problem::{Tables, Verdict};
+use super::restriction::Restriction;
+use super::slice::Slice;
+use super::smt::Mode;
+use super::{Answer, Effort, Solver};
+use crate::expr::{Term, Terms, Var};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::time::Instant;
+
+/// How many steps the local procedures may visit at each stage. The second is about what the
+/// easiest query to Z3 costs.
+const CHEAP_WORK: usize = 2_000;
+const BRIEF_WORK: usize = 40_000;
+const FULL_WORK: usize = 1_500_000;
+/// Z3's resource limit for a brief query.
+const BRIEF_LIMIT: u32 = 400_000;
+/// The cache starts again when its keys hold this many words.
+const CACHE_WORDS: usize = 1 << 21;
+
+/// The stages, in order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    Cheap,
+    Brief,
+    Thorough,
+    Timed,
+}
+
+/// What is known about the slices met so far: the verdict, or the last stage that failed.
+#[derive(Default)]
+pub struct Cache {
+    entries: FxHashMap<Vec<u64>, Result<Verdict, Stage>>,
+    words: usize,
+}
+
+/// What a query narrowed.
+#[derive(Default)]
+struct Touched {
+    vars: SmallVec<[Var; 4]>,
+    relations: SmallVec<[Term; 2]>,
+    /// The first variable of each text that was turned into relations.
+    spelled: Vec<Var>,
+}
+
+impl Solver {
+    /// Whether some input takes the path and makes `condition` true.
+    pub fn check(
+        &mut self,
+        terms: &mut Terms,
+        path: &Path,
+        condition: Term,
+        effort: Effort,
+    ) -> Answer {
+        self.stats.queries += 1;
+        let z3_queries = self.stats.z3_queries;
+        let answer = self.decide(terms, path, condition, effort);
+        self.stats.z3_queries = self.stats.z3_queries.min(z3_queries + 1);
+        answer
+    }
+
+    /// [`Self::check`], for the solver's own questions, which are not counted.
+    pub(super) fn decide(
+        &mut self,
+        terms: &mut Terms,
+        path: &Path,
+        condition: Term,
+        effort: Effort,
+    ) -> Answer {
+        let answer = self.answer(terms, path, condition, effort);
+        if self.audited {
+            self.audit(terms, path, condition, &answer);
+        }
+        answer
+    }
+
+    fn answer(
+        &mut self,
+        terms: &mut Terms,
+        original: &Path,
+        condition: Term,
+        effort: Effort,
+    ) -> Answer {
+        let mut path = original.clone();
+        let mut touched = Touched::default();
+        if !self.narrow(terms, &mut path, condition, &mut touched) {
+            return Answer::Unsat;
+        }
+        if touched
+            .relations
+            .iter()
+            .all(|&term| path.domain(terms, term).contains(path.value(terms, term)))
+            && touched.vars.iter().all(|&var| path.allows(terms, var))
+        {
+            return Answer::Sat(path.model);
+        }
+
+        // Texts are left out at first. One that the solution cannot be fitted to is then spelled out.
+        loop {
+            let mut model = path.model.clone();
+            let mut solved = Vec::new();
+            if !touched.relations.is_empty() || touched.vars.iter().any(|&var| path.may_relate(var))
+            {
+                let slice = Slice::around(terms, &path, &touched.relations, &touched.vars);
+                if !slice.relations.is_empty() {
+                    match self.solve(terms, &path, &slice, effort) {
+                        Some(Verdict::Sat(values)) => slice
+                            .vars
+                            .iter()
+                            .zip(values)
+                            .for_each(|(&var, value)| model.set(var, value)),
+                        Some(Verdict::Unsat) => return Answer::Unsat,
+                        None => return Answer::Unknown,
+                    }
+                    solved = slice.vars;
+                }
+            }
+            for &var in touched.vars.iter().filter(|var| solved.binary_search(var).is_err()) {
+                path.settle(terms, var, &mut model);
+            }
+            let frozen = |var| path.may_relate(var);
+            let Some(text) = path
+                .texts
+                .iter()
+                .find(|text| !text.holds(&model) && !text.repair(&mut model, frozen))
+                .cloned()
+            else {
+                return Answer::Sat(model);
+            };
+            if touched.spelled.contains(&text.vars[0]) {
+                return Answer::Unknown;
+            }
+            touched.spelled.push(text.vars[0]);
+            touched.vars.extend_from_slice(&text.vars);
+            for clause in text.clauses(terms) {
+                if !self.narrow(terms, &mut path, clause, &mut touched) {
+                    return Answer::Unsat;
+                }
+            }
+        }
+    }
+
+    /// False if the path plainly rules the condition out.
+    fn narrow(
+        &mut self,
+        terms: &Terms,
+        path: &mut Path,
+        condition: Term,
+        touched: &mut Touched,
+    ) -> bool {
+        for restriction in self.restrictions(terms, condition) {
+            match (path.restrict(terms, &restriction), restriction) {
+                (Effect::Contradiction, _) => return false,
+                (Effect::None, _) => {}
+                (_, Restriction::Byte(var, _)) => touched.vars.push(var),
+                (_, Restriction::Term(term, _)) => match terms.as_var(term) {
+                    Some(var) => touched.vars.push(var),
+                    None => touched.relations.push(term),
+                },
+            }
+        }
+        true
+    }
+
+    fn solve(
+        &mut self,
+        terms: &Terms,
+        path: &Path,
+        slice: &Slice,
+        effort: Effort,
+    ) -> Option<Verdict> {
+        let last = match effort {
+            Effort::Cheap => Stage::Cheap,
+            Effort::Brief => Stage::Brief,
+            Effort::Full(_) => Stage::Timed,
+        };
+        let key = slice.key(terms, path);
+        let failed = match self.cache.entries.get(&key) {
+            Some(Ok(verdict)) => return Some(verdict.clone()),
+            Some(&Err(stage)) if stage >= last => return None,
+            Some(&Err(stage)) => Some(stage),
+            None => None,
+        };
+        let verdict = self
+            .run_stages(terms, path, slice, effort, |stage| Some(stage) > failed && stage <= last);
+        self.cache.words += key.len() + slice.vars.len();
+        if self.cache.words > CACHE_WORDS {
+            self.cache = Cache::default();
+        }
+        // More time may still settle what a timed query left open.
+        self.cache.entries.insert(key, verdict.clone().ok_or(last.min(Stage::Thorough)));
+        verdict
+    }
+
+    fn run_stages(
+        &mut self,
+        terms: &Terms,
+        path: &Path,
+        slice: &Slice,
+        effort: Effort,
+        wanted: impl Fn(Stage) -> bool,
+    ) -> Option<Verdict> {
+        let problem = self.compiler.compile(terms, &mut self.lanes, path, slice, None, Tables::All);
+        let Some(local) = Local::new(terms, &problem) else { return Some(Verdict::Unsat) };
+        let stages = [Stage::Cheap, Stage::Brief, Stage::Thorough, Stage::Timed];
+        stages.into_iter().filter(|&stage| wanted(stage)).find_map(|stage| match (stage, effort) {
+            (Stage::Cheap, _) => {
+                local.glance().or_else(|| local.attempt(CHEAP_WORK + 4 * problem.steps.len()))
+            }
+            (Stage::Brief, _) => {
+                local.attempt(BRIEF_WORK + 40 * problem.steps.len()).or_else(|| {
+                    self.ask_z3(
+                        terms,
+                        path,
+                        slice,
+                        &[Mode::Incremental, Mode::Limited(BRIEF_LIMIT)],
+                    )
+                })
+            }
+            (Stage::Timed, Effort::Full(time)) => {
+                self.ask_z3(terms, path, slice, &[Mode::Timed(time)])
+            }
+            _ => local.attempt(FULL_WORK),
+        })
+    }
+
+    fn ask_z3(
+        &mut self,
+        terms: &Terms,
+        path: &Path,
+        slice: &Slice,
+        modes: &[Mode],
+    ) -> Option<Verdict> {
+        let start = Instant::now();
+        let problem =
+            self.compiler.compile(terms, &mut self.lanes, path, slice, None, Tables::Simple);
+        let verdict =
+            modes.iter().find_map(|&mode| self.smt.solve(terms, &mut self.lanes, &problem, mode));
+        self.stats.z3_queries += 1;
+        self.stats.z3_time += start.elapsed();
+        verdict
+    }
+}

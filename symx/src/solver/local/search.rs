@@ -1,0 +1,88 @@
+//! Case splits, with propagation after each.
+
+use super::state::{Narrowing, State};
+use crate::expr::{Facts, Terms, Width};
+use crate::solver::problem::{Domain, Problem, Verdict};
+use crate::solver::sets::ByteSet;
+
+/// One side of a split.
+enum Case {
+    Step(usize, Facts),
+    Byte(usize, ByteSet),
+}
+
+/// Searches depth first until `budget` is spent.
+pub fn solve(terms: &Terms, problem: &Problem, root: &State, budget: usize) -> Option<Verdict> {
+    let hints: Vec<u64> = (0..problem.inputs.len())
+        .map(|input| root.closest(problem, input, problem.inputs[input].hint))
+        .collect();
+    let mut hinted = Vec::new();
+    problem.evaluate(terms, &hints, &mut hinted);
+
+    let mut values = Vec::new();
+    let mut spent = 0;
+    let mut pending: Vec<(State, Option<Case>)> = vec![(root.clone(), None)];
+    while let Some((mut state, case)) = pending.pop() {
+        if spent > budget {
+            return None;
+        }
+        state.work = 1 + problem.steps.len() / 4;
+        let alive = case.is_none_or(|case| enter(terms, problem, &mut state, case).is_ok());
+        spent += state.work;
+        if !alive {
+            continue;
+        }
+        let inputs: Vec<u64> = hints
+            .iter()
+            .enumerate()
+            .map(|(input, &hint)| state.closest(problem, input, hint))
+            .collect();
+        if problem.accepts(terms, &inputs, &mut values) {
+            return Some(Verdict::Sat(inputs));
+        }
+        // With nothing left to split, the inputs just tried were the only ones.
+        if let Some([first, second]) = split(problem, &state, &hinted) {
+            pending.push((state.clone(), Some(second)));
+            pending.push((state, Some(first)));
+        }
+    }
+    Some(Verdict::Unsat)
+}
+
+fn enter(terms: &Terms, problem: &Problem, state: &mut State, case: Case) -> Narrowing {
+    match case {
+        Case::Step(step, facts) => state.narrow(problem, step, facts)?,
+        Case::Byte(input, set) => state.narrow_set(input, set)?,
+    }
+    state.propagate(terms, problem)
+}
+
+/// Splits on the first open truth value, or else halves the first open input.
+fn split(problem: &Problem, state: &State, hinted: &[u64]) -> Option<[Case; 2]> {
+    let open = |step: usize| state.facts[step].as_const().is_none();
+    if let Some(step) = (0..problem.steps.len())
+        .find(|&step| problem.steps[step].width == Width::BOOL && open(step))
+    {
+        let sides = [hinted[step], hinted[step] ^ 1];
+        return Some(sides.map(|value| Case::Step(step, Facts::constant(Width::BOOL, value))));
+    }
+    problem.inputs.iter().enumerate().find_map(|(index, input)| match input.domain {
+        Domain::Byte(_, ref readers) => {
+            let set = state.sets[index];
+            let (low, high) = (set.first()?, set.last()?);
+            let half = ByteSet::range(low, low + (high - low) / 2);
+            let matters = low < high && readers.iter().any(|&step| problem.varies(step, set));
+            matters.then_some([Case::Byte(index, half), Case::Byte(index, !half)])
+        }
+        Domain::Word(step) => {
+            let facts = state.facts[step];
+            let middle = facts.min + (facts.max - facts.min) / 2;
+            open(step).then(|| {
+                [
+                    Case::Step(step, Facts { max: middle, ..facts }),
+                    Case::Step(step, Facts { min: middle + 1, ..facts }),
+                ]
+            })
+        }
+    })
+}

@@ -1,0 +1,238 @@
+//! A slice, compiled to an array of operations that every procedure can walk without hashing.
+
+use super::lanes::{LaneCache, Lanes, byte_support, is_byte};
+use super::path::Path;
+use super::sets::{ByteSet, Ranges};
+use super::slice::Slice;
+use crate::expr::{Facts, Node, Term, Terms, Var, Width};
+use std::rc::Rc;
+
+/// Find values for `inputs` under which each step of `demands` has an allowed value.
+pub struct Problem {
+    /// Operands come before their uses.
+    pub steps: Vec<Step>,
+    /// In the order of [`Slice::vars`].
+    pub inputs: Vec<Input>,
+    pub demands: Vec<usize>,
+}
+
+pub struct Step {
+    pub term: Term,
+    pub node: Node,
+    pub width: Width,
+    pub kind: Kind,
+    pub allowed: Option<Ranges>,
+}
+
+pub enum Kind {
+    Constant(u64),
+    /// The input of that index, which is wider than a byte.
+    Word(usize),
+    /// A function of the byte input of that index.
+    Table(usize, Rc<Lanes>),
+    /// The step's node, on the steps of these indexes. Unused places repeat the first.
+    Operation([usize; 3]),
+}
+
+pub struct Input {
+    pub var: Var,
+    pub width: Width,
+    /// Its value in the path's model, which need not be allowed any more.
+    pub hint: u64,
+    pub domain: Domain,
+}
+
+pub enum Domain {
+    /// The allowed values, and the steps that are tables of this input.
+    Byte(ByteSet, Vec<usize>),
+    /// The step that reads it.
+    Word(usize),
+}
+
+/// What a procedure found out. Values are in the order of [`Problem::inputs`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Sat(Vec<u64>),
+    Unsat,
+}
+
+/// Which terms of one byte become tables.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tables {
+    All,
+    /// Only variables and simple tests, since Z3 does better with arithmetic than with its table.
+    Simple,
+    /// Only variables.
+    None,
+}
+
+/// The step of each term, kept between compilations so that it need not be cleared.
+#[derive(Default)]
+pub struct Compiler {
+    places: Vec<u32>,
+}
+
+impl Compiler {
+    /// Compiles the slice, and the `extra` terms, whose variables must be in it.
+    pub fn compile(
+        &mut self,
+        terms: &Terms,
+        lanes: &mut LaneCache,
+        path: &Path,
+        slice: &Slice,
+        extra: Option<Term>,
+        tables: Tables,
+    ) -> Problem {
+        self.places.resize(terms.id_limit(), 0);
+        let mut problem =
+            Problem { steps: Vec::with_capacity(32), inputs: Vec::new(), demands: Vec::new() };
+        for (index, &var) in slice.vars.iter().enumerate() {
+            let term = terms.var_term(var);
+            let domain = if is_byte(terms, var) {
+                Domain::Byte(path.byte_set(terms, var), Vec::new())
+            } else {
+                let step = self.push(terms, &mut problem, term, Kind::Word(index));
+                problem.steps[step].allowed = path.recorded(terms, term).cloned();
+                Domain::Word(step)
+            };
+            problem.inputs.push(Input {
+                var,
+                width: terms.width(term),
+                hint: path.model.get(var),
+                domain,
+            });
+        }
+
+        let mut stack: Vec<Term> =
+            extra.into_iter().chain(slice.relations.iter().rev().map(|r| r.term)).collect();
+        while let Some(&term) = stack.last() {
+            if self.place(&problem, term).is_some() {
+                stack.pop();
+            } else if let Some(value) = terms.as_const(term) {
+                self.push(terms, &mut problem, term, Kind::Constant(value));
+            } else if let Some((var, table)) = table(terms, lanes, term, tables) {
+                let input = slice.vars.partition_point(|&other| other < var);
+                let step = self.push(terms, &mut problem, term, Kind::Table(input, table));
+                if let Domain::Byte(_, readers) = &mut problem.inputs[input].domain {
+                    readers.push(step);
+                }
+            } else {
+                let waiting = stack.len();
+                let mut operands = [0; 3];
+                for (position, child) in terms.children(term).enumerate() {
+                    match self.place(&problem, child) {
+                        Some(step) if position == 0 => operands = [step; 3],
+                        Some(step) => operands[position] = step,
+                        None => stack.push(child),
+                    }
+                }
+                stack[waiting..].reverse();
+                if stack.len() == waiting {
+                    self.push(terms, &mut problem, term, Kind::Operation(operands));
+                }
+            }
+        }
+
+        for relation in &slice.relations {
+            let step = self.places[relation.term.index()] as usize;
+            problem.steps[step].allowed = Some(relation.values.clone());
+            problem.demands.push(step);
+        }
+        problem
+    }
+
+    /// The step of `term` in the problem that was compiled last.
+    pub fn place(&self, problem: &Problem, term: Term) -> Option<usize> {
+        let step = self.places[term.index()] as usize;
+        (problem.steps.get(step)?.term == term).then_some(step)
+    }
+
+    fn push(&mut self, terms: &Terms, problem: &mut Problem, term: Term, kind: Kind) -> usize {
+        let step = problem.steps.len();
+        self.places[term.index()] = step as u32;
+        problem.steps.push(Step {
+            term,
+            node: terms.node(term),
+            width: terms.width(term),
+            kind,
+            allowed: None,
+        });
+        step
+    }
+}
+
+fn table(
+    terms: &Terms,
+    lanes: &mut LaneCache,
+    term: Term,
+    tables: Tables,
+) -> Option<(Var, Rc<Lanes>)> {
+    const MAX_SIMPLE_RUNS: usize = 4;
+    let var = byte_support(terms, term)?;
+    let table = lanes.get(terms, term);
+    let wanted = tables == Tables::All
+        || terms.as_var(term).is_some()
+        || tables == Tables::Simple
+            && terms.width(term) == Width::BOOL
+            && table.truth.runs().nth(MAX_SIMPLE_RUNS).is_none();
+    wanted.then_some((var, table))
+}
+
+impl Step {
+    /// Which of `operands` holds `child`.
+    #[inline]
+    fn operand(&self, operands: [usize; 3], child: Term) -> usize {
+        match self.node {
+            Node::Bin(_, a, _) | Node::Concat(a, _) => operands[usize::from(a != child)],
+            Node::Tri(_, a, b, _) | Node::Ite(a, b, _) if a != child => {
+                operands[1 + usize::from(b != child)]
+            }
+            _ => operands[0],
+        }
+    }
+
+    /// The facts of an operation, from those of the steps before it.
+    #[inline]
+    pub fn transfer(&self, terms: &Terms, operands: [usize; 3], facts: &[Facts]) -> Facts {
+        Facts::of(terms, self.node, self.width, |child| facts[self.operand(operands, child)])
+    }
+
+    #[inline]
+    pub fn allows(&self, value: u64) -> bool {
+        self.allowed.as_ref().is_none_or(|allowed| allowed.contains(value))
+    }
+}
+
+impl Problem {
+    /// Works out every step.
+    pub fn evaluate(&self, terms: &Terms, inputs: &[u64], values: &mut Vec<u64>) {
+        values.clear();
+        for step in &self.steps {
+            let value = match step.kind {
+                Kind::Constant(value) => value,
+                Kind::Word(input) => inputs[input],
+                Kind::Table(input, ref lanes) => lanes.at(inputs[input] as u8),
+                Kind::Operation(operands) => terms
+                    .apply(step.node, step.width, |child| values[step.operand(operands, child)]),
+            };
+            values.push(value);
+        }
+    }
+
+    /// Whether a table has more than one value on `set`.
+    pub fn varies(&self, step: usize, set: ByteSet) -> bool {
+        let Kind::Table(_, lanes) = &self.steps[step].kind else { return false };
+        let mut values = set.iter().map(|byte| lanes.at(byte));
+        values.next().is_some_and(|first| values.any(|value| value != first))
+    }
+
+    /// Whether `inputs` solve the problem. `values` is left holding every step's value.
+    pub fn accepts(&self, terms: &Terms, inputs: &[u64], values: &mut Vec<u64>) -> bool {
+        self.evaluate(terms, inputs, values);
+        self.demands.iter().all(|&step| self.steps[step].allows(values[step]))
+            && self.inputs.iter().zip(inputs).all(|(input, &value)| match input.domain {
+                Domain::Byte(set, _) => u8::try_from(value).is_ok_and(|byte| set.contains(byte)),
+                Domain::Word(step) => value <= input.width.mask() && self.steps[step].allows(value),
+            })
+    }
+}

@@ -1,0 +1,137 @@
+//! Queries to Z3.
+
+mod float;
+mod translate;
+
+use super::lanes::LaneCache;
+use super::problem::{Problem, Verdict};
+use crate::expr::Terms;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+use translate::{Translation, Translator};
+use z3::{Params, SatResult, Solver, Tactic};
+
+/// An incremental solver gets slower as it ages, so it is replaced after this many queries.
+const QUERIES_PER_SOLVER: u32 = 200;
+/// The resource limit of an incremental query.
+const INCREMENTAL_LIMIT: u32 = 60_000;
+
+/// How Z3 is asked.
+#[derive(Clone, Copy)]
+pub enum Mode {
+    /// A solver that is kept between queries: quick to start, but weak on hard arithmetic.
+    Incremental,
+    /// A new solver, under a resource limit.
+    Limited(u32),
+    /// A new solver, for this long.
+    Timed(Duration),
+}
+
+/// The connection to Z3, which is not touched before the first query.
+pub struct Smt {
+    incremental: Option<(Solver, u32)>,
+    pub deadline: Instant,
+    dump: Option<PathBuf>,
+    dumped: u64,
+}
+
+impl Smt {
+    pub fn new(deadline: Instant, dump: Option<PathBuf>) -> Self {
+        Self { incremental: None, deadline, dump, dumped: 0 }
+    }
+
+    /// Drops what Z3 has learned.
+    pub fn reset(&mut self) {
+        self.incremental = None;
+    }
+
+    /// A solution is only given if evaluation confirms it.
+    pub fn solve(
+        &mut self,
+        terms: &Terms,
+        lanes: &mut LaneCache,
+        problem: &Problem,
+        mode: Mode,
+    ) -> Option<Verdict> {
+        let left = self.deadline.checked_duration_since(Instant::now())?;
+        let query = Translator::run(terms, Some(lanes), problem);
+        let verdict = match mode {
+            Mode::Incremental if query.has_floats => None,
+            Mode::Incremental => {
+                let kept = self.incremental.take().filter(|&(_, age)| age < QUERIES_PER_SOLVER);
+                let (solver, age) = kept.unwrap_or_else(|| (incremental(), 0));
+                solver.push();
+                let verdict = self.ask(&solver, &query);
+                solver.pop(1);
+                self.incremental = verdict.is_some().then_some((solver, age + 1));
+                verdict
+            }
+            Mode::Limited(limit) => self.ask(&limited(fresh(&query), limit, Some(left)), &query),
+            Mode::Timed(time) => self.ask(&limited(fresh(&query), 0, Some(time.min(left))), &query),
+        };
+        verdict.filter(|verdict| match verdict {
+            Verdict::Sat(inputs) => problem.accepts(terms, inputs, &mut Vec::new()),
+            Verdict::Unsat => true,
+        })
+    }
+
+    fn ask(&mut self, solver: &Solver, query: &Translation) -> Option<Verdict> {
+        query.assertions.iter().for_each(|assertion| solver.assert(assertion));
+        if let Some(folder) = &self.dump {
+            self.dumped += 1;
+            let file = folder.join(format!("{}-{:06}.smt2", std::process::id(), self.dumped));
+            // A dump is an aid to debugging, and must not change the answer.
+            let _ = std::fs::create_dir_all(folder)
+                .and_then(|()| std::fs::write(file, solver.to_smt2()));
+        }
+        read(solver, query)
+    }
+}
+
+/// Solves a problem with every term at its full width, relying on no facts about it.
+pub fn solve_plainly(terms: &Terms, problem: &Problem, limit: u32) -> Option<Verdict> {
+    let query = Translator::run(terms, None, problem);
+    let solver = limited(fresh(&query), limit, None);
+    query.assertions.iter().for_each(|assertion| solver.assert(assertion));
+    read(&solver, &query)
+}
+
+/// The value of a problem's last step under the inputs' hints, as Z3 works it out.
+#[cfg(test)]
+pub fn evaluate(terms: &Terms, problem: &Problem) -> Option<u64> {
+    use z3::ast::Ast;
+    Translator::under_hints(terms, problem).simplify().as_u64()
+}
+
+fn read(solver: &Solver, query: &Translation) -> Option<Verdict> {
+    match solver.check() {
+        SatResult::Unknown => None,
+        SatResult::Unsat => Some(Verdict::Unsat),
+        SatResult::Sat => {
+            let model = solver.get_model()?;
+            let values = query.inputs.iter().map(|input| model.eval(input, true)?.as_u64());
+            values.collect::<Option<_>>().map(Verdict::Sat)
+        }
+    }
+}
+
+fn incremental() -> Solver {
+    limited(Solver::new_for_logic("QF_BV").unwrap_or_default(), INCREMENTAL_LIMIT, None)
+}
+
+fn fresh(query: &Translation) -> Solver {
+    Tactic::new(if query.has_floats { "qffpbv" } else { "qfbv" }).solver()
+}
+
+/// A resource limit of zero is none.
+fn limited(solver: Solver, resources: u32, time: Option<Duration>) -> Solver {
+    let mut params = Params::new();
+    params.set_u32("rlimit", resources);
+    // Z3 would otherwise take over SIGINT while it runs.
+    params.set_bool("ctrl_c", false);
+    if let Some(time) = time {
+        params.set_u32("timeout", time.as_millis().clamp(1, u128::from(u32::MAX - 1)) as u32);
+    }
+    solver.set_params(&params);
+    solver
+}
