@@ -1,5 +1,7 @@
 //! Lifts x86-64 machine code to the IR. iced-x86 decodes; the semantics are in [`family`].
 
+#[cfg(test)]
+pub mod check;
 mod cpu;
 mod emitter;
 mod family;
@@ -7,6 +9,8 @@ mod flags;
 mod lookahead;
 mod native;
 mod optimize;
+#[cfg(test)]
+mod tests;
 mod value;
 mod vector;
 

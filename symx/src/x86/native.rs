@@ -24,11 +24,11 @@ const X87_SLOTS: std::ops::Range<u16> = Slot::X87.0..Slot::REGISTERS as u16;
 /// The x87 control word's exception masks.
 const X87_MASKS: u64 = 0x3f;
 
-/// Whether the host has an extension whose instructions compute only on their operands.
-fn is_pure_and_present(feature: CpuidFeature) -> bool {
+/// Whether the host has an extension, if it is one whose instructions only compute.
+pub fn host_has(feature: CpuidFeature) -> Option<bool> {
     use CpuidFeature::*;
     use std::arch::is_x86_feature_detected as has;
-    match feature {
+    Some(match feature {
         FPU | FPU287 | FPU387 | CMOV | SSE | SSE2 | X64 => true,
         SSE3 => has!("sse3"),
         SSSE3 => has!("ssse3"),
@@ -36,6 +36,10 @@ fn is_pure_and_present(feature: CpuidFeature) -> bool {
         SSE4_2 => has!("sse4.2"),
         AVX => has!("avx"),
         AVX2 => has!("avx2"),
+        FMA => has!("fma"),
+        ADX => has!("adx"),
+        AVX512_BITALG => has!("avx512bitalg"),
+        AVX512_VPOPCNTDQ => has!("avx512vpopcntdq"),
         F16C => has!("f16c"),
         AES => has!("aes"),
         VAES => has!("vaes"),
@@ -52,11 +56,11 @@ fn is_pure_and_present(feature: CpuidFeature) -> bool {
         AVX512_VBMI => has!("avx512vbmi"),
         AVX512_VBMI2 => has!("avx512vbmi2"),
         AVX512_VNNI => has!("avx512vnni"),
-        _ => false,
-    }
+        _ => return None,
+    })
 }
 
-fn is_x87(instruction: &Instruction) -> bool {
+pub fn is_x87(instruction: &Instruction) -> bool {
     use CpuidFeature::{FPU, FPU287, FPU387};
     instruction.cpuid_features().iter().any(|feature| matches!(feature, FPU | FPU287 | FPU387))
 }
@@ -180,7 +184,7 @@ impl Cpu<'_> {
             has_vector && self.has_plain_operands() && instruction.op_mask() == Register::None
         };
         fits && !instruction.is_vsib()
-            && instruction.cpuid_features().iter().all(|&feature| is_pure_and_present(feature))
+            && instruction.cpuid_features().iter().all(|&feature| host_has(feature) == Some(true))
             && self.wrap().is_ok()
     }
 
