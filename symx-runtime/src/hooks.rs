@@ -64,9 +64,17 @@ pub fn install(driver: &'static dyn Driver) {
     DRIVER.get_or_init(|| driver);
 }
 
-/// The installed driver.
+/// The driver of the case that this thread is running, or else the installed one.
+fn current() -> Option<&'static dyn Driver> {
+    crate::script::driver().or_else(|| DRIVER.get().copied())
+}
+
+/// The driver of this run.
+///
+/// # Panics
+/// In an ordinary test, where there is none.
 pub fn driver() -> &'static dyn Driver {
-    *DRIVER.get().expect("symbolic values can only be drawn inside a #[symbolic_test]")
+    current().expect("symbolic values can only be drawn inside a #[symbolic_test]")
 }
 
 /// Draws a number of `bits` bits (at most 64), zero-extended. Counting up from `low` and wrapping at
@@ -118,7 +126,7 @@ pub unsafe extern "C-unwind" fn fill(start: *mut u8, len: usize, text: u64) {
 #[inline(never)]
 pub extern "C-unwind" fn assume(holds: u64) {
     if holds == 0 {
-        driver().reject();
+        current().expect("a symx::assume is false outside any #[symbolic_test]").reject();
     }
 }
 
@@ -131,7 +139,7 @@ pub extern "C-unwind" fn fail(fault: Fault, message: &&dyn Fn() -> String) -> ! 
 /// Nonzero when the run should report its inputs and observations as text. Zero in the engine.
 #[inline(never)]
 pub extern "C-unwind" fn describing() -> u64 {
-    u64::from(driver().describing())
+    u64::from(current().is_some_and(Driver::describing))
 }
 
 /// Records that a `cover!` was reached, and whether its condition held.
@@ -142,7 +150,9 @@ pub extern "C-unwind" fn describing() -> u64 {
 pub unsafe extern "C-unwind" fn cover(holds: u64, label: *const u8, len: usize) {
     // SAFETY: the caller took a string apart.
     let label = unsafe { std::str::from_utf8_unchecked(std::slice::from_raw_parts(label, len)) };
-    driver().cover(holds != 0, label);
+    if let Some(driver) = current() {
+        driver.cover(holds != 0, label);
+    }
 }
 
 /// Fixes the `len` bytes at `start` to one of their possible values.

@@ -1,5 +1,8 @@
 //! What `#[symbolic_test]` records about a test.
 
+use crate::job::Job;
+use crate::source::{DEFAULT_LEN, NESTED_LEN, Notes};
+
 /// A symbolic test.
 #[derive(Debug)]
 pub struct Test {
@@ -33,8 +36,27 @@ pub struct Test {
     pub parameters: &'static [&'static str],
     /// Draws every parameter through the hooks and runs the body. Returning is passing.
     pub run: extern "C-unwind" fn(),
+    /// Does anything that needs the parameters' types.
+    #[doc(hidden)]
+    pub perform: fn(Job),
+    /// The path of the function that holds the body, as `type_name` gives it.
+    #[doc(hidden)]
+    pub body_path: fn() -> &'static str,
+    /// The body's calls that may draw a collection, each with its `max_len` if it has one.
+    #[doc(hidden)]
+    pub draws: &'static [(&'static str, Option<&'static str>)],
 }
 
+/// A `cover!` that was compiled.
+#[derive(Debug)]
+pub struct CoverSite {
+    /// Its label.
+    pub label: &'static str,
+    /// The path of an item beside it, as `type_name` gives it.
+    pub path: fn() -> &'static str,
+}
+
+inventory::collect!(CoverSite);
 inventory::collect!(Registration);
 
 /// A test's entry in the registry.
@@ -55,5 +77,40 @@ impl Test {
             Some((_, modules)) => format!("{modules}::{}", self.function),
             None => self.function.to_owned(),
         }
+    }
+
+    /// One line for each limit on the inputs, such as `body: at most 16 items`.
+    pub fn bounds(&self) -> Vec<String> {
+        let drawn = self.draws.iter().map(|(call, max_len)| {
+            let most = max_len.map_or(DEFAULT_LEN.to_string(), str::to_owned);
+            format!("{call}: at most {most} items in a collection, {NESTED_LEN} in a nested one")
+        });
+        self.notes().bounds.into_iter().chain(drawn).collect()
+    }
+
+    /// Checks that the bounds make sense, which must be done before drawing.
+    ///
+    /// # Errors
+    /// With one line for each empty range, excessive length or misplaced bound.
+    pub fn check(&self) -> Result<(), String> {
+        let problems = self.notes().problems;
+        if problems.is_empty() { Ok(()) } else { Err(problems.join("\n")) }
+    }
+
+    fn notes(&self) -> Notes {
+        let mut notes = Notes::default();
+        (self.perform)(Job::Explain(&mut notes));
+        notes
+    }
+
+    /// The labels of the `cover!`s that are written in the test's body, sorted.
+    pub fn covers(&self) -> Vec<&'static str> {
+        let inside = format!("{}::", (self.body_path)());
+        let sites =
+            inventory::iter::<CoverSite>().filter(|site| (site.path)().starts_with(&inside));
+        let mut labels: Vec<_> = sites.map(|site| site.label).collect();
+        labels.sort_unstable();
+        labels.dedup();
+        labels
     }
 }

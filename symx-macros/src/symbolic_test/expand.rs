@@ -1,0 +1,147 @@
+//! Writes a test's body, descriptor, registration and `#[test]`.
+
+use super::{Test, draws};
+use crate::syntax::{body_name, descriptor_name, generated, local, pairs, registration, runtime};
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Error, FnArg, ItemFn, ReturnType, parse_quote};
+
+pub fn test(test: &Test) -> TokenStream {
+    let name = &test.function.sig.ident;
+    let descriptor = descriptor_name(name);
+    let runtime = runtime(Span::call_site());
+    let cfgs: Vec<_> =
+        test.function.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg")).collect();
+    let body = body(test.function.clone());
+    let value = descriptor_value(test);
+    let registration = registration(&quote!(Registration(&#descriptor)));
+    let ignore = test.ignore.as_ref().map(|(attribute, _)| attribute);
+    quote! {
+        #body
+
+        #(#cfgs)*
+        #[doc(hidden)]
+        #[allow(non_upper_case_globals)]
+        pub(crate) static #descriptor: #runtime::Test = #value;
+
+        #(#cfgs)*
+        #registration
+
+        #(#cfgs)*
+        #[::core::prelude::v1::test]
+        #ignore
+        fn #name() {
+            ::symx::__private::run_test(&#descriptor);
+        }
+    }
+}
+
+/// The user's function under another name, where `call!` can reach it from anywhere in the crate.
+fn body(mut function: ItemFn) -> TokenStream {
+    function.sig.ident = body_name(&function.sig.ident);
+    function.sig.ident.set_span(generated(function.sig.ident.span()));
+    function.vis = parse_quote!(pub(crate));
+    quote! {
+        // These lints are about how callers see a signature, and the only caller is symx.
+        #[allow(private_interfaces, clippy::needless_pass_by_value, clippy::too_many_arguments)]
+        #[allow(clippy::trivially_copy_pass_by_ref, clippy::fn_params_excessive_bools)]
+        #function
+    }
+}
+
+fn optional(text: Option<&String>) -> TokenStream {
+    match text {
+        Some(text) => quote!(::core::option::Option::Some(#text)),
+        None => quote!(::core::option::Option::None),
+    }
+}
+
+fn descriptor_value(test: &Test) -> TokenStream {
+    let name = &test.function.sig.ident;
+    let runtime = runtime(Span::call_site());
+    let (body, descriptor) = (body_name(name), descriptor_name(name));
+    let function = name.unraw().to_string();
+    let line = quote_spanned!(name.span()=> ::core::line!());
+    let column = quote_spanned!(name.span()=> ::core::column!());
+    let ignore = optional(test.ignore.as_ref().map(|(_, reason)| reason));
+    let should_panic = optional(test.should_panic.as_ref().map(|(_, expected)| expected));
+    let options = test.options.iter().map(|(name, value)| quote!((#name, #value)));
+    let names = test.parameters.iter().map(|parameter| &parameter.name);
+    let mut found = Vec::new();
+    draws::find(test.function.block.to_token_stream(), &mut found);
+    let draws = found.iter().map(|(call, max_len)| {
+        let max_len = optional(max_len.as_ref());
+        quote!((#call, #max_len))
+    });
+    let perform = perform(test);
+    quote! {
+        #runtime::Test {
+            function: #function,
+            module_path: ::core::module_path!(),
+            package: ::core::env!("CARGO_PKG_NAME"),
+            crate_name: ::core::env!("CARGO_CRATE_NAME"),
+            bin_name: ::core::option_env!("CARGO_BIN_NAME"),
+            integration: ::core::option_env!("CARGO_TARGET_TMPDIR").is_some(),
+            manifest_dir: ::core::env!("CARGO_MANIFEST_DIR"),
+            file: ::core::file!(),
+            line: #line,
+            column: #column,
+            ignore: #ignore,
+            should_panic: #should_panic,
+            options: &[#(#options),*],
+            parameters: &[#(#names),*],
+            run: {
+                extern "C-unwind" fn run() {
+                    (#descriptor.perform)(#runtime::Job::Run);
+                }
+                run
+            },
+            perform: #perform,
+            body_path: || ::core::any::type_name_of_val(&#body),
+            draws: &[#(#draws),*],
+        }
+    }
+}
+
+fn perform(test: &Test) -> TokenStream {
+    let signature = &test.function.sig;
+    let (body, descriptor) = (body_name(&signature.ident), descriptor_name(&signature.ident));
+    let sources: Vec<_> = test
+        .parameters
+        .iter()
+        .map(|parameter| parameter.bounds.field(&parameter.ty, None))
+        .collect();
+    let values: Vec<_> = (0..sources.len()).map(|index| local(&format!("value{index}"))).collect();
+    let (sources, pattern, job) = (pairs(&sources), pairs(&values), local("job"));
+    let returned = match &signature.output {
+        ReturnType::Type(_, ty) => generated(ty.span()),
+        ReturnType::Default => Span::call_site(),
+    };
+    let call = quote!(|#pattern| #body(#(#values),*));
+    quote_spanned!(returned=> |#job| #job.perform(&#descriptor, &#sources, #call))
+}
+
+/// The error, and enough of the test to keep its imports used and its `call!`s resolved.
+pub fn failure(error: &Error, mut function: ItemFn) -> TokenStream {
+    let error = error.to_compile_error();
+    if function.sig.receiver().is_some() || function.sig.variadic.is_some() {
+        return error;
+    }
+    function.attrs.clear();
+    for input in &mut function.sig.inputs {
+        if let FnArg::Typed(input) = input {
+            input.attrs.clear();
+        }
+    }
+    let (descriptor, runtime) = (descriptor_name(&function.sig.ident), runtime(Span::call_site()));
+    let body = body(function);
+    quote! {
+        #[allow(unused)]
+        #body
+
+        #[allow(non_upper_case_globals, unused)]
+        pub(crate) static #descriptor: #runtime::Test = { #error };
+    }
+}

@@ -1,0 +1,85 @@
+//! The functions that a test calls from its body.
+
+use crate::source::adapter::max_len;
+use crate::source::{Scope, Source};
+use crate::{Symbolic, hooks, script};
+use std::fmt::Debug;
+
+/// Draws any value of `T`, as if it were one more parameter of the test.
+///
+/// Collections have the default lengths: at most 8 items, and at most 3 when nested.
+///
+/// # Panics
+/// Outside a symbolic test or `symx::call!`.
+pub fn any<T: Symbolic + 'static>() -> T {
+    take(&T::source())
+}
+
+/// Draws any value of `T` that satisfies `predicate`.
+///
+/// # Panics
+/// As [`any`] does.
+pub fn any_where<T: Symbolic + 'static>(predicate: impl FnOnce(&T) -> bool) -> T {
+    let value = any();
+    assume(predicate(&value));
+    value
+}
+
+/// Draws any value of `T` whose outermost collection has at most `max_len` items (bytes, for text).
+///
+/// # Panics
+/// As [`any`] does, and if `max_len` is over 1,048,576.
+pub fn any_bounded<T: Symbolic + 'static>(max_len: usize) -> T {
+    take(&self::max_len(T::source(), max_len))
+}
+
+fn take<T: 'static>(source: &impl Source<Value = T>) -> T {
+    if script::any_running()
+        && let Some(value) = script::next_value(source)
+    {
+        return value;
+    }
+    if hooks::describing() == 0 {
+        return source.draw(&Scope::TOP);
+    }
+    let literal = source.sketch(&Scope::TOP);
+    hooks::driver().input(None, &literal.to_string());
+    source.build(&literal, &Scope::TOP).unwrap_or_else(|_| hooks::driver().reject())
+}
+
+/// Drops the inputs for which `condition` is false. If that is all of them, the test is `vacuous`.
+///
+/// # Panics
+/// If `condition` is false under `symx::call!` or in an ordinary test, where there is no other
+/// input to turn to.
+pub fn assume(condition: bool) {
+    hooks::assume(condition as u64);
+}
+
+/// Continues with one concrete value, where the solver would be too slow on a symbolic one.
+///
+/// Other values are tried while the budget lasts, and the test is `incomplete` if any are left.
+/// Outside exploring, this only returns its argument.
+pub fn concretize<T: Symbolic>(value: T) -> T {
+    value.fix();
+    value
+}
+
+/// Has generated tests pin the `Debug` text of `value`, so that they fail when it changes.
+///
+/// It formats nothing while exploring, and does nothing in an ordinary test.
+pub fn observe<T: Debug + ?Sized>(label: &str, value: &T) {
+    if hooks::describing() != 0 {
+        hooks::driver().observed(label, &format!("{value:?}"));
+    }
+}
+
+/// Says that an interpreter is about to run the instruction `opcode` at its program counter `pc`.
+///
+/// The search then spreads its effort over the script's paths, not the interpreter's. Outside
+/// exploring it is an empty call. C code can call it as
+/// `void symx_log_hlpc(uint64_t pc, uint32_t opcode)`.
+#[inline]
+pub fn log_hlpc(pc: u64, opcode: u32) {
+    hooks::hlpc(pc, opcode as u64);
+}

@@ -1,0 +1,127 @@
+//! What the macros' expansions refer to. None of it is stable.
+
+pub use crate::__register as register;
+pub use crate::job::{Job, Returned};
+pub use crate::registry::Entry;
+pub use crate::script::Given;
+pub use crate::source::Source;
+pub use crate::source::adapter::{filter, len, max_len};
+pub use crate::source::product::{Field, Shape, product};
+pub use crate::source::sum::{Derive, Derived, Variant};
+pub use crate::symbolic::fix_bytes;
+pub use crate::test::{CoverSite, Registration, Test};
+
+use crate::literal::{Reader, guarded};
+use crate::script::{InTest, Origin, Running, Stop};
+use crate::source::tuple::Constructor;
+use crate::source::wrapper::{Wrapped, leak};
+use crate::source::{Container, Ranged};
+use crate::{Symbolic, hooks, job};
+use std::borrow::Borrow;
+use std::marker::PhantomData;
+use std::ops::RangeBounds;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+/// Names a type as an argument, so that it is known before the user's closures are checked.
+pub type Type<T> = PhantomData<T>;
+
+/// A type with no bounds.
+pub fn whole<T: Symbolic>(_: Type<T>) -> impl Source<Value = T> {
+    T::source()
+}
+
+/// Applies `range`.
+pub fn range<T: Ranged>(_: Type<T>, range: impl RangeBounds<T::End>) -> impl Source<Value = T> {
+    T::within((range.start_bound().cloned(), range.end_bound().cloned()))
+}
+
+/// Applies `each`.
+pub fn each<T: Container, S: Source<Value = T::Item>>(
+    _: Type<T>,
+    item: impl FnOnce(Type<T::Item>) -> S,
+) -> impl Source<Value = T> {
+    T::of(item(PhantomData))
+}
+
+/// Applies `with`. `name` is the function as the user wrote it.
+pub fn with<T, A>(
+    _: Type<T>,
+    name: &'static str,
+    function: impl Constructor<A, T>,
+) -> impl Source<Value = T> {
+    function.results(name)
+}
+
+/// Applies `with` to a function of one argument, which has bounds of its own.
+pub fn with_one<T, A, S: Source<Value = A>>(
+    _: Type<T>,
+    name: &'static str,
+    function: impl Fn(A) -> T,
+    argument: impl FnOnce(Type<A>) -> S,
+) -> impl Source<Value = T> {
+    product(Shape::Call(name, 1), Field(argument(PhantomData)), function)
+}
+
+/// Lends the values of `owned` to a `&T`.
+pub fn lend<'a, T: ?Sized, S: Source<Value: Borrow<T> + 'a>>(
+    _: Type<&'a T>,
+    owned: S,
+) -> impl Source<Value = &'a T> {
+    let make = |value: S::Value| Borrow::<T>::borrow(&*leak(value));
+    Wrapped { inner: owned, make, dress: |value| value.prefixed("&") }
+}
+
+/// Lends the values of `owned` to a `&mut T`.
+pub fn lend_mut<'a, T: ?Sized, S: Source<Value: std::borrow::BorrowMut<T> + 'a>>(
+    _: Type<&'a mut T>,
+    owned: S,
+) -> impl Source<Value = &'a mut T> {
+    let make = |value: S::Value| std::borrow::BorrowMut::<T>::borrow_mut(leak(value));
+    Wrapped { inner: owned, make, dress: |value| value.prefixed("&mut ") }
+}
+
+/// Runs a `cover!`.
+pub fn cover(condition: bool, label: &'static str) {
+    // SAFETY: the pointer and the length are the parts of a static string.
+    unsafe { hooks::cover(condition as u64, label.as_ptr(), label.len()) }
+}
+
+/// A value in a `call!`'s `any = (..)` that is written as a literal, and so may leave its type out.
+#[track_caller]
+pub fn given_literal(text: &str) -> Given {
+    let parse = |tokens| Reader::default().literal(&syn::parse2(tokens)?);
+    match guarded(text, parse, |error| error.to_string()) {
+        Ok(literal) => Given::Literal(literal),
+        Err(_) => panic!("`any = (..)` cannot read `{text}`; put it in a variable and give that"),
+    }
+}
+
+/// A value in a `call!`'s `any = (..)` that is computed.
+pub fn given_value<T: Send + 'static>(value: T) -> Given {
+    Given::Value(Box::new(value))
+}
+
+/// Runs a `call!`.
+#[track_caller]
+pub fn call<R: Returned, const N: usize>(
+    test: &Test,
+    any: [Given; N],
+    observed: &[(&str, &str)],
+    body: impl FnOnce() -> R,
+) {
+    if InTest::is_entered() {
+        // Inside a symbolic test the call is part of that test, and shares its inputs and verdict.
+        let own_values = N != 0 || !observed.is_empty();
+        assert!(!own_values, "inside a symbolic test, `call!` takes no `any` or `observed`");
+        return job::judge(test, body);
+    }
+    let observed = observed.iter().map(|&(label, text)| (label.into(), text.into())).collect();
+    let script = Running::start(Origin::Call, any.into(), observed);
+    let result = catch_unwind(AssertUnwindSafe(|| job::judge(test, body)));
+    match (script.stop(), result) {
+        (Some(Stop::Stale(why)), _) => panic!("this case does not fit `{}`: {why}", test.function),
+        (Some(Stop::Fault(_, message)), _) => panic!("{message}"),
+        (None, Err(panic)) => resume_unwind(panic),
+        (None, Ok(())) => script.check_observations(),
+    }
+}

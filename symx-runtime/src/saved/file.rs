@@ -1,0 +1,146 @@
+//! Finds the cases in a regression file.
+
+use super::SavedCase;
+use crate::literal::{Literal, Reader, guarded, path_text, tail, unraw};
+use std::fmt;
+use syn::parse::ParseStream;
+use syn::spanned::Spanned;
+use syn::{Error, Expr, Item, ItemFn, Macro, Result, Stmt, Token};
+
+/// Why a regression file cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ParseError {
+    /// The line, counted from 1.
+    pub line: usize,
+    /// The column, counted from 1.
+    pub column: usize,
+    /// What is wrong there.
+    pub message: String,
+}
+
+impl fmt::Display for ParseError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}: {}", self.line, self.column, self.message)
+    }
+}
+
+impl std::error::Error for ParseError {}
+
+/// Reads the cases in a regression file, in order.
+///
+/// Every function must hold nothing but `symx::call!`s. Modules are looked into, and items that
+/// run nothing, such as `use`, are skipped.
+///
+/// # Errors
+/// If the text is not Rust, or if it holds code that would have to be compiled to be run.
+pub fn parse(text: &str) -> std::result::Result<Vec<SavedCase>, ParseError> {
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n");
+    let read = |tokens| {
+        let mut cases = Vec::new();
+        read_items(&syn::parse2::<syn::File>(tokens)?.items, &mut Reader::default(), &mut cases)?;
+        Ok(cases)
+    };
+    guarded(&text, read, |error| {
+        let (start, message) = (error.span().start(), error.to_string());
+        // syn has no token to point at when the text ends too soon.
+        if error.span().byte_range().is_empty() && message.contains("end of input") {
+            return ParseError { line: text.lines().count().max(1), column: 1, message };
+        }
+        ParseError { line: start.line, column: start.column + 1, message }
+    })
+}
+
+fn read_items(items: &[Item], reader: &mut Reader, cases: &mut Vec<SavedCase>) -> Result<()> {
+    for item in items {
+        match item {
+            Item::Fn(function) => read_function(function, reader, cases)?,
+            Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) => {
+                read_items(items, reader, cases)?;
+            }
+            Item::Macro(call) => {
+                return Err(Error::new(call.span(), "a case belongs in a `#[test]` function"));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn read_function(function: &ItemFn, reader: &mut Reader, cases: &mut Vec<SavedCase>) -> Result<()> {
+    let attribute = |name| function.attrs.iter().find(|attribute| attribute.path().is_ident(name));
+    if let Some(attribute) = attribute("should_panic") {
+        let message = "`#[should_panic]` belongs on the symbolic test, not on a saved case";
+        return Err(Error::new(attribute.span(), message));
+    }
+    let name = unraw(&function.sig.ident.to_string()).to_owned();
+    let mut count = 0;
+    for statement in &function.block.stmts {
+        let call = match statement {
+            Stmt::Macro(syn::StmtMacro { mac, .. })
+            | Stmt::Expr(Expr::Macro(syn::ExprMacro { mac, .. }), _)
+                if tail(&path_text(&mac.path)).1 == "call" =>
+            {
+                mac
+            }
+            Stmt::Item(Item::Use(_)) => continue,
+            _ => {
+                let message =
+                    "saved cases are read, not compiled: only `symx::call!(..)` can go here";
+                return Err(Error::new(statement.span(), message));
+            }
+        };
+        count += 1;
+        let mut case = SavedCase {
+            name: if count == 1 { name.clone() } else { format!("{name}_{count}") },
+            line: function.sig.ident.span().start().line,
+            lines: function.span().start().line..=function.block.span().end().line,
+            ignored: attribute("ignore").is_some(),
+            function: String::new(),
+            observed: Vec::new(),
+            inputs: Vec::new(),
+            any: Vec::new(),
+        };
+        read_call(call, reader, &mut case)?;
+        cases.push(case);
+    }
+    Ok(())
+}
+
+fn read_call(call: &Macro, reader: &mut Reader, case: &mut SavedCase) -> Result<()> {
+    call.parse_body_with(|input: ParseStream| {
+        case.function = tail(&path_text(&input.parse()?)).1.to_owned();
+        case.inputs = read_parenthesized(input, reader)?;
+        while input.parse::<Option<Token![,]>>()?.is_some() && !input.is_empty() {
+            let key: syn::Ident = input.parse()?;
+            input.parse::<Token![=]>()?;
+            if key == "any" {
+                case.any = read_parenthesized(input, reader)?;
+            } else if key == "observed" {
+                let list: Expr = input.parse()?;
+                case.observed = observations(&reader.literal(&list)?).ok_or_else(|| {
+                    Error::new(list.span(), r#"expected `[("label", "text"), ..]`"#)
+                })?;
+            } else {
+                return Err(Error::new(key.span(), "expected `any` or `observed`"));
+            }
+        }
+        Ok(())
+    })
+}
+
+fn read_parenthesized(input: ParseStream, reader: &mut Reader) -> Result<Vec<Literal>> {
+    let inside;
+    syn::parenthesized!(inside in input);
+    reader.list(&inside.parse_terminated(<Expr as syn::parse::Parse>::parse, Token![,])?)
+}
+
+fn observations(list: &Literal) -> Option<Vec<(String, String)>> {
+    let pair = |item: &Literal| match item {
+        Literal::Tuple(pair) => match &pair[..] {
+            [Literal::Str(label), Literal::Str(text)] => Some((label.clone(), text.clone())),
+            _ => None,
+        },
+        _ => None,
+    };
+    list.items()?.iter().map(pair).collect()
+}

@@ -1,0 +1,119 @@
+//! Sources: a type together with its bounds.
+//!
+//! [`Source::draw`] runs as unoptimized code under the engine, so it is kept short, allocates
+//! nothing but the value, and never branches on a drawn number.
+
+pub mod adapter;
+pub mod collection;
+pub mod float;
+pub mod integer;
+pub mod product;
+pub mod scalar;
+mod scope;
+pub mod sum;
+pub mod text;
+pub mod tuple;
+pub mod wrapper;
+
+pub use scope::{DEFAULT_LEN, Len, NESTED_LEN, Notes, Scope};
+
+use crate::hooks;
+use crate::literal::{Literal, Misfit};
+use std::ops::Bound;
+
+/// The values of one type that lie within some bounds.
+pub trait Source {
+    /// The type.
+    type Value;
+
+    /// Draws a value through the hooks.
+    fn draw(&self, scope: &Scope) -> Self::Value;
+
+    /// Makes the same draws as [`Self::draw`], but writes the value down. It runs none of the
+    /// user's code, so an input can be shown even if its constructor panics.
+    fn sketch(&self, scope: &Scope) -> Literal;
+
+    /// Builds the value that a literal stands for, if it is within the bounds.
+    fn build(&self, literal: &Literal, scope: &Scope) -> Result<Self::Value, Misfit>;
+
+    /// States the bounds of the value that is called `path`, and anything wrong with them.
+    fn explain(&self, _path: &str, _scope: &Scope, _notes: &mut Notes) {}
+
+    /// Whether there is a value that needs no more recursion than `scope` has left.
+    fn fits(&self, _scope: &Scope) -> bool {
+        true
+    }
+
+    /// Draws a list of values, with no spare capacity so that reading past its end shows.
+    fn draw_list(&self, len: Len, scope: &Scope) -> Vec<Self::Value> {
+        let mut left = hooks::len(len.min, len.max);
+        let mut items = Vec::with_capacity(left);
+        while left != 0 {
+            hooks::item(1);
+            items.push(self.draw(scope));
+            hooks::item(0);
+            left -= 1;
+        }
+        items
+    }
+
+    /// Writes down what [`Self::draw_list`] draws.
+    fn sketch_list(&self, len: Len, scope: &Scope) -> Literal {
+        let item = |_| {
+            hooks::item(1);
+            let literal = self.sketch(scope);
+            hooks::item(0);
+            literal
+        };
+        Literal::Array((0..hooks::len(len.min, len.max)).map(item).collect())
+    }
+
+    /// Draws a fixed number of values.
+    fn draw_array<const N: usize>(&self, scope: &Scope) -> [Self::Value; N]
+    where
+        Self: Sized,
+    {
+        std::array::from_fn(|_| self.draw(scope))
+    }
+
+    /// Writes down what [`Self::draw_array`] draws.
+    fn sketch_array(&self, len: usize, scope: &Scope) -> Literal {
+        Literal::Array((0..len).map(|_| self.sketch(scope)).collect())
+    }
+}
+
+/// The two ends of a `range = ..`.
+pub type Limits<T> = (Bound<T>, Bound<T>);
+
+/// A type that takes `#[symx(range = ..)]`.
+#[diagnostic::on_unimplemented(
+    message = "`range` does not apply to `{Self}`",
+    label = "not a number, a `char` or a `Duration`",
+    note = "to bound the items of a collection, write `each(range = ..)`"
+)]
+pub trait Ranged: Sized {
+    /// The type of the range's ends.
+    type End: Copy;
+
+    /// The values within `limits`.
+    fn within(limits: Limits<Self::End>) -> impl Source<Value = Self>;
+}
+
+/// A type that takes `#[symx(each(..))]`.
+#[diagnostic::on_unimplemented(
+    message = "`each` does not apply to `{Self}`",
+    label = "not a collection, an array or a string"
+)]
+pub trait Container: Sized {
+    /// What it holds.
+    type Item;
+
+    /// The collections whose items all come from `item`.
+    fn of(item: impl Source<Value = Self::Item>) -> impl Source<Value = Self>;
+}
+
+/// Drops every input that gets here, because the bounds leave no value to draw.
+fn no_value() -> ! {
+    hooks::assume(0);
+    unreachable!("a false assumption does not return")
+}

@@ -1,0 +1,125 @@
+//! What a value's surroundings decide about it: how long it may be, and how deep.
+
+use crate::literal::Misfit;
+
+/// The most items in a collection that has no bound of its own.
+pub const DEFAULT_LEN: usize = 8;
+/// The same, for a collection inside another.
+pub const NESTED_LEN: usize = 3;
+/// The most items that a bound may ask for.
+const MAX_LEN: usize = 1 << 20;
+
+/// How many items a collection may have, both ends included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Len {
+    pub min: usize,
+    pub max: usize,
+}
+
+impl Len {
+    pub(crate) fn problem(self) -> Option<String> {
+        if self.min > self.max {
+            Some("no length is within its bounds".to_owned())
+        } else if self.max > MAX_LEN {
+            Some(format!("a length of {} is over the limit of {MAX_LEN}", self.max))
+        } else {
+            None
+        }
+    }
+
+    pub(crate) fn check(self, len: usize, unit: &str) -> Result<(), Misfit> {
+        if (self.min..=self.max).contains(&len) {
+            Ok(())
+        } else {
+            Err(Misfit(format!("expected {}, found {len}", self.text(unit))))
+        }
+    }
+
+    fn text(self, unit: &str) -> String {
+        let Self { min, max } = self;
+        let plural = if max == 1 && min <= 1 { "" } else { "s" };
+        match min {
+            _ if min == max => format!("exactly {max} {unit}{plural}"),
+            0 => format!("at most {max} {unit}{plural}"),
+            _ => format!("{min} to {max} {unit}s"),
+        }
+    }
+}
+
+/// A value of a derived type that encloses the one being drawn.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Level<'a> {
+    pub type_name: &'static str,
+    pub outer: Option<&'a Level<'a>>,
+    /// Whether it is only being tried out by [`super::Source::fits`].
+    pub trial: bool,
+}
+
+/// The surroundings of a value.
+#[derive(Clone, Copy, Debug)]
+pub struct Scope<'a> {
+    /// The length of the next collection.
+    pub(crate) len: Len,
+    /// Whether the value is inside a collection.
+    pub(crate) nested: bool,
+    /// Whether some enclosing type may not recur again, so that choices need a look ahead.
+    pub(crate) tight: bool,
+    pub(crate) level: Option<&'a Level<'a>>,
+}
+
+impl Scope<'_> {
+    /// Around a parameter.
+    pub(crate) const TOP: Self =
+        Self { len: Len { min: 0, max: DEFAULT_LEN }, nested: false, tight: false, level: None };
+
+    /// Around the items of a collection.
+    pub(crate) fn items(&self) -> Self {
+        Self { len: Len { min: 0, max: NESTED_LEN }, nested: true, ..*self }
+    }
+}
+
+/// The bounds of a test in words.
+#[derive(Debug, Default)]
+pub struct Notes {
+    pub(crate) bounds: Vec<String>,
+    pub(crate) problems: Vec<String>,
+    /// How many collections were met, to tell whether a length bound applied to any.
+    pub(crate) collections: usize,
+    /// Derived types are explained once, or a syntax tree would take exponentially many lines.
+    pub(crate) explained: Vec<Explained>,
+}
+
+/// Where a derived type was first explained.
+#[derive(Debug)]
+pub(crate) struct Explained {
+    pub key: (&'static str, Len, bool),
+    pub path: String,
+    pub has_bounds: bool,
+    pub has_collections: bool,
+}
+
+impl Notes {
+    pub(crate) fn bound(&mut self, path: &str, text: impl std::fmt::Display) {
+        self.bounds.push(format!("{path}: {text}"));
+    }
+
+    pub(crate) fn problem(&mut self, path: &str, text: impl std::fmt::Display) {
+        self.problems.push(format!("`{path}`: {text}"));
+    }
+
+    pub(crate) fn range(&mut self, path: &str, text: &str, empty: bool) {
+        if empty {
+            self.problem(path, "its range is empty");
+        } else {
+            self.bound(path, format_args!("in {text}"));
+        }
+    }
+
+    pub(crate) fn len(&mut self, path: &str, len: Len, unit: &str) {
+        self.collections += 1;
+        match len.problem() {
+            Some(problem) => self.problem(path, problem),
+            None => self.bound(path, len.text(unit)),
+        }
+    }
+}

@@ -1,0 +1,270 @@
+//! Values that are one of several variants: `Option`, `Result`, and every derived type.
+
+use super::product::{Field, Fields, Product, Shape, product};
+use super::scope::{Explained, Level};
+use super::{Container, Limits, Notes, Ranged, Scope, Source, no_value};
+use crate::literal::{Literal, Misfit, tail};
+use crate::{Symbolic, hooks};
+use std::marker::PhantomData;
+use std::ops::Bound;
+
+/// The source of one variant's values.
+pub trait Variant: Source {
+    fn shape(&self) -> Shape;
+}
+
+impl<F: Fields, M: Fn(F::Values) -> T, T> Variant for Product<F, M> {
+    fn shape(&self) -> Shape {
+        self.shape
+    }
+}
+
+/// A list of variants, the simplest first.
+trait Variants {
+    type Value;
+    const COUNT: usize;
+
+    fn visit<R>(&self, index: usize, f: impl FnOnce(&dyn Variant<Value = Self::Value>) -> R) -> R;
+}
+
+struct Sum<V>(V);
+
+impl<V: Variants> Sum<V> {
+    fn fitting(&self, scope: &Scope) -> impl Iterator<Item = usize> {
+        (0..V::COUNT).filter(|index| self.0.visit(*index, |variant| variant.fits(scope)))
+    }
+
+    fn choose(&self, scope: &Scope) -> usize {
+        if V::COUNT == 1 {
+            0
+        } else if scope.tight {
+            let index = match self.fitting(scope).count() {
+                0 | 1 => 0,
+                count => hooks::choice(count),
+            };
+            self.fitting(scope).nth(index).unwrap_or_else(|| no_value())
+        } else {
+            hooks::choice(V::COUNT)
+        }
+    }
+}
+
+impl<V: Variants> Source for Sum<V> {
+    type Value = V::Value;
+
+    fn draw(&self, scope: &Scope) -> V::Value {
+        self.0.visit(self.choose(scope), |variant| variant.draw(scope))
+    }
+
+    fn sketch(&self, scope: &Scope) -> Literal {
+        self.0.visit(self.choose(scope), |variant| variant.sketch(scope))
+    }
+
+    fn build(&self, literal: &Literal, scope: &Scope) -> Result<V::Value, Misfit> {
+        let shapes = || (0..V::COUNT).map(|index| self.0.visit(index, |variant| variant.shape()));
+        match shapes().position(|shape| shape.names(literal.core())) {
+            Some(index) => self.0.visit(index, |variant| variant.build(literal.core(), scope)),
+            None => {
+                let names: Vec<_> = shapes().map(|shape| format!("`{}`", shape.name())).collect();
+                Err(Misfit::expected(&names.join(" or "), literal))
+            }
+        }
+    }
+
+    fn explain(&self, path: &str, scope: &Scope, notes: &mut Notes) {
+        for index in 0..V::COUNT {
+            self.0.visit(index, |variant| match variant.shape().name() {
+                name if V::COUNT == 1 || name == "Some" => variant.explain(path, scope, notes),
+                name => variant.explain(&format!("{path}.{}", tail(name).1), scope, notes),
+            });
+        }
+    }
+
+    fn fits(&self, scope: &Scope) -> bool {
+        self.fitting(scope).next().is_some()
+    }
+}
+
+macro_rules! variant_lists {
+    ($($count:literal: $($type:ident $index:tt)*;)*) => {$(
+        impl<T, $($type: Variant<Value = T>),*> Variants for ($($type,)*) {
+            type Value = T;
+            const COUNT: usize = $count;
+
+            fn visit<R>(&self, index: usize, f: impl FnOnce(&dyn Variant<Value = T>) -> R) -> R {
+                match index {
+                    $($index => f(&self.$index),)*
+                    _ => unreachable!("a choice is below its count"),
+                }
+            }
+        }
+    )*};
+}
+
+variant_lists! {
+    2: A 0 B 1;
+    3: A 0 B 1 C 2;
+}
+
+fn holding<S: Source, T>(
+    name: &'static str,
+    source: S,
+    make: fn(S::Value) -> T,
+) -> impl Variant<Value = T> {
+    product(Shape::Positional(name, 1), Field(source), make)
+}
+
+fn optional<S: Source>(source: S) -> impl Source<Value = Option<S::Value>> {
+    Sum((product(Shape::Unit("None"), (), |()| None), holding("Some", source, Some)))
+}
+
+impl<T: Symbolic> Symbolic for Option<T> {
+    fn source() -> impl Source<Value = Self> {
+        optional(T::source())
+    }
+
+    fn fix(&self) {
+        self.iter().for_each(T::fix);
+    }
+}
+
+impl<T: Ranged> Ranged for Option<T> {
+    type End = T::End;
+
+    fn within(limits: Limits<T::End>) -> impl Source<Value = Self> {
+        optional(T::within(limits))
+    }
+}
+
+impl<T: Container> Container for Option<T> {
+    type Item = T::Item;
+
+    fn of(item: impl Source<Value = T::Item>) -> impl Source<Value = Self> {
+        optional(T::of(item))
+    }
+}
+
+impl<T: Symbolic, E: Symbolic> Symbolic for Result<T, E> {
+    fn source() -> impl Source<Value = Self> {
+        Sum((holding("Ok", T::source(), Ok), holding("Err", E::source(), Err)))
+    }
+
+    fn fix(&self) {
+        self.as_ref().map_or_else(E::fix, T::fix);
+    }
+}
+
+impl<T: Symbolic> Symbolic for Bound<T> {
+    fn source() -> impl Source<Value = Self> {
+        Sum((
+            product(Shape::Unit("std::ops::Bound::Unbounded"), (), |()| Bound::Unbounded),
+            holding("std::ops::Bound::Included", T::source(), Bound::Included),
+            holding("std::ops::Bound::Excluded", T::source(), Bound::Excluded),
+        ))
+    }
+
+    fn fix(&self) {
+        if let Bound::Included(end) | Bound::Excluded(end) = self {
+            end.fix();
+        }
+    }
+}
+
+/// What `#[derive(Symbolic)]` says about a type. A struct is one variant.
+pub trait Derive: Sized {
+    const VARIANTS: usize;
+    /// How many times the type may recur below an outermost value of it.
+    const MAX_DEPTH: usize;
+
+    /// Hands `f` a variant's source. It is made on demand, as it may hold this type's own.
+    fn visit<R>(index: usize, f: impl FnOnce(&dyn Variant<Value = Self>) -> R) -> R;
+}
+
+/// The values of a derived type, down to its greatest depth.
+pub struct Derived<T>(pub PhantomData<T>);
+
+impl<T: Derive> Variants for Derived<T> {
+    type Value = T;
+    const COUNT: usize = T::VARIANTS;
+
+    fn visit<R>(&self, index: usize, f: impl FnOnce(&dyn Variant<Value = T>) -> R) -> R {
+        T::visit(index, f)
+    }
+}
+
+impl<T: Derive> Derived<T> {
+    const VARIANTS: Sum<Self> = Sum(Self(PhantomData));
+
+    /// Runs `f` in the scope of a new value's fields, or `too_deep` if there can be no such value.
+    fn enter<R>(
+        scope: &Scope,
+        trial: bool,
+        f: impl FnOnce(&Scope) -> R,
+        too_deep: impl FnOnce() -> R,
+    ) -> R {
+        let type_name = std::any::type_name::<T>();
+        let (mut depth, mut outer) = (0, scope.level);
+        while let Some(level) = outer {
+            if level.type_name == type_name {
+                depth += 1;
+                // The smallest value of a type never holds that type, so a trial need not recur.
+                if depth > T::MAX_DEPTH || level.trial {
+                    return too_deep();
+                }
+            }
+            outer = level.outer;
+        }
+        let level = Level { type_name, outer: scope.level, trial };
+        f(&Scope { level: Some(&level), tight: scope.tight || depth == T::MAX_DEPTH, ..*scope })
+    }
+}
+
+impl<T: Derive> Source for Derived<T> {
+    type Value = T;
+
+    fn draw(&self, scope: &Scope) -> T {
+        Self::enter(scope, false, |scope| Self::VARIANTS.draw(scope), || no_value())
+    }
+
+    fn sketch(&self, scope: &Scope) -> Literal {
+        Self::enter(scope, false, |scope| Self::VARIANTS.sketch(scope), || no_value())
+    }
+
+    fn build(&self, literal: &Literal, scope: &Scope) -> Result<T, Misfit> {
+        let too_deep = || Err(Misfit(format!("it recurs more than {} deep", T::MAX_DEPTH)));
+        Self::enter(scope, false, |scope| Self::VARIANTS.build(literal, scope), too_deep)
+    }
+
+    fn explain(&self, path: &str, scope: &Scope, notes: &mut Notes) {
+        let type_name = std::any::type_name::<T>();
+        let key = (type_name, scope.len, scope.nested);
+        let mut outer = std::iter::successors(scope.level, |level| level.outer);
+        let recurs = outer.any(|level| level.type_name == type_name);
+        if recurs {
+            let name = tail(type_name.split('<').next().unwrap_or_default()).1;
+            let line = format!("{name}: recursion at most {} deep", T::MAX_DEPTH);
+            if !notes.bounds.contains(&line) {
+                notes.bounds.push(line);
+            }
+        }
+        if let Some(first) = notes.explained.iter().find(|first| first.key == key) {
+            notes.collections += usize::from(first.has_collections);
+            if first.has_bounds && !recurs {
+                notes.bound(path, format!("as for {}", first.path));
+            }
+            return;
+        }
+        let (index, bounds, collections) =
+            (notes.explained.len(), notes.bounds.len(), notes.collections);
+        let entry = Explained { key, path: path.into(), has_bounds: false, has_collections: true };
+        notes.explained.push(entry);
+        let level = Level { type_name, outer: scope.level, trial: false };
+        Self::VARIANTS.explain(path, &Scope { level: Some(&level), ..*scope }, notes);
+        notes.explained[index].has_bounds = notes.bounds.len() > bounds;
+        notes.explained[index].has_collections = notes.collections > collections;
+    }
+
+    fn fits(&self, scope: &Scope) -> bool {
+        Self::enter(scope, true, |scope| Self::VARIANTS.fits(scope), || false)
+    }
+}
