@@ -1,1 +1,43 @@
-//! The explore layer.
+//! Explores a test's paths: forking, search, merging, and confirming what is found.
+
+mod advance;
+mod budget;
+mod confirm;
+mod engine;
+mod findings;
+mod fork;
+mod frontier;
+mod lane;
+mod schedule;
+mod search;
+mod task;
+
+use crate::config::Config;
+use crate::image::Image;
+use crate::ir::Addr;
+use crate::outcome::{Event, Failure, Outcome};
+use engine::Engine;
+use std::time::Instant;
+use symx_runtime::Test;
+
+/// Explores `test`, which must be about to run on this thread, until it is done or a budget is.
+pub fn run(test: &'static Test, config: &Config, sink: &mut dyn FnMut(Event)) -> Result<Outcome, String> {
+    let started = Instant::now();
+    let entry = (Addr(test.run as usize as u64), 0);
+    let mut engine = Engine::new(Image::capture(test)?, entry, config, started, sink)?;
+    schedule::explore(&mut engine);
+    Ok(engine.into_outcome())
+}
+
+/// Runs `case(argument)` in the machine, whose checks see what a native run does not.
+pub fn replay(
+    test: &'static Test,
+    case: extern "C-unwind" fn(usize),
+    argument: usize,
+    config: &Config,
+) -> Result<Option<Failure>, String> {
+    let entry = (Addr(case as usize as u64), argument as u64);
+    let mut ignore = |_| {};
+    let mut engine = Engine::new(Image::capture(test)?, entry, config, Instant::now(), &mut ignore)?;
+    engine.run_concretely(Vec::new())
+}

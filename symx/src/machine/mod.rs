@@ -1,1 +1,251 @@
-//! The machine layer.
+//! One state of the guest, and the interpreter that advances it.
+//!
+//! The machine never forks. When it needs to know something about a symbolic value it stops with a
+//! question ([`Stop::Decide`], [`Stop::Choose`]). The explorer forks, records the answer in each
+//! copy, and the same operation is tried again. So ask every question before changing anything.
+
+mod access;
+mod bulk;
+mod code;
+mod cpu;
+mod heap;
+mod indexed;
+mod interpret;
+mod memory;
+mod merge;
+mod page;
+mod specialize;
+mod state;
+mod stop;
+mod symbolic;
+mod tlb;
+mod trie;
+mod value;
+
+pub use code::{Code, Intercept};
+pub use heap::{Contents, MAX_ALLOCATION};
+pub use merge::{Difference, Place};
+pub use state::{Frame, Registers, State};
+pub use stop::{Fault, Need, Stop};
+pub use value::Value;
+
+use crate::expr::{Term, Terms};
+use crate::image::Image;
+use crate::ir::{Addr, Slot};
+use crate::solver::Solver;
+use cpu::Cpu;
+use memory::Backing;
+use std::rc::Rc;
+
+/// The running state, and everything that all states share.
+pub struct Machine {
+    pub terms: Terms,
+    pub solver: Solver,
+    pub image: Rc<Image>,
+    pub code: Code,
+    /// The running state. Its registers are stale: the live ones are in `cpu`.
+    pub state: State,
+    /// Instructions run so far, over all states.
+    pub steps: u64,
+    /// Whether heap blocks remember the call stacks that allocated and freed them.
+    pub tracing: bool,
+    /// Whether addresses that hold a merged value are reported as [`Stop::Merged`].
+    pub reports_merged: bool,
+    /// Set in answer to [`Stop::Merged`]: accesses go ahead with this symbolic address.
+    pub accepted_address: Option<Term>,
+    /// The start of the block that ran last.
+    pub came_from: Addr,
+    cpu: Box<Cpu>,
+    backing: Backing,
+    scratch: bulk::Scratch,
+}
+
+impl Machine {
+    /// A machine about to call `entry(argument)`, which returns to `exit`.
+    pub fn new(
+        image: Rc<Image>,
+        solver: Solver,
+        code: Code,
+        (entry, argument): (Addr, u64),
+        exit: Addr,
+    ) -> Result<Self, Stop> {
+        let mut machine = Self {
+            terms: Terms::default(),
+            solver,
+            code,
+            state: State::default(),
+            steps: 0,
+            tracing: false,
+            reports_merged: false,
+            accepted_address: None,
+ came_from: Addr(0),
+            cpu: Cpu::new(),
+            backing: Backing::new(Rc::clone(&image)),
+            scratch: bulk::Scratch::default(),
+            image,
+        };
+        machine.set(Slot::RSP, Value::Known(machine.image.stack().top.0));
+        machine.set(Slot::FS_BASE, Value::Known(machine.image.fs_base().0));
+        machine.set(Slot::X87_CONTROL, Value::Known(0x37f));
+        machine.set(Slot::RDI, Value::Known(argument));
+        machine.call(entry, exit)?;
+        Ok(machine)
+    }
+
+    #[inline]
+    pub fn get(&self, slot: Slot) -> Value {
+        self.cpu.get(slot)
+    }
+
+    #[inline]
+    pub fn set(&mut self, slot: Slot, value: Value) {
+        self.cpu.set(slot, value);
+    }
+
+    /// A copy of the live registers.
+    pub fn registers(&self) -> Registers {
+        self.cpu.registers()
+    }
+
+    pub fn set_registers(&mut self, registers: &Registers) {
+        self.cpu.set_registers(registers);
+    }
+
+    /// A copy of the running state, which shares its memory until either writes.
+    pub fn fork(&mut self) -> State {
+        self.save();
+        self.cpu.tlb.forget_writable();
+        self.state.clone()
+    }
+
+    /// Takes the running state out. Nothing may run until [`Self::enter`].
+    pub fn leave(&mut self) -> State {
+        self.save();
+        self.cpu.tlb.forget_all();
+        std::mem::take(&mut self.state)
+    }
+
+    /// Makes `state` the running state.
+    pub fn enter(&mut self, state: State) {
+        self.cpu.tlb.forget_all();
+        self.state = state;
+        self.cpu.set_registers(&self.state.registers);
+        for (index, value) in self.state.temporaries.drain(..).enumerate() {
+            self.cpu.set(Slot((Slot::REGISTERS + index) as u16), value);
+        }
+    }
+
+    fn save(&mut self) {
+        self.drop_dead_frames();
+        self.state.registers = self.cpu.registers();
+        self.state.temporaries.clear();
+        let temporaries = Slot::REGISTERS as u16..self.slots_in_use();
+        self.state.temporaries.extend(temporaries.map(|slot| self.cpu.get(Slot(slot))));
+    }
+
+    fn slots_in_use(&mut self) -> u16 {
+        match self.state.resume {
+            Some(_) => self.code.block(self.state.pc).slots,
+            None => Slot::REGISTERS as u16,
+        }
+    }
+
+    /// Forgets the frames that unwinding or `longjmp` has left.
+    #[inline]
+    pub fn drop_dead_frames(&mut self) {
+        let Value::Known(rsp) = self.get(Slot::RSP) else { return };
+        // In the middle of a block, `ret` may have moved the stack pointer already.
+        let slack = if self.state.resume.is_some() { 8 } else { 0 };
+        while self.state.frames.last().is_some_and(|frame| frame.slot.0 + slack < rsp) {
+            self.state.frames.pop();
+        }
+    }
+
+    /// The current instruction, then the return addresses, innermost first.
+    pub fn backtrace(&mut self) -> Vec<Addr> {
+        self.drop_dead_frames();
+        let here = match self.state.resume {
+            Some(index) => self.code.block(self.state.pc).addr_of(index as usize),
+            None => self.state.pc,
+        };
+        let calls = self.state.frames.iter().rev().map(|frame| frame.returns_to);
+        std::iter::once(here).chain(calls).collect()
+    }
+
+    /// Continues at the start of the block at `target`.
+    pub fn jump(&mut self, target: Addr) {
+        self.state.pc = target;
+        self.state.resume = None;
+        self.state.answers.clear();
+    }
+
+    /// Calls `target` as a `call` instruction would.
+    pub fn call(&mut self, target: Addr, returns_to: Addr) -> Result<(), Stop> {
+        let slot = Addr(self.concrete(self.get(Slot::RSP), Need::Exact)?.wrapping_sub(8));
+        self.store(slot, crate::expr::Width::W64, Value::Known(returns_to.0))?;
+        self.set(Slot::RSP, Value::Known(slot.0));
+        self.state.frames.push(Frame { returns_to, slot });
+        self.jump(target);
+        Ok(())
+    }
+
+    /// Returns `result` from the intercepted function that was just entered.
+    pub fn finish_call(&mut self, result: Value) -> Result<(), Stop> {
+        let rsp = self.concrete(self.get(Slot::RSP), Need::Exact)?;
+        let target = self.load(Addr(rsp), crate::expr::Width::W64)?;
+        let target = self.concrete(target, Need::Exact)?;
+        self.set(Slot::RAX, result);
+        self.set(Slot::RSP, Value::Known(rsp + 8));
+        self.jump(Addr(target));
+        self.drop_dead_frames();
+        Ok(())
+    }
+
+    /// Runs the intercepted function's own code after all.
+    pub fn decline_intercept(&mut self) {
+        self.state.resume = Some(0);
+    }
+
+    /// Integer argument `index` (at most 5) of the function that was just entered.
+    pub fn argument(&self, index: usize) -> Value {
+        self.get([Slot::RDI, Slot::RSI, Slot::RDX, Slot::RCX, Slot::R8, Slot::R9][index])
+    }
+
+    /// The number that `value` is on this path, or a request to fork on it.
+    #[inline]
+    pub fn concrete(&mut self, value: Value, need: Need) -> Result<u64, Stop> {
+        match value {
+            Value::Known(number) => Ok(number),
+            Value::Term(term) => self.only_value(term).ok_or(Stop::Choose(term, need)),
+        }
+    }
+
+    /// Whether the one-bit `cond` holds on this path, or a request to fork on it.
+    pub fn decide(&mut self, cond: Term) -> Result<bool, Stop> {
+        self.only_value(cond).map(|value| value != 0).ok_or(Stop::Decide(cond))
+    }
+
+    /// Sound bounds of `value` on this path.
+    pub fn range(&mut self, value: Value) -> (u64, u64) {
+        match value {
+            Value::Known(number) => (number, number),
+            Value::Term(term) => self.solver.range(&mut self.terms, &self.state.path, term),
+        }
+    }
+
+    /// What `value` is for the one input that the state carries as a witness.
+    pub fn example(&self, value: Value) -> u64 {
+        match value {
+            Value::Known(number) => number,
+            Value::Term(term) => self.state.path.value(&self.terms, term),
+        }
+    }
+
+    fn only_value(&mut self, term: Term) -> Option<u64> {
+        if let Some(&(_, value)) = self.state.answers.iter().rfind(|answer| answer.0 == term) {
+            return Some(value);
+        }
+        let (low, high) = self.range(Value::Term(term));
+        (low == high).then_some(low)
+    }
+}

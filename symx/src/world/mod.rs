@@ -1,1 +1,138 @@
-//! The world layer.
+//! What lies outside the code under test: the runtime's hooks, libc and the operating system.
+//!
+//! To model a function, write a [`Model`] in the file for its concern and add it to that file's
+//! `register`. A model may be run again after it asks a question, so it asks before it acts.
+
+mod allocator;
+mod hooks;
+mod inputs;
+mod memory;
+mod panic;
+mod registry;
+mod script;
+mod strings;
+mod syscall;
+
+pub use inputs::Inputs;
+pub use registry::TEST_RETURN;
+pub use script::Script;
+
+use crate::config::{Config, Ffi};
+use crate::expr::{Term, Terms};
+use crate::image::{Image, Object, Tape};
+use crate::ir::Addr;
+use crate::machine::{Code, Intercept, Machine, Need, Stop, Value};
+use registry::Registry;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+/// Stands in for a function. It ends with [`Call::finish`], or by sending the machine elsewhere.
+type Model = fn(&mut Call) -> Result<(), Stop>;
+
+/// What all paths share.
+pub struct World {
+    /// What the paths so far have relied on.
+    pub assumptions: BTreeSet<&'static str>,
+    /// Whether a path has read a file or the environment.
+    pub read_outside: bool,
+    /// An input for each `cover!` label that has held.
+    pub covered: BTreeMap<String, Tape>,
+    /// Whether the run is a concrete one whose failure message is wanted.
+    pub confirming: bool,
+    /// The `log_hlpc` locations that any path has reached.
+    pub script_locations: BTreeSet<u64>,
+    variables: inputs::Variables,
+    catchers: panic::Catchers,
+    models: Vec<Model>,
+}
+
+/// The part of the world that belongs to one path.
+#[derive(Clone, Default)]
+pub struct Local {
+    pub inputs: Inputs,
+    pub script: Script,
+}
+
+impl Local {
+    /// Whether the two differ only in ways that [`Self::merge`] can express.
+    pub fn can_merge(&self, other: &Self) -> bool {
+        self.script == other.script
+    }
+
+    /// Stays itself where `guard` is true, and becomes `other` elsewhere.
+    pub fn merge(&mut self, other: &Self, terms: &mut Terms, guard: Term) {
+        self.inputs.merge(&other.inputs, terms, guard);
+    }
+
+    pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
+        self.inputs.each_term(visit);
+    }
+}
+
+impl World {
+    /// The world, and a code cache that stops at the functions which it models.
+    pub fn new(image: &Rc<Image>, config: &Config) -> (Self, Code) {
+        let mut registry = Registry::new(image);
+        hooks::register(&mut registry);
+        allocator::register(&mut registry);
+        memory::register(&mut registry);
+        strings::register(&mut registry);
+        panic::register(&mut registry);
+        let (models, intercepts) = registry.finish();
+        let world = Self {
+            assumptions: BTreeSet::new(),
+            read_outside: false,
+            covered: BTreeMap::new(),
+            confirming: false,
+            script_locations: BTreeSet::new(),
+            variables: inputs::Variables::default(),
+            catchers: panic::Catchers::default(),
+            models,
+        };
+        let (regions, concretizes) = (Rc::clone(image), config.ffi != Ffi::Symbolic);
+        let is_foreign = move |addr| {
+            // libgcc holds the unwinder and the compiler's arithmetic helpers.
+            let is_library = |object: &Object| matches!(object, Object::Library(name) if !name.contains("libgcc_s"));
+            concretizes && regions.region(addr).is_some_and(|region| is_library(&region.object))
+        };
+        (world, Code::new(Rc::clone(image), intercepts, Box::new(is_foreign)))
+    }
+
+    /// Runs the model of the function that the machine has just entered.
+    pub fn intercept(&mut self, m: &mut Machine, local: &mut Local, which: Intercept) -> Result<(), Stop> {
+        self.models[usize::from(which.0)](&mut Call { m, world: self, local })
+    }
+
+    /// Makes the system call that the machine has stopped at, and continues at `next`.
+    pub fn syscall(&mut self, m: &mut Machine, local: &mut Local, next: Addr) -> Result<(), Stop> {
+        syscall::make(&mut Call { m, world: self, local }, next)
+    }
+
+    /// The terms that the world keeps, apart from those of any path.
+    pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
+        self.variables.each_term(visit);
+    }
+}
+
+/// What a model works with.
+struct Call<'a> {
+    m: &'a mut Machine,
+    world: &'a mut World,
+    local: &'a mut Local,
+}
+
+impl Call<'_> {
+    /// A 64-bit argument, for each of whose values the path forks.
+    fn number(&mut self, index: usize) -> Result<u64, Stop> {
+        self.m.concrete(self.m.argument(index), Need::Exact)
+    }
+
+    fn pointer(&mut self, index: usize) -> Result<Addr, Stop> {
+        self.number(index).map(Addr)
+    }
+
+    /// Returns a number from the modelled function.
+    fn finish(&mut self, result: u64) -> Result<(), Stop> {
+        self.m.finish_call(Value::Known(result))
+    }
+}

@@ -1,0 +1,79 @@
+//! Runs the current task, and deals with whatever stops the machine.
+
+use super::engine::Engine;
+use super::task::Info;
+use crate::machine::Stop;
+use crate::outcome::ReasonKind;
+
+/// Why the scheduler has control again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// The quantum or a budget is spent.
+    Paused,
+    /// The task is at the start of a block, with no more frames than were watched for.
+    Watched,
+    /// The task goes on, and there may be new ones in [`Engine::spawned`].
+    Forked,
+    /// The task is over. It may have left another in [`Engine::spawned`].
+    Ended,
+}
+
+impl Engine<'_> {
+    /// Runs the machine and the world's models until they stop for any other reason.
+    pub fn run_machine(&mut self, info: &mut Info, until: u64, watch: usize) -> Stop {
+        loop {
+            let modelled = match self.m.run(until, watch) {
+                Stop::Intercept(which) => self.world.intercept(&mut self.m, &mut info.local, which),
+                Stop::Syscall(next) => self.world.syscall(&mut self.m, &mut info.local, next),
+                stop => return stop,
+            };
+            match modelled {
+                Err(stop) => return stop,
+                Ok(()) if self.m.steps >= until => return Stop::Paused,
+                Ok(()) => {}
+            }
+        }
+    }
+
+    pub fn advance(&mut self, info: &mut Info, until: u64, watch: usize) -> Progress {
+        loop {
+            match self.run_machine(info, until, watch) {
+                Stop::Paused => return Progress::Paused,
+                Stop::Watched => return Progress::Watched,
+                Stop::Branch { cond, then, otherwise } => {
+                    self.branch(info, cond, then, otherwise);
+                    if self.spawned.is_empty() && self.m.state.frames.len() <= watch {
+                        return Progress::Watched;
+                    }
+                }
+                Stop::Decide(cond) => self.decide(info, cond),
+                Stop::Choose(term, need) => self.choose(info, term, need),
+                Stop::Merged(address) => self.m.accepted_address = Some(address),
+                Stop::Assume(cond) if self.assume(info, cond) => {}
+                Stop::Assume(_) | Stop::Rejected => return Progress::Ended,
+                Stop::Finished => {
+                    self.stats.paths += 1;
+                    self.stats.path_multiplicity += 1.0 + info.merged_paths;
+                    if info.local.script.location.is_some() {
+                        self.script_paths.insert(info.local.script.trace);
+                    }
+                    return Progress::Ended;
+                }
+                Stop::Fault(fault) => {
+                    self.confirm(info, &fault);
+                    return Progress::Ended;
+                }
+                Stop::Unsupported(what) => {
+                    self.drop_here(ReasonKind::Unsupported, what);
+                    return Progress::Ended;
+                }
+                Stop::Intercept(_) | Stop::Syscall(_) => unreachable!("models do not stop for models"),
+            }
+            if !self.spawned.is_empty() {
+                return Progress::Forked;
+            } else if self.m.steps >= until || self.must_stop() {
+                return Progress::Paused;
+            }
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Everything that one exploration works with, and the outcome that it comes to.
+
+use super::budget::Budget;
+use super::confirm::Confirmed;
+use super::findings::Findings;
+use super::task::{Info, Task};
+use crate::config::{Config, Ffi};
+use crate::image::Image;
+use crate::ir::Addr;
+use crate::machine::Machine;
+use crate::outcome::{Event, Outcome, ReasonKind, Stats};
+use crate::solver::Solver;
+use crate::world::{TEST_RETURN, World};
+use rustc_hash::FxHashSet;
+use std::rc::Rc;
+use std::time::Instant;
+
+pub struct Engine<'a> {
+    pub m: Machine,
+    pub world: World,
+    pub config: &'a Config,
+    /// Starts as the configuration's, and stops being `Unconstrained` at the first divergence.
+    pub ffi: Ffi,
+    pub budget: Budget,
+    pub findings: Findings,
+    pub confirmed: Confirmed,
+    pub stats: Stats,
+    pub sink: &'a mut dyn FnMut(Event),
+    /// The test at its first instruction.
+    pub root: Task,
+    /// The other sides of the running task's forks, for the scheduler to take.
+    pub spawned: Vec<Box<Task>>,
+    /// Whether a fork asks Z3 about its other side at once, as merging needs.
+    pub eager: bool,
+    /// The distinct `log_hlpc` traces that ran to the end.
+    pub script_paths: FxHashSet<u64>,
+    ready: Instant,
+}
+
+impl<'a> Engine<'a> {
+    pub fn new(
+        image: Image,
+        entry: (Addr, u64),
+        config: &'a Config,
+        started: Instant,
+        sink: &'a mut dyn FnMut(Event),
+    ) -> Result<Self, String> {
+        let image = Rc::new(image);
+        let budget = Budget::new(config, started);
+        let (world, code) = World::new(&image, config);
+        let mut m = Machine::new(image, Solver::new(config, budget.deadline), code, entry, TEST_RETURN)
+            .map_err(|stop| format!("the test's stack cannot be written: {stop:?}"))?;
+        Ok(Self {
+            root: Task { state: m.leave(), info: Info::default() },
+            m,
+            world,
+            config,
+            ffi: config.ffi,
+            budget,
+            findings: Findings::default(),
+            confirmed: Confirmed::default(),
+            stats: Stats::default(),
+            sink,
+            spawned: Vec::new(),
+            eager: false,
+            script_paths: FxHashSet::default(),
+            ready: Instant::now(),
+        })
+    }
+
+    /// Makes the task's state the running one.
+    pub fn enter(&mut self, task: Task) -> Info {
+        let Task { state, mut info } = task;
+        self.m.enter(state);
+        if !info.fixed.is_empty() {
+            self.m.specialize(&std::mem::take(&mut info.fixed));
+        }
+        info
+    }
+
+    pub fn leave(&mut self, info: Info) -> Box<Task> {
+        Box::new(Task { state: self.m.leave(), info })
+    }
+
+    /// Records that the running state's inputs are not covered beyond this point.
+    pub fn drop_here(&mut self, kind: ReasonKind, detail: impl Into<String>) {
+        let stack = self.m.backtrace().into();
+        self.findings.dropped(kind, detail, stack);
+    }
+
+    /// Whether a budget is spent, or no more failures are wanted.
+    pub fn must_stop(&mut self) -> bool {
+        self.has_enough_failures() || self.budget.spent(self.m.steps).is_some()
+    }
+
+    pub fn has_enough_failures(&self) -> bool {
+        self.confirmed.failures.len() >= self.config.max_failures
+    }
+
+    pub fn current_stats(&self) -> Stats {
+        let solver = self.m.solver.stats();
+        Stats {
+            wall_ms: self.budget.started.elapsed().as_millis() as u64,
+            explore_us: self.ready.elapsed().as_micros() as u64,
+            instructions: self.m.steps,
+            queries: solver.queries,
+            z3_queries: solver.z3_queries,
+            z3_ms: solver.z3_time.as_millis() as u64,
+            peak_memory_bytes: self.budget.peak_memory,
+            high_level_paths: self.script_paths.len() as u64,
+            ..self.stats.clone()
+        }
+    }
+
+    pub fn into_outcome(mut self) -> Outcome {
+        self.budget.measure();
+        let stats = self.current_stats();
+        let image = Rc::clone(&self.m.image);
+        let failed = !self.confirmed.failures.is_empty();
+        let explains = self.config.coverage || !(failed || self.findings.is_complete());
+        let covered = std::mem::take(&mut self.world.covered);
+        let outcome = Outcome {
+            satisfiable: stats.paths > 0 || failed,
+            failures: std::mem::take(&mut self.confirmed.failures),
+            reasons: self.findings.reasons(&image),
+            assumptions: self.world.assumptions.iter().map(|&text| text.to_owned()).collect(),
+            read_outside: self.world.read_outside,
+            covered: covered.into_iter().map(|(label, tape)| (label, image.run(&tape, true).case)).collect(),
+            script_locations: self.world.script_locations.iter().copied().collect(),
+            hot_spots: if explains { self.findings.hot_spots(&image) } else { Vec::new() },
+            coverage: None,
+            stats,
+        };
+        // The process is about to end, and freeing every term and page one by one takes a while.
+        std::mem::forget(self.m);
+        outcome
+    }
+}

@@ -1,0 +1,71 @@
+//! The work that is ready to run, in the order that a search strategy gives it.
+
+use super::search::{self, Strategy, Ticket, Traits};
+use super::task::Task;
+use crate::config::Search;
+use std::collections::BTreeMap;
+
+/// Tasks that are scheduled as one. There are several only while they run in step, to be merged.
+pub type Bundle = Vec<Box<Task>>;
+
+pub struct Frontier {
+    /// Tickets count up, so the last entry is the newest.
+    waiting: BTreeMap<Ticket, (Bundle, Traits)>,
+    strategy: Box<dyn Strategy>,
+    search: Search,
+    seed: u64,
+    issued: Ticket,
+    /// Bundles taken since the strategy was built. It may still hold their tickets.
+    taken: usize,
+    tasks: usize,
+}
+
+impl Frontier {
+    pub fn new(search: Search, seed: u64) -> Self {
+        let strategy = search::strategy(search, seed);
+        Self { waiting: BTreeMap::new(), strategy, search, seed, issued: 0, taken: 0, tasks: 0 }
+    }
+
+    pub fn tasks(&self) -> usize {
+        self.tasks
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
+    pub fn push(&mut self, bundle: Bundle, traits: Traits) {
+        self.issued += 1;
+        self.tasks += bundle.len();
+        self.strategy.add(self.issued, &traits);
+        self.waiting.insert(self.issued, (bundle, traits));
+    }
+
+    /// The strategy's choice, or with `newest` the depth-first one, which keeps the frontier small.
+    pub fn pop(&mut self, newest: bool) -> Option<Bundle> {
+        self.forget_taken();
+        let chosen = std::iter::from_fn(|| if newest { None } else { self.strategy.pick() })
+            .find_map(|ticket| self.waiting.remove(&ticket));
+        let (bundle, _) = chosen.or_else(|| Some(self.waiting.pop_last()?.1))?;
+        self.taken += 1;
+        self.tasks -= bundle.len();
+        Some(bundle)
+    }
+
+    /// Tells the strategy how many new blocks the last bundle reached.
+    pub fn ran(&mut self, new_blocks: usize) {
+        self.strategy.ran(new_blocks);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Task> {
+        self.waiting.values().flat_map(|(bundle, _)| bundle).map(|task| &**task)
+    }
+
+    fn forget_taken(&mut self) {
+        if self.taken > 8 * self.waiting.len() + 50_000 {
+            self.strategy = search::strategy(self.search, self.seed ^ self.issued);
+            self.waiting.iter().for_each(|(&ticket, (_, traits))| self.strategy.add(ticket, traits));
+            self.taken = 0;
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! A state that is waiting to run, with what the explorer knows about it.
+
+use crate::expr::Term;
+use crate::ir::Addr;
+use crate::machine::State;
+use crate::world::Local;
+use std::rc::Rc;
+
+/// A condition that the task's inputs must meet, and that is not yet known to be satisfiable.
+#[derive(Clone)]
+pub struct Pending {
+    pub cond: Term,
+    /// How often Z3 has been tried on it.
+    pub attempts: u32,
+    /// The call stack of the concretization that left these values for later.
+    pub concretized: Option<Rc<[Addr]>>,
+}
+
+/// All of a task but its machine state.
+#[derive(Clone, Default)]
+pub struct Info {
+    pub local: Local,
+    /// Until this is settled, the path's model does not lead here.
+    pub pending: Option<Pending>,
+    /// Terms that the last fork fixed, to be replaced by their numbers before the task runs.
+    pub fixed: Vec<(Term, u64)>,
+    /// How many more paths than one the task stands for.
+    pub merged_paths: f64,
+    /// The forks on the way here.
+    pub depth: u32,
+    /// A hash of the call stack at the last fork.
+    pub context: u64,
+}
+
+#[derive(Clone)]
+pub struct Task {
+    pub state: State,
+    pub info: Info,
+}
+
+impl Task {
+    pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
+        self.state.each_term(visit);
+        self.info.local.each_term(visit);
+        self.info.pending.iter().for_each(|pending| visit(pending.cond));
+        self.info.fixed.iter().for_each(|&(term, _)| visit(term));
+    }
+}

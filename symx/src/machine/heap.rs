@@ -1,0 +1,268 @@
+//! The modelled heap.
+//!
+//! Each size class hands out widely spaced slots in order and never reuses one. So an address names
+//! its block, a stale or stray pointer hits nothing, and states that allocate alike agree.
+
+use super::memory::Access;
+use super::page::{GUARDED, PAGE, Page, UNINIT};
+use super::trie::Trie;
+use super::{Fault, Machine, Stop, Value};
+use crate::expr::{BinOp, Term, Width};
+use crate::ir::Addr;
+use crate::outcome::FailureKind;
+use std::rc::Rc;
+
+/// Larger requests fail, as they do on any real machine.
+pub const MAX_ALLOCATION: u64 = 1 << (SMALLEST + CLASSES as u32 - 1);
+
+const START: u64 = 0x1000_0000_0000;
+const CLASSES: usize = 32;
+const CLASS_SPAN: u64 = 3 << 39;
+/// The first class holds blocks of up to `2^SMALLEST` bytes, and each further one twice as much.
+const SMALLEST: u32 = 5;
+/// How many slots back a class remembers the size and call stacks of a freed block.
+const REMEMBERED: u64 = 1024;
+
+/// What the unwritten bytes of a block read as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Contents {
+    Uninit,
+    Filled(u8),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Block {
+    pub start: Addr,
+    pub size: Value,
+    /// Bounds of the size. Accesses below the first need no check.
+    pub least: u64,
+    pub most: u64,
+    pub contents: Contents,
+    pub live: bool,
+    allocated: Option<Rc<[Addr]>>,
+    freed: Option<Rc<[Addr]>>,
+}
+
+#[derive(Clone)]
+pub struct Heap {
+    /// Keyed by [`key`].
+    blocks: Trie<Block>,
+    /// How many slots each class has handed out.
+    used: [u32; CLASSES],
+}
+
+impl Default for Heap {
+    fn default() -> Self {
+        Self { blocks: Trie::Empty, used: [0; CLASSES] }
+    }
+}
+
+/// The odd number of pages spreads blocks over the address cache.
+fn stride(class: usize) -> u64 {
+    (4u64 << (SMALLEST + class as u32)).max(1 << 16) + 5 * PAGE as u64
+}
+
+fn key(class: usize, slot: u64) -> u64 {
+    slot * CLASSES as u64 + class as u64
+}
+
+/// The class and slot of an address in the heap.
+fn slot_of(addr: Addr) -> (usize, u64) {
+    let class = ((addr.0 - START) / CLASS_SPAN) as usize;
+    (class, (addr.0 - START) % CLASS_SPAN / stride(class))
+}
+
+impl Heap {
+    pub fn spans(addr: Addr) -> bool {
+        addr.0.wrapping_sub(START) < CLASSES as u64 * CLASS_SPAN
+    }
+
+    /// The block, live or freed, in whose slot the address lies.
+    pub fn block(&self, addr: Addr) -> Option<&Block> {
+        let (class, slot) = Self::spans(addr).then(|| slot_of(addr))?;
+        self.blocks.get(key(class, slot))
+    }
+
+    fn block_mut(&mut self, addr: Addr) -> Option<&mut Block> {
+        let (class, slot) = Self::spans(addr).then(|| slot_of(addr))?;
+        self.blocks.get_mut(key(class, slot))
+    }
+
+    /// The unwritten page at `start`, if a live block may reach it.
+    pub fn untouched(&self, start: Addr) -> Option<Page> {
+        let block = self.block(start).filter(|block| block.live)?;
+        let offset = start.0.checked_sub(block.start.0).filter(|&offset| offset < block.most)?;
+        let mut page = match block.contents {
+            Contents::Uninit => Page::filled(0, UNINIT),
+            Contents::Filled(byte) => Page::filled(byte, 0),
+        };
+        let safe = block.least.saturating_sub(offset).min(PAGE as u64) as usize;
+        page.shadow[safe..].iter_mut().for_each(|shadow| *shadow |= GUARDED);
+        Some(page)
+    }
+
+    /// The fault for an access that is not within a live block.
+    pub fn fault(&self, addr: Addr, len: u64, access: Access, size: impl Fn(Value) -> u64) -> Stop {
+        let what = access.describe(len);
+        let Some(block) = self.block(addr) else {
+            return if self.was_used(addr) {
+                Stop::fault(FailureKind::UseAfterFree, format!("use after free: {what}"))
+            } else {
+                Stop::fault(FailureKind::OutOfBounds, format!("out-of-bounds {what}, far from any heap block"))
+            };
+        };
+        let offset = addr.0.wrapping_sub(block.start.0) as i64;
+        let place = format!("{what} at offset {offset} of a heap block of {} bytes", size(block.size));
+        if block.live {
+            block.fault(FailureKind::OutOfBounds, format!("out-of-bounds {place}"))
+        } else {
+            block.fault(FailureKind::UseAfterFree, format!("use after free: {place}"))
+        }
+    }
+
+    fn was_used(&self, addr: Addr) -> bool {
+        let (class, slot) = slot_of(addr);
+        slot < u64::from(self.used[class])
+    }
+
+    /// Whether the two heaps have the same live blocks.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        self.blocks.unshared(&other.blocks).into_iter().all(|key| {
+            let [mine, theirs] = [self, other].map(|heap| heap.blocks.get(key).filter(|block| block.live));
+            mine == theirs
+        })
+    }
+
+    /// Retires the slots that only `other` has used, as its dangling pointers may name them.
+    pub fn absorb(&mut self, other: &Self) {
+        self.used.iter_mut().zip(other.used).for_each(|(mine, theirs)| *mine = theirs.max(*mine));
+    }
+
+    pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
+        self.blocks.each(&mut |_, block| {
+            if let Value::Term(size) = block.size {
+                visit(size);
+            }
+        });
+    }
+}
+
+impl Block {
+    fn fault(&self, kind: FailureKind, message: String) -> Stop {
+        let (allocated, freed) = (self.allocated.clone(), self.freed.clone());
+        Stop::Fault(Box::new(Fault { kind, message, allocated, freed }))
+    }
+}
+
+impl Machine {
+    /// A new block, or `None` if it is too large. `align` is a power of two.
+    pub fn allocate(&mut self, size: Value, align: u64, contents: Contents) -> Result<Option<Addr>, Stop> {
+        let (least, most) = self.range(size);
+        if align > MAX_ALLOCATION || most > MAX_ALLOCATION && !self.at_most(size, Value::Known(MAX_ALLOCATION))? {
+            return Ok(None);
+        }
+        let most = most.min(MAX_ALLOCATION);
+        let size = if least == most { Value::Known(most) } else { size };
+        let class = (most.max(align).next_power_of_two().ilog2().max(SMALLEST) - SMALLEST) as usize;
+        let slot = u64::from(self.state.memory.heap.used[class]);
+        if (slot + 1) * stride(class) > CLASS_SPAN {
+            return Err(Stop::unsupported("more heap allocations of one size than a path can make"));
+        }
+        let base = START + class as u64 * CLASS_SPAN + slot * stride(class);
+        let start = Addr((base + stride(class) / 4).next_multiple_of(align.max(PAGE as u64)));
+        let allocated = self.trace();
+        let heap = &mut self.state.memory.heap;
+        heap.used[class] += 1;
+        let block = Block { start, size, least, most, contents, live: true, allocated, freed: None };
+        heap.blocks.insert(key(class, slot), block);
+        if let Some(old) = slot.checked_sub(REMEMBERED).map(|slot| key(class, slot))
+            && heap.blocks.get(old).is_some_and(|block| !block.live)
+        {
+            heap.blocks.remove(old);
+        }
+        Ok(Some(start))
+    }
+
+    /// Whether the address belongs to the modelled heap, and not to the snapshot's own.
+    pub fn is_modelled(&self, addr: Addr) -> bool {
+        Heap::spans(addr)
+    }
+
+    /// The size of the live block that starts at `start`, or the fault for freeing that address.
+    pub fn size_to_free(&self, start: Addr) -> Result<Value, Stop> {
+        let heap = &self.state.memory.heap;
+        match heap.block(start) {
+            Some(block) if block.start == start && block.live => Ok(block.size),
+            Some(block) if block.start == start => {
+                let message = format!("double free of a heap block of {} bytes", self.example(block.size));
+                Err(block.fault(FailureKind::DoubleFree, message))
+            }
+            None if heap.was_used(start) => Err(Stop::fault(FailureKind::DoubleFree, "double free")),
+            _ => Err(Stop::fault(FailureKind::OutOfBounds, "free of an address that starts no heap block")),
+        }
+    }
+
+    pub fn free(&mut self, start: Addr) -> Result<(), Stop> {
+        self.size_to_free(start)?;
+        let freed = self.trace();
+        if let Some(block) = self.state.memory.heap.block_mut(start) {
+            (block.live, block.freed) = (false, freed);
+            let end = start.0 + block.most;
+            self.discard(start.0..end);
+        }
+        Ok(())
+    }
+
+    /// Gives a new block, at least as large, the contents of an old one without needing its size.
+    pub fn move_block(&mut self, from: Addr, to: Addr) {
+        let heap = &self.state.memory.heap;
+        let (Some(old), Some(new)) = (heap.block(from), heap.block(to)) else { return };
+        let (contents, len) = (old.contents, old.most.min(new.most));
+        // Bytes beyond the old size read as the old fill, which is one of their possible values.
+        if let Some(new) = self.state.memory.heap.block_mut(to) {
+            new.contents = contents;
+        }
+        let first = from.0 / PAGE as u64;
+        for number in self.written_pages(first..first + len.div_ceil(PAGE as u64)) {
+            let Some(source) = self.page(number).cloned() else { continue };
+            if let Some(target) = self.page_mut(to.0 / PAGE as u64 + (number - first)) {
+                (0..PAGE).for_each(|at| target.set_byte(at, source.byte(at)));
+            }
+        }
+    }
+
+    /// Sets every byte of a block at once, if `start` and `len` are exactly a live block's.
+    pub fn fill_block(&mut self, start: Addr, len: Value, byte: u8) -> bool {
+        match self.state.memory.heap.block(start) {
+            Some(block) if block.live && block.start == start && block.size == len => {
+                self.discard(start.0..start.0 + block.most);
+                let block = self.state.memory.heap.block_mut(start);
+                block.map(|block| block.contents = Contents::Filled(byte)).is_some()
+            }
+            _ => false,
+        }
+    }
+
+    /// Checks that the bytes lie within one live block.
+    pub(super) fn check_heap(&mut self, addr: Addr, len: u64, access: Access) -> Result<(), Stop> {
+        if let Some(block) = self.state.memory.heap.block(addr).filter(|block| block.live)
+            && let Some(end) = addr.0.checked_sub(block.start.0).and_then(|offset| offset.checked_add(len))
+            && end <= block.most
+            && (end <= block.least || self.at_most(Value::Known(end), block.size)?)
+        {
+            return Ok(());
+        }
+        Err(self.bad_access(addr, len, access))
+    }
+
+    /// Whether `a <= b` as unsigned numbers, or a request to fork on it.
+    pub fn at_most(&mut self, a: Value, b: Value) -> Result<bool, Stop> {
+        let [a, b] = [a, b].map(|value| value.term(&mut self.terms, Width::W64));
+        let cond = self.terms.bin(BinOp::Ule, a, b);
+        self.decide(cond)
+    }
+
+    fn trace(&mut self) -> Option<Rc<[Addr]>> {
+        self.tracing.then(|| self.backtrace().into_iter().take(64).collect())
+    }
+}

@@ -1,0 +1,233 @@
+//! A state's address space: the pages that it has written, over the snapshot, heap and mappings.
+
+use super::heap::Heap;
+use super::page::{PAGE, Page};
+use super::trie::Trie;
+use super::{Machine, Stop};
+use crate::expr::{Term, Terms, Width};
+use crate::image::Image;
+use crate::ir::Addr;
+use crate::outcome::FailureKind;
+use rustc_hash::FxHashMap;
+use std::ops::Range;
+use std::rc::Rc;
+
+/// Anonymous mappings are made here, above the modelled heap and below the real process's own.
+const MAPPINGS: Range<u64> = 0x4000_0000_0000..0x5000_0000_0000;
+/// The unmapped space before each mapping, and how far below a stack an access is an overflow.
+const GAP: u64 = 1 << 20;
+const HOST_PAGE: usize = 4096;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mapping {
+    range: Range<u64>,
+    is_stack: bool,
+}
+
+#[derive(Clone)]
+pub struct Memory {
+    /// Only writable pages are ever put here.
+    pub pages: Trie<Page>,
+    pub heap: Heap,
+    pub mappings: Option<Rc<Vec<Mapping>>>,
+    pub mapped_end: u64,
+}
+
+impl Default for Memory {
+    fn default() -> Self {
+        Self { pages: Trie::Empty, heap: Heap::default(), mappings: None, mapped_end: MAPPINGS.start }
+    }
+}
+
+impl Memory {
+    fn mappings(&self) -> &[Mapping] {
+        self.mappings.as_deref().map_or(&[], Vec::as_slice)
+    }
+
+    /// The contents of a writable page that the state has not written.
+    pub fn untouched(&self, backing: &mut Backing, number: u64) -> Option<Page> {
+        let start = number * PAGE as u64;
+        if Heap::spans(Addr(start)) {
+            self.heap.untouched(Addr(start))
+        } else if MAPPINGS.contains(&start) {
+            let mapped = self.mappings().iter().any(|mapping| mapping.range.contains(&start));
+            mapped.then(|| Page::filled(0, 0))
+        } else if backing.unused_stack.contains(&start) {
+            Some(Page::filled(0, 0))
+        } else {
+            backing.image.region(Addr(start)).filter(|region| region.writable)?;
+            backing.page(number).cloned()
+        }
+    }
+}
+
+/// What all states read where they have not written.
+pub struct Backing {
+    image: Rc<Image>,
+    pages: FxHashMap<u64, Box<Page>>,
+    unused_stack: Range<u64>,
+    /// The symbol that stands for the uninitialized byte at an address.
+    uninit: FxHashMap<Addr, Term>,
+}
+
+impl Backing {
+    pub fn new(image: Rc<Image>) -> Self {
+        let stack = image.stack();
+        let unused_stack = stack.limit.0..stack.top.0 / PAGE as u64 * PAGE as u64;
+        Self { image, pages: FxHashMap::default(), unused_stack, uninit: FxHashMap::default() }
+    }
+
+    pub fn uninit(&mut self, terms: &mut Terms, addr: Addr) -> Term {
+        *self.uninit.entry(addr).or_insert_with(|| terms.new_var(Width::W8))
+    }
+
+    pub fn symbols(&self) -> impl Iterator<Item = Term> {
+        self.uninit.values().copied()
+    }
+
+    fn page(&mut self, number: u64) -> Option<&Page> {
+        if !self.pages.contains_key(&number) {
+            let first = number - number % (HOST_PAGE / PAGE) as u64;
+            let start = Addr(first * PAGE as u64);
+            let mut bytes = [0; HOST_PAGE];
+            self.image.region(start).filter(|region| region.readable)?;
+            self.image.read(start, &mut bytes).then_some(())?;
+            for (number, chunk) in (first..).zip(bytes.chunks_exact(PAGE)) {
+                let mut page = Box::new(Page::filled(0, 0));
+                page.bytes.copy_from_slice(chunk);
+                self.pages.insert(number, page);
+            }
+        }
+        self.pages.get(&number).map(|page| &**page)
+    }
+}
+
+/// Whether memory is read or written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Write,
+}
+
+impl Access {
+    /// Such as "read of 4 bytes".
+    pub fn describe(self, len: u64) -> String {
+        let verb = if self == Self::Read { "read" } else { "write" };
+        format!("{verb} of {len} byte{}", if len == 1 { "" } else { "s" })
+    }
+}
+
+impl Machine {
+    /// The page, if it may be read.
+    #[inline]
+    pub(super) fn page(&mut self, number: u64) -> Option<&Page> {
+        if self.cpu.tlb.readable(number).is_none() {
+            let start = number * PAGE as u64;
+            if let Some(page) = self.state.memory.pages.get(number) {
+                self.cpu.tlb.remember_readable(number, page);
+            } else if Heap::spans(Addr(start))
+                || MAPPINGS.contains(&start)
+                || self.backing.unused_stack.contains(&start)
+            {
+                self.page_mut(number)?;
+            } else {
+                self.cpu.tlb.remember_readable(number, self.backing.page(number)?);
+            }
+        }
+        self.cpu.tlb.readable(number)
+    }
+
+    /// The running state's own copy of the page, if it may be written.
+    #[inline]
+    pub(super) fn page_mut(&mut self, number: u64) -> Option<&mut Page> {
+        if self.cpu.tlb.writable(number).is_none() {
+            let memory = &mut self.state.memory;
+            if memory.pages.get(number).is_none() {
+                let page = memory.untouched(&mut self.backing, number)?;
+                memory.pages.insert(number, page);
+            }
+            self.cpu.tlb.remember_writable(number, memory.pages.get_mut(number)?);
+        }
+        self.cpu.tlb.writable(number)
+    }
+
+    /// Drops what was written to the pages that `range` touches.
+    pub(super) fn discard(&mut self, range: Range<u64>) {
+        let numbers = range.start / PAGE as u64..range.end.div_ceil(PAGE as u64);
+        for number in self.written_pages(numbers) {
+            self.state.memory.pages.remove(number);
+            self.cpu.tlb.forget(number);
+        }
+    }
+
+    /// Which of these pages the state has a copy of.
+    pub(super) fn written_pages(&self, numbers: Range<u64>) -> smallvec::SmallVec<[u64; 4]> {
+        let pages = &self.state.memory.pages;
+        if numbers.end.saturating_sub(numbers.start) <= 4096 {
+            return numbers.filter(|&number| pages.get(number).is_some()).collect();
+        }
+        let mut found = smallvec::SmallVec::new();
+        pages.each(&mut |number, _| found.extend(numbers.contains(&number).then_some(number)));
+        found
+    }
+
+    /// Maps `len` zeroed bytes. Running off the low end of a stack is a stack overflow.
+    pub fn map(&mut self, len: u64, is_stack: bool) -> Option<Addr> {
+        let memory = &mut self.state.memory;
+        let start = (memory.mapped_end + GAP).next_multiple_of(GAP);
+        let end = start.checked_add(len.checked_next_multiple_of(HOST_PAGE as u64)?)?;
+        MAPPINGS.contains(&end).then_some(())?;
+        memory.mapped_end = end;
+        Rc::make_mut(memory.mappings.get_or_insert_default()).push(Mapping { range: start..end, is_stack });
+        Some(Addr(start))
+    }
+
+    /// Unmaps whatever [`Self::map`] has mapped in the range.
+    pub fn unmap(&mut self, start: Addr, len: u64) {
+        let end = start.0.saturating_add(len).min(MAPPINGS.end).next_multiple_of(HOST_PAGE as u64);
+        let start = start.0.max(MAPPINGS.start);
+        if start >= end {
+            return;
+        }
+        let remains = self.state.memory.mappings().iter().flat_map(|&Mapping { ref range, is_stack }| {
+            [range.start..range.end.min(start), range.start.max(end)..range.end]
+                .map(|range| Mapping { range, is_stack })
+        });
+        let remains = remains.filter(|mapping| !mapping.range.is_empty()).collect();
+        self.state.memory.mappings = Some(Rc::new(remains));
+        self.discard(start..end);
+    }
+
+    /// The accessible stretch of memory around an address outside the heap.
+    pub(super) fn extent(&self, addr: Addr) -> Option<Range<u64>> {
+        let mapping = self.state.memory.mappings().iter().find(|m| m.range.contains(&addr.0));
+        let stack = self.image.stack();
+        if let Some(mapping) = mapping {
+            Some(mapping.range.clone())
+        } else if (stack.limit..stack.top).contains(&addr) {
+            Some(stack.limit.0..stack.top.0)
+        } else {
+            let region = self.image.region(addr).filter(|region| region.readable)?;
+            Some(region.start.0..region.end.0)
+        }
+    }
+
+    /// The fault for an access that no page allows.
+    #[cold]
+    pub(super) fn bad_access(&self, addr: Addr, len: u64, access: Access) -> Stop {
+        if Heap::spans(addr) {
+            return self.state.memory.heap.fault(addr, len, access, |size| self.example(size));
+        }
+        let stacks = self.state.memory.mappings().iter().filter(|mapping| mapping.is_stack);
+        let mut limits = stacks.map(|stack| stack.range.start).chain([self.image.stack().limit.0]);
+        if limits.any(|limit| (limit.saturating_sub(GAP)..limit).contains(&addr.0)) {
+            return Stop::fault(FailureKind::StackOverflow, "stack overflow");
+        }
+        let place = match addr.0 {
+            0..4096 => "through a null pointer".to_owned(),
+            _ if self.extent(addr).is_some() => "to read-only memory".to_owned(),
+            _ => format!("at the unmapped address {addr:?}"),
+        };
+        Stop::fault(FailureKind::Signal, format!("SIGSEGV: {} {place}", access.describe(len)))
+    }
+}

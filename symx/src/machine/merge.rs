@@ -1,0 +1,130 @@
+//! Comparing two waiting states at one program point, and joining their registers and memory.
+
+use super::page::{Byte, PAGE, Page, assemble, locate};
+use super::{Machine, State, Value};
+use crate::expr::Term;
+use crate::ir::{Addr, Slot};
+use std::borrow::Cow;
+
+/// Where two states differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    Register(Slot),
+    /// At most eight bytes.
+    Memory(Addr, u8),
+}
+
+/// A place, and what the first and the second state hold there.
+#[derive(Clone, Copy, Debug)]
+pub struct Difference {
+    pub place: Place,
+    pub values: [Value; 2],
+}
+
+impl Machine {
+    /// Every difference that the program could see, or `None` if the states cannot be merged or
+    /// differ in more than `limit` places. Both must be at the start of the same block.
+    pub fn differences(
+        &mut self,
+        [a, b]: [&State; 2],
+        is_live: &dyn Fn(Place) -> bool,
+        limit: usize,
+    ) -> Option<Vec<Difference>> {
+        let rsp = a.registers.get(Slot::RSP);
+        let comparable = a.frames == b.frames
+            && [Slot::RSP, Slot::FS_BASE].iter().all(|&slot| a.registers.get(slot) == b.registers.get(slot))
+            && a.memory.mappings == b.memory.mappings
+            && a.memory.heap.agrees_with(&b.memory.heap);
+        comparable.then_some(())?;
+        let mut found: Vec<Difference> = (0..Slot::REGISTERS as u16)
+            .map(Slot)
+            .map(|slot| (slot, [a.registers.get(slot), b.registers.get(slot)]))
+            .filter(|&(slot, values)| values[0] != values[1] && is_live(Place::Register(slot)))
+            .map(|(slot, values)| Difference { place: Place::Register(slot), values })
+            .collect();
+        let dead = self.dead_stack(rsp);
+        for number in a.memory.pages.unshared(&b.memory.pages) {
+            let start = number * PAGE as u64;
+            if dead.contains(&start) && dead.contains(&(start + PAGE as u64 - 1)) {
+                continue;
+            }
+            let pages = [self.page_of(a, number)?, self.page_of(b, number)?];
+            for at in (0..PAGE).step_by(8) {
+                let word = Addr(start + at as u64);
+                if !pages[0].same_word(&pages[1], at) && !dead.contains(&(word.0 + 7)) {
+                    let bytes = pages.each_ref().map(|page| std::array::from_fn(|i| page.byte(at + i)));
+                    self.compare_word(word, bytes, is_live, &mut found);
+                }
+            }
+            (found.len() <= limit).then_some(())?;
+        }
+        Some(found)
+    }
+
+    fn page_of<'a>(&mut self, state: &'a State, number: u64) -> Option<Cow<'a, Page>> {
+        match state.memory.pages.get(number) {
+            Some(page) => Some(Cow::Borrowed(page)),
+            None => state.memory.untouched(&mut self.backing, number).map(Cow::Owned),
+        }
+    }
+
+    /// Splits a word into the variables that it seems to hold, and lists those that differ.
+    fn compare_word(
+        &mut self,
+        word: Addr,
+        mut bytes: [[Byte; 8]; 2],
+        is_live: &dyn Fn(Place) -> bool,
+        found: &mut Vec<Difference>,
+    ) {
+        let [a, b] = bytes;
+        let both_known = |at: usize| matches!((a[at], b[at]), (Byte::Known(_), Byte::Known(_)));
+        let joined = |at: usize| {
+            a[at].continues(a[at - 1])
+                || b[at].continues(b[at - 1])
+                || both_known(at) && both_known(at - 1) && a[at] != b[at] && a[at - 1] != b[at - 1]
+        };
+        let mut start = 0;
+        while start < 8 {
+            let end = (start + 1..8).find(|&at| !joined(at)).unwrap_or(8);
+            let place = Place::Memory(word.offset(start as u64), (end - start) as u8);
+            if a[start..end] != b[start..end] && is_live(place) {
+                let values = bytes.each_mut().map(|bytes| {
+                    for (at, byte) in bytes.iter_mut().enumerate().take(end).skip(start) {
+                        if *byte == Byte::Uninit {
+                            *byte = Byte::Part(self.backing.uninit(&mut self.terms, word.offset(at as u64)), 0);
+                        }
+                    }
+                    assemble(&mut self.terms, &bytes[start..end])
+                });
+                found.push(Difference { place, values });
+            }
+            start = end;
+        }
+    }
+
+    /// Makes `into` hold the first value of each difference where `guard` is true, and `other`'s
+    /// elsewhere. The caller joins the path conditions.
+    pub fn join(&mut self, into: &mut State, other: &State, guard: Term, differences: &[Difference]) {
+        into.memory.heap.absorb(&other.memory.heap);
+        into.memory.mapped_end = into.memory.mapped_end.max(other.memory.mapped_end);
+        into.answers.clear();
+        for &Difference { place, values: [a, b] } in differences {
+            let value = Value::select(&mut self.terms, guard, a, b);
+            match place {
+                Place::Register(slot) => into.registers.set(slot, value),
+                Place::Memory(addr, len) => {
+                    let (number, at) = locate(addr);
+                    if into.memory.pages.get(number).is_none()
+                        && let Some(page) = into.memory.untouched(&mut self.backing, number)
+                    {
+                        into.memory.pages.insert(number, page);
+                    }
+                    let page = into.memory.pages.get_mut(number).expect("a page that differs is writable");
+                    for part in 0..usize::from(len) {
+                        page.set_byte(at + part, Byte::of(&self.terms, value, part));
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Everything that differs between two paths.
+
+use super::Value;
+use super::memory::Memory;
+use crate::expr::Term;
+use crate::ir::{Addr, Slot};
+use crate::solver::Path;
+
+/// The slots that outlive a block.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Registers {
+    pub(super) numbers: [u64; Slot::REGISTERS],
+    /// Where there is a term, the number means nothing.
+    pub(super) terms: [Option<Term>; Slot::REGISTERS],
+}
+
+impl Default for Registers {
+    fn default() -> Self {
+        Self { numbers: [0; Slot::REGISTERS], terms: [None; Slot::REGISTERS] }
+    }
+}
+
+impl Registers {
+    pub fn get(&self, slot: Slot) -> Value {
+        self.terms[slot.index()].map_or(Value::Known(self.numbers[slot.index()]), Value::Term)
+    }
+
+    pub fn set(&mut self, slot: Slot, value: Value) {
+        (self.numbers[slot.index()], self.terms[slot.index()]) = match value {
+            Value::Known(number) => (number, None),
+            Value::Term(term) => (0, Some(term)),
+        };
+    }
+}
+
+/// A call that has not returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(C)]
+pub struct Frame {
+    pub returns_to: Addr,
+    /// Where the return address is on the stack.
+    pub slot: Addr,
+}
+
+/// The guest at one point of one path, or of several merged paths.
+#[derive(Clone, Default)]
+pub struct State {
+    /// The start of the current block.
+    pub pc: Addr,
+    /// The operation to try again, if the state stopped inside the block.
+    pub resume: Option<u32>,
+    pub registers: Registers,
+    /// The outermost call first.
+    pub frames: Vec<Frame>,
+    pub path: Path,
+    /// The explorer's answers to the questions of the current operation.
+    pub answers: Vec<(Term, u64)>,
+    pub(super) temporaries: Vec<Value>,
+    pub(super) memory: Memory,
+}
+
+impl State {
+    /// Calls `visit` with every term in the registers and in memory.
+    pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
+        self.registers.terms.iter().flatten().for_each(|&term| visit(term));
+        self.answers.iter().for_each(|&(term, _)| visit(term));
+        for value in &self.temporaries {
+            if let Value::Term(term) = value {
+                visit(*term);
+            }
+        }
+        self.memory.pages.each(&mut |_, page| page.terms().for_each(|(_, term)| visit(term)));
+        self.memory.heap.each_term(visit);
+    }
+}

@@ -1,0 +1,230 @@
+//! The symbols that a path has drawn, and the tape that a model makes of them.
+
+use super::Call;
+use crate::expr::{Model, Term, Terms, Width};
+use crate::image::{Draw, Tape};
+use crate::machine::{Need, Stop, Value};
+use crate::solver::Wish;
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+use symx_runtime::hooks::Flavor;
+
+/// Paths share their n-th variable of a width, so that they build the same terms and share caches.
+#[derive(Default)]
+pub struct Variables(FxHashMap<(u32, Width), Term>);
+
+impl Variables {
+    pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
+        self.0.values().for_each(|&term| visit(term));
+    }
+}
+
+#[derive(Clone, PartialEq)]
+enum Drawn {
+    Int(Term, Flavor),
+    Choice(usize),
+    Len(usize),
+    Bytes { bytes: Rc<[Term]>, text: bool },
+}
+
+#[derive(Clone, PartialEq)]
+struct Entry {
+    /// After a merge, the inputs for which this draw happened.
+    guard: Option<Term>,
+    drawn: Drawn,
+}
+
+/// A tape that decides what a path draws.
+#[derive(Clone)]
+struct Guide {
+    tape: Rc<Tape>,
+    /// Whether it gives the values themselves, or only the model of their symbols.
+    concrete: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Inputs {
+    log: Rc<Vec<Entry>>,
+    variables: u32,
+    /// The symbol of a choice or length that is waiting to be forked on.
+    counting: Option<Term>,
+    guide: Option<Guide>,
+}
+
+/// Which hook a count is drawn for.
+#[derive(Clone, Copy)]
+pub enum Count {
+    Choice,
+    Items,
+    Bytes,
+}
+
+impl Inputs {
+    /// Inputs that are exactly the tape's.
+    pub fn replaying(tape: Tape) -> Self {
+        Self { guide: Some(Guide { tape: Rc::new(tape), concrete: true }), ..Self::default() }
+    }
+
+    /// Symbolic inputs whose first model is the tape.
+    pub fn seeded(tape: Tape) -> Self {
+        Self { guide: Some(Guide { tape: Rc::new(tape), concrete: false }), ..Self::default() }
+    }
+
+    pub fn tape(&self, terms: &Terms, model: &Model) -> Tape {
+        let happened = |entry: &&Entry| entry.guard.is_none_or(|guard| terms.eval(guard, model) != 0);
+        let draw = |entry: &Entry| match &entry.drawn {
+            Drawn::Int(term, _) => Draw::Int(terms.eval(*term, model)),
+            Drawn::Choice(index) => Draw::Choice(*index),
+            Drawn::Len(len) => Draw::Len(*len),
+            Drawn::Bytes { bytes, .. } => Draw::Bytes(bytes.iter().map(|&b| terms.eval(b, model) as u8).collect()),
+        };
+        self.log.iter().filter(happened).map(draw).collect()
+    }
+
+    /// What would make each symbol easy to read.
+    pub fn wishes(&self) -> Vec<(Term, Wish)> {
+        let mut wishes = Vec::new();
+        for entry in self.log.iter() {
+            match &entry.drawn {
+                Drawn::Int(term, Flavor::Signed) => wishes.push((*term, Wish::SmallSigned)),
+                Drawn::Int(term, Flavor::Char) => wishes.push((*term, Wish::Printable)),
+                Drawn::Int(term, _) => wishes.push((*term, Wish::Small)),
+                Drawn::Bytes { bytes, text } => {
+                    wishes.extend(bytes.iter().map(|&b| (b, if *text { Wish::Printable } else { Wish::Small })));
+                }
+                Drawn::Choice(_) | Drawn::Len(_) => {}
+            }
+        }
+        wishes
+    }
+
+    pub(super) fn merge(&mut self, other: &Self, terms: &mut Terms, guard: Term) {
+        self.variables = self.variables.max(other.variables);
+        if Rc::ptr_eq(&self.log, &other.log) {
+            return;
+        }
+        let shared = self.log.iter().zip(other.log.iter()).take_while(|(a, b)| a == b).count();
+        let mut log = self.log[..shared].to_vec();
+        for (side, cond) in [(&self.log, guard), (&other.log, terms.not(guard))] {
+            log.extend(side[shared..].iter().map(|entry| Entry {
+                guard: Some(entry.guard.map_or(cond, |inner| terms.and(cond, inner))),
+                drawn: entry.drawn.clone(),
+            }));
+        }
+        self.log = Rc::new(log);
+        self.guide = None;
+    }
+
+    pub(super) fn each_term(&self, visit: &mut dyn FnMut(Term)) {
+        // The symbols themselves are kept by `Variables`, but a replayed draw is a constant.
+        for entry in self.log.iter() {
+            entry.guard.into_iter().for_each(&mut *visit);
+            match &entry.drawn {
+                Drawn::Int(term, _) => visit(*term),
+                Drawn::Bytes { bytes, .. } => bytes.iter().for_each(|&byte| visit(byte)),
+                Drawn::Choice(_) | Drawn::Len(_) => {}
+            }
+        }
+    }
+
+    fn suggested(&self) -> Option<&Draw> {
+        self.guide.as_ref()?.tape.get(self.log.len())
+    }
+
+    fn is_concrete(&self) -> bool {
+        self.guide.as_ref().is_some_and(|guide| guide.concrete)
+    }
+
+    fn record(&mut self, drawn: Drawn) {
+        Rc::make_mut(&mut self.log).push(Entry { guard: None, drawn });
+    }
+}
+
+impl Call<'_> {
+    fn fresh(&mut self, width: Width) -> Term {
+        let index = self.local.inputs.variables;
+        self.local.inputs.variables += 1;
+        *self.world.variables.0.entry((index, width)).or_insert_with(|| self.m.terms.new_var(width))
+    }
+
+    /// A new symbol in the wrapping range, or its guide's value.
+    fn ranged(&mut self, width: Width, low: u64, high: u64, wanted: Option<u64>) -> Term {
+        let fits = |value: &u64| value.wrapping_sub(low) & width.mask() <= high.wrapping_sub(low) & width.mask();
+        let wanted = wanted.map(|value| value & width.mask()).filter(fits);
+        if self.local.inputs.is_concrete() || low == high {
+            let simplest = if fits(&0) { 0 } else { low };
+            return self.m.terms.constant(width, wanted.unwrap_or(simplest));
+        }
+        let term = self.fresh(width);
+        self.m.solver.declare_range(&mut self.m.terms, &mut self.m.state.path, term, low, high);
+        self.prefer(&[term], wanted);
+        term
+    }
+
+    /// Moves the path's model to these values of new symbols, which their declarations allow.
+    fn prefer(&mut self, symbols: &[Term], values: impl IntoIterator<Item = u64>) {
+        let mut values = values.into_iter().peekable();
+        if values.peek().is_none() {
+            return;
+        }
+        let m = &mut *self.m;
+        let mut model = m.state.path.model().clone();
+        for (&symbol, value) in symbols.iter().zip(values) {
+            if let crate::expr::Node::Var(var) = m.terms.node(symbol) {
+                model.set(var, value);
+            }
+        }
+        let always = m.terms.truth(true);
+        m.solver.add(&mut m.terms, &mut m.state.path, always, Some(model));
+    }
+
+    pub(super) fn draw_int(&mut self, width: Width, low: u64, high: u64, flavor: Flavor) -> Term {
+        let wanted = match self.local.inputs.suggested() {
+            Some(&Draw::Int(value)) => Some(value),
+            _ => None,
+        };
+        let term = self.ranged(width, low & width.mask(), high & width.mask(), wanted);
+        self.local.inputs.record(Drawn::Int(term, flavor));
+        term
+    }
+
+    /// Forks on every number from `min` to `max`.
+    pub(super) fn draw_count(&mut self, count: Count, min: u64, max: u64) -> Result<u64, Stop> {
+        let term = self.local.inputs.counting.unwrap_or_else(|| {
+            let wanted = match self.local.inputs.suggested() {
+                Some(&(Draw::Choice(value) | Draw::Len(value))) => Some(value as u64),
+                Some(Draw::Bytes(bytes)) => Some(bytes.len() as u64),
+                _ => None,
+            };
+            self.ranged(if max < 256 { Width::W8 } else { Width::W64 }, min, max, wanted)
+        });
+        self.local.inputs.counting = Some(term);
+        let value = self.m.concrete(Value::of(&self.m.terms, term), Need::Exact)?;
+        self.local.inputs.counting = None;
+        match count {
+            Count::Choice => self.local.inputs.record(Drawn::Choice(value as usize)),
+            Count::Items => self.local.inputs.record(Drawn::Len(value as usize)),
+            Count::Bytes => {}
+        }
+        Ok(value)
+    }
+
+    pub(super) fn draw_bytes(&mut self, len: usize, text: bool) -> Rc<[Term]> {
+        let wanted = match self.local.inputs.suggested() {
+            Some(Draw::Bytes(bytes)) if bytes.len() == len && (!text || str::from_utf8(bytes).is_ok()) => bytes.clone(),
+            _ => Vec::new(),
+        };
+        let bytes: Rc<[Term]> = if self.local.inputs.is_concrete() {
+            (0..len).map(|at| self.m.terms.constant(Width::W8, wanted.get(at).map_or(0, |&b| b.into()))).collect()
+        } else {
+            let bytes: Rc<[Term]> = (0..len).map(|_| self.fresh(Width::W8)).collect();
+            if text {
+                self.m.solver.declare_utf8(&mut self.m.terms, &mut self.m.state.path, &bytes);
+            }
+            self.prefer(&bytes, wanted.into_iter().map(u64::from));
+            bytes
+        };
+        self.local.inputs.record(Drawn::Bytes { bytes: Rc::clone(&bytes), text });
+        bytes
+    }
+}

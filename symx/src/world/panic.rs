@@ -1,0 +1,91 @@
+//! The ways in which a test fails by its own act: panics, `Err`, `abort` and `exit`.
+//!
+//! A panic that nothing can catch ends the path where it enters the runtime, before its message is
+//! formatted from symbolic values. Any other panic unwinds through the real unwinder.
+
+use super::{Call, Registry};
+use crate::ir::{Addr, Slot};
+use crate::machine::{Stop, Value};
+use crate::outcome::FailureKind;
+use rustc_hash::FxHashMap;
+use symx_runtime::hooks;
+
+/// Whether the frame that each return address belongs to catches panics.
+#[derive(Default)]
+pub struct Catchers(FxHashMap<Addr, bool>);
+
+pub fn register(registry: &mut Registry) {
+    registry.rust("__rustc::rust_begin_unwind", |call| {
+        if !call.world.confirming || is_caught(call) {
+            return unwind(call);
+        }
+        call.m.jump(Addr(describe_panic as *const () as u64));
+        Ok(())
+    });
+    // `panic_any` and `resume_unwind` enter further on, and link-time optimization may inline the above.
+    registry.rust("std::panicking::panic_with_hook", unwind);
+    registry.library(&["_Unwind_RaiseException"], unwind);
+    // All that it does is print, and with `RUST_BACKTRACE` set it would read the whole executable.
+    registry.rust("std::panicking::default_hook", |call| call.finish(0));
+    registry.function(hooks::fail as *const (), |call| {
+        if call.world.confirming {
+            call.m.jump(Addr(describe_fault as *const () as u64));
+            return Ok(());
+        }
+        Err(Stop::fault(kind_of(call.number(0)?), "the test failed"))
+    });
+    registry.function(report as *const (), |call| {
+        let (kind, text, len) = (call.number(0)?, call.pointer(1)?, call.number(2)?);
+        let message = String::from_utf8_lossy(&call.m.read_bytes(text, len)?).into_owned();
+        Err(Stop::fault(kind_of(kind), message))
+    });
+    registry.library(&["abort", "__assert_fail", "__stack_chk_fail", "__chk_fail"], |_| {
+        Err(Stop::fault(FailureKind::Abort, "the process aborted"))
+    });
+    registry.library(&["exit", "_exit", "quick_exit"], |call| {
+        let status = call.m.example(call.m.get(Slot::RDI)) as i32;
+        Err(Stop::fault(FailureKind::Exit, format!("the process exited with status {status}")))
+    });
+}
+
+fn is_caught(call: &mut Call) -> bool {
+    call.m.drop_dead_frames();
+    let (image, known) = (&call.m.image, &mut call.world.catchers.0);
+    let mut callers = call.m.state.frames.iter().map(|frame| frame.returns_to);
+    callers.any(|caller| *known.entry(caller).or_insert_with(|| image.catches(caller)))
+}
+
+fn unwind(call: &mut Call) -> Result<(), Stop> {
+    if !is_caught(call) {
+        return Err(Stop::fault(FailureKind::Panic, "the test panicked"));
+    }
+    call.m.decline_intercept();
+    Ok(())
+}
+
+/// Stands for a panic where [`report`] takes a [`hooks::Fault`].
+const PANIC: u64 = u64::MAX;
+
+fn kind_of(code: u64) -> FailureKind {
+    match code {
+        PANIC => FailureKind::Panic,
+        _ if code == hooks::Fault::ErrorReturned as u64 => FailureKind::ErrorReturned,
+        _ => FailureKind::DidNotPanic,
+    }
+}
+
+// These three only ever run inside the machine, which so has the guest format its own message.
+
+extern "C-unwind" fn describe_panic(info: &core::panic::PanicInfo) {
+    let message = info.message().to_string();
+    std::hint::black_box(report as extern "C" fn(_, _, _))(PANIC, message.as_ptr(), message.len());
+}
+
+extern "C-unwind" fn describe_fault(fault: hooks::Fault, message: &&dyn Fn() -> String) {
+    let message = message();
+    std::hint::black_box(report as extern "C" fn(_, _, _))(fault as u64, message.as_ptr(), message.len());
+}
+
+extern "C" fn report(code: u64, text: *const u8, len: usize) {
+    std::hint::black_box((code, text, len, Value::Known(PANIC)));
+}

@@ -1,0 +1,61 @@
+//! Finds the addresses of the functions that have models.
+
+use super::Model;
+use crate::image::Image;
+use crate::ir::Addr;
+use crate::machine::{Intercept, Stop};
+use rustc_hash::FxHashMap;
+
+/// The return address of the test function. Nothing is mapped there.
+pub const TEST_RETURN: Addr = Addr(0x0fff_0000_0000);
+
+pub struct Registry<'a> {
+    image: &'a Image,
+    models: Vec<Model>,
+    intercepts: FxHashMap<Addr, Intercept>,
+    rust: Vec<(&'static str, Model)>,
+}
+
+impl<'a> Registry<'a> {
+    pub fn new(image: &'a Image) -> Self {
+        let mut registry = Self { image, models: Vec::new(), intercepts: FxHashMap::default(), rust: Vec::new() };
+        registry.at(TEST_RETURN, |_| Err(Stop::Finished));
+        registry
+    }
+
+    /// Models whatever is at `addr`. The first model of an address stays.
+    pub fn at(&mut self, addr: Addr, model: Model) {
+        self.intercepts.entry(addr).or_insert_with(|| {
+            self.models.push(model);
+            Intercept(self.models.len() as u16 - 1)
+        });
+    }
+
+    /// Models a function of this executable, given as a pointer.
+    pub fn function(&mut self, function: *const (), model: Model) {
+        self.at(Addr(function as u64), model);
+    }
+
+    /// Models the shared-library functions with these names, as they resolved for this processor.
+    pub fn library(&mut self, names: &[&str], model: Model) {
+        for name in names {
+            if let Some(addr) = self.image.library_symbol(name) {
+                self.at(addr, model);
+            }
+        }
+    }
+
+    /// Models each Rust function with this demangled name.
+    pub fn rust(&mut self, path: &'static str, model: Model) {
+        self.rust.push((path, model));
+    }
+
+    pub fn finish(mut self) -> (Vec<Model>, FxHashMap<Addr, Intercept>) {
+        let rust = std::mem::take(&mut self.rust);
+        let paths: Vec<&str> = rust.iter().map(|(path, _)| *path).collect();
+        for (index, function) in self.image.symbols().named(&paths) {
+            self.at(function.start, rust[index].1);
+        }
+        (self.models, self.intercepts)
+    }
+}
