@@ -12,8 +12,8 @@ use rustc_hash::FxHashSet;
 use std::fmt::Write as _;
 use std::time::{Duration, Instant};
 
-/// The time for minimizing one input, first in the solver and then by concrete runs.
-const SOLVER_MINIMIZING: Duration = Duration::from_millis(100);
+/// Minimizing one input may ask Z3 this often, and then make concrete runs for this long.
+const SOLVER_MINIMIZING: u32 = 4;
 const RUN_MINIMIZING: Duration = Duration::from_millis(400);
 /// The time that a confirming run in the engine may take beyond the test's own.
 const GRACE: Duration = Duration::from_secs(2);
