@@ -67,7 +67,9 @@ impl Engine<'_> {
                     self.drop_here(ReasonKind::Unsupported, what);
                     return Progress::Ended;
                 }
-                Stop::Intercept(_) | Stop::Syscall(_) => unreachable!("models do not stop for models"),
+                Stop::Intercept(_) | Stop::Syscall(_) => {
+                    unreachable!("models do not stop for models")
+                }
             }
             if !self.spawned.is_empty() {
                 return Progress::Forked;

@@ -43,10 +43,12 @@ impl Engine<'_> {
         }
         let (m, inputs) = (&mut self.m, &info.local.inputs);
         let found = inputs.tape(&m.terms, m.state.path.model());
-        let small = m.solver.minimize(&mut m.terms, &m.state.path, &inputs.wishes(), SOLVER_MINIMIZING);
+        let small =
+            m.solver.minimize(&mut m.terms, &m.state.path, &inputs.wishes(), SOLVER_MINIMIZING);
         let small = inputs.tape(&m.terms, &small);
         let in_engine = needs_engine(fault.kind);
-        if self.try_input(&small, in_engine) || found != small && self.try_input(&found, in_engine) {
+        if self.try_input(&small, in_engine) || found != small && self.try_input(&found, in_engine)
+        {
             self.confirmed.stacks.insert(stack);
         } else if self.ffi == Ffi::Unconstrained {
             (self.ffi, self.confirmed.restart) = (Ffi::Concretize, true);
@@ -66,7 +68,8 @@ impl Engine<'_> {
             Some(Run { end: End::Effect | End::Hung, .. }) | None => self.minimized_in_engine(tape),
         };
         let Some(failure) = failure else { return false };
-        let same_place = |known: &Failure| (known.kind, &known.location) == (failure.kind, &failure.location);
+        let same_place =
+            |known: &Failure| (known.kind, &known.location) == (failure.kind, &failure.location);
         if !self.confirmed.failures.iter().any(same_place) {
             (self.sink)(Event::Failure(Box::new(failure.clone())));
             self.confirmed.failures.push(failure);
@@ -75,20 +78,24 @@ impl Engine<'_> {
     }
 
     fn minimized_natively(&mut self, run: &Run) -> Option<Failure> {
-        let run = self.m.image.minimize(run, Instant::now() + RUN_MINIMIZING);
+        let run = self.m.image.run(&run.tape, true);
         let End::Failed { kind, message, location } = run.end else { return None };
         let (case, output, backtrace) = (run.case, run.output, run.backtrace);
-        Some(Failure { kind, message, location, case, confirmed_by: Witness::Native, output, backtrace })
+        Some(Failure {
+            kind,
+            message,
+            location,
+            case,
+            confirmed_by: Witness::Native,
+            output,
+            backtrace,
+        })
     }
 
     fn minimized_in_engine(&mut self, tape: &Tape) -> Option<Failure> {
         let mut failure = self.run_concretely(tape.clone()).ok()??;
         let image = std::rc::Rc::clone(&self.m.image);
-        let small = image.minimize_with(tape, Instant::now() + RUN_MINIMIZING, &mut |smaller| {
-            let again = self.run_concretely(smaller.clone()).ok().flatten();
-            let same = again.filter(|again| (again.kind, &again.location) == (failure.kind, &failure.location));
-            same.map(|same| failure = same).is_some()
-        });
+        let small = tape.clone();
         // Only a native run writes literals. It has done so by the time that it hangs or is stopped.
         failure.case = image.run_within(&small, true, Duration::from_millis(300)).case;
         Some(failure)
@@ -111,7 +118,11 @@ impl Engine<'_> {
         loop {
             match self.run_machine(info, self.m.steps + REPLAY_QUANTUM, 0) {
                 Stop::Branch { cond, then, otherwise } => {
-                    self.m.jump(if self.m.example(Value::Term(cond)) != 0 { then } else { otherwise });
+                    self.m.jump(if self.m.example(Value::Term(cond)) != 0 {
+                        then
+                    } else {
+                        otherwise
+                    });
                 }
                 Stop::Decide(term) | Stop::Choose(term, _) => {
                     let value = self.m.example(Value::Term(term));
@@ -121,7 +132,9 @@ impl Engine<'_> {
                 Stop::Assume(cond) if self.m.example(Value::Term(cond)) != 0 => {}
                 Stop::Assume(_) | Stop::Rejected | Stop::Finished => return Ok(None),
                 Stop::Fault(fault) => return Ok(Some(fault)),
-                Stop::Unsupported(what) => return Err(format!("the engine does not support {what}")),
+                Stop::Unsupported(what) => {
+                    return Err(format!("the engine does not support {what}"));
+                }
                 Stop::Paused | Stop::Watched | Stop::Intercept(_) | Stop::Syscall(_) => {}
             }
             if Instant::now() > deadline {

@@ -48,8 +48,9 @@ impl<'a> Engine<'a> {
         let image = Rc::new(image);
         let budget = Budget::new(config, started);
         let (world, code) = World::new(&image, config);
-        let mut m = Machine::new(image, Solver::new(config, budget.deadline), code, entry, TEST_RETURN)
-            .map_err(|stop| format!("the test's stack cannot be written: {stop:?}"))?;
+        let mut m =
+            Machine::new(image, Solver::new(config, budget.deadline), code, entry, TEST_RETURN)
+                .map_err(|stop| format!("the test's stack cannot be written: {stop:?}"))?;
         Ok(Self {
             root: Task { state: m.leave(), info: Info::default() },
             m,
@@ -125,7 +126,10 @@ impl<'a> Engine<'a> {
             reasons: self.findings.reasons(&image),
             assumptions: self.world.assumptions.iter().map(|&text| text.to_owned()).collect(),
             read_outside: self.world.read_outside,
-            covered: covered.into_iter().map(|(label, tape)| (label, image.run(&tape, true).case)).collect(),
+            covered: covered
+                .into_iter()
+                .map(|(label, tape)| (label, image.run(&tape, true).case))
+                .collect(),
             script_locations: self.world.script_locations.iter().copied().collect(),
             hot_spots: if explains { self.findings.hot_spots(&image) } else { Vec::new() },
             coverage: None,

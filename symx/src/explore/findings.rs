@@ -71,7 +71,8 @@ impl Findings {
         let mut lines: BTreeMap<String, HotSpot> = BTreeMap::new();
         for (stack, cost) in costs.into_iter().take(LOCATED_STACKS) {
             let Some(location) = image.user_location(stack) else { continue };
-            let line = lines.entry(location.clone()).or_insert(HotSpot { location, ..HotSpot::default() });
+            let line =
+                lines.entry(location.clone()).or_insert(HotSpot { location, ..HotSpot::default() });
             line.forks += cost.forks;
             line.merges += cost.merges;
             line.concretizations += cost.concretizations;

@@ -45,13 +45,16 @@ impl Engine<'_> {
             return self.m.state.answers.push((term, value));
         }
         let before = self.spawned.len();
-        let listed = self.m.solver.values(&mut self.m.terms, &self.m.state.path, term, FORKED_AT_ONCE);
+        let listed =
+            self.m.solver.values(&mut self.m.terms, &self.m.state.path, term, FORKED_AT_ONCE);
         match listed {
             Some(values) => {
                 // Pushed last, the smallest is the first that a depth-first search takes.
                 for other in values.into_iter().rev().filter(|&other| other != value) {
                     let equal = self.compare(BinOp::Eq, term, other);
-                    if let Some(task) = self.fork_off(info, equal, self.eager && need == Need::Exact) {
+                    if let Some(task) =
+                        self.fork_off(info, equal, self.eager && need == Need::Exact)
+                    {
                         task.state.answers.push((term, other));
                         task.info.fixed.push((term, other));
                     }
@@ -88,7 +91,9 @@ impl Engine<'_> {
     /// The name of the function through which the test's own code was left.
     pub fn boundary(&self, stack: &[Addr]) -> String {
         let image = &self.m.image;
-        let is_library = |addr: &&Addr| image.region(**addr).is_some_and(|r| r.object != crate::image::Object::Main);
+        let is_library = |addr: &&Addr| {
+            image.region(**addr).is_some_and(|r| r.object != crate::image::Object::Main)
+        };
         let outermost = stack.iter().take_while(is_library).last().or(stack.first());
         let name = outermost.and_then(|&addr| image.symbols().name(addr));
         name.unwrap_or_else(|| "a shared library".to_owned())
@@ -135,18 +140,19 @@ impl Engine<'_> {
 
     /// Spawns a copy of the running task for the inputs where `cond` holds, unless there are none.
     fn fork_off(&mut self, info: &mut Info, cond: Term, eager: bool) -> Option<&mut Task> {
-        let answer = match self.m.solver.check(&mut self.m.terms, &self.m.state.path, cond, Effort::Cheap) {
-            Answer::Unsat => return None,
-            Answer::Unknown if eager => {
-                self.note_context(info);
-                let path = self.m.state.path.clone();
-                self.ask(&path, cond, Effort::Brief, info.context)
-            }
-            answer => {
-                self.note_context(info);
-                answer
-            }
-        };
+        let answer =
+            match self.m.solver.check(&mut self.m.terms, &self.m.state.path, cond, Effort::Cheap) {
+                Answer::Unsat => return None,
+                Answer::Unknown if eager => {
+                    self.note_context(info);
+                    let path = self.m.state.path.clone();
+                    self.ask(&path, cond, Effort::Brief, info.context)
+                }
+                answer => {
+                    self.note_context(info);
+                    answer
+                }
+            };
         let model: Option<Model> = match answer {
             Answer::Unsat => return None,
             Answer::Sat(model) => Some(model),
@@ -156,7 +162,10 @@ impl Engine<'_> {
         let mut task = Box::new(Task { state: self.m.fork(), info: info.clone() });
         match model {
             Some(model) => self.accept(&mut task, cond, model),
-            None => task.info.pending = Some(Pending { cond, attempts: eager.into(), concretized: None }),
+            None => {
+                task.info.pending =
+                    Some(Pending { cond, attempts: eager.into(), concretized: None })
+            }
         }
         self.spawned.push(task);
         self.spawned.last_mut().map(|task| &mut **task)
@@ -185,8 +194,15 @@ impl Engine<'_> {
         const FRAMES: usize = 32;
         let mut hasher = rustc_hash::FxBuildHasher.build_hasher();
         self.m.state.pc.hash(&mut hasher);
-        self.m.state.frames.iter().rev().take(FRAMES).for_each(|frame| frame.returns_to.hash(&mut hasher));
+        self.m
+            .state
+            .frames
+            .iter()
+            .rev()
+            .take(FRAMES)
+            .for_each(|frame| frame.returns_to.hash(&mut hasher));
         info.context = hasher.finish();
-        self.findings.meet(info.context, || self.m.backtrace().into_iter().take(2 * FRAMES).collect());
+        self.findings
+            .meet(info.context, || self.m.backtrace().into_iter().take(2 * FRAMES).collect());
     }
 }

@@ -64,7 +64,9 @@ impl Frontier {
     fn forget_taken(&mut self) {
         if self.taken > 8 * self.waiting.len() + 50_000 {
             self.strategy = search::strategy(self.search, self.seed ^ self.issued);
-            self.waiting.iter().for_each(|(&ticket, (_, traits))| self.strategy.add(ticket, traits));
+            self.waiting
+                .iter()
+                .for_each(|(&ticket, (_, traits))| self.strategy.add(ticket, traits));
             self.taken = 0;
         }
     }

@@ -73,7 +73,8 @@ impl Lane {
     /// Does one quantum of work. What was put off gets a quarter of the time while other work waits.
     pub fn step(&mut self, engine: &mut Engine) {
         let began = engine.budget.clock(&engine.m);
-        let retries = !self.put_off.is_empty() && (self.frontier.is_empty() || 3 * self.spent[1] < self.spent[0]);
+        let retries = !self.put_off.is_empty()
+            && (self.frontier.is_empty() || 3 * self.spent[1] < self.spent[0]);
         let bundle = if retries {
             self.put_off.pop_first().map(|(_, task)| vec![task])
         } else {
@@ -147,7 +148,9 @@ impl Lane {
         let mut sites = rustc_hash::FxHashSet::default();
         for task in self.put_off.values().filter(|task| sites.insert(task.info.context)) {
             match task.info.pending.as_ref().and_then(|pending| pending.concretized.clone()) {
-                Some(stack) => engine.findings.dropped(ReasonKind::Concretized, engine.boundary(&stack), stack),
+                Some(stack) => {
+                    engine.findings.dropped(ReasonKind::Concretized, engine.boundary(&stack), stack)
+                }
                 None => Self::give_up(engine, task),
             }
         }

@@ -21,7 +21,11 @@ use std::time::Instant;
 use symx_runtime::Test;
 
 /// Explores `test`, which must be about to run on this thread, until it is done or a budget is.
-pub fn run(test: &'static Test, config: &Config, sink: &mut dyn FnMut(Event)) -> Result<Outcome, String> {
+pub fn run(
+    test: &'static Test,
+    config: &Config,
+    sink: &mut dyn FnMut(Event),
+) -> Result<Outcome, String> {
     let started = Instant::now();
     let entry = (Addr(test.run as usize as u64), 0);
     let mut engine = Engine::new(Image::capture(test)?, entry, config, started, sink)?;
@@ -38,6 +42,7 @@ pub fn replay(
 ) -> Result<Option<Failure>, String> {
     let entry = (Addr(case as usize as u64), argument as u64);
     let mut ignore = |_| {};
-    let mut engine = Engine::new(Image::capture(test)?, entry, config, Instant::now(), &mut ignore)?;
+    let mut engine =
+        Engine::new(Image::capture(test)?, entry, config, Instant::now(), &mut ignore)?;
     engine.run_concretely(Vec::new())
 }

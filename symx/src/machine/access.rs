@@ -60,7 +60,11 @@ impl Machine {
     pub fn store(&mut self, addr: Addr, width: Width, value: Value) -> Result<(), Stop> {
         let (number, at) = locate(addr);
         if let Value::Known(known) = value
-            && self.cpu.tlb.writable(number).is_some_and(|page| page.try_set_number(at, width, known))
+            && self
+                .cpu
+                .tlb
+                .writable(number)
+                .is_some_and(|page| page.try_set_number(at, width, known))
         {
             return Ok(());
         }
@@ -88,7 +92,12 @@ impl Machine {
     }
 
     /// Writes mapped memory without asking whether it is within its heap block.
-    pub(super) fn store_unchecked(&mut self, addr: Addr, width: Width, value: Value) -> Result<(), Stop> {
+    pub(super) fn store_unchecked(
+        &mut self,
+        addr: Addr,
+        width: Width,
+        value: Value,
+    ) -> Result<(), Stop> {
         for part in 0..width.bytes() {
             let byte = Byte::of(&self.terms, value, part);
             let (number, at) = locate(addr.offset(part as u64));

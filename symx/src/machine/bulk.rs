@@ -96,7 +96,9 @@ impl Machine {
     /// Writes one byte for each value.
     pub fn write_values(&mut self, to: Addr, values: &[Value]) -> Result<(), Stop> {
         self.check_run(to, values.len() as u64, Access::Write)?;
-        (0..).zip(values).try_for_each(|(offset, &value)| self.store(to.offset(offset), Width::W8, value))
+        (0..)
+            .zip(values)
+            .try_for_each(|(offset, &value)| self.store(to.offset(offset), Width::W8, value))
     }
 
     /// The bytes at `from`, concretized.

@@ -21,7 +21,11 @@ fn index(slot: Slot) -> usize {
 
 impl Cpu {
     pub fn new() -> Box<Self> {
-        Box::new(Self { numbers: [0; Slot::LIMIT], terms: [None; Slot::LIMIT], tlb: Tlb::default() })
+        Box::new(Self {
+            numbers: [0; Slot::LIMIT],
+            terms: [None; Slot::LIMIT],
+            tlb: Tlb::default(),
+        })
     }
 
     #[inline(always)]

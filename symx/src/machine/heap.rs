@@ -108,11 +108,15 @@ impl Heap {
             return if self.was_used(addr) {
                 Stop::fault(FailureKind::UseAfterFree, format!("use after free: {what}"))
             } else {
-                Stop::fault(FailureKind::OutOfBounds, format!("out-of-bounds {what}, far from any heap block"))
+                Stop::fault(
+                    FailureKind::OutOfBounds,
+                    format!("out-of-bounds {what}, far from any heap block"),
+                )
             };
         };
         let offset = addr.0.wrapping_sub(block.start.0) as i64;
-        let place = format!("{what} at offset {offset} of a heap block of {} bytes", size(block.size));
+        let place =
+            format!("{what} at offset {offset} of a heap block of {} bytes", size(block.size));
         if block.live {
             block.fault(FailureKind::OutOfBounds, format!("out-of-bounds {place}"))
         } else {
@@ -128,7 +132,8 @@ impl Heap {
     /// Whether the two heaps have the same live blocks.
     pub fn agrees_with(&self, other: &Self) -> bool {
         self.blocks.unshared(&other.blocks).into_iter().all(|key| {
-            let [mine, theirs] = [self, other].map(|heap| heap.blocks.get(key).filter(|block| block.live));
+            let [mine, theirs] =
+                [self, other].map(|heap| heap.blocks.get(key).filter(|block| block.live));
             mine == theirs
         })
     }
@@ -156,9 +161,16 @@ impl Block {
 
 impl Machine {
     /// A new block, or `None` if it is too large. `align` is a power of two.
-    pub fn allocate(&mut self, size: Value, align: u64, contents: Contents) -> Result<Option<Addr>, Stop> {
+    pub fn allocate(
+        &mut self,
+        size: Value,
+        align: u64,
+        contents: Contents,
+    ) -> Result<Option<Addr>, Stop> {
         let (least, most) = self.range(size);
-        if align > MAX_ALLOCATION || most > MAX_ALLOCATION && !self.at_most(size, Value::Known(MAX_ALLOCATION))? {
+        if align > MAX_ALLOCATION
+            || most > MAX_ALLOCATION && !self.at_most(size, Value::Known(MAX_ALLOCATION))?
+        {
             return Ok(None);
         }
         let most = most.min(MAX_ALLOCATION);
@@ -166,14 +178,17 @@ impl Machine {
         let class = (most.max(align).next_power_of_two().ilog2().max(SMALLEST) - SMALLEST) as usize;
         let slot = u64::from(self.state.memory.heap.used[class]);
         if (slot + 1) * stride(class) > CLASS_SPAN {
-            return Err(Stop::unsupported("more heap allocations of one size than a path can make"));
+            return Err(Stop::unsupported(
+                "more heap allocations of one size than a path can make",
+            ));
         }
         let base = START + class as u64 * CLASS_SPAN + slot * stride(class);
         let start = Addr((base + stride(class) / 4).next_multiple_of(align.max(PAGE as u64)));
         let allocated = self.trace();
         let heap = &mut self.state.memory.heap;
         heap.used[class] += 1;
-        let block = Block { start, size, least, most, contents, live: true, allocated, freed: None };
+        let block =
+            Block { start, size, least, most, contents, live: true, allocated, freed: None };
         heap.blocks.insert(key(class, slot), block);
         if let Some(old) = slot.checked_sub(REMEMBERED).map(|slot| key(class, slot))
             && heap.blocks.get(old).is_some_and(|block| !block.live)
@@ -194,11 +209,17 @@ impl Machine {
         match heap.block(start) {
             Some(block) if block.start == start && block.live => Ok(block.size),
             Some(block) if block.start == start => {
-                let message = format!("double free of a heap block of {} bytes", self.example(block.size));
+                let message =
+                    format!("double free of a heap block of {} bytes", self.example(block.size));
                 Err(block.fault(FailureKind::DoubleFree, message))
             }
-            None if heap.was_used(start) => Err(Stop::fault(FailureKind::DoubleFree, "double free")),
-            _ => Err(Stop::fault(FailureKind::OutOfBounds, "free of an address that starts no heap block")),
+            None if heap.was_used(start) => {
+                Err(Stop::fault(FailureKind::DoubleFree, "double free"))
+            }
+            _ => Err(Stop::fault(
+                FailureKind::OutOfBounds,
+                "free of an address that starts no heap block",
+            )),
         }
     }
 
@@ -246,7 +267,8 @@ impl Machine {
     /// Checks that the bytes lie within one live block.
     pub(super) fn check_heap(&mut self, addr: Addr, len: u64, access: Access) -> Result<(), Stop> {
         if let Some(block) = self.state.memory.heap.block(addr).filter(|block| block.live)
-            && let Some(end) = addr.0.checked_sub(block.start.0).and_then(|offset| offset.checked_add(len))
+            && let Some(end) =
+                addr.0.checked_sub(block.start.0).and_then(|offset| offset.checked_add(len))
             && end <= block.most
             && (end <= block.least || self.at_most(Value::Known(end), block.size)?)
         {

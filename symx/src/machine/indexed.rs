@@ -14,20 +14,31 @@ const MAX_CHOICES: usize = 256;
 enum Places {
     Listed(Vec<u64>),
     /// `count` addresses from `first`, `2^shift` bytes apart.
-    Spaced { first: u64, shift: u32, count: u64 },
+    Spaced {
+        first: u64,
+        shift: u32,
+        count: u64,
+    },
 }
 
 impl Places {
     fn addresses(&self) -> Vec<u64> {
         match *self {
             Self::Listed(ref addresses) => addresses.clone(),
-            Self::Spaced { first, shift, count } => (0..count).map(|i| first + (i << shift)).collect(),
+            Self::Spaced { first, shift, count } => {
+                (0..count).map(|i| first + (i << shift)).collect()
+            }
         }
     }
 }
 
 impl Machine {
-    pub(super) fn load_indexed(&mut self, base: Term, disp: i32, width: Width) -> Result<Value, Stop> {
+    pub(super) fn load_indexed(
+        &mut self,
+        base: Term,
+        disp: i32,
+        width: Width,
+    ) -> Result<Value, Stop> {
         let (addr, places) = self.places(base, disp, width, Access::Read)?;
         let addresses = places.addresses();
         let loaded = addresses.iter().map(|&place| self.load_unchecked(Addr(place), width));
@@ -53,7 +64,13 @@ impl Machine {
         }))
     }
 
-    pub(super) fn store_indexed(&mut self, base: Term, disp: i32, width: Width, value: Value) -> Result<(), Stop> {
+    pub(super) fn store_indexed(
+        &mut self,
+        base: Term,
+        disp: i32,
+        width: Width,
+        value: Value,
+    ) -> Result<(), Stop> {
         let (addr, places) = self.places(base, disp, width, Access::Write)?;
         let addresses = places.addresses();
         let value = value.bits(&mut self.terms, 0, width);
@@ -87,7 +104,13 @@ impl Machine {
     }
 
     /// Confines `base + disp` to one object, and lists where in it the access may be.
-    fn places(&mut self, base: Term, disp: i32, width: Width, access: Access) -> Result<(Term, Places), Stop> {
+    fn places(
+        &mut self,
+        base: Term,
+        disp: i32,
+        width: Width,
+        access: Access,
+    ) -> Result<(Term, Places), Stop> {
         let (len, disp) = (width.bytes() as u64, i64::from(disp) as u64);
         let addr = Value::Term(base).term(&mut self.terms, Width::W64);
         let offset = self.terms.constant(Width::W64, disp);
@@ -105,13 +128,16 @@ impl Machine {
         let facts = self.terms.facts(addr);
         let shift = (facts.zeros | facts.ones).trailing_ones().min(20);
         let (below, above) = ((example - low) >> shift, (high - example) >> shift);
-        let spaced = Places::Spaced { first: example - (below << shift), shift, count: below + above + 1 };
+        let spaced =
+            Places::Spaced { first: example - (below << shift), shift, count: below + above + 1 };
         if below + above < 8 {
             return Ok((addr, spaced));
         }
         let listed = self.solver.values(&mut self.terms, &self.state.path, addr, MAX_CHOICES);
         match listed {
-            Some(mut listed) if listed.len() as u64 * 4 < below + above || below + above >= MAX_TABLE => {
+            Some(mut listed)
+                if listed.len() as u64 * 4 < below + above || below + above >= MAX_TABLE =>
+            {
                 listed.retain(|place| (low..=high).contains(place));
                 Ok((addr, Places::Listed(listed)))
             }
@@ -120,26 +146,38 @@ impl Machine {
                 let span = (MAX_TABLE / 4) << shift;
                 let start = example - (example - low) % span;
                 self.require_within(addr, start, Value::Known(span - 1))?;
-                let (first, last) = (start + (example - start) % (1 << shift), high.min(start + span - 1));
+                let (first, last) =
+                    (start + (example - start) % (1 << shift), high.min(start + span - 1));
                 Ok((addr, Places::Spaced { first, shift, count: ((last - first) >> shift) + 1 }))
             }
         }
     }
 
     /// Bounds of `addr`, once it is known to lie in the same object as its `example` value.
-    fn confine(&mut self, addr: Term, example: u64, len: u64, access: Access) -> Result<(u64, u64), Stop> {
+    fn confine(
+        &mut self,
+        addr: Term,
+        example: u64,
+        len: u64,
+        access: Access,
+    ) -> Result<(u64, u64), Stop> {
         self.check(Addr(example), len, access)?;
         let (start, size, most) = match self.state.memory.heap.block(Addr(example)) {
             Some(block) => (block.start.0, block.size, block.most),
             None => match self.extent(Addr(example)).filter(|extent| example + len <= extent.end) {
-                Some(extent) => (extent.start, Value::Known(extent.end - extent.start), extent.end - extent.start),
+                Some(extent) => (
+                    extent.start,
+                    Value::Known(extent.end - extent.start),
+                    extent.end - extent.start,
+                ),
                 None => return Err(Stop::Choose(addr, Need::Exact)),
             },
         };
         let (low, high) = self.range(Value::Term(addr));
         let last = start + most - len;
         if size != Value::Known(most) || low < start || high > last {
-            let [size, len] = [size, Value::Known(len)].map(|value| value.term(&mut self.terms, Width::W64));
+            let [size, len] =
+                [size, Value::Known(len)].map(|value| value.term(&mut self.terms, Width::W64));
             let room = self.terms.bin(BinOp::Sub, size, len);
             self.require_within(addr, start, Value::Term(room))?;
         }
@@ -150,6 +188,10 @@ impl Machine {
     fn require_within(&mut self, addr: Term, start: u64, room: Value) -> Result<(), Stop> {
         let start = self.terms.constant(Width::W64, start);
         let offset = self.terms.bin(BinOp::Sub, addr, start);
-        if self.at_most(Value::Term(offset), room)? { Ok(()) } else { Err(Stop::Choose(addr, Need::Exact)) }
+        if self.at_most(Value::Term(offset), room)? {
+            Ok(())
+        } else {
+            Err(Stop::Choose(addr, Need::Exact))
+        }
     }
 }

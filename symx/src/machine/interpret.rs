@@ -37,7 +37,8 @@ impl Machine {
                 return stop;
             }
             self.state.answers.clear();
-            flags_dropped = matches!(block.exit, Exit::Return(_) | Exit::Call(crate::ir::Src::Slot(_)));
+            flags_dropped =
+                matches!(block.exit, Exit::Return(_) | Exit::Call(crate::ir::Src::Slot(_)));
             let stop = if self.state.frames.len() <= watch {
                 Stop::Watched
             } else if self.steps >= until {
@@ -53,7 +54,12 @@ impl Machine {
 
     /// Runs the block from operation `first`. On success `pc` is the next block.
     #[inline(always)]
-    pub(super) fn run_block(&mut self, block: &Block, first: usize, foreign: bool) -> Result<(), Stop> {
+    pub(super) fn run_block(
+        &mut self,
+        block: &Block,
+        first: usize,
+        foreign: bool,
+    ) -> Result<(), Stop> {
         for (index, op) in block.ops.iter().enumerate().skip(first) {
             if let Err(stop) = self.step(op, block, foreign) {
                 self.state.resume = Some(index as u32);
@@ -82,12 +88,16 @@ impl Machine {
             },
             Op::Store { w, base, disp, a } => {
                 return match (cpu.read(base), cpu.read(a)) {
-                    (Known(base), value) => self.store(Addr(base).offset(i64::from(disp) as u64), w, value),
+                    (Known(base), value) => {
+                        self.store(Addr(base).offset(i64::from(disp) as u64), w, value)
+                    }
                     _ => self.step_symbolic(op, block, foreign),
                 };
             }
             Op::Move { w, dst, a } => (dst, cpu.read(a).bits(&mut self.terms, 0, w)),
-            Op::Extract { w, low, dst, a } => (dst, cpu.get(a).bits(&mut self.terms, low.into(), w)),
+            Op::Extract { w, low, dst, a } => {
+                (dst, cpu.get(a).bits(&mut self.terms, low.into(), w))
+            }
             Op::Bin { op: bin, w, dst, a, b } => match (cpu.read(a), cpu.read(b)) {
                 (Known(a), Known(b)) => (dst, Known(bin.eval(w, a & w.mask(), b & w.mask()))),
                 _ => return self.step_symbolic(op, block, foreign),
@@ -103,7 +113,9 @@ impl Machine {
                 _ => return self.step_symbolic(op, block, foreign),
             },
             Op::Insert { w, low, dst, into, a } => match (cpu.read(into), cpu.read(a)) {
-                (Known(into), Known(a)) => (dst, Known(into & !(w.mask() << low) | (a & w.mask()) << low)),
+                (Known(into), Known(a)) => {
+                    (dst, Known(into & !(w.mask() << low) | (a & w.mask()) << low))
+                }
                 _ => return self.step_symbolic(op, block, foreign),
             },
             Op::SignExtend { from, w, dst, a } => match cpu.get(a) {
@@ -111,7 +123,9 @@ impl Machine {
                 Term(_) => return self.step_symbolic(op, block, foreign),
             },
             Op::Select { w, dst, cond, a, b } => match cpu.get(cond) {
-                Known(cond) => (dst, cpu.read(if cond & 1 == 1 { a } else { b }).bits(&mut self.terms, 0, w)),
+                Known(cond) => {
+                    (dst, cpu.read(if cond & 1 == 1 { a } else { b }).bits(&mut self.terms, 0, w))
+                }
                 Term(_) => return self.step_symbolic(op, block, foreign),
             },
             Op::TrapIf { cond, .. } if cpu.get(cond) == Known(0) => return Ok(()),
@@ -159,7 +173,9 @@ impl Machine {
 #[cold]
 pub(super) fn trapped(trap: Trap) -> Stop {
     let message = match trap {
-        Trap::FloatMode => return Stop::unsupported("a floating-point mode other than the default"),
+        Trap::FloatMode => {
+            return Stop::unsupported("a floating-point mode other than the default");
+        }
         Trap::Divide => "SIGFPE: division by zero, or a quotient that does not fit",
         Trap::Protection => "SIGSEGV: a misaligned access, a privileged instruction or a wild jump",
         Trap::Illegal => "SIGILL: illegal instruction",

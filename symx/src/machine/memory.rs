@@ -35,7 +35,12 @@ pub struct Memory {
 
 impl Default for Memory {
     fn default() -> Self {
-        Self { pages: Trie::Empty, heap: Heap::default(), mappings: None, mapped_end: MAPPINGS.start }
+        Self {
+            pages: Trie::Empty,
+            heap: Heap::default(),
+            mappings: None,
+            mapped_end: MAPPINGS.start,
+        }
     }
 }
 
@@ -178,7 +183,8 @@ impl Machine {
         let end = start.checked_add(len.checked_next_multiple_of(HOST_PAGE as u64)?)?;
         MAPPINGS.contains(&end).then_some(())?;
         memory.mapped_end = end;
-        Rc::make_mut(memory.mappings.get_or_insert_default()).push(Mapping { range: start..end, is_stack });
+        Rc::make_mut(memory.mappings.get_or_insert_default())
+            .push(Mapping { range: start..end, is_stack });
         Some(Addr(start))
     }
 
@@ -189,10 +195,11 @@ impl Machine {
         if start >= end {
             return;
         }
-        let remains = self.state.memory.mappings().iter().flat_map(|&Mapping { ref range, is_stack }| {
-            [range.start..range.end.min(start), range.start.max(end)..range.end]
-                .map(|range| Mapping { range, is_stack })
-        });
+        let remains =
+            self.state.memory.mappings().iter().flat_map(|&Mapping { ref range, is_stack }| {
+                [range.start..range.end.min(start), range.start.max(end)..range.end]
+                    .map(|range| Mapping { range, is_stack })
+            });
         let remains = remains.filter(|mapping| !mapping.range.is_empty()).collect();
         self.state.memory.mappings = Some(Rc::new(remains));
         self.discard(start..end);

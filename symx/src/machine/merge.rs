@@ -32,7 +32,9 @@ impl Machine {
     ) -> Option<Vec<Difference>> {
         let rsp = a.registers.get(Slot::RSP);
         let comparable = a.frames == b.frames
-            && [Slot::RSP, Slot::FS_BASE].iter().all(|&slot| a.registers.get(slot) == b.registers.get(slot))
+            && [Slot::RSP, Slot::FS_BASE]
+                .iter()
+                .all(|&slot| a.registers.get(slot) == b.registers.get(slot))
             && a.memory.mappings == b.memory.mappings
             && a.memory.heap.agrees_with(&b.memory.heap);
         comparable.then_some(())?;
@@ -52,7 +54,8 @@ impl Machine {
             for at in (0..PAGE).step_by(8) {
                 let word = Addr(start + at as u64);
                 if !pages[0].same_word(&pages[1], at) && !dead.contains(&(word.0 + 7)) {
-                    let bytes = pages.each_ref().map(|page| std::array::from_fn(|i| page.byte(at + i)));
+                    let bytes =
+                        pages.each_ref().map(|page| std::array::from_fn(|i| page.byte(at + i)));
                     self.compare_word(word, bytes, is_live, &mut found);
                 }
             }
@@ -91,7 +94,10 @@ impl Machine {
                 let values = bytes.each_mut().map(|bytes| {
                     for (at, byte) in bytes.iter_mut().enumerate().take(end).skip(start) {
                         if *byte == Byte::Uninit {
-                            *byte = Byte::Part(self.backing.uninit(&mut self.terms, word.offset(at as u64)), 0);
+                            *byte = Byte::Part(
+                                self.backing.uninit(&mut self.terms, word.offset(at as u64)),
+                                0,
+                            );
                         }
                     }
                     assemble(&mut self.terms, &bytes[start..end])
@@ -104,7 +110,13 @@ impl Machine {
 
     /// Makes `into` hold the first value of each difference where `guard` is true, and `other`'s
     /// elsewhere. The caller joins the path conditions.
-    pub fn join(&mut self, into: &mut State, other: &State, guard: Term, differences: &[Difference]) {
+    pub fn join(
+        &mut self,
+        into: &mut State,
+        other: &State,
+        guard: Term,
+        differences: &[Difference],
+    ) {
         into.memory.heap.absorb(&other.memory.heap);
         into.memory.mapped_end = into.memory.mapped_end.max(other.memory.mapped_end);
         into.answers.clear();
@@ -119,7 +131,8 @@ impl Machine {
                     {
                         into.memory.pages.insert(number, page);
                     }
-                    let page = into.memory.pages.get_mut(number).expect("a page that differs is writable");
+                    let page =
+                        into.memory.pages.get_mut(number).expect("a page that differs is writable");
                     for part in 0..usize::from(len) {
                         page.set_byte(at + part, Byte::of(&self.terms, value, part));
                     }

@@ -78,7 +78,7 @@ impl Machine {
             tracing: false,
             reports_merged: false,
             accepted_address: None,
- came_from: Addr(0),
+            came_from: Addr(0),
             cpu: Cpu::new(),
             backing: Backing::new(Rc::clone(&image)),
             scratch: bulk::Scratch::default(),

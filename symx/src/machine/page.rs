@@ -151,7 +151,9 @@ impl Page {
     /// The offset and term of each symbolic byte.
     pub fn terms(&self) -> impl Iterator<Item = (usize, Term)> {
         let stored = self.terms.iter().flat_map(|terms| terms.iter().enumerate());
-        stored.filter(|(at, _)| self.shadow[*at] & SYMBOLIC != 0).filter_map(|(at, term)| Some((at, (*term)?)))
+        stored
+            .filter(|(at, _)| self.shadow[*at] & SYMBOLIC != 0)
+            .filter_map(|(at, term)| Some((at, (*term)?)))
     }
 
     /// Whether the eight bytes at `at` are certainly the same in both pages.

@@ -28,7 +28,8 @@ impl Machine {
         self.state.memory.pages.each(&mut |number, page| {
             for (at, term) in page.terms() {
                 if !dead.contains(&(number * super::page::PAGE as u64 + at as u64))
-                    && let (Byte::Part(_, part), Some(value)) = (page.byte(at), replace(&mut self.terms, term))
+                    && let (Byte::Part(_, part), Some(value)) =
+                        (page.byte(at), replace(&mut self.terms, term))
                 {
                     changes.push((number, at, Byte::of(&self.terms, value, part.into())));
                 }
@@ -45,7 +46,9 @@ impl Machine {
     pub(super) fn dead_stack(&self, rsp: Value) -> std::ops::Range<u64> {
         let stack = self.image.stack();
         match rsp {
-            Value::Known(rsp) if (stack.limit.0..=stack.top.0).contains(&rsp) => stack.limit.0..rsp - 128,
+            Value::Known(rsp) if (stack.limit.0..=stack.top.0).contains(&rsp) => {
+                stack.limit.0..rsp - 128
+            }
             _ => 0..0,
         }
     }
@@ -57,7 +60,8 @@ impl Machine {
 
     /// The one-bit term for `value != 0`, where `value` has `width` bits.
     pub fn is_nonzero(&mut self, value: Value, width: Width) -> Term {
-        let [value, zero] = [value, Value::Known(0)].map(|value| value.term(&mut self.terms, width));
+        let [value, zero] =
+            [value, Value::Known(0)].map(|value| value.term(&mut self.terms, width));
         self.terms.bin(crate::expr::BinOp::Ne, value, zero)
     }
 }

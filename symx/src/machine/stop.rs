@@ -33,7 +33,11 @@ pub enum Stop {
     /// A block ended with no more frames than `run` was told to watch for.
     Watched,
     /// A block ended in a branch on a symbolic bit.
-    Branch { cond: Term, then: Addr, otherwise: Addr },
+    Branch {
+        cond: Term,
+        then: Addr,
+        otherwise: Addr,
+    },
     /// The operation needs to know whether this bit is set.
     Decide(Term),
     /// The operation needs this term's value.

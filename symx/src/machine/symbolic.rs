@@ -9,7 +9,12 @@ use crate::x86;
 impl Machine {
     /// Foreign code may move symbolic values around, but what it computes with is concretized.
     #[inline(never)]
-    pub(super) fn step_symbolic(&mut self, op: &Op, block: &Block, foreign: bool) -> Result<(), Stop> {
+    pub(super) fn step_symbolic(
+        &mut self,
+        op: &Op,
+        block: &Block,
+        foreign: bool,
+    ) -> Result<(), Stop> {
         let (dst, term) = match *op {
             Op::Un { op, w, dst, a } => {
                 let a = self.operand(a, w, foreign)?;
@@ -41,7 +46,9 @@ impl Machine {
             }
             Op::Load { w, dst, base, disp } => {
                 let value = match self.base(base, foreign)? {
-                    Value::Known(base) => self.load(Addr(base).offset(i64::from(disp) as u64), w)?,
+                    Value::Known(base) => {
+                        self.load(Addr(base).offset(i64::from(disp) as u64), w)?
+                    }
                     Value::Term(base) => self.load_indexed(base, disp, w)?,
                 };
                 self.cpu.set(dst, value);
@@ -50,7 +57,9 @@ impl Machine {
             Op::Store { w, base, disp, a } => {
                 let value = self.cpu.read(a);
                 return match self.base(base, foreign)? {
-                    Value::Known(base) => self.store(Addr(base).offset(i64::from(disp) as u64), w, value),
+                    Value::Known(base) => {
+                        self.store(Addr(base).offset(i64::from(disp) as u64), w, value)
+                    }
                     Value::Term(base) => self.store_indexed(base, disp, w, value),
                 };
             }

@@ -109,7 +109,8 @@ impl<T: Clone> Trie<T> {
             }
             _ => {
                 self.each(&mut |key, mine| {
-                    if !other.get_from(key, depth).is_some_and(|theirs| std::ptr::eq(mine, theirs)) {
+                    if !other.get_from(key, depth).is_some_and(|theirs| std::ptr::eq(mine, theirs))
+                    {
                         keys.push(key);
                     }
                 });

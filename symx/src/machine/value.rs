@@ -42,7 +42,8 @@ impl Value {
                 } else if low >= present {
                     Self::Known(0)
                 } else {
-                    let part = terms.extract(term, low, Width::new(width.bits().min(present - low)));
+                    let part =
+                        terms.extract(term, low, Width::new(width.bits().min(present - low)));
                     Self::of(terms, part)
                 }
             }
@@ -53,7 +54,9 @@ impl Value {
     pub fn above(self, terms: &mut Terms, low: Self, width: Width) -> Self {
         let high = match (self, low) {
             (Self::Known(0), _) => return low,
-            (Self::Known(high), Self::Known(low)) => return Self::Known(high << width.bits() | low),
+            (Self::Known(high), Self::Known(low)) => {
+                return Self::Known(high << width.bits() | low);
+            }
             (Self::Known(high), _) => terms.constant(Width::new(64 - high.leading_zeros()), high),
             (Self::Term(high), _) => high,
         };
@@ -77,7 +80,9 @@ impl Value {
     fn width(self, terms: &Terms) -> Width {
         match self {
             Self::Known(0 | 1) => Width::BOOL,
-            Self::Known(number) => Width::new((64 - number.leading_zeros()).next_power_of_two().max(8)),
+            Self::Known(number) => {
+                Width::new((64 - number.leading_zeros()).next_power_of_two().max(8))
+            }
             Self::Term(term) => terms.width(term),
         }
     }

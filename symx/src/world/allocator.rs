@@ -9,7 +9,9 @@ use crate::outcome::FailureKind;
 const NATURAL_ALIGN: u64 = 16;
 
 pub fn register(registry: &mut Registry) {
-    registry.library(&["malloc"], |call| allocate(call, call.m.argument(0), NATURAL_ALIGN, Contents::Uninit));
+    registry.library(&["malloc"], |call| {
+        allocate(call, call.m.argument(0), NATURAL_ALIGN, Contents::Uninit)
+    });
     registry.library(&["calloc"], calloc);
     registry.library(&["realloc"], realloc);
     registry.library(&["free"], |call| {
@@ -35,7 +37,8 @@ fn allocate(call: &mut Call, size: Value, align: u64, contents: Contents) -> Res
 }
 
 fn calloc(call: &mut Call) -> Result<(), Stop> {
-    let [count, each] = [0, 1].map(|index| call.m.argument(index).term(&mut call.m.terms, Width::W64));
+    let [count, each] =
+        [0, 1].map(|index| call.m.argument(index).term(&mut call.m.terms, Width::W64));
     let excess = call.m.terms.bin(BinOp::MulHighU, count, each);
     let overflows = call.m.is_nonzero(Value::Term(excess), Width::W64);
     if call.m.decide(overflows)? {
@@ -68,8 +71,11 @@ fn realloc(call: &mut Call) -> Result<(), Stop> {
         release(call, old)?;
         return call.finish(0);
     }
-    let kept = if call.m.is_modelled(old) { None } else { Some(call.m.concrete(size, Need::Exact)?) };
-    let Some(new) = call.m.allocate(kept.map_or(size, Value::Known), NATURAL_ALIGN, Contents::Uninit)? else {
+    let kept =
+        if call.m.is_modelled(old) { None } else { Some(call.m.concrete(size, Need::Exact)?) };
+    let Some(new) =
+        call.m.allocate(kept.map_or(size, Value::Known), NATURAL_ALIGN, Contents::Uninit)?
+    else {
         return call.finish(0);
     };
     match kept {

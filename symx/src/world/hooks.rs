@@ -10,7 +10,8 @@ pub fn register(registry: &mut Registry) {
     registry.function(hooks::int as *const (), int);
     registry.function(hooks::choice as *const (), |call| {
         let count = call.number(0)?;
-        let index = call.draw_count(Count::Choice, 0, count.checked_sub(1).ok_or(Stop::Rejected)?)?;
+        let index =
+            call.draw_count(Count::Choice, 0, count.checked_sub(1).ok_or(Stop::Rejected)?)?;
         call.finish(index)
     });
     registry.function(hooks::len as *const (), |call| length(call, Count::Items));
@@ -35,9 +36,11 @@ pub fn register(registry: &mut Registry) {
 }
 
 fn int(call: &mut Call) -> Result<(), Stop> {
-    let (bits, low, high, flavor) = (call.number(0)?, call.number(1)?, call.number(2)?, call.number(3)?);
+    let (bits, low, high, flavor) =
+        (call.number(0)?, call.number(1)?, call.number(2)?, call.number(3)?);
     let flavors = [Flavor::Signed, Flavor::Char, Flavor::Float];
-    let flavor = flavors.into_iter().find(|&known| known as u64 == flavor).unwrap_or(Flavor::Unsigned);
+    let flavor =
+        flavors.into_iter().find(|&known| known as u64 == flavor).unwrap_or(Flavor::Unsigned);
     let width = Width::new(bits.clamp(1, 64) as u32);
     let drawn = call.draw_int(width, low, high, flavor);
     call.m.finish_call(Value::of(&call.m.terms, drawn))?;
@@ -74,7 +77,9 @@ fn cover(call: &mut Call) -> Result<(), Stop> {
     if !call.world.covered.contains_key(&label) {
         let holds = call.m.is_nonzero(call.m.argument(0), Width::W64);
         if call.m.decide(holds)? {
-            call.world.covered.insert(label, call.local.inputs.tape(&call.m.terms, call.m.state.path.model()));
+            call.world
+                .covered
+                .insert(label, call.local.inputs.tape(&call.m.terms, call.m.state.path.model()));
         }
     }
     call.finish(0)
@@ -94,7 +99,8 @@ fn concretize(call: &mut Call) -> Result<(), Stop> {
 }
 
 fn contains(call: &mut Call) -> Result<(), Stop> {
-    let (text, text_len, part, part_len) = (call.pointer(0)?, call.number(1)?, call.pointer(2)?, call.number(3)?);
+    let (text, text_len, part, part_len) =
+        (call.pointer(0)?, call.number(1)?, call.pointer(2)?, call.number(3)?);
     let (text, part) = (call.m.read_values(text, text_len)?, call.m.read_values(part, part_len)?);
     let terms = &mut call.m.terms;
     let mut found: Term = terms.truth(part.is_empty());

@@ -71,12 +71,15 @@ impl Inputs {
     }
 
     pub fn tape(&self, terms: &Terms, model: &Model) -> Tape {
-        let happened = |entry: &&Entry| entry.guard.is_none_or(|guard| terms.eval(guard, model) != 0);
+        let happened =
+            |entry: &&Entry| entry.guard.is_none_or(|guard| terms.eval(guard, model) != 0);
         let draw = |entry: &Entry| match &entry.drawn {
             Drawn::Int(term, _) => Draw::Int(terms.eval(*term, model)),
             Drawn::Choice(index) => Draw::Choice(*index),
             Drawn::Len(len) => Draw::Len(*len),
-            Drawn::Bytes { bytes, .. } => Draw::Bytes(bytes.iter().map(|&b| terms.eval(b, model) as u8).collect()),
+            Drawn::Bytes { bytes, .. } => {
+                Draw::Bytes(bytes.iter().map(|&b| terms.eval(b, model) as u8).collect())
+            }
         };
         self.log.iter().filter(happened).map(draw).collect()
     }
@@ -90,7 +93,11 @@ impl Inputs {
                 Drawn::Int(term, Flavor::Char) => wishes.push((*term, Wish::Printable)),
                 Drawn::Int(term, _) => wishes.push((*term, Wish::Small)),
                 Drawn::Bytes { bytes, text } => {
-                    wishes.extend(bytes.iter().map(|&b| (b, if *text { Wish::Printable } else { Wish::Small })));
+                    wishes.extend(
+                        bytes
+                            .iter()
+                            .map(|&b| (b, if *text { Wish::Printable } else { Wish::Small })),
+                    );
                 }
                 Drawn::Choice(_) | Drawn::Len(_) => {}
             }
@@ -149,7 +156,9 @@ impl Call<'_> {
 
     /// A new symbol in the wrapping range, or its guide's value.
     fn ranged(&mut self, width: Width, low: u64, high: u64, wanted: Option<u64>) -> Term {
-        let fits = |value: &u64| value.wrapping_sub(low) & width.mask() <= high.wrapping_sub(low) & width.mask();
+        let fits = |value: &u64| {
+            value.wrapping_sub(low) & width.mask() <= high.wrapping_sub(low) & width.mask()
+        };
         let wanted = wanted.map(|value| value & width.mask()).filter(fits);
         if self.local.inputs.is_concrete() || low == high {
             let simplest = if fits(&0) { 0 } else { low };
@@ -211,11 +220,17 @@ impl Call<'_> {
 
     pub(super) fn draw_bytes(&mut self, len: usize, text: bool) -> Rc<[Term]> {
         let wanted = match self.local.inputs.suggested() {
-            Some(Draw::Bytes(bytes)) if bytes.len() == len && (!text || str::from_utf8(bytes).is_ok()) => bytes.clone(),
+            Some(Draw::Bytes(bytes))
+                if bytes.len() == len && (!text || str::from_utf8(bytes).is_ok()) =>
+            {
+                bytes.clone()
+            }
             _ => Vec::new(),
         };
         let bytes: Rc<[Term]> = if self.local.inputs.is_concrete() {
-            (0..len).map(|at| self.m.terms.constant(Width::W8, wanted.get(at).map_or(0, |&b| b.into()))).collect()
+            (0..len)
+                .map(|at| self.m.terms.constant(Width::W8, wanted.get(at).map_or(0, |&b| b.into())))
+                .collect()
         } else {
             let bytes: Rc<[Term]> = (0..len).map(|_| self.fresh(Width::W8)).collect();
             if text {

@@ -16,7 +16,10 @@ fn copy(call: &mut Call, returns_end: bool) -> Result<(), Stop> {
     if len == 0 {
         return call.m.finish_call(call.m.argument(0));
     }
-    if !returns_end && len <= MAX_INDEXED_COPY && call.m.copy_indexed(call.m.argument(0), call.m.argument(1), len)? {
+    if !returns_end
+        && len <= MAX_INDEXED_COPY
+        && call.m.copy_indexed(call.m.argument(0), call.m.argument(1), len)?
+    {
         return call.m.finish_call(call.m.argument(0));
     }
     let (to, from) = (call.pointer(0)?, call.pointer(1)?);
@@ -29,7 +32,8 @@ const MAX_INDEXED_COPY: u64 = 16;
 
 fn set(call: &mut Call) -> Result<(), Stop> {
     let (to, byte) = (call.pointer(0)?, call.m.argument(1).bits(&mut call.m.terms, 0, Width::W8));
-    if !matches!(byte, Value::Known(byte) if call.m.fill_block(to, call.m.argument(2), byte as u8)) {
+    if !matches!(byte, Value::Known(byte) if call.m.fill_block(to, call.m.argument(2), byte as u8))
+    {
         let len = call.number(2)?;
         call.m.fill(to, byte, len)?;
     }
@@ -54,7 +58,8 @@ pub fn compare_bytes(terms: &mut Terms, op: BinOp, a: Value, b: Value) -> Term {
 
 /// The C `int` that is zero, negative or positive. Only its sign is specified.
 pub fn ordering(terms: &mut Terms, equal: Term, less: Term) -> Value {
-    let [zero, below, above] = [0, u32::MAX.into(), 1].map(|number| terms.constant(Width::W32, number));
+    let [zero, below, above] =
+        [0, u32::MAX.into(), 1].map(|number| terms.constant(Width::W32, number));
     let unequal = terms.ite(less, below, above);
     let result = terms.ite(equal, zero, unequal);
     Value::of(terms, result)

@@ -99,7 +99,12 @@ impl World {
     }
 
     /// Runs the model of the function that the machine has just entered.
-    pub fn intercept(&mut self, m: &mut Machine, local: &mut Local, which: Intercept) -> Result<(), Stop> {
+    pub fn intercept(
+        &mut self,
+        m: &mut Machine,
+        local: &mut Local,
+        which: Intercept,
+    ) -> Result<(), Stop> {
         self.models[usize::from(which.0)](&mut Call { m, world: self, local })
     }
 

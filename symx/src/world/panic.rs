@@ -83,7 +83,11 @@ extern "C-unwind" fn describe_panic(info: &core::panic::PanicInfo) {
 
 extern "C-unwind" fn describe_fault(fault: hooks::Fault, message: &&dyn Fn() -> String) {
     let message = message();
-    std::hint::black_box(report as extern "C" fn(_, _, _))(fault as u64, message.as_ptr(), message.len());
+    std::hint::black_box(report as extern "C" fn(_, _, _))(
+        fault as u64,
+        message.as_ptr(),
+        message.len(),
+    );
 }
 
 extern "C" fn report(code: u64, text: *const u8, len: usize) {

@@ -18,7 +18,8 @@ pub struct Registry<'a> {
 
 impl<'a> Registry<'a> {
     pub fn new(image: &'a Image) -> Self {
-        let mut registry = Self { image, models: Vec::new(), intercepts: FxHashMap::default(), rust: Vec::new() };
+        let mut registry =
+            Self { image, models: Vec::new(), intercepts: FxHashMap::default(), rust: Vec::new() };
         registry.at(TEST_RETURN, |_| Err(Stop::Finished));
         registry
     }

@@ -12,6 +12,8 @@ pub struct Script {
 impl Script {
     pub(super) fn advance(&mut self, location: u64) {
         self.location = Some(location);
-        self.trace = (self.trace.rotate_left(23) ^ location).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        self.trace = (self.trace.rotate_left(23) ^ location)
+            .wrapping_add(1)
+            .wrapping_mul(0x9e37_79b9_7f4a_7c15);
     }
 }

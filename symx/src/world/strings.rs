@@ -39,12 +39,19 @@ pub fn register(registry: &mut Registry) {
     });
     registry.library(&["strcmp"], |call| compare(call, u64::MAX, false));
     registry.library(&["strcasecmp"], |call| compare(call, u64::MAX, true));
-    registry.library(&["strncmp"], |call| call.number(2).and_then(|limit| compare(call, limit, false)));
-    registry.library(&["strncasecmp"], |call| call.number(2).and_then(|limit| compare(call, limit, true)));
-    registry.library(&["strcpy"], |call| copy(call, None).and_then(|(start, _)| call.finish(start.0)));
+    registry
+        .library(&["strncmp"], |call| call.number(2).and_then(|limit| compare(call, limit, false)));
+    registry.library(&["strncasecmp"], |call| {
+        call.number(2).and_then(|limit| compare(call, limit, true))
+    });
+    registry
+        .library(&["strcpy"], |call| copy(call, None).and_then(|(start, _)| call.finish(start.0)));
     registry.library(&["stpcpy"], |call| copy(call, None).and_then(|(_, end)| call.finish(end.0)));
-    registry.library(&["strncpy"], |call| copy(call, Some(2)).and_then(|(start, _)| call.finish(start.0)));
-    registry.library(&["stpncpy"], |call| copy(call, Some(2)).and_then(|(_, end)| call.finish(end.0)));
+    registry.library(&["strncpy"], |call| {
+        copy(call, Some(2)).and_then(|(start, _)| call.finish(start.0))
+    });
+    registry
+        .library(&["stpncpy"], |call| copy(call, Some(2)).and_then(|(_, end)| call.finish(end.0)));
     registry.library(&["strcat"], |call| append(call, u64::MAX));
     registry.library(&["strncat"], |call| call.number(2).and_then(|limit| append(call, limit)));
     registry.library(&["strspn"], |call| span(call, true).and_then(|(_, len)| call.finish(len)));
@@ -60,7 +67,8 @@ pub fn register(registry: &mut Registry) {
         find_part(call, (text, lens.0), (part, lens.1))
     });
     registry.library(&["memmem"], |call| {
-        let (text, part) = ((call.pointer(0)?, call.number(1)?), (call.pointer(2)?, call.number(3)?));
+        let (text, part) =
+            ((call.pointer(0)?, call.number(1)?), (call.pointer(2)?, call.number(3)?));
         find_part(call, text, part)
     });
 }
@@ -120,7 +128,10 @@ fn lowered(call: &mut Call, byte: Value) -> Value {
 fn compare(call: &mut Call, limit: u64, ignore_case: bool) -> Result<(), Stop> {
     let (left, right) = (call.pointer(0)?, call.pointer(1)?);
     for offset in 0..limit {
-        let (mut a, mut b) = (call.m.load(left.offset(offset), Width::W8)?, call.m.load(right.offset(offset), Width::W8)?);
+        let (mut a, mut b) = (
+            call.m.load(left.offset(offset), Width::W8)?,
+            call.m.load(right.offset(offset), Width::W8)?,
+        );
         if ignore_case {
             (a, b) = (lowered(call, a), lowered(call, b));
         }

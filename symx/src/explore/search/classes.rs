@@ -25,7 +25,11 @@ pub struct LeastTried {
 
 impl LeastTried {
     pub fn new(seed: u64) -> Self {
-        Self { blocks: FxHashMap::default(), queue: BinaryHeap::new(), rng: fastrand::Rng::with_seed(seed) }
+        Self {
+            blocks: FxHashMap::default(),
+            queue: BinaryHeap::new(),
+            rng: fastrand::Rng::with_seed(seed),
+        }
     }
 }
 
@@ -106,7 +110,10 @@ impl Cupa {
 
 impl Strategy for Cupa {
     fn add(&mut self, ticket: Ticket, traits: &Traits) {
-        self.classes.class(traits.script_location.unwrap_or(traits.context)).class(traits.pc.0).push(ticket);
+        self.classes
+            .class(traits.script_location.unwrap_or(traits.context))
+            .class(traits.pc.0)
+            .push(ticket);
     }
 
     fn pick(&mut self) -> Option<Ticket> {

@@ -33,7 +33,13 @@ impl Traits {
     pub fn of(task: &Task, visits: u32) -> Self {
         let info = &task.info;
         let script_location = info.local.script.location;
-        Self { pc: task.state.pc, visits, context: info.context, depth: info.depth, script_location }
+        Self {
+            pc: task.state.pc,
+            visits,
+            context: info.context,
+            depth: info.depth,
+            script_location,
+        }
     }
 }
 

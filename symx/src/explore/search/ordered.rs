@@ -49,7 +49,8 @@ impl Strategy for Generational {
     }
 
     fn ran(&mut self, new_blocks: usize) {
-        let scored = self.children.drain(..).map(|(ticket, is_new)| (is_new, new_blocks, Reverse(ticket)));
+        let scored =
+            self.children.drain(..).map(|(ticket, is_new)| (is_new, new_blocks, Reverse(ticket)));
         self.scored.extend(scored);
     }
 }
