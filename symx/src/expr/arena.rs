@@ -11,7 +11,9 @@ use std::rc::Rc;
 struct Entry {
     node: Node,
     support: Support,
+    height: u32,
     width: Width,
+    case_size: u8,
 }
 
 /// A place in the hash table. It keeps the hash so that probing and growing read no entries.
@@ -35,13 +37,18 @@ pub struct Terms {
     free_tables: Vec<TableId>,
     table_bytes: usize,
     pub(super) scratch: RefCell<super::walk::Scratch>,
-    /// How many rewrites are in progress, one inside the other.
-    pub(super) nesting: u32,
+    pub(super) budget: super::simplify::Budget,
 }
 
 const FALSE: Term = Term(NonZeroU32::MIN);
 const TRUE: Term = Term(NonZeroU32::MIN.saturating_add(1));
-const VACANT: Entry = Entry { node: Node::Const(0), support: Support::None, width: Width::BOOL };
+const VACANT: Entry = Entry {
+    node: Node::Const(0),
+    support: Support::None,
+    height: 0,
+    width: Width::BOOL,
+    case_size: 0,
+};
 const MIN_BUCKETS: usize = 1024;
 
 impl Default for Terms {
@@ -63,7 +70,7 @@ impl Terms {
             free_tables: Vec::new(),
             table_bytes: 0,
             scratch: RefCell::default(),
-            nesting: 0,
+            budget: Default::default(),
         };
         assert_eq!([0, 1].map(|value| terms.constant(Width::BOOL, value)), [FALSE, TRUE]);
         terms
@@ -208,26 +215,58 @@ impl Terms {
         id
     }
 
-    /// The term for exactly this node, or the constant that its facts leave.
-    pub(super) fn intern(&mut self, node: Node, width: Width) -> Term {
+    /// The length of the longest chain of operations below `term`.
+    #[inline]
+    pub fn height(&self, term: Term) -> u32 {
+        self.entries[term.index()].height
+    }
+
+    /// The size of `term` as a tree whose leaves are constants and truth values. It is `u8::MAX` if
+    /// the tree is larger, or has other leaves.
+    #[inline]
+    pub(super) fn case_size(&self, term: Term) -> u8 {
+        self.entries[term.index()].case_size
+    }
+
+    /// The term for exactly this node, or else its hash and the bucket that it would take.
+    #[inline]
+    pub(super) fn find(&self, node: Node, width: Width) -> Result<Term, (u32, usize)> {
         let hash = FxBuildHasher.hash_one((node, width)) as u32;
         let mask = self.buckets.len().wrapping_sub(1);
         let mut at = hash as usize & mask;
         while let Bucket { hash: found, term: Some(term) } = self.buckets[at] {
             if found == hash && self.node(term) == node && self.width(term) == width {
-                return term;
+                return Ok(term);
             }
             at = at.wrapping_add(1) & mask;
         }
+        Err((hash, at))
+    }
 
-        let facts = Facts::of(self, node, width, |child| self.facts(child));
-        let support = match (node, facts.as_const()) {
-            (Node::Const(_), _) => Support::None,
-            (Node::Var(var), _) => Support::One(var),
-            (_, Some(value)) => return self.constant(width, value),
-            _ => node.children().fold(Support::None, |all, child| all.union(self.support(child))),
+    /// The term for exactly this node, or the constant that its facts leave.
+    pub(super) fn intern(&mut self, node: Node, width: Width) -> Term {
+        let (hash, at) = match self.find(node, width) {
+            Ok(term) => return term,
+            Err(vacancy) => vacancy,
         };
-        let term = self.allocate(Entry { node, support, width }, facts);
+        let facts = Facts::of(self, node, width, |child| self.facts(child));
+        let mut entry = Entry { node, width, ..VACANT };
+        match (node, facts.as_const()) {
+            (Node::Const(_), _) => {}
+            (Node::Var(var), _) => (entry.support, entry.case_size) = (Support::One(var), u8::MAX),
+            (_, Some(value)) => return self.constant(width, value),
+            _ => entry.case_size = 1,
+        }
+        for child in node.children() {
+            let child = &self.entries[child.index()];
+            entry.support = entry.support.union(child.support);
+            entry.height = entry.height.max(child.height + 1);
+            entry.case_size = entry.case_size.saturating_add(child.case_size);
+        }
+        if width == Width::BOOL {
+            entry.case_size = 0;
+        }
+        let term = self.allocate(entry, facts);
         self.buckets[at] = Bucket { hash, term: Some(term) };
         if self.len() * 2 > self.buckets.len() {
             self.rehash(self.buckets.len() * 2, |_| true);

@@ -10,6 +10,8 @@ mod model;
 mod node;
 mod op;
 mod simplify;
+#[cfg(test)]
+mod tests;
 mod transfer;
 mod walk;
 

@@ -70,7 +70,7 @@ impl Facts {
                 ..Self::unknown(w)
             },
             BinOp::MulHighS => {
-                let (low, high) = a.signed_product(&b);
+                let (low, high) = a.exact_signed(BinOp::Mul, &b);
                 Self::unknown(w).with_signed(w, low >> w.bits(), high >> w.bits())
             }
             BinOp::UDiv => {
@@ -159,9 +159,13 @@ impl Facts {
             .unwrap_or(Self::unknown(w))
     }
 
-    /// The least and the greatest exact product of the two as signed numbers.
-    pub(super) fn signed_product(&self, other: &Self) -> (i128, i128) {
-        self.corners(other, i128::wrapping_mul)
+    /// The bounds of the sum, difference or product of the two as signed numbers, without wrapping.
+    pub(super) fn exact_signed(&self, op: BinOp, other: &Self) -> (i128, i128) {
+        match op {
+            BinOp::Add => self.corners(other, i128::wrapping_add),
+            BinOp::Sub => self.corners(other, i128::wrapping_sub),
+            _ => self.corners(other, i128::wrapping_mul),
+        }
     }
 
     fn corners(&self, other: &Self, f: impl Fn(i128, i128) -> i128) -> (i128, i128) {
@@ -242,7 +246,7 @@ impl Facts {
         let known = low_mask(((a.zeros | a.ones) & (b.zeros | b.ones)).trailing_ones());
         let trailing = low_mask(a.zeros.trailing_ones() + b.zeros.trailing_ones()) & w.mask();
         let product = a.ones.wrapping_mul(b.ones);
-        let (low, high) = a.signed_product(&b);
+        let (low, high) = a.exact_signed(BinOp::Mul, &b);
         let result =
             Self::bits(w, !product & known | trailing, product & known).with_signed(w, low, high);
         match a.max.checked_mul(b.max) {
