@@ -153,6 +153,8 @@ pub struct Outcome {
     pub satisfiable: bool,
     /// Whether the test read files or the environment, so that its result cannot be cached.
     pub read_outside: bool,
+    /// Each `cover!` label that was reached, whether or not it held.
+    pub cover_labels: Vec<String>,
     /// Each `cover!` label that held, with an input.
     pub covered: Vec<(String, Case)>,
     /// The `log_hlpc` locations that were reached.

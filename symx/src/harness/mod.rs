@@ -1,1 +1,46 @@
-//! The harness layer.
+//! Runs tests for `cargo test` and presents their results.
+//!
+//! The process that cargo starts is the *runner*. It never runs the code under test: each saved case
+//! and each exploration happens in a *guest*, which is the same executable started again.
+
+mod cache;
+pub mod files;
+pub mod listing;
+mod mimic;
+mod options;
+pub mod present;
+mod process;
+pub mod regressions;
+pub mod report;
+mod runner;
+pub mod setup;
+
+use crate::config::Config;
+use std::time::Duration;
+use symx_runtime::Test;
+
+pub use mimic::main;
+
+/// Why this build cannot explore, if it cannot.
+const NO_ENGINE: &str = if cfg!(feature = "engine") {
+    "the engine runs only on x86-64 Linux with glibc"
+} else {
+    "symx's `engine` feature is off"
+};
+
+/// The body of the `#[test]` that `#[symbolic_test]` expands to.
+pub fn run_test(test: &'static Test) {
+    process::guest::serve(test);
+    if let Err(explanation) = runner::run(test) {
+        eprint!("{explanation}");
+        // Fails the test without the panic hook adding a message of its own.
+        std::panic::resume_unwind(Box::new(explanation));
+    }
+}
+
+/// When a guest is killed. The engine keeps to the timeout itself, and then needs time to confirm
+/// and minimize a failure, or to choose the cases that cover the code.
+fn watchdog_limit(config: &Config) -> Duration {
+    let grace = Duration::from_secs(if config.coverage { 60 } else { 10 });
+    config.timeout + config.timeout / 4 + grace
+}

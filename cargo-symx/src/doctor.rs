@@ -1,0 +1,112 @@
+//! `cargo symx doctor`: checks what exploring needs, and says how to fix what is missing.
+
+use crate::workspace::{Workspace, optimizes_symx, read_manifest};
+use crate::{Result, shown};
+use std::path::PathBuf;
+use symx::__private::{present, setup};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The Cargo.toml to start from
+    #[arg(long, value_name = "PATH")]
+    manifest_path: Option<PathBuf>,
+}
+
+/// What one check found.
+enum Health {
+    Fine(String),
+    /// Nothing to fix, but less works than could.
+    Limited(String),
+    Broken(String),
+}
+
+const HAS_ENGINE: bool = cfg!(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"));
+
+fn platform() -> Health {
+    if HAS_ENGINE {
+        return Health::Fine("x86-64 Linux".into());
+    }
+    Health::Limited(format!(
+        "{} {}: saved cases run here; to explore, use x86-64 Linux with glibc, such as in CI",
+        std::env::consts::ARCH,
+        std::env::consts::OS,
+    ))
+}
+
+fn z3(workspace: Option<&Workspace>) -> Health {
+    let uses: Vec<_> = workspace
+        .iter()
+        .flat_map(|found| &found.packages)
+        .filter_map(|package| package.symx())
+        .collect();
+    let has =
+        |feature: &str| uses.iter().any(|symx| symx.features.iter().any(|name| name == feature));
+    if has("vendored") || has("gh-release") {
+        return Health::Fine("comes with one of symx's features".into());
+    }
+    let explores =
+        uses.is_empty() || has("engine") || uses.iter().any(|symx| symx.uses_default_features);
+    if !HAS_ENGINE || !explores {
+        return Health::Limited("not needed, because the engine is not built".into());
+    }
+    let rustflags = std::env::var("RUSTFLAGS").unwrap_or_default();
+    let flags: Vec<_> = rustflags.split_whitespace().map(String::from).collect();
+    let scratch = tempfile::tempdir().map_err(|error| format!("no temporary folder: {error}"));
+    match scratch.and_then(|scratch| setup::check_z3(scratch.path(), &flags)) {
+        Ok(Some(folder)) => Health::Fine(format!("in {}", folder.display())),
+        Ok(None) => Health::Fine("installed on this system".into()),
+        Err(advice) => Health::Broken(advice),
+    }
+}
+
+fn dependency(workspace: &Workspace) -> Health {
+    let users = workspace.packages.iter().filter(|package| package.symx().is_some());
+    match users.map(|package| &*package.name).collect::<Vec<_>>().join(", ") {
+        names if names.is_empty() => {
+            Health::Broken("no package uses symx; run `cargo symx init`".into())
+        }
+        names => Health::Fine(format!("symx is used by {names}")),
+    }
+}
+
+fn profile(workspace: &Workspace) -> Health {
+    let path = workspace.manifest_path();
+    match read_manifest(&path) {
+        Ok((_, manifest)) if optimizes_symx(&manifest) => {
+            Health::Fine("symx is built optimized".into())
+        }
+        Ok(_) => Health::Broken(format!(
+            "symx is built unoptimized, so exploring is many times slower. Add to {}:\n    \
+             [profile.dev.package.symx]\n    opt-level = 3",
+            shown(&path),
+        )),
+        Err(problem) => Health::Broken(problem),
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result {
+    let workspace = Workspace::find(arguments.manifest_path.as_deref());
+    let mut checks = vec![("platform", platform()), ("Z3", z3(workspace.as_ref().ok()))];
+    match &workspace {
+        Ok(found) => checks.extend([("package", dependency(found)), ("profile", profile(found))]),
+        Err(problem) if arguments.manifest_path.is_none() && problem.contains("could not find") => {
+            checks.push((
+                "package",
+                Health::Limited("run this inside a package to check it too".into()),
+            ));
+        }
+        Err(problem) => checks.push(("package", Health::Broken(problem.clone()))),
+    }
+    for (subject, health) in &checks {
+        let (label, text) = match health {
+            Health::Fine(text) => ("ok", text),
+            Health::Limited(text) => ("note", text),
+            Health::Broken(text) => ("FIX", text),
+        };
+        println!("{label:4} {subject}: {}", text.replace('\n', "\n     "));
+    }
+    match checks.iter().filter(|(_, health)| matches!(health, Health::Broken(_))).count() {
+        0 => Ok(()),
+        count => Err(format!("{} to fix", present::amount(count as u64, "problem"))),
+    }
+}

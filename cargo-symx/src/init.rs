@@ -1,0 +1,169 @@
+//! `cargo symx init`: adds the dev-dependency, the profile line and a first test.
+
+use crate::workspace::{Workspace, optimizes_symx, read_manifest};
+use crate::{Result, about, shown, write};
+use std::path::{Path, PathBuf};
+use toml_edit::{DocumentMut, InlineTable, Item, Table, Value};
+
+const FIRST_TEST: &str = include_str!("first_test.rs.in");
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The package to set up
+    #[arg(short, long, value_name = "NAME")]
+    package: Option<String>,
+    /// The Cargo.toml to start from
+    #[arg(long, value_name = "PATH")]
+    manifest_path: Option<PathBuf>,
+    /// Take symx from this repository [default: where cargo-symx came from]
+    #[arg(long, value_name = "URL")]
+    git: Option<String>,
+    /// Take symx from this folder
+    #[arg(long, value_name = "DIR", conflicts_with = "git")]
+    path: Option<PathBuf>,
+}
+
+pub fn run(arguments: &Arguments) -> Result {
+    let workspace = Workspace::find(arguments.manifest_path.as_deref())?;
+    let [package] = workspace.select(arguments.package.as_slice())?[..] else {
+        return Err("this workspace has several packages; choose one with `--package`".into());
+    };
+    if package.symx().is_none() {
+        let source = source(arguments)?;
+        edit(&package.manifest_path, |manifest| {
+            set(manifest, &["dev-dependencies"], "symx", source)
+        })?;
+        println!("added symx to [dev-dependencies] in {}", shown(&package.manifest_path));
+    }
+    let root = workspace.manifest_path();
+    if !optimizes_symx(&read_manifest(&root)?.1) {
+        edit(&root, |manifest| {
+            set(manifest, &["profile", "dev", "package", "symx"], "opt-level", 3.into())
+        })?;
+        println!("added [profile.dev.package.symx] to {}", shown(&root));
+    }
+    let test = package.root().join("tests/symbolic.rs");
+    if test.exists() || test.with_extension("").is_dir() {
+        println!("kept {}, which already exists", shown(&test));
+    } else {
+        write(&test, FIRST_TEST)?;
+        println!("wrote {}", shown(&test));
+    }
+    println!("next: cargo test --test symbolic -- --nocapture");
+    Ok(())
+}
+
+fn edit(path: &Path, change: impl FnOnce(&mut DocumentMut) -> Result) -> Result {
+    let (old, mut manifest) = read_manifest(path)?;
+    change(&mut manifest).map_err(about(path))?;
+    write(path, &in_the_style_of(&old, &manifest.to_string()))
+}
+
+/// toml_edit keeps everything but line ends and a byte order mark.
+fn in_the_style_of(old: &str, new: &str) -> String {
+    let mark = if old.starts_with('\u{feff}') { "\u{feff}" } else { "" };
+    let line_end = if old.contains("\r\n") { "\r\n" } else { "\n" };
+    mark.to_owned()
+        + &new.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\n', line_end)
+}
+
+/// Sets `key` in the table at `path`, making the tables that are missing.
+fn set(manifest: &mut DocumentMut, path: &[&str], key: &str, value: Value) -> Result {
+    let mut item = manifest.as_item_mut();
+    for name in path.iter().chain([&key]) {
+        let mut table = Table::new();
+        table.set_implicit(true);
+        let empty =
+            if item.is_inline_table() { InlineTable::new().into() } else { Item::Table(table) };
+        let parent = item
+            .as_table_like_mut()
+            .ok_or_else(|| format!("`{}` is not a table", path.join(".")))?;
+        item = parent.entry(name).or_insert(empty);
+    }
+    *item = Item::Value(value);
+    Ok(())
+}
+
+/// The dependency on the same symx as this command's.
+fn source(arguments: &Arguments) -> Result<Value> {
+    let folder = |path: &Path| -> Result<Value> {
+        let path = std::fs::canonicalize(path).map_err(about(path))?;
+        let path = if path.join("symx/Cargo.toml").is_file() { path.join("symx") } else { path };
+        Ok(InlineTable::from_iter([("path", path.display().to_string())]).into())
+    };
+    if let Some(path) = &arguments.path {
+        return folder(path);
+    }
+    if let Some(url) = &arguments.git {
+        return Ok(InlineTable::from_iter([("git", url)]).into());
+    }
+    // `cargo install` notes where each program came from in this file, above the `bin` folder.
+    let record = std::env::current_exe().ok().and_then(|program| {
+        std::fs::read_to_string(program.parent()?.parent()?.join(".crates.toml")).ok()
+    });
+    if let Some(git) = record.as_deref().and_then(git_source) {
+        return Ok(git.into());
+    }
+    let here = Path::new(env!("CARGO_MANIFEST_DIR"));
+    match here.with_file_name("symx") {
+        sibling if sibling.join("Cargo.toml").is_file() => folder(&sibling),
+        _ => Ok(env!("CARGO_PKG_VERSION").into()),
+    }
+}
+
+/// Reads `"cargo-symx 0.1.0 (git+URL?branch=NAME#COMMIT)" = [..]`.
+fn git_source(record: &str) -> Option<InlineTable> {
+    let line = record.lines().find(|line| line.starts_with("\"cargo-symx "))?;
+    let (address, commit) = line.split_once("(git+")?.1.split_once(")\"")?.0.rsplit_once('#')?;
+    let mut source = InlineTable::new();
+    match address.split_once('?') {
+        Some((url, _)) => source.extend([("git", url), ("rev", commit)]),
+        None => source.extend([("git", address)]),
+    }
+    Some(source)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_profile(old: &str) -> String {
+        let mut manifest = old.parse().unwrap();
+        set(&mut manifest, &["profile", "dev", "package", "symx"], "opt-level", 3.into()).unwrap();
+        let new = in_the_style_of(old, &manifest.to_string());
+        assert!(optimizes_symx(&new.parse().unwrap()), "{new}");
+        new
+    }
+
+    #[test]
+    fn formatting_and_line_ends_are_kept() {
+        let old = "\u{feff}# Mine.\r\n[package]\r\nname   = 'a' # short\r\n";
+        assert_eq!(
+            with_profile(old),
+            format!("{old}\r\n[profile.dev.package.symx]\r\nopt-level = 3\r\n")
+        );
+    }
+
+    #[test]
+    fn inline_and_dotted_profiles_are_extended() {
+        assert!(
+            with_profile("[profile.dev]\npackage = { b = { debug = 0 } }\n").contains("debug = 0")
+        );
+        assert!(with_profile("[profile]\ndev.debug = 1\n").contains("dev.debug = 1"));
+        with_profile("[profile.dev.package.symx]\nopt-level = 0\n");
+    }
+
+    #[test]
+    fn the_dependency_comes_from_where_the_command_did() {
+        let source = |origin: &str| {
+            git_source(&format!("[v1]\n\"cargo-symx 0.1.0 ({origin})\" = []"))
+                .map(|git| git.to_string())
+        };
+        assert_eq!(source("git+file:///a#1f").unwrap(), r#"{ git = "file:///a" }"#);
+        assert_eq!(
+            source("git+file:///a?tag=v1#1f").unwrap(),
+            r#"{ git = "file:///a", rev = "1f" }"#
+        );
+        assert_eq!(source("path+file:///a"), None);
+    }
+}

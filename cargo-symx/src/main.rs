@@ -1,0 +1,74 @@
+//! `cargo symx`: the chores around symbolic tests. The tests themselves need only `cargo test`.
+
+mod doctor;
+mod generate;
+mod init;
+mod report;
+mod suite;
+mod workspace;
+
+use clap::{ColorChoice, Parser, Subcommand};
+use std::path::Path;
+use std::process::ExitCode;
+
+/// An error is a message for the user.
+type Result<T = ()> = std::result::Result<T, String>;
+
+/// Generates tests, reports coverage and sets up packages for symx.
+#[derive(Parser)]
+#[command(name = "cargo-symx", bin_name = "cargo symx", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// When to colour output
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    color: ColorChoice,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Add symx, its profile line and a first test to a package
+    Init(init::Arguments),
+    /// Check the platform, Z3 and the profile, and say how to fix each
+    Doctor(doctor::Arguments),
+    /// Write concrete tests that take every branch that exploring reaches
+    GenTests(generate::Arguments),
+    /// Write lcov and an HTML page, or check that proofs still hold
+    Report(report::Arguments),
+}
+
+/// Names the file in an error about it.
+fn about<E: std::fmt::Display>(path: &Path) -> impl Fn(E) -> String {
+    move |error| format!("{}: {error}", path.display())
+}
+
+/// `path` as the user would type it from here.
+fn shown(path: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    path.strip_prefix(here).unwrap_or(path).display().to_string()
+}
+
+/// Replaces a file in one step.
+fn write(path: &Path, text: &str) -> Result {
+    let lock = symx::__private::files::Lock::acquire(path);
+    lock.and_then(|lock| lock.replace_durably(text)).map_err(about(path))
+}
+
+fn main() -> ExitCode {
+    // Cargo passes the subcommand's own name first.
+    let words = std::env::args_os().enumerate().filter(|(at, word)| *at != 1 || word != "symx");
+    let Cli { command, color } = Cli::parse_from(words.map(|(_, word)| word));
+    let result = match command {
+        Command::Init(arguments) => init::run(&arguments),
+        Command::Doctor(arguments) => doctor::run(&arguments),
+        Command::GenTests(arguments) => generate::run(&arguments, color),
+        Command::Report(arguments) => report::run(&arguments, color),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(problem) => {
+            eprintln!("error: {problem}");
+            ExitCode::FAILURE
+        }
+    }
+}

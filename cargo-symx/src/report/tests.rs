@@ -1,0 +1,82 @@
+use super::*;
+use std::fs;
+use std::path::Path;
+use symx::__private::outcome::{Case, Coverage, HotSpot, Input, Line, ReasonKind, Step};
+use symx::__private::report::Verdict;
+
+const HOSTILE: &str = "</pre><script>\"'&";
+
+fn proved(root: &Path, test: &str) -> Report {
+    let mut report = Report { verdict: Verdict::Proved, explored: true, ..Report::default() };
+    (report.id.package, report.id.target) = ("app".into(), "lib".into());
+    (report.id.root, report.id.test) = (root.into(), test.into());
+    report
+}
+
+fn covering(root: &Path, reached: [bool; 2]) -> Report {
+    let line = |(line, reached): (u32, bool)| Line {
+        file: "a.rs".into(),
+        line,
+        reached,
+        case: reached.then_some(0),
+    };
+    let step = |after: &[usize]| Step { after: after.to_vec(), location: Some(HOSTILE.into()) };
+    let coverage = Coverage {
+        cases: vec![Case {
+            inputs: vec![Input { name: "x".into(), value: HOSTILE.into() }],
+            ..Case::default()
+        }],
+        lines: (1..).zip(reached).map(line).collect(),
+        steps: vec![step(&[]), step(&[0]), step(&[0]), step(&[1, 2]), step(&[3, 99])],
+    };
+    Report { coverage: Some(coverage), ..proved(root, "a") }
+}
+
+#[test]
+fn lcov_counts_the_tests_that_reach_each_line() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path();
+    fs::write(root.join("a.rs"), "one\ntwo\n").unwrap();
+    let reports = [covering(root, [true, false]), covering(root, [true, false])];
+    let expected =
+        format!("SF:{}\nDA:1,2\nDA:2,0\nLF:2\nLH:1\nend_of_record\n", root.join("a.rs").display());
+    assert_eq!(sources::lcov(&sources::collect(&reports, root)), expected);
+}
+
+#[test]
+fn no_text_from_a_test_becomes_markup() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("a.rs"), HOSTILE).unwrap();
+    let mut report = covering(folder.path(), [true, false]);
+    let hostile = || HOSTILE.to_owned();
+    (report.id.test, report.id.location, report.id.package) = (hostile(), hostile(), hostile());
+    (report.bounds, report.assumptions) = (vec![hostile()], vec![hostile()]);
+    (report.cover_labels, report.satisfiable) = (vec![hostile()], true);
+    report.hot_spots = vec![HotSpot { location: hostile(), ..HotSpot::default() }];
+    report.judge();
+    report.covered = vec![(hostile(), Case::default())];
+    report.error = Some(hostile());
+    report.add_reason(ReasonKind::Unsupported, HOSTILE);
+    let reports = [report];
+    let page = html::page(&reports, &sources::collect(&reports, folder.path()));
+    assert!(!page.contains("<script") && !page.contains("\"'&"));
+    assert!(page.matches(&html::escape(HOSTILE)).count() >= 15);
+    assert!(page.contains("<circle class=\"merge\""));
+}
+
+#[test]
+fn the_baseline_keeps_a_lost_proof_until_that_is_accepted() {
+    let folder = tempfile::tempdir().unwrap();
+    let (root, path) = (folder.path(), folder.path().join("symx-proved.txt"));
+    assert!(Baseline::read(path.clone(), true).is_err());
+    let read = || Baseline::read(path.clone(), false).unwrap();
+    read().update(&[proved(root, "a"), proved(root, "b"), proved(root, "c")], &[]).unwrap();
+
+    let now = [Report { verdict: Verdict::Incomplete, ..proved(root, "a") }];
+    read().update(&now, &[]).unwrap();
+    let lost = read().lost(&now, &|_, test| test != "c");
+    let expected = [("app lib a", "incomplete"), ("app lib b", "no report")];
+    assert_eq!(lost, expected.map(|(test, state)| (test.to_owned(), state.to_owned())));
+    read().update(&now, &lost).unwrap();
+    assert_eq!(read().lost(&now, &|_, _| true).len(), 1);
+}

@@ -1,0 +1,218 @@
+//! Options, from the manifest, the attribute and the environment, in rising order of precedence.
+//!
+//! To add one, add a row to [`SETTINGS`] and a row to `docs/options.md`.
+
+mod manifest;
+#[cfg(test)]
+mod tests;
+mod values;
+
+use crate::config::{Config, Ffi, Merge, Search, Technique};
+use std::env;
+use std::path::{Path, PathBuf};
+use values::{Parsed, choice, list, normalize};
+
+/// Whether a test explores after running its saved cases.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    Explore,
+    Replay,
+}
+
+/// When a failure is saved as a regression test.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Write {
+    #[default]
+    Auto,
+    Always,
+    Never,
+}
+
+/// Everything that steers one test.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Options {
+    pub config: Config,
+    pub exhaustive: bool,
+    pub should_fail: bool,
+    pub mode: Mode,
+    pub write: Write,
+    pub cache: bool,
+    pub report_dir: Option<PathBuf>,
+}
+
+/// Where a value was written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Source {
+    Manifest,
+    Attribute,
+    Environment,
+}
+
+struct Setting {
+    name: &'static str,
+    sources: &'static [Source],
+    apply: fn(&mut Options, &str) -> Parsed<()>,
+}
+
+const ANYWHERE: &[Source] = &[Source::Manifest, Source::Attribute, Source::Environment];
+const PER_PACKAGE: &[Source] = &[Source::Manifest, Source::Environment];
+const PER_RUN: &[Source] = &[Source::Environment];
+const PER_TEST: &[Source] = &[Source::Attribute];
+
+const MERGES: &[(&str, Merge)] = &[
+    ("auto", Merge::Auto),
+    ("off", Merge::Off),
+    ("static", Merge::Static),
+    ("dynamic", Merge::Dynamic),
+    ("always", Merge::Always),
+];
+const SEARCHES: &[(&str, Search)] = &[
+    ("auto", Search::Auto),
+    ("dfs", Search::Dfs),
+    ("bfs", Search::Bfs),
+    ("random-path", Search::RandomPath),
+    ("coverage", Search::Coverage),
+    ("cupa", Search::Cupa),
+    ("concolic", Search::Concolic),
+];
+const FFIS: &[(&str, Ffi)] = &[
+    ("concretize", Ffi::Concretize),
+    ("symbolic", Ffi::Symbolic),
+    ("unconstrained", Ffi::Unconstrained),
+];
+const TECHNIQUES: &[(&str, Technique)] = &[
+    ("qce", Technique::Qce),
+    ("veritesting", Technique::Veritesting),
+    ("summaries", Technique::Summaries),
+    ("fuzzing", Technique::Fuzzing),
+    ("jit", Technique::Jit),
+    ("interpreter-hints", Technique::InterpreterHints),
+];
+const MODES: &[(&str, Mode)] = &[("explore", Mode::Explore), ("replay", Mode::Replay)];
+const WRITES: &[(&str, Write)] =
+    &[("auto", Write::Auto), ("always", Write::Always), ("never", Write::Never)];
+
+macro_rules! settings {
+    ($($name:literal, $sources:ident, $($field:ident).+ = $parse:expr;)*) => {
+        &[$(Setting {
+            name: $name,
+            sources: $sources,
+            apply: |options, text| {
+                let parse: fn(&str) -> Parsed<_> = $parse;
+                options.$($field).+ = parse(text)?;
+                Ok(())
+            },
+        }),*]
+    };
+}
+
+const SETTINGS: &[Setting] = settings! {
+    // First, so that a mistake in any other option still gets its report.
+    "report_dir", PER_RUN, report_dir = |text| Ok(Some(text.into()));
+    "timeout", ANYWHERE, config.timeout = values::duration;
+    "max_steps", ANYWHERE, config.max_steps = values::budget;
+    "max_memory", ANYWHERE, config.max_memory = values::size;
+    "max_failures", ANYWHERE, config.max_failures = |text| values::count(text, 1000);
+    "merge", ANYWHERE, config.merge = |text| choice(text, MERGES);
+    "search", ANYWHERE, config.search = |text| choice(text, SEARCHES);
+    "ffi", ANYWHERE, config.ffi = |text| choice(text, FFIS);
+    "exhaustive", ANYWHERE, exhaustive = values::switch;
+    "should_fail", PER_TEST, should_fail = values::switch;
+    "mode", PER_RUN, mode = |text| choice(text, MODES);
+    "write", PER_PACKAGE, write = |text| choice(text, WRITES);
+    "cache", PER_PACKAGE, cache = values::switch;
+    "jobs", PER_PACKAGE, config.jobs = jobs;
+    "seed", PER_PACKAGE, config.seed = values::seed;
+    "disable", PER_PACKAGE, config.disabled = techniques;
+    "shard", PER_RUN, config.shard = |text| values::shard(text).map(Some);
+    "coverage", PER_RUN, config.coverage = values::switch;
+    "check_solver", PER_RUN, config.check_solver = values::switch;
+    "dump_queries", PER_RUN, config.dump_queries = |text| Ok(Some(text.into()));
+};
+
+fn jobs(text: &str) -> Parsed<Option<usize>> {
+    if normalize(text) == "auto" {
+        return Ok(None);
+    }
+    values::count(text, 1024).map(Some).map_err(|expected| expected + ", or `auto`")
+}
+
+fn techniques(text: &str) -> Parsed<Vec<Technique>> {
+    let words = text.split([',', ' ']).filter(|word| !word.trim().is_empty());
+    let found: Parsed<_> = words.map(|word| choice(word, TECHNIQUES)).collect();
+    found.map_err(|expected| expected + ", or several with commas between them")
+}
+
+impl Source {
+    fn spell(self, name: &str) -> String {
+        match self {
+            Source::Environment => format!("SYMX_{}", name.to_uppercase()),
+            _ => name.to_owned(),
+        }
+    }
+
+    fn describe(self) -> &'static str {
+        match self {
+            Source::Manifest => "[package.metadata.symx]",
+            Source::Attribute => "#[symbolic_test(..)]",
+            Source::Environment => "the environment",
+        }
+    }
+
+    fn settings(self) -> impl Iterator<Item = &'static Setting> {
+        SETTINGS.iter().filter(move |setting| setting.sources.contains(&self))
+    }
+}
+
+impl Options {
+    /// Applies every source to `self`. After an error, `report_dir` is still right.
+    pub fn load(&mut self, package: &Path, attribute: &[(&str, &str)]) -> Result<(), String> {
+        let variables: Vec<_> = env::vars_os()
+            .filter(|(name, _)| name.as_encoded_bytes().starts_with(b"SYMX_"))
+            .map(|(name, value)| (name.display().to_string(), value.display().to_string()))
+            .collect();
+        // Once to learn `report_dir` whatever else is wrong, and once more to take precedence.
+        self.apply(Source::Environment, &variables)?;
+        self.apply(Source::Manifest, &manifest::read(package)?)?;
+        self.apply(Source::Attribute, attribute)?;
+        self.apply(Source::Environment, &variables)
+    }
+
+    fn apply<S: AsRef<str>>(&mut self, source: Source, given: &[(S, S)]) -> Result<(), String> {
+        let given = || given.iter().map(|(name, value)| (name.as_ref(), value.as_ref()));
+        let names =
+            |setting: &Setting, name: &str| source.spell(setting.name) == name.replace('-', "_");
+        let place = source.describe();
+        for setting in source.settings() {
+            for (name, value) in given().filter(|(name, _)| names(setting, name)) {
+                if source == Source::Environment && value.trim().is_empty() {
+                    continue;
+                }
+                (setting.apply)(self, value).map_err(|expected| {
+                    format!("invalid value {value:?} for `{name}` in {place}: expected {expected}")
+                })?;
+            }
+        }
+        match given().find(|(name, _)| !source.settings().any(|setting| names(setting, name))) {
+            Some((name, _)) => {
+                let valid = list(source.settings().map(|setting| source.spell(setting.name)));
+                Err(format!("unknown option `{name}` in {place}: the valid ones are {valid}"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Why failures are not saved, if they are not.
+    pub fn why_not_saving(&self) -> Option<&'static str> {
+        let in_ci = || {
+            let value = env::var("CI").unwrap_or_default();
+            !value.trim().is_empty() && values::switch(&value) != Ok(false)
+        };
+        match self.write {
+            Write::Never => Some("`write` is `never`"),
+            Write::Auto if in_ci() => Some("`CI` is set (SYMX_WRITE=always overrides that)"),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Turns a report into text for a person.
+
+mod advice;
+mod diagnostic;
+pub(super) mod progress;
+pub mod terminal;
+#[cfg(test)]
+mod tests;
+
+use super::report::{Report, Stale, Verdict, word};
+use crate::outcome::{Case, Reason};
+use terminal::{Palette, Style, one_line};
+
+pub use advice::advice;
+
+/// How many reasons fit on the result line, and how many hot spots are listed under it.
+const FEW: usize = 3;
+
+/// `1 path`, `12 paths`, `3.4M paths`.
+pub fn amount(count: u64, noun: &str) -> String {
+    match count {
+        1 => format!("1 {noun}"),
+        0..10_000 => format!("{count} {noun}s"),
+        10_000..1_000_000 => format!("{}k {noun}s", count / 1000),
+        1_000_000..1_000_000_000 => format!("{:.1}M {noun}s", count as f64 / 1e6),
+        _ => format!("{:.1}G {noun}s", count as f64 / 1e9),
+    }
+}
+
+/// `a = 1, b = "x", any = (3)`.
+pub fn inputs(case: &Case) -> String {
+    let mut parts: Vec<_> =
+        case.inputs.iter().map(|input| format!("{} = {}", input.name, input.value)).collect();
+    if !case.any.is_empty() {
+        parts.push(format!("any = ({})", case.any.join(", ")));
+    }
+    if parts.is_empty() { "no input".into() } else { parts.join(", ") }
+}
+
+/// `concretized (sin) at src/geo.rs:41:9`.
+pub fn reason(reason: &Reason) -> String {
+    let mut text = word(&reason.kind);
+    if !reason.detail.is_empty() {
+        text += &format!(" ({})", reason.detail);
+    }
+    if let Some(location) = &reason.location {
+        text += &format!(" at {location}");
+    }
+    text
+}
+
+/// One line: the verdict, why, and what it rests on.
+pub fn result_line(report: &Report, palette: Palette) -> String {
+    let mut parts = Vec::new();
+    let work = || {
+        let (paths, seconds) = (report.stats.paths, report.stats.wall_ms as f64 / 1e3);
+        format!("{} in {seconds:.2}s", amount(paths, "path"))
+    };
+    match report.verdict {
+        Verdict::Incomplete if !report.explored => {
+            let why = report.reasons.first().map_or("", |reason| &reason.detail);
+            parts.push(format!("did not explore: {why}"));
+            parts.push(format!("ran {}", amount(report.saved_cases as u64, "saved case")));
+        }
+        Verdict::Incomplete => {
+            let mut reasons: Vec<_> = report.reasons.iter().take(FEW).map(reason).collect();
+            if report.reasons.len() > FEW {
+                reasons.push(format!("and {} more", report.reasons.len() - FEW));
+            }
+            parts.extend([reasons.join(", "), format!("no failure on {}", work())]);
+            let uncovered: Vec<_> = report.uncovered().map(|label| format!("{label:?}")).collect();
+            if !uncovered.is_empty() {
+                parts.push(format!("not yet covered: {}", uncovered.join(", ")));
+            }
+            parts.extend(advice(report));
+        }
+        Verdict::Failed if report.should_fail => {
+            let first = report.failures.first().and_then(|found| found.message.lines().next());
+            parts.push(format!("as expected: {}", first.unwrap_or_default()));
+        }
+        Verdict::Proved if report.cached => parts.push("cached".into()),
+        Verdict::Proved | Verdict::Vacuous => parts.push(work()),
+        Verdict::Failed => parts.push(amount(report.failures.len() as u64, "failure")),
+        Verdict::Error => parts.extend(report.error.clone()),
+    }
+    if report.explored && report.verdict != Verdict::Failed {
+        for (title, items) in [("bounds", &report.bounds), ("assuming", &report.assumptions)] {
+            if !items.is_empty() {
+                parts.push(format!("{title}: {}", items.join(", ")));
+            }
+        }
+    }
+    let style = match report.verdict {
+        _ if !report.passes() => Style::Bad,
+        Verdict::Incomplete => Style::Caution,
+        _ => Style::Good,
+    };
+    let verdict = palette.paint(style, &word(&report.verdict));
+    format!("symx: {} {verdict}: {}\n", report.id.test, one_line(&parts.join("; ")))
+}
+
+/// A line for each saved case that no longer fits.
+pub fn stale_lines(report: &Report, palette: Palette) -> String {
+    let label = palette.paint(Style::Caution, "stale");
+    let lines = report.stale.iter().map(|Stale { case, file, why }| {
+        format!("symx: saved case `{case}` in {file} is {label}: {}\n", one_line(why))
+    });
+    lines.collect()
+}
+
+/// What the result line has no room for.
+pub fn details(report: &Report) -> String {
+    let mut lines = Vec::new();
+    for (label, case) in &report.covered {
+        lines.push(format!("covered {label:?}: {}", inputs(case)));
+    }
+    if report.verdict == Verdict::Incomplete {
+        lines.extend(report.reasons.iter().skip(FEW).map(|more| format!("also {}", reason(more))));
+        for spot in report.hot_spots.iter().take(FEW) {
+            let (forks, merges) = (amount(spot.forks, "fork"), amount(spot.merges, "merge"));
+            let (at, solver_ms) = (&spot.location, spot.solver_us / 1000);
+            lines.push(format!("hot spot {at}: {forks}, {merges}, {solver_ms} ms in the solver"));
+        }
+    }
+    lines.iter().map(|line| format!("      {}\n", one_line(line))).collect()
+}
+
+/// Why a test that does not pass does not.
+pub fn explain(report: &Report, palette: Palette) -> String {
+    let error = |message: &str, help: &str| diagnostic::plain(report, message, help, palette);
+    let name = &report.id.test;
+    let mut text = match report.verdict {
+        Verdict::Failed => report
+            .failures
+            .iter()
+            .map(|found| diagnostic::failure(report, found, palette))
+            .collect(),
+        Verdict::Error => String::new(),
+        Verdict::Vacuous => error(
+            &format!("no input satisfies the assumptions of `{name}`, so it checks nothing"),
+            "look for an `assume`, `any_where` or `filter` that contradicts another one or a bound",
+        ),
+        _ if report.should_fail => error(
+            &format!("`{name}` is marked `should_fail`, but no failure was found"),
+            "if the bug is fixed, remove `should_fail`",
+        ),
+        _ => error(&format!("`{name}` must be `exhaustive`, but some inputs were not covered"), ""),
+    };
+    match &report.error {
+        Some(problem) => text += &error(&format!("symx could not run `{name}`: {problem}"), ""),
+        None if report.verdict != Verdict::Failed => {
+            text += &(result_line(report, palette) + &details(report));
+        }
+        None => {}
+    }
+    text
+}

@@ -1,0 +1,219 @@
+//! Runs a job in a fresh copy of the test binary, the *guest*, so that nothing it does can harm the
+//! runner.
+//!
+//! The guest's standard output and error share one pipe. Lines that start with [`MARK`] are messages;
+//! the rest is what the test printed. This works the same on every platform.
+
+pub mod guest;
+pub mod interrupt;
+#[cfg(all(test, unix))]
+mod tests;
+
+use crate::config::Config;
+use crate::outcome::{Event, Failure, Outcome};
+use serde::{Deserialize, Serialize};
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
+use std::time::{Duration, Instant};
+
+const MARK: &str = "\u{1}symx:";
+/// How much of the end of a guest's output is kept.
+const MAX_OUTPUT: usize = 64 << 10;
+const TICK: Duration = Duration::from_millis(50);
+
+/// What a guest is to do.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Job {
+    Explore(Config),
+    /// Run the saved case called `name`. With a `Config`, run it in the engine.
+    Replay {
+        file: PathBuf,
+        name: String,
+        engine: Option<Config>,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Orders {
+    runner: u32,
+    test: String,
+    job: Job,
+}
+
+/// The result of a job.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub enum Answer {
+    Explored(Box<Outcome>),
+    Passed,
+    Failed(Box<Failure>),
+    /// The saved case no longer fits the test, for this reason.
+    Stale(String),
+    Error(String),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+enum Message {
+    /// The guest reached the test. What it printed before was the test harness's banner.
+    Started,
+    Event(Event),
+    Answer(Answer),
+}
+
+/// How a guest's run ended.
+#[derive(Debug, PartialEq)]
+pub enum End {
+    Answered(Answer),
+    /// It ended without an answer.
+    Died(ExitStatus),
+    /// It was killed at its time limit.
+    Overdue,
+    /// It was killed because the runner was told to stop.
+    Interrupted,
+}
+
+/// A guest that has ended, with every process that it started.
+#[derive(Debug)]
+pub struct Finished {
+    pub end: End,
+    /// Whether it got as far as the test.
+    pub started: bool,
+    pub output: String,
+}
+
+/// Runs `job` for the test that the harness calls `name`. `listen` hears each event, and `None`
+/// several times a second when there is none.
+pub fn run(
+    name: &str,
+    job: Job,
+    limit: Duration,
+    listen: &mut dyn FnMut(Option<Event>),
+) -> Result<Finished, String> {
+    let launch = || {
+        let mut command = Command::new(std::env::current_exe()?);
+        command.args(["--exact", name, "--nocapture", "--test-threads=1", "--include-ignored"]);
+        let loader_env = match job {
+            #[cfg(engine)]
+            Job::Explore(_) | Job::Replay { engine: Some(_), .. } => crate::image::guest_env(),
+            _ => &[],
+        };
+        let orders = Orders { runner: std::process::id(), test: name.to_owned(), job };
+        symx_runtime::guest::prepare(&mut command, &serde_json::to_string(&orders)?, loader_env);
+        supervise(command, limit, listen)
+    };
+    launch().map_err(|error| format!("could not start the test binary again: {error}"))
+}
+
+enum Line {
+    Message(Message),
+    Output(Vec<u8>),
+}
+
+fn supervise(
+    mut command: Command,
+    limit: Duration,
+    listen: &mut dyn FnMut(Option<Event>),
+) -> io::Result<Finished> {
+    let (reader, writer) = io::pipe()?;
+    command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+    // Only Linux can tell a guest that its runner has died. Elsewhere the guest stays in the
+    // runner's group, where the terminal's signals reach it.
+    #[cfg(target_os = "linux")]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    let mut family = Family { guest: command.spawn()?, status: None };
+    drop(command);
+
+    let (sender, lines) = mpsc::sync_channel(256);
+    std::thread::Builder::new().spawn(move || read_lines(reader, &sender))?;
+
+    let deadline = Instant::now() + limit;
+    let (mut output, mut started, mut passed) = (Vec::new(), false, false);
+    let end = loop {
+        match lines.recv_timeout(TICK) {
+            Ok(Line::Message(message)) => {
+                // Each message is sent with a line break before it.
+                output.pop_if(|byte| *byte == b'\n');
+                match message {
+                    Message::Started => (output, started) = (Vec::new(), true),
+                    Message::Event(event) => listen(Some(event)),
+                    // It exits by itself, so that coverage tools get to write their counts.
+                    Message::Answer(Answer::Passed) => passed = true,
+                    Message::Answer(answer) => break End::Answered(answer),
+                }
+            }
+            Ok(Line::Output(bytes)) => {
+                output.extend(bytes);
+                if output.len() > 2 * MAX_OUTPUT {
+                    output.drain(..output.len() - MAX_OUTPUT);
+                }
+            }
+            Err(quiet) => {
+                // The guest's own children may hold the pipe open after it has died.
+                if let Some(status) = family.guest.try_wait()? {
+                    if quiet == RecvTimeoutError::Disconnected || family.status.is_some() {
+                        break End::Died(status);
+                    }
+                    family.stop()?;
+                } else if quiet == RecvTimeoutError::Disconnected {
+                    std::thread::sleep(Duration::from_millis(1));
+                }
+                listen(None);
+            }
+        }
+        if interrupt::requested() {
+            break End::Interrupted;
+        }
+        if Instant::now() > deadline {
+            break End::Overdue;
+        }
+    };
+    family.stop()?;
+    let end = if passed { End::Answered(Answer::Passed) } else { end };
+    Ok(Finished { end, started, output: String::from_utf8_lossy(&output).into_owned() })
+}
+
+fn read_lines(pipe: impl Read, sender: &SyncSender<Line>) -> Option<()> {
+    let mut pipe = BufReader::new(pipe);
+    loop {
+        let mut line = Vec::new();
+        if pipe.by_ref().take(MAX_OUTPUT as u64).read_until(b'\n', &mut line).ok()? == 0 {
+            return Some(());
+        }
+        if line.starts_with(MARK.as_bytes()) && !line.ends_with(b"\n") {
+            pipe.read_until(b'\n', &mut line).ok()?;
+        }
+        let body = line.strip_prefix(MARK.as_bytes());
+        let message = body.and_then(|body| serde_json::from_slice(body).ok());
+        sender.send(message.map_or(Line::Output(line), Line::Message)).ok()?;
+    }
+}
+
+/// A guest and its descendants, which never outlive this value.
+struct Family {
+    guest: Child,
+    /// Set once all have been killed.
+    status: Option<ExitStatus>,
+}
+
+impl Family {
+    fn stop(&mut self) -> io::Result<()> {
+        if self.status.is_none() {
+            #[cfg(target_os = "linux")]
+            // SAFETY: no memory is involved, and the guest leads a group that holds only its own.
+            unsafe {
+                libc::killpg(self.guest.id() as libc::pid_t, libc::SIGKILL);
+            }
+            self.guest.kill()?;
+            self.status = Some(self.guest.wait()?);
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Family {
+    fn drop(&mut self) {
+        // An error here follows another one, which is the one to report.
+        let _ = self.stop();
+    }
+}

@@ -1,0 +1,232 @@
+//! One test from start to finish: options, saved cases, exploring, and the verdict.
+
+use super::options::{Mode, Options};
+use super::present::progress::Progress;
+use super::present::terminal::{self, Palette};
+use super::process::interrupt::{self, Hold};
+use super::process::{self, Answer, End, Job};
+use super::regressions::{self, replay, replay::Rerun};
+use super::report::{Finding, Identity, Report, SCHEMA, Stale, Verdict};
+use super::{NO_ENGINE, cache, present, watchdog_limit};
+use crate::outcome::{Event, Failure, FailureKind, ReasonKind, Stats};
+use std::env;
+use std::path::PathBuf;
+use std::sync::Once;
+use std::time::Instant;
+use symx_runtime::Test;
+
+/// Where `test` is.
+pub fn identify(test: &Test) -> Identity {
+    // Cargo and nextest say where the package is now, which is not where it was built when the
+    // binary came in an archive. Another package's value may be inherited, though.
+    let is_ours = env::var("CARGO_PKG_NAME").ok().is_none_or(|package| package == test.package);
+    let root = env::var_os("CARGO_MANIFEST_DIR").filter(|_| is_ours);
+    let target = match test.bin_name {
+        Some(name) => format!("bin/{name}"),
+        None if test.integration => format!("tests/{}", test.crate_name),
+        None => "lib".into(),
+    };
+    Identity {
+        package: test.package.into(),
+        target,
+        test: test.name(),
+        root: root.map_or_else(|| test.manifest_dir.into(), PathBuf::from),
+        location: format!("{}:{}", test.file, test.line),
+    }
+}
+
+/// Runs `test` and prints its result line. An error is the text that explains why it fails.
+pub fn run(test: &'static Test) -> Result<(), String> {
+    let _hold = Hold::new();
+    let started = Instant::now();
+    let report = Report { schema: SCHEMA, id: identify(test), ..Report::default() };
+    let mut run = Run { test, options: Options::default(), report };
+    let cache = run.check().unwrap_or_else(|problem| {
+        run.report.error = Some(problem);
+        None
+    });
+    let Run { options, mut report, .. } = run;
+    report.stats.wall_ms = started.elapsed().as_millis() as u64;
+    report.judge();
+    if let Some(entry) = cache.filter(|_| report.verdict == Verdict::Proved) {
+        entry.store(&report);
+    }
+    if let Some(Err(problem)) = options.report_dir.map(|folder| report.write(&folder)) {
+        report.error = Some(format!("SYMX_REPORT_DIR: {problem}"));
+        report.should_fail = false;
+        report.judge();
+    }
+    announce(&report)
+}
+
+fn announce(report: &Report) -> Result<(), String> {
+    let palette = Palette::detect();
+    terminal::show(&present::stale_lines(report, palette));
+    if !report.passes() {
+        let explanation = present::explain(report, palette);
+        // The harness will not live to print it.
+        if interrupt::requested() {
+            terminal::show(&format!("\n{explanation}"));
+        }
+        return Err(explanation);
+    }
+    let line = present::result_line(report, palette);
+    if report.verdict == Verdict::Incomplete {
+        terminal::show(&line);
+        eprint!("{}", present::details(report));
+    } else {
+        eprint!("{line}{}", present::details(report));
+    }
+    Ok(())
+}
+
+struct Run {
+    test: &'static Test,
+    options: Options,
+    report: Report,
+}
+
+impl Run {
+    /// Fills in the report. Returns where a proof may be cached.
+    fn check(&mut self) -> Result<Option<cache::Entry>, String> {
+        self.options.load(&self.report.id.root, self.test.options)?;
+        self.report.should_fail = self.options.should_fail;
+        self.report.exhaustive = self.options.exhaustive;
+        self.test.check()?;
+        self.report.bounds = self.test.bounds();
+        self.run_saved_cases()?;
+
+        let config = &self.options.config;
+        let why_not = match self.options.mode {
+            Mode::Replay => Some("SYMX_MODE is `replay`"),
+            Mode::Explore => (!cfg!(engine)).then_some(NO_ENGINE),
+        };
+        if let Some(why) = why_not {
+            self.report.add_reason(ReasonKind::Unsupported, why);
+            return Ok(None);
+        }
+        if !self.report.failures.is_empty() && !config.coverage {
+            return Ok(None);
+        }
+        let entry = self.options.cache.then(|| cache::Entry::new(config)).flatten();
+        if let Some(proof) = entry.as_ref().and_then(|entry| entry.load(&self.report)) {
+            let Report { stale, saved_cases, failures, exhaustive, .. } =
+                std::mem::take(&mut self.report);
+            self.report =
+                Report { cached: true, stale, saved_cases, failures, exhaustive, ..proof };
+            return Ok(None);
+        }
+        self.report.config = Some(config.clone());
+        self.report.shard = config.shard;
+        self.report.fingerprint = config.shard.and_then(|_| cache::shard_fingerprint(config));
+        self.report.cover_labels = self.test.covers().into_iter().map(String::from).collect();
+        hint_if_unoptimized();
+        let self_contained = self.explore()?;
+        Ok(entry.filter(|_| self_contained))
+    }
+
+    fn run_saved_cases(&mut self) -> Result<(), String> {
+        let Self { test, options, report } = self;
+        for case in replay::cases(&report.id)?.iter().filter(|case| !case.saved.case.ignored) {
+            let name = &case.saved.case.name;
+            match replay::run(test, &report.id, case, &options.config)? {
+                Rerun::Passed => report.saved_cases += 1,
+                Rerun::Failed(finding) => {
+                    report.saved_cases += 1;
+                    report.failures.push(*finding);
+                }
+                Rerun::Stale(why) => {
+                    report.stale.push(Stale { case: name.clone(), file: case.file.clone(), why });
+                }
+                Rerun::Skipped(_) if interrupt::requested() => break,
+                Rerun::Skipped(why) => terminal::show(&format!("symx: skipped `{name}`: {why}\n")),
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether the result depends on nothing but the binary and the options.
+    fn explore(&mut self) -> Result<bool, String> {
+        self.report.explored = true;
+        let (name, config) = (self.report.id.test.clone(), self.options.config.clone());
+        let limit = watchdog_limit(&config);
+        let mut progress = Progress::start(&name);
+        let mut stats = Stats::default();
+        let mut seen = Vec::new();
+        let finished = process::run(&name, Job::Explore(config), limit, &mut |event| {
+            match event {
+                Some(Event::Progress(latest)) => stats = latest,
+                Some(Event::Failure(failure)) => self.record(*failure, &mut seen),
+                None => {}
+            }
+            progress.update(&stats, seen.len());
+        })?;
+        drop(progress);
+        self.report.stats = stats;
+        let problem = match finished.end {
+            End::Answered(Answer::Explored(mut outcome)) => {
+                for failure in std::mem::take(&mut outcome.failures) {
+                    self.record(failure, &mut seen);
+                }
+                let self_contained = !outcome.read_outside;
+                self.report.absorb(*outcome);
+                return Ok(self_contained);
+            }
+            End::Overdue => {
+                let detail = format!("stopped by the watchdog after {:.0} s", limit.as_secs_f64());
+                self.report.add_reason(ReasonKind::Timeout, detail);
+                return Ok(false);
+            }
+            End::Interrupted => {
+                self.report.add_reason(ReasonKind::Timeout, "interrupted");
+                return Ok(false);
+            }
+            End::Answered(Answer::Error(problem)) => problem,
+            End::Died(status) if finished.started => format!(
+                "the engine's process ended early ({status})\n\
+                 if the machine ran out of memory, lower `max_memory`; otherwise this is a bug in symx"
+            ),
+            _ => format!(
+                "the test binary did not run this test when it was started with `--exact {name}`\n\
+                 with `harness = false`, the file needs `symx::main!();`"
+            ),
+        };
+        Err(format!("{problem}\n{}", finished.output))
+    }
+
+    /// Adds a failure to the report and saves it, unless it has been `seen`.
+    fn record(&mut self, failure: Failure, seen: &mut Vec<Failure>) {
+        if seen.contains(&failure) {
+            return;
+        }
+        let id = &self.report.id;
+        let mut finding = Finding::from(failure.clone());
+        if !self.options.should_fail && failure.kind != FailureKind::Uncovered {
+            let saved = match self.options.why_not_saving() {
+                Some(why) => Err(why.to_owned()),
+                None => regressions::save(id, &failure),
+            };
+            match saved {
+                Ok(()) => finding.regression = Some(id.regression_file()),
+                Err(why) => {
+                    finding.unsaved =
+                        Some((why, regressions::render_failure(id, &failure, &|_| false)));
+                }
+            }
+        }
+        self.report.failures.push(finding);
+        seen.push(failure);
+    }
+}
+
+fn hint_if_unoptimized() {
+    static HINTED: Once = Once::new();
+    if cfg!(unoptimized) {
+        HINTED.call_once(|| {
+            terminal::show(
+                "symx: built without optimization, so exploring is many times slower; add \
+                 `[profile.dev.package.symx]` with `opt-level = 3` to the workspace's Cargo.toml\n",
+            );
+        });
+    }
+}

@@ -1,0 +1,207 @@
+//! A new package goes round the whole loop, with each way of getting symx.
+
+use crate::support::{Folder, Package, cargo, checkout, command, run, scratch};
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+const LIBRARY: &str = r#"#![deny(warnings)]
+
+pub fn mean(a: u8, b: u8) -> u8 {
+    (a + b) / 2
+}
+
+#[cfg(test)]
+mod tests {
+    use symx::{Symbolic, symbolic_test};
+
+    #[derive(Symbolic, Debug)]
+    struct Pair {
+        low: u8,
+        high: u8,
+    }
+
+    #[symbolic_test]
+    fn is_between(pair: Pair) {
+        symx::assume(pair.low <= pair.high);
+        assert!((pair.low..=pair.high).contains(&super::mean(pair.low, pair.high)));
+    }
+
+    #[symbolic_test(max_steps = 1000)]
+    fn is_endless() {
+        while std::hint::black_box(true) {}
+    }
+
+    #[test]
+    fn is_ordinary() {
+        symx::call!(is_between(Pair { low: 1, high: 3 }));
+    }
+}
+"#;
+const OWN_HARNESS: &str = r#"#![deny(warnings)]
+
+symx::main!();
+
+#[symx::symbolic_test]
+fn is_idempotent(a: u8) {
+    assert_eq!(library::mean(a, a), a);
+}
+"#;
+const SAVED: &str = "symx-regressions/lib/tests/is_between.rs";
+
+fn buggy_package(name: &str, more: &str) -> Package {
+    let package =
+        Package::bare(name, &format!("[[test]]\nname = \"own\"\nharness = false\n\n{more}"));
+    package.write("src/lib.rs", LIBRARY);
+    package.write("tests/own.rs", &OWN_HARNESS.replace("library", name));
+    package
+}
+
+fn fix(package: &Package) {
+    package.edit("src/lib.rs", "(a + b) / 2", "a / 2 + b / 2 + (a & b & 1)");
+}
+
+/// A failure, a written test, that test failing by itself, the fix, and everything green.
+fn go_round(package: &Package, test: &str) {
+    package.write("src/lib.rs", LIBRARY);
+    let _ = fs::remove_dir_all(package.path("symx-regressions"));
+    let ran = run(&mut package.cargo(test)).fails().says("attempt to add with overflow");
+    ran.says("--> src/lib.rs:4:5").says("(a + b) / 2").says("input: pair = Pair {").says(SAVED);
+    assert!(package.read(SAVED).contains("symx::call!(is_between(Pair {"));
+    let ran = run(package.cargo(test).env("SYMX_MODE", "replay")).fails();
+    ran.says("the saved case `is_between_add_overflow`")
+        .says("is_idempotent::is_idempotent_add_overflow");
+    fix(package);
+    run(&mut package.cargo(test)).passes();
+}
+
+/// Installs `cargo-symx` under `root`, and returns the command.
+fn install(root: &Folder, source: &[&str]) -> Command {
+    let mut install = cargo(root.root());
+    install.args(["install", "--debug", "--root", ".", "--target-dir"]).arg(scratch("packages"));
+    run(install.args(source)).passes();
+    let mut installed = command(root.path("bin/cargo-symx"));
+    installed.arg("symx");
+    installed
+}
+
+/// Commits the working tree to a repository, and returns its URL. The same files make the same
+/// commit, so that cargo need not build them again.
+fn publish_to_git() -> String {
+    let repository = scratch("symx.git");
+    let _ = fs::remove_dir_all(&repository);
+    for arguments in
+        ["init --quiet --initial-branch=main", "add --all", "commit --quiet --message=symx"]
+    {
+        let mut git = command("git");
+        git.current_dir(checkout()).env("GIT_DIR", &repository).env("GIT_WORK_TREE", checkout());
+        git.env("GIT_CONFIG_GLOBAL", "/dev/null").env_remove("GIT_INDEX_FILE");
+        for role in ["AUTHOR", "COMMITTER"] {
+            let fields =
+                [("NAME", "test"), ("EMAIL", "test@example.com"), ("DATE", "2000-01-01T00:00Z")];
+            git.envs(fields.map(|(field, value)| (format!("GIT_{role}_{field}"), value)));
+        }
+        run(git.args(arguments.split(' '))).passes();
+    }
+    format!("file://{}", repository.display())
+}
+
+#[test]
+fn from_a_git_url_under_both_harnesses_and_nextest() {
+    let url = publish_to_git();
+    let (tools, package) = (Folder::new(), buggy_package("from_git", ""));
+    let mut cargo_symx = install(&tools, &["--locked", "--git", &url, "cargo-symx"]);
+    run(cargo_symx.arg("init").current_dir(package.root())).passes();
+    assert!(package.read("Cargo.toml").contains(&format!("symx = {{ git = \"{url}\" }}")));
+    // This saves an optimized build of the engine, and shows the hint about that.
+    package.edit("Cargo.toml", "opt-level = 3", "opt-level = 0");
+
+    go_round(&package, "test --no-fail-fast");
+    let ran = run(&mut package.cargo("test --lib")).passes().says("3 passed");
+    let ran = ran.says("is_endless incomplete: steps").never_says("is_between proved");
+    assert_eq!(ran.text.matches("built without optimization").count(), 1);
+
+    if run(&mut package.cargo("nextest --version")).status.success() {
+        go_round(&package, "nextest run --no-fail-fast");
+    } else {
+        eprintln!("cargo-nextest is not installed, so the loop ran only under `cargo test`");
+    }
+}
+
+#[test]
+fn from_the_package_archives() {
+    const CRATES: [&str; 4] = ["symx-macros", "symx-runtime", "symx", "cargo-symx"];
+    let (archives, version) = (scratch("archives"), env!("CARGO_PKG_VERSION"));
+    let _ = fs::remove_dir_all(&archives);
+    let mut pack = cargo(checkout());
+    pack.args(["package", "--no-verify", "--allow-dirty", "--exclude-lockfile", "--target-dir"])
+        .arg(&archives);
+    run(pack.args(CRATES.map(|name| format!("--package={name}")))).passes();
+    let unpacked = |name: &str| archives.join(format!("{name}-{version}"));
+    let mut patches = String::from("[patch.crates-io]\n");
+    for name in CRATES {
+        let archive = format!("package/{name}-{version}.crate");
+        run(command("tar").args(["-xmf", &archive]).current_dir(&archives)).passes();
+        assert!(unpacked(name).join("LICENSE-MIT").is_file());
+        // Otherwise cargo takes it for a stray member of the checkout around it.
+        let manifest = unpacked(name).join("Cargo.toml");
+        fs::write(&manifest, fs::read_to_string(&manifest).unwrap() + "\n[workspace]\n").unwrap();
+        if name != "cargo-symx" {
+            patches += &format!("{name} = {{ path = {:?} }}\n", unpacked(name));
+        }
+    }
+
+    let (tools, package) = (Folder::new(), buggy_package("from_archives", &patches));
+    let source = unpacked("cargo-symx");
+    fs::write(
+        source.join("Cargo.toml"),
+        fs::read_to_string(source.join("Cargo.toml")).unwrap() + &patches,
+    )
+    .unwrap();
+    let mut cargo_symx = install(&tools, &["--path", source.to_str().unwrap()]);
+    run(cargo_symx.arg("init").current_dir(package.root())).passes();
+    assert!(package.read("Cargo.toml").contains(&format!("symx = \"{version}\"")));
+    package.edit("Cargo.toml", "opt-level = 3", "opt-level = 0");
+    go_round(&package, "test --no-fail-fast");
+}
+
+#[test]
+fn without_the_engine_saved_cases_still_run() {
+    let symx = checkout().join("symx");
+    let dependency =
+        format!("[dev-dependencies]\nsymx = {{ path = {symx:?}, default-features = false }}\n");
+    let package = buggy_package("no_engine", &dependency);
+    run(&mut package.cargo("tree --edges=all")).passes().never_says("z3");
+    package.write(
+        SAVED,
+        "#[test]\nfn large() {\n    symx::call!(is_between(Pair { low: 1, high: 255 }));\n}\n",
+    );
+    run(&mut package.cargo("test")).fails().says("the saved case `large`");
+    fix(&package);
+    let ran = run(package.cargo("test").env("SYMX_EXHAUSTIVE", "1")).passes().never_says("warning");
+    ran.says("did not explore: symx's `engine` feature is off; ran 1 saved case");
+}
+
+/// Runs symx's build script by itself: under cargo a change of Z3 would rebuild everything.
+#[test]
+fn a_missing_z3_stops_the_build_with_the_command_to_run() {
+    let folder = Folder::new();
+    let mut rustc = command("rustc");
+    rustc
+        .arg("--edition=2024")
+        .arg(checkout().join("symx/build.rs"))
+        .arg("--out-dir")
+        .arg(folder.root());
+    run(&mut rustc).passes();
+    let script = |z3_folder: &Path| {
+        let mut script = command(folder.path("build"));
+        let target = [("ARCH", "x86_64"), ("OS", "linux"), ("ENV", "gnu")];
+        script.envs(target.map(|(part, value)| (format!("CARGO_CFG_TARGET_{part}"), value)));
+        script.env("CARGO_FEATURE_ENGINE", "1").env("OUT_DIR", folder.path("out"));
+        run(script.env("Z3_LIBRARY_PATH_OVERRIDE", z3_folder))
+    };
+    script(&folder.path("lib")).says("cargo::error=symx needs the Z3 library").says("pip install");
+    folder.write("lib/libz3.so", "");
+    script(&folder.path("lib")).never_says("cargo::error").says("cargo::rustc-link-search");
+    assert!(folder.path("out/z3/libz3.so").exists());
+}

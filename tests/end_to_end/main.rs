@@ -1,0 +1,10 @@
+//! Uses symx as a user would, through real processes and real packages.
+#![cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+
+mod commands;
+mod docs;
+mod install;
+mod processes;
+mod regressions;
+mod support;
+mod verdicts;

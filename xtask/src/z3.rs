@@ -1,0 +1,51 @@
+//! Obtains Z3: the system's package as root, and otherwise Z3's own wheel.
+
+#[path = "../../symx/src/harness/setup.rs"]
+mod setup;
+
+use crate::{Result, run, target};
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::LazyLock;
+
+/// Returns the variable that a build needs to find Z3, if it needs one.
+pub fn obtain() -> Result<Option<(&'static str, PathBuf)>> {
+    static FOLDER: LazyLock<Result<Option<PathBuf>>> = LazyLock::new(find_or_install);
+    Ok(FOLDER.clone()?.map(|folder| (setup::Z3_FOLDER, folder)))
+}
+
+fn find_or_install() -> Result<Option<PathBuf>> {
+    if !cfg!(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu")) {
+        return Ok(None);
+    }
+    let check = || setup::check_z3(&target(), &[]);
+    let advice = match check() {
+        // Installing another Z3 would not mend a variable that points at the wrong place.
+        Err(advice) if std::env::var_os(setup::Z3_FOLDER).is_none() => advice,
+        settled => return settled,
+    };
+    let wheel = target().join("z3-wheel");
+    let libraries = wheel.join("z3/lib");
+    if libraries.join("libz3.so").exists() {
+        return Ok(Some(libraries));
+    }
+    if let Some(install) = setup::install_command().filter(|_| is_root()) {
+        eprintln!("Z3 is missing; running `{install}`");
+        let refresh = if install.starts_with("apt-get") { "apt-get update -qq; " } else { "" };
+        match run(Command::new("sh").args(["-c", &format!("{refresh}{install}")])) {
+            Ok(()) if check().is_ok() => return Ok(None),
+            Ok(()) => eprintln!("the linker still cannot find it"),
+            Err(problem) => eprintln!("{problem}"),
+        }
+    }
+    eprintln!("Z3 is missing; unpacking its wheel into {}", wheel.display());
+    let mut pip = Command::new("python3");
+    pip.args(["-m", "pip", "install", "--quiet", "--no-deps", "--only-binary=:all:", "--upgrade"]);
+    run(pip.arg("--target").arg(&wheel).arg("z3-solver"))
+        .map_err(|problem| format!("{problem}\n{advice}"))?;
+    Ok(Some(libraries))
+}
+
+fn is_root() -> bool {
+    Command::new("id").arg("-u").output().is_ok_and(|id| id.stdout.trim_ascii() == b"0")
+}
