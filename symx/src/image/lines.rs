@@ -4,6 +4,7 @@ use super::elf::Elf;
 use super::symbols::demangle;
 use crate::ir::Addr;
 use gimli::{EndianSlice, LittleEndian};
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::path::Path;
 
@@ -37,19 +38,113 @@ pub struct Row {
     pub is_user: bool,
 }
 
+type Bytes = EndianSlice<'static, LittleEndian>;
+type Context = addr2line::Context<Bytes>;
+
+/// A compilation unit. Each is parsed on its own when it is first needed, as parsing them all
+/// takes longer than finding most bugs.
+struct Unit {
+    /// Where it lies in `.debug_info`.
+    bytes: Range<usize>,
+    context: OnceCell<Option<Context>>,
+    is_user: OnceCell<bool>,
+}
+
 pub struct Lines {
-    context: addr2line::Context<EndianSlice<'static, LittleEndian>>,
+    sections: gimli::DwarfSections<Bytes>,
+    info: &'static [u8],
+    units: Vec<Unit>,
+    /// Ranges of code, in order, each with its unit's index.
+    code: Vec<(Range<u64>, usize)>,
+    /// The units that `.debug_aranges` leaves out.
+    unlisted: Vec<usize>,
+    whole: OnceCell<Option<Context>>,
     bias: u64,
     package: &'static str,
 }
 
 impl Lines {
     pub fn new(elf: &Elf, package: &'static str) -> Option<Self> {
-        let dwarf = gimli::Dwarf::load(|id| {
-            Ok::<_, gimli::Error>(EndianSlice::new(elf.section(id.name()), LittleEndian))
+        let sections = gimli::DwarfSections::load(|id| {
+            let wanted = id != gimli::SectionId::DebugAranges;
+            let bytes = if wanted { elf.section(id.name()) } else { &[] };
+            Ok::<_, gimli::Error>(EndianSlice::new(bytes, LittleEndian))
         });
-        let context = addr2line::Context::from_dwarf(dwarf.ok()?).ok()?;
-        Some(Self { context, bias: elf.bias, package })
+        let info = elf.section(".debug_info");
+        let mut units = Vec::new();
+        let mut headers = gimli::DebugInfo::new(info, LittleEndian).units();
+        while let Ok(Some(header)) = headers.next() {
+            let start = units.last().map_or(0, |unit: &Unit| unit.bytes.end);
+            let bytes = start..start + header.length_including_self();
+            units.push(Unit { bytes, context: OnceCell::new(), is_user: OnceCell::new() });
+        }
+
+        let (mut code, mut listed) = (Vec::new(), vec![false; units.len()]);
+        let mut headers = gimli::DebugAranges::new(elf.section(".debug_aranges"), LittleEndian).headers();
+        while let Ok(Some(header)) = headers.next() {
+            let offset = header.debug_info_offset().0;
+            let Ok(unit) = units.binary_search_by_key(&offset, |unit| unit.bytes.start) else { continue };
+            listed[unit] = true;
+            let mut entries = header.entries();
+            while let Ok(Some(entry)) = entries.next() {
+                // Code that the linker dropped is at address zero.
+                code.extend((entry.address() != 0).then(|| (entry.range().begin..entry.range().end, unit)));
+            }
+        }
+        code.sort_unstable_by_key(|(range, _)| range.start);
+        let unlisted = (0..units.len()).filter(|&unit| !listed[unit]).collect();
+        let (sections, whole) = (sections.ok()?, OnceCell::new());
+        Some(Self { sections, info, units, code, unlisted, whole, bias: elf.bias, package })
+    }
+
+    /// The units that may describe the code at these addresses in the file.
+    fn units(&self, wanted: Range<u64>) -> impl Iterator<Item = &Unit> {
+        let first = self.code.partition_point(|(range, _)| range.start <= wanted.start);
+        let near = self.code[first.saturating_sub(1)..].iter();
+        let near = near.take_while(|(range, _)| range.start < wanted.end);
+        let mut units: Vec<usize> =
+            near.filter(|(range, _)| range.end > wanted.start).map(|&(_, unit)| unit).collect();
+        units.sort_unstable();
+        units.dedup();
+        if units.is_empty() {
+            units.clone_from(&self.unlisted);
+        }
+        units.into_iter().map(|unit| &self.units[unit])
+    }
+
+    fn contexts(&self, wanted: Range<u64>) -> impl Iterator<Item = &Context> {
+        self.units(wanted).filter_map(|unit| {
+            unit.context.get_or_init(|| self.parse(&self.info[unit.bytes.clone()])).as_ref()
+        })
+    }
+
+    fn dwarf(&self, info: &'static [u8]) -> gimli::Dwarf<Bytes> {
+        let mut dwarf = self.sections.borrow(|section| *section);
+        dwarf.debug_info = gimli::DebugInfo::new(info, LittleEndian);
+        dwarf
+    }
+
+    fn parse(&self, info: &'static [u8]) -> Option<Context> {
+        Context::from_dwarf(self.dwarf(info)).ok()
+    }
+
+    /// The frames at `addr` that are outside std and symx. Their own units, which are large, are
+    /// not read.
+    pub fn user_frames(&self, addr: Addr) -> Vec<Frame> {
+        let main_file = |unit: &Unit| {
+            let dwarf = self.dwarf(&self.info[unit.bytes.clone()]);
+            let unit = dwarf.unit(dwarf.units().next().ok()??).ok()?;
+            Some(Path::new(unit.comp_dir?.to_string().ok()?).join(unit.name?.to_string().ok()?))
+        };
+        let is_user = |unit: &Unit| {
+            let check = || main_file(unit).is_none_or(|file| is_user_file(&file.to_string_lossy()));
+            *unit.is_user.get_or_init(check)
+        };
+        let offset = addr.0.wrapping_sub(self.bias);
+        if !self.units(offset..offset.saturating_add(1)).any(is_user) {
+            return Vec::new();
+        }
+        self.frames(addr).into_iter().filter(|frame| frame.is_user).collect()
     }
 
     fn relative(&self, file: &str) -> String {
@@ -58,30 +153,33 @@ impl Lines {
     }
 
     pub fn frames(&self, addr: Addr) -> Vec<Frame> {
+        let addr = addr.0.wrapping_sub(self.bias);
+        let mut frames = self.contexts(addr..addr.saturating_add(1)).map(|context| {
+            // Link-time optimization makes units refer to each other.
+            let whole = || self.whole.get_or_init(|| self.parse(self.info)).as_ref();
+            self.frames_in(context, addr).or_else(|| self.frames_in(whole()?, addr)).unwrap_or_default()
+        });
+        frames.find(|frames| !frames.is_empty()).unwrap_or_default()
+    }
+
+    fn frames_in(&self, context: &Context, addr: u64) -> Option<Vec<Frame>> {
         let mut frames = Vec::new();
-        let found = self.context.find_frames(addr.0.wrapping_sub(self.bias)).skip_all_loads();
-        let Ok(mut found) = found else { return frames };
-        while let Ok(Some(frame)) = found.next() {
-            let Some(addr2line::Location { file: Some(file), line: Some(line), column }) =
-                frame.location
-            else {
-                continue;
-            };
-            let name = frame.function.as_ref().and_then(|name| name.raw_name().ok());
-            frames.push(Frame {
-                file: self.relative(file),
-                line,
-                column: column.unwrap_or(1).max(1),
-                function: name.map(|name| demangle(&name)).unwrap_or_default(),
-                is_user: is_user_file(file),
-            });
+        let mut found = context.find_frames(addr).skip_all_loads().ok()?;
+        while let Some(frame) = found.next().ok()? {
+            if let Some(addr2line::Location { file: Some(file), line: Some(line), column }) = frame.location {
+                let (column, is_user) = (column.unwrap_or(1).max(1), is_user_file(file));
+                let name = frame.function.as_ref().and_then(|name| name.raw_name().ok());
+                let function = name.map(|name| demangle(&name)).unwrap_or_default();
+                frames.push(Frame { file: self.relative(file), line, column, function, is_user });
+            }
         }
-        frames
+        Some(frames)
     }
 
     pub fn rows(&self, range: Range<Addr>) -> Vec<Row> {
         let [low, high] = [range.start, range.end].map(|addr| addr.0.wrapping_sub(self.bias));
-        let rows = self.context.find_location_range(low, high).into_iter().flatten();
+        let units = self.contexts(low..high).filter_map(|unit| unit.find_location_range(low, high).ok());
+        let rows = units.flatten();
         rows.filter_map(|(start, len, location)| {
             let (start, file) = (Addr(start.wrapping_add(self.bias)), location.file?);
             Some(Row {

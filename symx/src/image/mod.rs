@@ -3,7 +3,9 @@
 //! The engine runs inside the guest, so code has the same address in the engine and the snapshot.
 
 mod elf;
+mod fuzz;
 mod lines;
+mod minimize;
 mod native;
 mod regions;
 mod shared;
@@ -12,6 +14,7 @@ mod symbols;
 mod tape;
 mod unwind;
 
+pub use fuzz::{Finding, Fuzzer};
 pub use lines::Frame;
 pub use native::{End, Run};
 pub use regions::{Object, Region, Stack};
@@ -140,18 +143,25 @@ impl Image {
         &self.symbols
     }
 
-    fn debug_lines(&self) -> Option<&lines::Lines> {
+    /// The line tables, if they could describe `addr`.
+    fn lines_for(&self, addr: Addr) -> Option<&lines::Lines> {
+        self.region(addr).filter(|region| region.object == Object::Main)?;
         self.lines.get_or_init(|| lines::Lines::new(&self.elf, self.package)).as_ref()
     }
 
     /// The source of the instruction at `addr`, innermost inlined call first.
     pub fn locate(&self, addr: Addr) -> Vec<Frame> {
-        self.debug_lines().map_or_else(Vec::new, |lines| lines.frames(addr))
+        self.lines_for(addr).map_or_else(Vec::new, |lines| lines.frames(addr))
     }
 
-    /// The runs of instructions in `range` that have a source line, in order of address.
+    /// The part of [`Self::locate`] that is outside std and symx, which is quicker to find.
+    pub fn locate_user(&self, addr: Addr) -> Vec<Frame> {
+        self.lines_for(addr).map_or_else(Vec::new, |lines| lines.user_frames(addr))
+    }
+
+    /// The runs of instructions in `range` that have a source line.
     pub fn lines(&self, range: std::ops::Range<Addr>) -> Vec<lines::Row> {
-        self.debug_lines().map_or_else(Vec::new, |lines| lines.rows(range))
+        self.lines_for(range.start).map_or_else(Vec::new, |lines| lines.rows(range))
     }
 
     /// The innermost `file:line:column` outside std and symx. `stack` is an instruction's address
@@ -163,8 +173,7 @@ impl Image {
     }
 
     fn first_user_location(&self, instructions: impl Iterator<Item = Addr>) -> Option<String> {
-        let mut frames = instructions.flat_map(|addr| self.locate(addr));
-        frames.find(|frame| frame.is_user).map(|frame| frame.location())
+        instructions.flat_map(|addr| self.locate_user(addr)).next().map(|frame| frame.location())
     }
 
     /// What a panic does on reaching the frame that would go on at `return_address`.
@@ -185,16 +194,27 @@ impl Image {
 
     /// Like [`Self::run`], but the run counts as hung after `limit`.
     pub fn run_within(&self, tape: &Tape, describe: bool, limit: Duration) -> Run {
+        let job = if describe { native::Job::Describe } else { native::Job::Check };
+        self.ask(job, tape, limit, |shared| native::read_run(self, shared, describe))
+            .unwrap_or_else(|| Run::impossible(tape))
+    }
+
+    /// Has this process's server do a job, and reads the result.
+    fn ask<T>(
+        &self,
+        job: native::Job,
+        tape: &Tape,
+        limit: Duration,
+        read: impl FnOnce(&shared::Shared) -> T,
+    ) -> Option<T> {
         let mut server = self.server.borrow_mut();
         // A forked worker must not share its parent's server.
         if !server.as_ref().is_some_and(snapshot::Connection::is_ours) {
             *server = self.snapshot.connect(snapshot::Service::Runs).ok();
         }
-        let run = server.as_ref().and_then(|to| native::request(self, to, tape, describe, limit));
-        run.unwrap_or_else(|| {
-            *server = None;
-            Run::impossible(tape)
-        })
+        let connection = server.take()?;
+        native::request(&connection, job, tape, limit)?;
+        Some(read(&server.insert(connection).shared))
     }
 }
 

@@ -98,6 +98,12 @@ pub struct Shared {
     pub notes: Log<{ 64 << 20 }>,
     pub output: Log<{ 128 << 10 }>,
     pub trace: Trace,
+    /// How often the fuzzer has run the test.
+    pub runs: AtomicU64,
+    /// Nonzero while the fuzzer should rest.
+    pub paused: AtomicU64,
+    /// The tapes that fuzzing or minimizing came up with.
+    pub results: Log<{ 64 << 20 }>,
     /// The client's requests.
     pub requests: Log<{ 64 << 20 }>,
 }

@@ -4,7 +4,7 @@
 //! unused part of its stack. For each client it forks a server, which forks the native runs.
 
 use super::shared::Mapping;
-use super::{Entry, Stack, native};
+use super::{Entry, Stack, fuzz, native};
 use crate::ir::Addr;
 use std::io::{self, Read};
 use std::net::Shutdown;
@@ -17,6 +17,7 @@ use std::os::unix::net::UnixStream;
 pub enum Service {
     Memory,
     Runs,
+    Fuzzing,
 }
 
 /// A service, and for [`Service::Memory`] an address and a length. It comes with two descriptors:
@@ -237,7 +238,12 @@ fn stay_frozen(control: RawFd, parent: u32, entry: Entry, stack: Stack) -> ! {
         if unsafe { libc::syscall(libc::SYS_fork) } == 0 {
             die_with(frozen);
             if let Ok(shared) = Mapping::open(memory.as_fd()) {
-                native::Server::new(stream.into(), shared.leak(), entry, stack).serve_runs();
+                let server = native::Server::new(stream.into(), shared.leak(), entry, stack);
+                if service == Service::Fuzzing as u64 {
+                    fuzz::serve(&server);
+                } else {
+                    server.serve_runs();
+                }
             }
             leave();
         }

@@ -41,6 +41,21 @@ impl IntShape {
             && !(self.flavor == Flavor::Char && (0xd800..0xe000).contains(&value))
     }
 
+    /// The value as a number, with its sign if it has one.
+    pub fn number(self, value: u64) -> i128 {
+        let negative = self.flavor == Flavor::Signed && value > self.mask() >> 1;
+        i128::from(value) - if negative { i128::from(self.mask()) + 1 } else { 0 }
+    }
+
+    /// The value as a float of this width.
+    pub fn float(self, value: u64) -> f64 {
+        if self.bits == 32 { f32::from_bits(value as u32).into() } else { f64::from_bits(value) }
+    }
+
+    pub fn float_bits(self, float: f64) -> u64 {
+        if self.bits == 32 { (float as f32).to_bits().into() } else { float.to_bits() }
+    }
+
     /// `value` if it is allowed, and otherwise some value that is.
     pub fn fit(self, value: u64) -> u64 {
         let value = value & self.mask();

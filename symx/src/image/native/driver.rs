@@ -1,7 +1,8 @@
 //! Inside a native run: answers the test's draws and records what happens.
 
 use super::{Ending, crash, note, shorten};
-use crate::image::shared::Shared;
+use crate::image::lines::is_user_file;
+use crate::image::shared::{Record, Shared};
 use crate::image::snapshot::leave;
 use crate::image::tape::{IntShape, Reader, Shape};
 use crate::image::{Entry, Tape};
@@ -18,6 +19,8 @@ pub enum Purpose {
     Check,
     /// Also reports literals and the call stack.
     Describe,
+    /// One of many in a process, so it must return.
+    Repeat,
 }
 
 /// Its lock also makes the test's threads take turns at writing to shared memory.
@@ -55,8 +58,10 @@ pub fn call_test(entry: Entry, tape: Tape, purpose: Purpose) {
         Ok(()) => finish(Ending::Passed, ""),
         Err(payload) => {
             finish(Ending::Failed(FailureKind::Panic), message_of(&*payload));
-            // Dropping it would run more of the test's code.
-            std::mem::forget(payload);
+            // Dropping a type of the test's own would run more of its code.
+            if !payload.is::<String>() && !payload.is::<&str>() {
+                std::mem::forget(payload);
+            }
         }
     }
 }
@@ -97,7 +102,7 @@ fn on_panic(info: &PanicHookInfo) {
     crash::forget_panic();
     shared.panic.push(0, &[place.line().into(), place.column().into()], place.file().as_bytes());
     shared.panic.push(0, &[], shorten(message));
-    if describing || !crate::image::lines::is_user_file(place.file()) {
+    if describing || state.purpose == Purpose::Check && !is_user_file(place.file()) {
         crash::record_stack(false);
     }
 }
@@ -108,6 +113,10 @@ impl TapeDriver {
     fn stop(&self, ending: Ending, message: &str) -> ! {
         crash::forget_panic();
         finish(ending, message);
+        if state().purpose == Purpose::Repeat {
+            // The ending is already recorded, so it does not matter who catches this.
+            std::panic::resume_unwind(Box::new(()));
+        }
         leave()
     }
 
@@ -199,7 +208,7 @@ impl hooks::Driver for TapeDriver {
         let _turn = state();
         let notes = &shared().notes;
         let words = [holds.into()];
-        let same = |note: crate::image::shared::Record| {
+        let same = |note: Record| {
             note.tag == note::COVER && note.words == words && note.bytes == label.as_bytes()
         };
         if !notes.records().any(same) {

@@ -15,6 +15,7 @@ use super::tape::{self, Layout, Tape};
 use crate::ir::Addr;
 use crate::outcome::{Case, FailureKind, Input};
 use std::fmt::Write as _;
+use std::hash::BuildHasher;
 use std::io::{Read, Write};
 use std::time::Duration;
 
@@ -118,21 +119,32 @@ mod note {
     pub const COVER: u8 = 4;
 }
 
-/// Asks a server for one run.
-pub fn request(
-    image: &Image,
-    server: &Connection,
-    tape: &Tape,
-    describe: bool,
-    limit: Duration,
-) -> Option<Run> {
-    let shared = &*server.shared;
-    shared.requests.clear();
-    let settings = [describe.into(), limit.as_micros() as u64];
-    shared.requests.push(0, &settings, &tape::encode(tape)).then_some(())?;
-    (&server.stream).write_all(&[0]).ok()?;
-    (&server.stream).read_exact(&mut [0]).ok()?;
+/// What a server can do with a tape.
+#[derive(Clone, Copy)]
+pub enum Job {
+    Check,
+    Describe,
+    Minimize,
+}
 
+/// Sends a job, and waits until it is done.
+pub fn request(server: &Connection, job: Job, tape: &Tape, limit: Duration) -> Option<()> {
+    let requests = &server.shared.requests;
+    requests.clear();
+    requests.push(job as u8, &[limit.as_micros() as u64], &tape::encode(tape)).then_some(())?;
+    (&server.stream).write_all(&[0]).ok()?;
+    (&server.stream).read_exact(&mut [0]).ok()
+}
+
+/// Tells the latest run's failure from others, without the cost of looking up source lines.
+pub fn failure_signature(shared: &Shared) -> Option<u64> {
+    let Ending::Failed(kind) = Ending::of(shared) else { return None };
+    let place = shared.panic.records().next().map(|place| (place.words, place.bytes));
+    Some(rustc_hash::FxBuildHasher.hash_one((kind, place)))
+}
+
+/// What the latest run left in shared memory.
+pub fn read_run(image: &Image, shared: &Shared, describe: bool) -> Run {
     let stack = shared.stack.records().next().map_or(&[][..], |record| record.words);
     let stack = stack.iter().map(|&addr| Addr(addr));
     let end = match Ending::of(shared) {
@@ -160,7 +172,7 @@ pub fn request(
             _ => run.covers.push((record.text(), record.words == [1])),
         }
     }
-    Some(run)
+    run
 }
 
 fn failure(
@@ -199,13 +211,7 @@ fn backtrace(image: &Image, stack: impl Iterator<Item = Addr>) -> String {
     let mut text = String::new();
     for (index, (addr, name)) in shown.iter().enumerate() {
         let _ = writeln!(text, "{index:4}: {name}");
-        // Reading the standard library's own line tables takes longer than finding most bugs.
-        let precompiled = image.symbols.function_at(*addr).is_some_and(|f| f.raw.starts_with("_R"))
-            && ["core::", "std::", "alloc::"]
-                .iter()
-                .any(|p| name.trim_start_matches('<').starts_with(p));
-        let frames = if precompiled { Vec::new() } else { image.locate(*addr) };
-        for frame in frames.iter().filter(|frame| frame.is_user) {
+        for frame in image.locate_user(*addr) {
             let _ = writeln!(text, "             at {}", frame.location());
         }
     }

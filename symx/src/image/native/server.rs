@@ -1,10 +1,10 @@
 //! The process that forks native runs, and watches their time, memory and output.
 
 use super::driver::{self, Purpose};
-use super::{Ending, crash, sandbox};
+use super::{Ending, Job, crash, sandbox};
 use crate::image::shared::Shared;
 use crate::image::snapshot::{close_from, die_with, leave};
-use crate::image::{Entry, Stack, Tape, tape};
+use crate::image::{Entry, Stack, Tape, minimize, tape};
 use std::io::{PipeReader, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
@@ -20,6 +20,7 @@ const CHECK_EVERY: Duration = Duration::from_millis(20);
 
 pub struct Server {
     client: UnixStream,
+    pid: u32,
     pub shared: &'static Shared,
     pub entry: Entry,
 }
@@ -36,28 +37,62 @@ impl Server {
         }
         driver::install(shared);
         crash::install(stack);
-        Self { client, shared, entry }
+        Self { client, pid: std::process::id(), shared, entry }
+    }
+
+    /// Waits for the client's signal to start. Returns whether it came.
+    pub fn wait(&self) -> bool {
+        (&self.client).read_exact(&mut [0]).is_ok()
+    }
+
+    /// Whether the client is still there. A supervised process leaves that to its server.
+    pub fn has_client(&self) -> bool {
+        let mut wait = libc::pollfd { fd: self.client.as_raw_fd(), events: libc::POLLRDHUP, revents: 0 };
+        // SAFETY: there is one entry.
+        self.pid != std::process::id() || unsafe { libc::poll(&mut wait, 1, 0) } <= 0
     }
 
     /// Answers requests until the client goes away.
     pub fn serve_runs(&self) {
-        while (&self.client).read_exact(&mut [0]).is_ok() {
+        while self.wait() {
             let Some(request) = self.shared.requests.records().next() else { return };
-            let &[describe, limit] = request.words else { return };
-            let purpose = if describe != 0 { Purpose::Describe } else { Purpose::Check };
-            self.run(tape::decode(request.bytes), purpose, Duration::from_micros(limit));
+            let &[limit] = request.words else { return };
+            let (tape, limit) = (tape::decode(request.bytes), Duration::from_micros(limit));
+            if request.tag == Job::Minimize as u8 {
+                self.shared.results.clear();
+                self.supervise(limit, || minimize::in_one_process(self, tape));
+            } else if request.tag == Job::Describe as u8 {
+                self.supervise(limit, || driver::call_test(self.entry, tape, Purpose::Describe));
+            } else {
+                self.run_fresh(tape, limit);
+            }
             if (&self.client).write_all(&[0]).is_err() {
                 return;
             }
         }
     }
 
-    pub fn run(&self, tape: Tape, purpose: Purpose, limit: Duration) -> Ending {
-        self.supervise(limit, || driver::call_test(self.entry, tape, purpose))
+    /// Runs the test in a process of its own.
+    pub fn run_fresh(&self, tape: Tape, limit: Duration) -> Ending {
+        self.supervise(limit, || driver::call_test(self.entry, tape, Purpose::Check))
+    }
+
+    /// Runs the test in this process, which [`Self::supervise`] must have started. That is a
+    /// hundred times faster than a fork, but earlier runs may have changed the test's statics.
+    pub fn run_again(&self, tape: Tape) -> Ending {
+        self.reset();
+        self.beat();
+        driver::call_test(self.entry, tape, Purpose::Repeat);
+        Ending::of(self.shared)
+    }
+
+    /// Shows the supervisor that this process has not hung.
+    pub fn beat(&self) {
+        self.shared.heartbeat.fetch_add(1, Ordering::Relaxed);
     }
 
     /// Forgets the previous run.
-    pub fn reset(&self) {
+    fn reset(&self) {
         self.shared.ending.clear();
         self.shared.notes.clear();
         self.shared.trace.clear();
@@ -69,11 +104,10 @@ impl Server {
         self.reset();
         self.shared.output.clear();
         let Ok((output, input)) = std::io::pipe() else { leave() };
-        let server = std::process::id();
         // SAFETY: this process has one thread, and the child never returns.
         let child = unsafe { libc::fork() };
         if child == 0 {
-            die_with(server);
+            die_with(self.pid);
             // SAFETY: the child uses no other descriptor again. The third copy keeps the pipe open
             // until it exits, whatever the test does with the first two.
             unsafe {

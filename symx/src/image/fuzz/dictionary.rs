@@ -1,0 +1,31 @@
+//! Numbers and strings that the code under test compares its input with.
+
+/// The most entries of each kind.
+const CAPACITY: usize = 2048;
+pub const MAX_TOKEN: usize = 32;
+
+#[derive(Default)]
+pub struct Dictionary {
+    pub constants: Vec<u64>,
+    pub tokens: Vec<Vec<u8>>,
+}
+
+impl Dictionary {
+    pub fn add_constant(&mut self, constant: u64) {
+        if self.constants.len() < CAPACITY && !self.constants.contains(&constant) {
+            self.constants.push(constant);
+        }
+    }
+
+    pub fn add_token(&mut self, token: &[u8]) {
+        let fits = (1..=MAX_TOKEN).contains(&token.len()) && self.tokens.len() < CAPACITY;
+        if fits && !self.tokens.iter().any(|known| known == token) {
+            self.tokens.push(token.into());
+        }
+    }
+
+    pub fn extend(&mut self, other: &Self) {
+        other.constants.iter().for_each(|&constant| self.add_constant(constant));
+        other.tokens.iter().for_each(|token| self.add_token(token));
+    }
+}

@@ -1,0 +1,146 @@
+//! A fuzzer that runs typed inputs at native speed beside the engine. It can only find failures.
+//!
+//! One sandboxed process runs input after input, guided by breakpoints (see [`coverage`]). Its
+//! server restarts it when it dies, and confirms each failure in a fresh process.
+
+mod campaign;
+mod coverage;
+mod dictionary;
+mod mutate;
+mod strings;
+
+use super::native::{self, Ending, Server};
+use super::snapshot::{Connection, Service};
+use super::{Image, Tape, tape};
+use campaign::Campaign;
+use std::io::Write;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+/// An input that the engine should look at.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Finding {
+    /// It failed in a fresh process, unlike any input before it.
+    Failing(Tape),
+    /// It reached code that no input before it did.
+    Interesting(Tape),
+    /// It would have an effect outside, so only the engine can run it.
+    Effect(Tape),
+}
+
+/// The tags of requests.
+const SEED: u8 = 0;
+const CONSTANT: u8 = 1;
+const TOKEN: u8 = 2;
+const RANDOM_SEED: u8 = 3;
+/// The tags of results.
+const FAILING: u8 = 0;
+const INTERESTING: u8 = 1;
+const EFFECT: u8 = 2;
+
+/// The most inputs that are reported for having effects.
+const MAX_EFFECTS: usize = 16;
+
+/// The engine's handle on a running fuzzer, which ends when this is dropped.
+pub struct Fuzzer {
+    connection: Connection,
+    polled: usize,
+}
+
+impl Image {
+    /// Starts fuzzing in the background, unless no process can be started.
+    pub fn fuzzer(&self, seed: u64) -> Option<Fuzzer> {
+        let connection = self.snapshot.connect(Service::Fuzzing).ok()?;
+        connection.shared.requests.push(RANDOM_SEED, &[seed], &[]);
+        (&connection.stream).write_all(&[0]).ok()?;
+        Some(Fuzzer { connection, polled: 0 })
+    }
+}
+
+impl Fuzzer {
+    /// Offers an input to run and to mutate.
+    pub fn add_seed(&mut self, tape: &Tape) {
+        self.connection.shared.requests.push(SEED, &[], &tape::encode(tape));
+    }
+
+    /// Offers a number that the code compares with.
+    pub fn add_constant(&mut self, constant: u64) {
+        self.connection.shared.requests.push(CONSTANT, &[constant], &[]);
+    }
+
+    /// Offers a string that the code compares with.
+    pub fn add_token(&mut self, token: &[u8]) {
+        self.connection.shared.requests.push(TOKEN, &[], token);
+    }
+
+    /// What was found since the last call. It neither blocks nor makes a system call.
+    pub fn poll(&mut self) -> Vec<Finding> {
+        let results = &self.connection.shared.results;
+        let records = std::iter::from_fn(|| results.next(&mut self.polled));
+        let findings = records.map(|record| match (record.tag, tape::decode(record.bytes)) {
+            (FAILING, tape) => Finding::Failing(tape),
+            (INTERESTING, tape) => Finding::Interesting(tape),
+            (_, tape) => Finding::Effect(tape),
+        });
+        findings.collect()
+    }
+
+    /// Frees the fuzzer's core.
+    pub fn pause(&self) {
+        self.connection.shared.paused.store(1, Ordering::Relaxed);
+    }
+
+    pub fn resume(&self) {
+        self.connection.shared.paused.store(0, Ordering::Relaxed);
+    }
+
+    /// How often it has run the test.
+    pub fn runs(&self) -> u64 {
+        self.connection.shared.runs.load(Ordering::Relaxed)
+    }
+}
+
+/// The life of the fuzzer's server. It ends when the client goes away.
+pub fn serve(server: &Server) {
+    let shared = server.shared;
+    let Some(&[seed]) = server.wait().then(|| shared.requests.records().next()).flatten().map(|r| r.words)
+    else {
+        return;
+    };
+    let mut seeds = fastrand::Rng::with_seed(seed);
+    let mut patience = Duration::from_millis(250);
+    let mut known_failures = Vec::new();
+    let (mut effects, mut false_alarms) = (0, 0);
+    let mut careful = Campaign::new(server, seeds.fork());
+    for restarts in 0_u64.. {
+        // A test that keeps failing only after other runs has state, and needs a process per input.
+        let mut ending = if false_alarms < 3 {
+            let campaign = Campaign::new(server, seeds.fork());
+            server.supervise(patience, || campaign.run_in_this_process(&known_failures))
+        } else {
+            careful.run_one_fresh(patience)
+        };
+        let (tape, _) = shared.trace.read();
+        if false_alarms < 3 && matches!(ending, Ending::Failed(_)) {
+            ending = server.run_fresh(tape.clone(), patience);
+            false_alarms += usize::from(!matches!(ending, Ending::Failed(_)));
+        }
+        match (ending, native::failure_signature(shared)) {
+            (_, Some(signature)) if !known_failures.contains(&signature) => {
+                known_failures.push(signature);
+                shared.results.push(FAILING, &[], &tape::encode(&tape));
+            }
+            (Ending::Effect, _) if effects < MAX_EFFECTS => {
+                effects += 1;
+                shared.results.push(EFFECT, &[], &tape::encode(&tape));
+            }
+            (Ending::Hung, _) => patience = (patience + patience / 4).min(super::RUN_LIMIT),
+            (Ending::Passed | Ending::Rejected, _) => {}
+            // Where every input ends the process, the core is better left to the engine.
+            _ => std::thread::sleep(Duration::from_millis((restarts / 8).min(50))),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

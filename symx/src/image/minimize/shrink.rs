@@ -1,0 +1,304 @@
+//! The edits that minimizing tries, repeated until none helps.
+
+use super::order::{self, simpler_chars};
+use crate::image::tape::{IntShape, Layout, Shape};
+use crate::image::{Draw, Tape};
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use std::hash::BuildHasher;
+use std::time::Instant;
+use symx_runtime::hooks::Flavor;
+
+/// A tape as a run drew it.
+pub struct Input {
+    pub tape: Tape,
+    pub layout: Layout,
+}
+
+/// Runs a tape, and gives what was drawn if it failed in the wanted way.
+pub type Oracle<'a> = &'a mut dyn FnMut(&Tape) -> Option<Input>;
+
+pub fn shrink(start: Input, attempts: usize, deadline: Instant, oracle: Oracle) -> Tape {
+    let tried = FxHashSet::from_iter([FxBuildHasher.hash_one(&start.tape)]);
+    let mut shrinker = Shrinker { best: start, tried, attempts, deadline, oracle };
+    loop {
+        let before = shrinker.best.tape.clone();
+        shrinker.for_each_draw(Shrinker::remove);
+        shrinker.for_each_draw(Shrinker::lower_together);
+        shrinker.for_each_draw(Shrinker::simplify);
+        if shrinker.best.tape == before {
+            return before;
+        }
+    }
+}
+
+struct Shrinker<'a> {
+    best: Input,
+    tried: FxHashSet<u64>,
+    attempts: usize,
+    deadline: Instant,
+    oracle: Oracle<'a>,
+}
+
+impl Shrinker<'_> {
+    fn is_spent(&self) -> bool {
+        self.attempts == 0
+    }
+
+    /// Keeps an edit if the result still fails and is simpler.
+    fn attempt(&mut self, edit: impl FnOnce(&mut Tape)) -> bool {
+        if self.is_spent() {
+            return false;
+        }
+        let mut tape = self.best.tape.clone();
+        edit(&mut tape);
+        if !self.tried.insert(FxBuildHasher.hash_one(&tape)) {
+            return false;
+        }
+        self.attempts = if Instant::now() < self.deadline { self.attempts - 1 } else { 0 };
+        let key = |input: &Input| order::key(&input.tape, &input.layout.shapes);
+        let simpler = (self.oracle)(&tape).filter(|drawn| key(drawn) < key(&self.best));
+        simpler.map(|drawn| self.best = drawn).is_some()
+    }
+
+    fn set(&mut self, at: usize, draw: Draw) -> bool {
+        at < self.best.tape.len() && self.attempt(|tape| tape[at] = draw)
+    }
+
+    fn for_each_draw(&mut self, pass: fn(&mut Self, usize)) {
+        let mut at = 0;
+        while at < self.best.layout.shapes.len() && !self.is_spent() {
+            pass(self, at);
+            at += 1;
+        }
+    }
+
+    fn draw(&self, at: usize) -> Option<(Draw, Shape)> {
+        Some((self.best.tape.get(at)?.clone(), *self.best.layout.shapes.get(at)?))
+    }
+
+    /// Tries to remove runs of a collection's `count` parts, the longest runs first.
+    fn remove_runs(
+        &mut self,
+        count: impl Fn(&Self) -> usize,
+        remove: impl Fn(&mut Self, usize, usize) -> bool,
+    ) {
+        let mut run = count(self);
+        while run > 0 {
+            let mut start = 0;
+            while start + run <= count(self) && !self.is_spent() {
+                if !remove(self, start, start + run) {
+                    start += if run <= 2 { 1 } else { run };
+                }
+            }
+            run = if run == 3 { 2 } else { run / 2 };
+        }
+    }
+
+    fn remove(&mut self, at: usize) {
+        match self.draw(at) {
+            Some((Draw::Len(_), Shape::Len { min, .. })) => {
+                let items = |this: &Self| -> Vec<_> {
+                    let all = this.best.layout.items.iter();
+                    all.filter(|item| item.len_at == at).map(|item| item.draws.clone()).collect()
+                };
+                self.set(at, Draw::Len(min));
+                self.remove_runs(
+                    |this| items(this).len(),
+                    |this, start, end| {
+                        let items = items(this);
+                        let left = items.len() - (end - start);
+                        left >= min
+                            && this.attempt(|tape| {
+                                tape.drain(items[start].start..items[end - 1].end);
+                                tape[at] = Draw::Len(left);
+                            })
+                    },
+                );
+            }
+            Some((Draw::Bytes(_), Shape::Bytes { text, .. })) => self.remove_runs(
+                |this| this.units(at, text).len(),
+                |this, start, end| {
+                    let mut units = this.units(at, text);
+                    units.drain(start..end);
+                    this.set(at, joined(&units, text))
+                },
+            ),
+            Some((Draw::Choice(index), _)) => self.choose_lower(at, index),
+            _ => {}
+        }
+    }
+
+    fn choose_lower(&mut self, at: usize, index: usize) {
+        // An alternative's own draws follow it, and may have to go with it.
+        let following = (self.best.tape.len() - at - 1).min(4);
+        for lower in 0..index.min(16) {
+            for dropped in 0..=following {
+                if self.attempt(|tape| drop(tape.splice(at..=at + dropped, [Draw::Choice(lower)]))) {
+                    return;
+                }
+            }
+        }
+        // A recursive value may be replaced by one inside it.
+        let shapes = &self.best.layout.shapes;
+        let inner = (at + 1..shapes.len()).filter(|&other| shapes[other] == shapes[at]);
+        for other in inner.take(8).collect::<Vec<_>>() {
+            if self.attempt(|tape| drop(tape.drain(at..other))) {
+                return;
+            }
+        }
+    }
+
+    /// The characters or bytes of a draw.
+    fn units(&self, at: usize, text: bool) -> Vec<char> {
+        match self.best.tape.get(at) {
+            Some(Draw::Bytes(bytes)) if text => String::from_utf8_lossy(bytes).chars().collect(),
+            Some(Draw::Bytes(bytes)) => bytes.iter().map(|&byte| byte.into()).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Finds the least magnitude up to `current` that `accept` takes, supposing that small ones
+    /// are likely and that otherwise there is one threshold.
+    fn descend(&mut self, current: u64, accept: impl Fn(&mut Self, u64) -> bool) {
+        if (0..current.min(3)).any(|small| accept(self, small)) {
+            return;
+        }
+        let mut high = current;
+        for bit in (0..64).rev().filter(|bit| current >> bit & 1 == 1) {
+            if accept(self, high & !(1 << bit)) {
+                high &= !(1 << bit);
+            }
+        }
+        let mut low = 2;
+        while low + 1 < high {
+            let middle = low + (high - low) / 2;
+            *(if accept(self, middle) { &mut high } else { &mut low }) = middle;
+        }
+    }
+
+    fn number(&self, at: usize) -> Option<(IntShape, i128)> {
+        match (self.best.tape.get(at)?, self.best.layout.shapes.get(at)?) {
+            (&Draw::Int(value), &Shape::Int(shape))
+                if matches!(shape.flavor, Flavor::Unsigned | Flavor::Signed) =>
+            {
+                Some((shape, shape.number(value)))
+            }
+            _ => None,
+        }
+    }
+
+    /// Sets several numbers at once, if each is allowed.
+    fn set_numbers(&mut self, numbers: &[(usize, i128)]) -> bool {
+        let values = numbers.iter().map(|&(at, number)| {
+            let (shape, _) = self.number(at)?;
+            let value = number as u64 & shape.mask();
+            (shape.allows(value) && shape.number(value) == number).then_some((at, value))
+        });
+        values.collect::<Option<Vec<_>>>().is_some_and(|values| {
+            self.attempt(|tape| values.into_iter().for_each(|(at, v)| tape[at] = Draw::Int(v)))
+        })
+    }
+
+    /// Moves values that may depend on each other: numbers close to this one, and equal strings.
+    fn lower_together(&mut self, at: usize) {
+        let all = 0..self.best.tape.len();
+        if let Some((_, first)) = self.number(at).filter(|&(_, number)| number != 0) {
+            let numbers = all.filter_map(|other| Some((other, self.number(other)?.1)));
+            let numbers: Vec<_> = numbers.collect();
+            let close = numbers.iter().copied().filter(|(_, number)| number.abs_diff(first) <= 2);
+            let mut groups = vec![close.collect::<Vec<_>>()];
+            let next = numbers.iter().filter(|&&(other, number)| other > at && number != 0).take(2);
+            groups.extend(next.map(|&other| vec![(at, first), other]));
+            for group in groups.iter().filter(|group| group.len() > 1) {
+                self.descend(first.unsigned_abs() as u64, |this, magnitude| {
+                    let shift = first - first.signum() * i128::from(magnitude);
+                    this.set_numbers(&group.iter().map(|&(at, n)| (at, n - shift)).collect::<Vec<_>>())
+                });
+            }
+        } else if let Some((draw @ Draw::Bytes(_), Shape::Bytes { text, .. })) = self.draw(at) {
+            let equal: Vec<_> = all.filter(|&other| self.best.tape[other] == draw).collect();
+            let units = self.units(at, text);
+            let plain = if text { 'a' } else { '\0' };
+            for len in (0..=units.len().min(16)).filter(|_| equal.len() > 1) {
+                let simpler = joined(&vec![plain; len], text);
+                if self.attempt(|tape| equal.iter().for_each(|&at| tape[at] = simpler.clone())) {
+                    return;
+                }
+            }
+        }
+    }
+
+    fn simplify(&mut self, at: usize) {
+        match self.draw(at) {
+            Some((Draw::Int(value), Shape::Int(shape))) => self.simplify_int(at, shape, value),
+            Some((Draw::Bytes(_), Shape::Bytes { text, .. })) => self.simplify_bytes(at, text),
+            _ => {}
+        }
+    }
+
+    fn simplify_int(&mut self, at: usize, shape: IntShape, value: u64) {
+        let set = |this: &mut Self, other: u64| {
+            shape.allows(other)
+                && order::int_rank(shape, other) < order::int_rank(shape, value)
+                && this.set(at, Draw::Int(other))
+        };
+        match shape.flavor {
+            Flavor::Char => {
+                let simpler = char::from_u32(value as u32).into_iter().flat_map(simpler_chars);
+                simpler.map(u64::from).chain([shape.low]).any(|other| set(self, other));
+            }
+            Flavor::Float => {
+                let float = shape.float(value);
+                let rounded = (0..8).filter_map(|digits| format!("{float:.digits$e}").parse().ok());
+                let plain = [0.0, 1.0, -1.0, float.abs(), float.trunc(), 0.5, f64::NAN, 1e17];
+                plain.into_iter().chain(rounded).any(|other| set(self, shape.float_bits(other)));
+                if float.fract() == 0.0 && float.abs() < 1e18 {
+                    self.descend(float.abs() as u64, |this, whole| {
+                        set(this, shape.float_bits((whole as f64).copysign(float)))
+                    });
+                }
+            }
+            Flavor::Unsigned | Flavor::Signed => {
+                if !shape.allows(0) && [shape.low, shape.high].into_iter().any(|end| set(self, end)) {
+                    return;
+                }
+                let number = shape.number(value);
+                if number < 0 && self.set_numbers(&[(at, -number)]) {
+                    return;
+                }
+                self.descend(number.unsigned_abs() as u64, |this, magnitude| {
+                    this.set_numbers(&[(at, number.signum() * i128::from(magnitude))])
+                });
+            }
+        }
+    }
+
+    fn simplify_bytes(&mut self, at: usize, text: bool) {
+        let count = self.units(at, text).len();
+        for &plain in if text { &['a', '0', '1'][..] } else { &['\0'] } {
+            self.set(at, joined(&vec![plain; count], text));
+        }
+        for index in 0..count {
+            let units = self.units(at, text);
+            let Some(&unit) = units.get(index).filter(|_| !self.is_spent()) else { return };
+            let replace = |this: &mut Self, other: char| {
+                let mut units = units.clone();
+                units[index] = other;
+                this.set(at, joined(&units, text))
+            };
+            if text {
+                simpler_chars(unit).any(|other| replace(self, other));
+            } else {
+                self.descend(unit.into(), |this, byte| replace(this, (byte as u8).into()));
+            }
+        }
+    }
+}
+
+fn joined(units: &[char], text: bool) -> Draw {
+    Draw::Bytes(if text {
+        units.iter().collect::<String>().into_bytes()
+    } else {
+        units.iter().map(|&unit| unit as u8).collect()
+    })
+}
