@@ -46,3 +46,5 @@ pub fn replay(
         Engine::new(Image::capture(test)?, entry, config, Instant::now(), &mut ignore)?;
     engine.run_concretely(Vec::new())
 }
+
+mod flow;
