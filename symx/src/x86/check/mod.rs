@@ -8,10 +8,11 @@ mod forms;
 mod operands;
 mod processor;
 
+use super::cpu::Operand;
 use super::flags::RFLAGS;
 use crate::ir::{Addr, Exit, Flag, Slot};
 pub use forms::{Form, all_forms};
-use iced_x86::{Instruction, Mnemonic, RflagsBits};
+use iced_x86::{Instruction, Mnemonic, Register, RflagsBits};
 use processor::Arena;
 
 /// The bytes of memory that a trial may touch. An inaccessible page follows them.
@@ -70,6 +71,25 @@ impl Trial {
     /// Whether the engine is done once it is about to run the block at `pc`.
     pub fn ends_at(&self, pc: Addr) -> bool {
         self.instructions.len() == 1 || pc == self.epilogue().offset(2)
+    }
+
+    /// Addresses stay concrete: how memory is reached through a term is not the lifter's doing.
+    pub fn may_be_symbolic(&self, slot: Slot) -> bool {
+        let instruction = &self.instructions[0];
+        let holds = |register: Register| match Operand::register(register) {
+            Operand::General { slot: home, .. } => home == slot,
+            Operand::Vector { register, .. } => (0..4).any(|at| Slot::vector(register, at) == slot),
+            _ => false,
+        };
+        let implicit = match instruction.mnemonic() {
+            Mnemonic::Leave => slot == Slot::RBP,
+            Mnemonic::Bt | Mnemonic::Bts | Mnemonic::Btr | Mnemonic::Btc => {
+                forms::has_memory(instruction) && holds(instruction.op1_register())
+            }
+            _ => instruction.is_string_instruction() && [Slot::RSI, Slot::RDI].contains(&slot),
+        };
+        let fixed = [Slot::RSP, Slot::FS_BASE, Slot::MXCSR].contains(&slot);
+        !(fixed || implicit || holds(instruction.memory_base()) || holds(instruction.memory_index()))
     }
 
     fn epilogue(&self) -> Addr {
