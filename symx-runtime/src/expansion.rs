@@ -13,6 +13,7 @@ pub use crate::test::{CoverSite, Registration, Test};
 
 use crate::literal::{Reader, guarded};
 use crate::script::{InTest, Origin, Running, Stop};
+use crate::source::erased::{Erased, borrowed, erase};
 use crate::source::tuple::Constructor;
 use crate::source::wrapper::{Wrapped, leak};
 use crate::source::{Container, Ranged};
@@ -26,21 +27,23 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 pub type Type<T> = PhantomData<T>;
 
 /// A type with no bounds.
-pub fn whole<T: Symbolic>(_: Type<T>) -> impl Source<Value = T> {
-    T::source()
+pub fn whole<T: Symbolic>(_: Type<T>) -> Erased<(), T> {
+    erase!((), T::fix, |()| T::source())
 }
 
 /// Applies `range`.
-pub fn range<T: Ranged>(_: Type<T>, range: impl RangeBounds<T::End>) -> impl Source<Value = T> {
-    T::within((range.start_bound().cloned(), range.end_bound().cloned()))
+pub fn range<T: Ranged, R: RangeBounds<T::End>>(_: Type<T>, range: R) -> Erased<R, T> {
+    erase!(range, fix_bytes, |range| {
+        T::within((range.start_bound().cloned(), range.end_bound().cloned()))
+    })
 }
 
 /// Applies `each`.
 pub fn each<T: Container, S: Source<Value = T::Item>>(
     _: Type<T>,
     item: impl FnOnce(Type<T::Item>) -> S,
-) -> impl Source<Value = T> {
-    T::of(item(PhantomData))
+) -> Erased<S, T> {
+    erase!(item(PhantomData), fix_bytes, |item| T::of(borrowed(item)))
 }
 
 /// Applies `with`. `name` is the function as the user wrote it.

@@ -2,6 +2,7 @@
 
 use super::validate::{DEPTH_LIMIT, depth_message};
 use super::{Field, Input, Variant};
+use crate::bounds::Bounds;
 use crate::syntax::{local, mentions, pairs, runtime};
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
@@ -161,8 +162,9 @@ fn fix(input: &Input) -> Option<TokenStream> {
             if field.bounds.has_constructor() {
                 quote!(#runtime::fix_bytes(#value);)
             } else {
-                let ty = field.ty;
-                quote!(<#ty as ::symx::Symbolic>::fix(#value);)
+                // Spelled as it is for drawing, so that an error about the type is not repeated.
+                let field = Bounds::default().field(field.ty, None);
+                quote!((#field.0.fix)(#value);)
             }
         });
         quote!(#pattern => { #(#steps)* })

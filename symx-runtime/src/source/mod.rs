@@ -5,6 +5,7 @@
 
 pub mod adapter;
 pub mod collection;
+pub mod erased;
 pub mod float;
 pub mod integer;
 pub mod product;

@@ -78,7 +78,7 @@ impl Engine<'_> {
     }
 
     fn minimized_natively(&mut self, run: &Run) -> Option<Failure> {
-        let run = self.m.image.run(&run.tape, true);
+        let run = self.m.image.minimize(run, Instant::now() + RUN_MINIMIZING);
         let End::Failed { kind, message, location } = run.end else { return None };
         let (case, output, backtrace) = (run.case, run.output, run.backtrace);
         Some(Failure {
@@ -93,9 +93,13 @@ impl Engine<'_> {
     }
 
     fn minimized_in_engine(&mut self, tape: &Tape) -> Option<Failure> {
-        let mut failure = self.run_concretely(tape.clone()).ok()??;
+        let failure = self.run_concretely(tape.clone()).ok()??;
         let image = std::rc::Rc::clone(&self.m.image);
-        let small = tape.clone();
+        let small = image.minimize_with(tape, Instant::now() + RUN_MINIMIZING, &mut |tape| {
+            let other = self.run_concretely(tape.clone()).ok().flatten();
+            other.is_some_and(|it| (it.kind, &it.location) == (failure.kind, &failure.location))
+        });
+        let mut failure = self.run_concretely(small.clone()).ok()??;
         // Only a native run writes literals. It has done so by the time that it hangs or is stopped.
         failure.case = image.run_within(&small, true, Duration::from_millis(300)).case;
         Some(failure)

@@ -126,6 +126,7 @@ impl<'a> Engine<'a> {
             reasons: self.findings.reasons(&image),
             assumptions: self.world.assumptions.iter().map(|&text| text.to_owned()).collect(),
             read_outside: self.world.read_outside,
+            cover_labels: std::mem::take(&mut self.world.cover_labels).into_iter().collect(),
             covered: covered
                 .into_iter()
                 .map(|(label, tape)| (label, image.run(&tape, true).case))

@@ -80,15 +80,20 @@ impl Lines {
         }
 
         let (mut code, mut listed) = (Vec::new(), vec![false; units.len()]);
-        let mut headers = gimli::DebugAranges::new(elf.section(".debug_aranges"), LittleEndian).headers();
+        let mut headers =
+            gimli::DebugAranges::new(elf.section(".debug_aranges"), LittleEndian).headers();
         while let Ok(Some(header)) = headers.next() {
             let offset = header.debug_info_offset().0;
-            let Ok(unit) = units.binary_search_by_key(&offset, |unit| unit.bytes.start) else { continue };
+            let Ok(unit) = units.binary_search_by_key(&offset, |unit| unit.bytes.start) else {
+                continue;
+            };
             listed[unit] = true;
             let mut entries = header.entries();
             while let Ok(Some(entry)) = entries.next() {
                 // Code that the linker dropped is at address zero.
-                code.extend((entry.address() != 0).then(|| (entry.range().begin..entry.range().end, unit)));
+                code.extend(
+                    (entry.address() != 0).then(|| (entry.range().begin..entry.range().end, unit)),
+                );
             }
         }
         code.sort_unstable_by_key(|(range, _)| range.start);
@@ -157,7 +162,9 @@ impl Lines {
         let mut frames = self.contexts(addr..addr.saturating_add(1)).map(|context| {
             // Link-time optimization makes units refer to each other.
             let whole = || self.whole.get_or_init(|| self.parse(self.info)).as_ref();
-            self.frames_in(context, addr).or_else(|| self.frames_in(whole()?, addr)).unwrap_or_default()
+            self.frames_in(context, addr)
+                .or_else(|| self.frames_in(whole()?, addr))
+                .unwrap_or_default()
         });
         frames.find(|frames| !frames.is_empty()).unwrap_or_default()
     }
@@ -166,7 +173,9 @@ impl Lines {
         let mut frames = Vec::new();
         let mut found = context.find_frames(addr).skip_all_loads().ok()?;
         while let Some(frame) = found.next().ok()? {
-            if let Some(addr2line::Location { file: Some(file), line: Some(line), column }) = frame.location {
+            if let Some(addr2line::Location { file: Some(file), line: Some(line), column }) =
+                frame.location
+            {
                 let (column, is_user) = (column.unwrap_or(1).max(1), is_user_file(file));
                 let name = frame.function.as_ref().and_then(|name| name.raw_name().ok());
                 let function = name.map(|name| demangle(&name)).unwrap_or_default();
@@ -178,7 +187,8 @@ impl Lines {
 
     pub fn rows(&self, range: Range<Addr>) -> Vec<Row> {
         let [low, high] = [range.start, range.end].map(|addr| addr.0.wrapping_sub(self.bias));
-        let units = self.contexts(low..high).filter_map(|unit| unit.find_location_range(low, high).ok());
+        let units =
+            self.contexts(low..high).filter_map(|unit| unit.find_location_range(low, high).ok());
         let rows = units.flatten();
         rows.filter_map(|(start, len, location)| {
             let (start, file) = (Addr(start.wrapping_add(self.bias)), location.file?);

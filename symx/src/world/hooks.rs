@@ -74,6 +74,7 @@ fn fill(call: &mut Call) -> Result<(), Stop> {
 fn cover(call: &mut Call) -> Result<(), Stop> {
     let (label, len) = (call.pointer(1)?, call.number(2)?);
     let label = String::from_utf8_lossy(&call.m.read_bytes(label, len)?).into_owned();
+    call.world.cover_labels.insert(label.clone());
     if !call.world.covered.contains_key(&label) {
         let holds = call.m.is_nonzero(call.m.argument(0), Width::W64);
         if call.m.decide(holds)? {

@@ -35,6 +35,8 @@ pub struct World {
     pub assumptions: BTreeSet<&'static str>,
     /// Whether a path has read a file or the environment.
     pub read_outside: bool,
+    /// Each `cover!` label that has been reached.
+    pub cover_labels: BTreeSet<String>,
     /// An input for each `cover!` label that has held.
     pub covered: BTreeMap<String, Tape>,
     /// Whether the run is a concrete one whose failure message is wanted.
@@ -82,6 +84,7 @@ impl World {
         let world = Self {
             assumptions: BTreeSet::new(),
             read_outside: false,
+            cover_labels: BTreeSet::new(),
             covered: BTreeMap::new(),
             confirming: false,
             script_locations: BTreeSet::new(),

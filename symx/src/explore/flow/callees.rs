@@ -9,7 +9,8 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 /// Shared libraries are not analysed. These are their functions that never return.
-const LIBRARY_EXITS: [&str; 6] = ["abort", "exit", "_exit", "_Unwind_Resume", "__assert_fail", "__stack_chk_fail"];
+const LIBRARY_EXITS: [&str; 6] =
+    ["abort", "exit", "_exit", "_Unwind_Resume", "__assert_fail", "__stack_chk_fail"];
 
 /// How many blocks of a callee are read before it is assumed to return.
 const REACH: usize = 48;
@@ -21,7 +22,8 @@ pub struct Callees {
 
 impl Callees {
     pub fn new(image: Rc<Image>) -> Self {
-        let exits = LIBRARY_EXITS.iter().filter_map(|name| Some((image.library_symbol(name)?, false)));
+        let exits =
+            LIBRARY_EXITS.iter().filter_map(|name| Some((image.library_symbol(name)?, false)));
         Self { returns: RefCell::new(exits.collect()), image }
     }
 
@@ -73,7 +75,12 @@ impl Callees {
 fn has_epilogue(code: &[u8]) -> bool {
     const RET: u8 = 0xc3;
     let is_epilogue = |bytes: &[u8]| {
-        matches!(bytes, [.., 0x58..=0x5f, RET] | [.., 0x48, 0x83, 0xc4, _, RET] | [0x48, 0x81, 0xc4, _, _, _, _, RET])
+        matches!(
+            bytes,
+            [.., 0x58..=0x5f, RET]
+                | [.., 0x48, 0x83, 0xc4, _, RET]
+                | [0x48, 0x81, 0xc4, _, _, _, _, RET]
+        )
     };
     code.last() == Some(&RET) || code.windows(8).any(is_epilogue)
 }

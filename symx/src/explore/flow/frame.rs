@@ -36,7 +36,8 @@ type Pointers = [Option<i64>; 16];
 
 impl Frame {
     pub fn of(graph: &Graph) -> Self {
-        let mut frame = Self { nodes: vec![NodeFrame::default(); graph.nodes.len()], lowest_escape: None };
+        let mut frame =
+            Self { nodes: vec![NodeFrame::default(); graph.nodes.len()], lowest_escape: None };
         if frame.follow(graph).is_none() {
             frame.nodes.clear();
         }
@@ -45,7 +46,8 @@ impl Frame {
 
     fn follow(&mut self, graph: &Graph) -> Option<()> {
         let mut before: Vec<Option<Pointers>> = vec![None; graph.nodes.len()];
-        before[graph.entry] = Some(std::array::from_fn(|register| (register == Slot::RSP.index()).then_some(0)));
+        before[graph.entry] =
+            Some(std::array::from_fn(|register| (register == Slot::RSP.index()).then_some(0)));
         let mut pending = vec![graph.entry];
         while let Some(at) = pending.pop() {
             let node = &graph.nodes[at];
@@ -53,7 +55,9 @@ impl Frame {
             for &next in node.successors.iter().chain(&node.pad) {
                 let known = before[next].unwrap_or(after);
                 let mut agreed = known;
-                for (own, other) in agreed.iter_mut().zip(after).filter(|(own, other)| **own != *other) {
+                for (own, other) in
+                    agreed.iter_mut().zip(after).filter(|(own, other)| **own != *other)
+                {
                     self.escape(own.take());
                     self.escape(other);
                 }
@@ -75,14 +79,20 @@ impl Frame {
         slots[..16].copy_from_slice(&before);
         let mut accesses = Vec::new();
         for instruction in node.instructions() {
-            let moves_rsp = node.block.ops[instruction.clone()].iter().any(|op| op.dst() == Some(Slot::RSP));
+            let moves_rsp =
+                node.block.ops[instruction.clone()].iter().any(|op| op.dst() == Some(Slot::RSP));
             for index in instruction {
                 let op = &node.block.ops[index];
                 if let Op::Load { w, base, disp, .. } | Op::Store { w, base, disp, .. } = *op
                     && let Some(start) = pointer(&slots, base).map(|base| base + i64::from(disp))
                 {
                     let is_store = op.dst().is_none();
-                    accesses.push(Access { op: index, bytes: start..start + w.bytes() as i64, is_store, moves_rsp });
+                    accesses.push(Access {
+                        op: index,
+                        bytes: start..start + w.bytes() as i64,
+                        is_store,
+                        moves_rsp,
+                    });
                 }
                 self.step(node, op, &mut slots);
             }
@@ -98,7 +108,9 @@ impl Frame {
                 }
             }
             // A system call may be given any register.
-            Ending::Escapes if node.block.exit == Exit::Syscall => after.into_iter().for_each(|held| self.escape(held)),
+            Ending::Escapes if node.block.exit == Exit::Syscall => {
+                after.into_iter().for_each(|held| self.escape(held))
+            }
             _ => {}
         }
         after[Slot::RSP.index()] = Some(rsp);
@@ -109,9 +121,13 @@ impl Frame {
     fn step(&mut self, node: &Node, op: &Op, slots: &mut [Option<i64>]) {
         let result = match *op {
             Op::Move { w: Width::W64, a, .. } => pointer(slots, a),
-            Op::Bin { op: op @ (BinOp::Add | BinOp::Sub), w: Width::W64, a, b: Src::Imm(k), .. }
-                if i32::try_from(k as i64).is_ok() =>
-            {
+            Op::Bin {
+                op: op @ (BinOp::Add | BinOp::Sub),
+                w: Width::W64,
+                a,
+                b: Src::Imm(k),
+                ..
+            } if i32::try_from(k as i64).is_ok() => {
                 pointer(slots, a).map(|offset| op.eval(Width::W64, offset as u64, k) as i64)
             }
             Op::Load { .. } => None,

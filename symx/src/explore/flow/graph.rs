@@ -24,7 +24,9 @@ pub enum Ending {
     /// By a jump, a branch or a table, to its successors and nowhere else.
     Branches,
     /// It has no successor if the callee never returns.
-    Calls { rust: bool },
+    Calls {
+        rust: bool,
+    },
     Returns,
     Traps,
     /// It may go somewhere other than its successors, and anything may be read there.
@@ -58,7 +60,10 @@ impl Node {
     }
 
     fn first_op(&self, instruction: usize) -> usize {
-        self.block.marks.get(instruction).map_or(self.block.ops.len(), |mark| mark.first_op as usize)
+        self.block
+            .marks
+            .get(instruction)
+            .map_or(self.block.ops.len(), |mark| mark.first_op as usize)
     }
 }
 
@@ -72,7 +77,8 @@ pub struct Graph {
 
 impl Graph {
     pub fn build(callees: &Callees, entry: Addr, with_pads: bool, blocks: Blocks<'_>) -> Self {
-        let symbol = callees.image.symbols().function_at(entry).filter(|symbol| symbol.start < symbol.end);
+        let symbol =
+            callees.image.symbols().function_at(entry).filter(|symbol| symbol.start < symbol.end);
         let mut search = Search {
             callees,
             bounds: symbol.map(|symbol| symbol.start..symbol.end),
@@ -99,13 +105,16 @@ impl Graph {
     }
 
     pub fn containing(&self, pc: Addr) -> Option<usize> {
-        Some(self.at_or_before(pc)).filter(|&at| (self.nodes[at].start..self.nodes[at].end).contains(&pc))
+        Some(self.at_or_before(pc))
+            .filter(|&at| (self.nodes[at].start..self.nodes[at].end).contains(&pc))
     }
 
     /// The node that ends in the call with this return address.
     pub fn calling(&self, return_address: Addr) -> Option<usize> {
-        self.containing(return_address.offset(u64::MAX))
-            .filter(|&at| self.nodes[at].end == return_address && matches!(self.nodes[at].ending, Ending::Calls { .. }))
+        self.containing(return_address.offset(u64::MAX)).filter(|&at| {
+            self.nodes[at].end == return_address
+                && matches!(self.nodes[at].ending, Ending::Calls { .. })
+        })
     }
 
     /// The nodes that the lifted block at `pc` runs through.
@@ -122,7 +131,10 @@ impl Graph {
         }
         // Doom spreads backwards from dead ends, so it never enters a loop.
         let mut ways_on: Vec<usize> = (self.nodes.iter())
-            .map(|node| node.successors.len() + usize::from(matches!(node.ending, Ending::Returns | Ending::Escapes)))
+            .map(|node| {
+                node.successors.len()
+                    + usize::from(matches!(node.ending, Ending::Returns | Ending::Escapes))
+            })
             .collect();
         let mut doomed: Vec<usize> = (0..self.nodes.len()).filter(|&at| ways_on[at] == 0).collect();
         while let Some(at) = doomed.pop() {
@@ -193,18 +205,30 @@ impl Search<'_> {
                 }
             };
             let target = constants.run(&block, &self.callees.image);
-            if self.exits.get(&block.end).is_none_or(|way| way.target != target && way.target != Target::Unknown) {
+            if self
+                .exits
+                .get(&block.end)
+                .is_none_or(|way| way.target != target && way.target != Target::Unknown)
+            {
                 self.record_exit(&block, target, &constants, blocks);
             }
             let way = &self.exits[&block.end];
-            self.pending.extend(way.successors.iter().chain(&way.pad).map(|&next| (next, constants.clone())));
+            self.pending.extend(
+                way.successors.iter().chain(&way.pad).map(|&next| (next, constants.clone())),
+            );
             for table in self.tables.iter_mut().filter(|table| table.exit == block.end) {
                 table.constants.meet(&constants);
             }
         }
     }
 
-    fn record_exit(&mut self, block: &Block, mut target: Target, constants: &Constants, blocks: Blocks<'_>) {
+    fn record_exit(
+        &mut self,
+        block: &Block,
+        mut target: Target,
+        constants: &Constants,
+        blocks: Blocks<'_>,
+    ) {
         let earlier = self.exits.remove(&block.end);
         if earlier.is_some() {
             target = Target::Unknown;
@@ -218,7 +242,12 @@ impl Search<'_> {
                 self.jump(&mut way, otherwise, blocks);
             }
             (Exit::Jump(_), Target::Table(table)) => {
-                self.tables.push(OpenTable { table, exit: block.end, constants: constants.clone(), next: Some(0) });
+                self.tables.push(OpenTable {
+                    table,
+                    exit: block.end,
+                    constants: constants.clone(),
+                    next: Some(0),
+                });
                 // Other compilers move some of a table's targets out of the function.
                 if !self.rust {
                     way.ending = Ending::Escapes;
@@ -249,10 +278,13 @@ impl Search<'_> {
     fn call(&self, way: &mut Way, return_address: Addr, blocks: Blocks<'_>) {
         let image = &self.callees.image;
         let callee = if let Target::Known(callee) = way.target { Some(callee) } else { None };
-        if self.is_inside(return_address) && callee.is_none_or(|callee| self.callees.may_return(callee, blocks)) {
+        if self.is_inside(return_address)
+            && callee.is_none_or(|callee| self.callees.may_return(callee, blocks))
+        {
             way.successors.push(return_address);
         }
-        let rust = |callee| image.symbols().function_at(callee).is_some_and(|symbol| is_rust(symbol.raw));
+        let rust =
+            |callee| image.symbols().function_at(callee).is_some_and(|symbol| is_rust(symbol.raw));
         way.ending = Ending::Calls { rust: self.with_pads && callee.is_some_and(rust) };
         if self.with_pads
             && let Landing::Cleanup(pad) | Landing::Catch(pad) = image.landing(return_address)
@@ -264,7 +296,10 @@ impl Search<'_> {
     fn is_inside(&self, addr: Addr) -> bool {
         match &self.bounds {
             Some(bounds) => bounds.contains(&addr),
-            None => self.callees.image.code(addr).is_some() && self.callees.image.symbols().function_at(addr).is_none(),
+            None => {
+                self.callees.image.code(addr).is_some()
+                    && self.callees.image.symbols().function_at(addr).is_none()
+            }
         }
     }
 
@@ -272,19 +307,25 @@ impl Search<'_> {
     fn read_tables(&mut self) -> bool {
         let mut progress = false;
         for at in 0..self.tables.len() {
-            let OpenTable { table, exit, next: Some(index), .. } = self.tables[at] else { continue };
-            let in_another = index > 0 && self.tables.iter().any(|other| other.table.start == table.entry_address(index));
+            let OpenTable { table, exit, next: Some(index), .. } = self.tables[at] else {
+                continue;
+            };
+            let in_another = index > 0
+                && self.tables.iter().any(|other| other.table.start == table.entry_address(index));
             let target = table.entry(&self.callees.image, index).filter(|_| !in_another);
             let inside = target.filter(|&target| self.is_inside(target));
             // A case that cannot happen may point just past the function.
-            let impossible = target.is_some() && target == self.bounds.as_ref().map(|bounds| bounds.end);
+            let impossible =
+                target.is_some() && target == self.bounds.as_ref().map(|bounds| bounds.end);
             let goes_on = inside.is_some() || impossible;
-            self.tables[at].next = Some(index + 1).filter(|&next| goes_on && next < MAX_TABLE_ENTRIES);
+            self.tables[at].next =
+                Some(index + 1).filter(|&next| goes_on && next < MAX_TABLE_ENTRIES);
             progress |= goes_on;
 
             let way = self.exits.get_mut(&exit).expect("a table belongs to a recorded exit");
             // A table of addresses may hold other functions, which are then tail calls.
-            let leaves = !goes_on && (index == 0 || table.entry_address(1) != table.start.offset(4));
+            let leaves =
+                !goes_on && (index == 0 || table.entry_address(1) != table.start.offset(4));
             if leaves || index + 1 == MAX_TABLE_ENTRIES {
                 way.ending = Ending::Escapes;
             }
@@ -297,7 +338,8 @@ impl Search<'_> {
     }
 
     fn finish(self, entry: Addr) -> Graph {
-        let mut blocks: Vec<_> = self.found.into_iter().map(|(start, (block, _))| (start, block)).collect();
+        let mut blocks: Vec<_> =
+            self.found.into_iter().map(|(start, (block, _))| (start, block)).collect();
         blocks.sort_unstable_by_key(|&(start, _)| start);
         let index = |addr: &Addr| blocks.binary_search_by_key(addr, |&(start, _)| start).ok();
         let nodes = blocks.iter().map(|(start, block)| {
@@ -312,7 +354,12 @@ impl Search<'_> {
                 entrances: 0,
                 doomed: false,
             };
-            let inner = block.marks.iter().enumerate().skip(1).find_map(|(at, mark)| Some((at, index(&mark.addr)?)));
+            let inner = block
+                .marks
+                .iter()
+                .enumerate()
+                .skip(1)
+                .find_map(|(at, mark)| Some((at, index(&mark.addr)?)));
             if let Some((instructions, next)) = inner {
                 (node.instructions, node.end) = (instructions, blocks[next].0);
                 node.successors.push(next);
@@ -327,6 +374,10 @@ impl Search<'_> {
             node.pad = way.pad.as_ref().and_then(index);
             node
         });
-        Graph { nodes: nodes.collect(), entry: index(&entry).expect("the entry is read first"), rust: self.rust }
+        Graph {
+            nodes: nodes.collect(),
+            entry: index(&entry).expect("the entry is read first"),
+            rust: self.rust,
+        }
     }
 }

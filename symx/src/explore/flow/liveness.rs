@@ -38,7 +38,8 @@ const VECTORS: Registers = span(Slot::vector(0, 0), 64);
 const PRESERVED: Registers = set_of(&CALLEE_SAVED) | ALL & !span(Slot::RAX, 16) & !FLAGS & !VECTORS;
 /// With `rax`, which counts a variadic call's vectors, and `r10`, the static chain.
 const ARGUMENTS: Registers = set_of(&[0, 1, 2, 6, 7, 8, 9, 10]) | span(Slot::vector(0, 0), 32);
-const USUAL_RESULTS: Registers = set_of(&[0, 2]) | span(Slot::vector(0, 0), 1) | span(Slot::vector(1, 0), 1);
+const USUAL_RESULTS: Registers =
+    set_of(&[0, 2]) | span(Slot::vector(0, 0), 1) | span(Slot::vector(1, 0), 1);
 /// LLVM returns a larger aggregate in `rcx` and in two more vectors.
 const RESULTS: Registers = set_of(&[0, 1, 2]) | span(Slot::vector(0, 0), 16);
 
@@ -104,7 +105,10 @@ impl Effect {
             effect.writes |= writes;
         }
         if node.ending != Ending::FallsThrough
-            && let Exit::Jump(Src::Slot(slot)) | Exit::Call(Src::Slot(slot)) | Exit::Return(slot) | Exit::Branch { cond: slot, .. } = node.block.exit
+            && let Exit::Jump(Src::Slot(slot))
+            | Exit::Call(Src::Slot(slot))
+            | Exit::Return(slot)
+            | Exit::Branch { cond: slot, .. } = node.block.exit
         {
             effect.read(bit(slot), 0);
         }
@@ -127,11 +131,13 @@ pub struct Liveness {
 impl Liveness {
     pub fn of(graph: &Graph, frame: &Frame) -> Self {
         let accesses = || frame.nodes.iter().flat_map(|node| &node.accesses);
-        let size = accesses().map(|access| -access.bytes.start).max().unwrap_or(0).clamp(0, MAX_FRAME);
+        let size =
+            accesses().map(|access| -access.bytes.start).max().unwrap_or(0).clamp(0, MAX_FRAME);
         let none = Sets { possible: 0, likely: 0, bytes: vec![0; (size as usize).div_ceil(64)] };
         let (mut loaded, mut pushed) = (none.clone(), none.clone());
         for access in accesses().filter(|access| access.is_store == access.moves_rsp) {
-            if access.is_store { &mut pushed } else { &mut loaded }.set_bytes(access.bytes.clone(), true);
+            if access.is_store { &mut pushed } else { &mut loaded }
+                .set_bytes(access.bytes.clone(), true);
         }
 
         let exits = graph.nodes.iter().enumerate().map(|(at, node)| {
@@ -142,8 +148,11 @@ impl Liveness {
                     // The unwinder reads the saved registers. The callee reads its arguments, which
                     // start at `rsp` in words that this function never loads.
                     exit.bytes.clone_from(&pushed.bytes);
-                    let words = frame.nodes.get(at).map_or(0..0, |own| own.rsp[1].max(-size)..0).step_by(8);
-                    for word in words.take_while(|&word| (word..word + 8).all(|at| loaded.byte(at) != Some(true))) {
+                    let words =
+                        frame.nodes.get(at).map_or(0..0, |own| own.rsp[1].max(-size)..0).step_by(8);
+                    for word in words.take_while(|&word| {
+                        (word..word + 8).all(|at| loaded.byte(at) != Some(true))
+                    }) {
                         exit.set_bytes(word..word + 8, true);
                     }
                 }
@@ -161,7 +170,10 @@ impl Liveness {
             exit.possible |= 1 << Slot::RSP.0;
             [none.clone(), exit]
         });
-        let mut liveness = Self { sets: exits.collect(), frame_is_private: graph.rust && frame.lowest_escape.is_none() };
+        let mut liveness = Self {
+            sets: exits.collect(),
+            frame_is_private: graph.rust && frame.lowest_escape.is_none(),
+        };
         liveness.solve(graph, frame);
         liveness
     }
@@ -176,14 +188,18 @@ impl Liveness {
         while let Some(at) = pending.pop_last() {
             let (node, effect) = (&graph.nodes[at], &effects[at]);
             let mut live = self.sets[at][1].clone();
-            node.successors.iter().chain(&node.pad).for_each(|&next| live.absorb(&self.sets[next][0]));
+            node.successors
+                .iter()
+                .chain(&node.pad)
+                .for_each(|&next| live.absorb(&self.sets[next][0]));
             if matches!(node.ending, Ending::Calls { .. }) {
                 live.likely &= PRESERVED;
             }
             self.sets[at][1].clone_from(&live);
             live.possible = live.possible & !effect.writes | effect.reads;
             live.likely = live.likely & !effect.writes | effect.real_reads;
-            for access in frame.nodes.get(at).into_iter().flat_map(|own| own.accesses.iter().rev()) {
+            for access in frame.nodes.get(at).into_iter().flat_map(|own| own.accesses.iter().rev())
+            {
                 live.set_bytes(access.bytes.clone(), !access.is_store);
             }
             if live != self.sets[at][0] {

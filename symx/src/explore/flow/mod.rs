@@ -109,7 +109,10 @@ impl Function {
     /// block, where states can wait for each other.
     pub fn back_edge(&self, from: Addr, to: Addr) -> Option<u32> {
         let to = self.graph.starting_at(to)?;
-        let from = self.graph.straight_on(from).find(|&node| self.graph.nodes[node].successors.contains(&to))?;
+        let from = self
+            .graph
+            .straight_on(from)
+            .find(|&node| self.graph.nodes[node].successors.contains(&to))?;
         self.order.back_edge(from, to)
     }
 
@@ -204,7 +207,12 @@ impl Function {
                 Some(node) => self.graph.nodes[node].block.clone(),
                 None => Rc::new(crate::x86::lift(start, &|addr| image.code(addr))),
             };
-            let graph = Graph::build(&self.callees, self.graph.nodes[self.graph.entry].start, true, &mut blocks);
+            let graph = Graph::build(
+                &self.callees,
+                self.graph.nodes[self.graph.entry].start,
+                true,
+                &mut blocks,
+            );
             let frame = Frame::of(&graph);
             let liveness = Liveness::of(&graph, &frame);
             DataFlow {

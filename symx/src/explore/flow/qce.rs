@@ -42,7 +42,8 @@ pub struct Estimates {
 impl Estimates {
     pub fn of(graph: &Graph, frame: &Frame) -> Self {
         let accesses = frame.nodes.iter().flat_map(|node| &node.accesses);
-        let mut edges: Vec<i64> = accesses.flat_map(|access| [access.bytes.start, access.bytes.end]).collect();
+        let mut edges: Vec<i64> =
+            accesses.flat_map(|access| [access.bytes.start, access.bytes.end]).collect();
         edges.sort_unstable();
         edges.dedup();
         let variables = Slot::REGISTERS + edges.len();
@@ -54,9 +55,12 @@ impl Estimates {
 
         // Each pass from the last node to the first unrolls every loop once more.
         let order = Order::of(graph);
-        let mut nodes: Vec<usize> = (0..graph.nodes.len()).filter(|&at| !graph.nodes[at].doomed).collect();
+        let mut nodes: Vec<usize> =
+            (0..graph.nodes.len()).filter(|&at| !graph.nodes[at].doomed).collect();
         nodes.sort_unstable_by_key(|&at| std::cmp::Reverse(order.rank[at]));
-        let loops = |&at: &usize| graph.nodes[at].successors.iter().any(|&next| order.back_edge(at, next).is_some());
+        let loops = |&at: &usize| {
+            graph.nodes[at].successors.iter().any(|&next| order.back_edge(at, next).is_some())
+        };
         for _ in 0..if nodes.iter().any(loops) { KAPPA } else { 1 } {
             for &at in &nodes {
                 estimates.counts[at] = estimates.before(graph, frame, at, none.clone());
@@ -73,7 +77,11 @@ impl Estimates {
         let weight = if forks { 2.0 * BETA / ways().count() as f32 } else { 1.0 };
         for after in ways().map(|&next| &self.counts[next]) {
             counts.total += weight * after.total;
-            counts.added.iter_mut().zip(&after.added).for_each(|(own, after)| *own += weight * after);
+            counts
+                .added
+                .iter_mut()
+                .zip(&after.added)
+                .for_each(|(own, after)| *own += weight * after);
         }
 
         let mut slots = counts.added[..Slot::REGISTERS].to_vec();
@@ -84,27 +92,41 @@ impl Estimates {
         match node.block.exit {
             _ if node.ending == Ending::FallsThrough => {}
             Exit::Branch { .. } if !forks => {}
-            Exit::Branch { cond: slot, .. } | Exit::Jump(Src::Slot(slot)) | Exit::Call(Src::Slot(slot)) => {
+            Exit::Branch { cond: slot, .. }
+            | Exit::Jump(Src::Slot(slot))
+            | Exit::Call(Src::Slot(slot)) => {
                 slots[slot.index()] += 1.0;
                 counts.total += 1.0;
             }
             _ => {}
         }
 
-        let mut accesses = frame.nodes.get(at).map_or(&[][..], |own| &own.accesses).iter().rev().peekable();
+        let mut accesses =
+            frame.nodes.get(at).map_or(&[][..], |own| &own.accesses).iter().rev().peekable();
         for (index, op) in node.ops().iter().enumerate().rev() {
             let result = op.dst().map_or(0.0, |dst| std::mem::take(&mut slots[dst.index()]));
-            let cells = accesses.next_if(|access| access.op == index).map(|access| self.cells(&access.bytes));
-            let mut add = |slot: Slot, count: f32| slots[slot.index()] = (slots[slot.index()] + count).min(MOST);
+            let cells = accesses
+                .next_if(|access| access.op == index)
+                .map(|access| self.cells(&access.bytes));
+            let mut add = |slot: Slot, count: f32| {
+                slots[slot.index()] = (slots[slot.index()] + count).min(MOST)
+            };
             match (*op, cells) {
                 (Op::Store { a, .. }, Some(cells)) => {
-                    let stored = counts.added[cells].iter_mut().map(std::mem::take).fold(0.0, f32::max);
+                    let stored =
+                        counts.added[cells].iter_mut().map(std::mem::take).fold(0.0, f32::max);
                     if let Src::Slot(slot) = a {
                         add(slot, stored);
                     }
                 }
-                (_, Some(cells)) => counts.added[cells].iter_mut().for_each(|cell| *cell = (*cell + result).min(MOST)),
-                (Op::Load { base: Src::Slot(base), .. } | Op::Store { base: Src::Slot(base), .. }, None) => {
+                (_, Some(cells)) => counts.added[cells]
+                    .iter_mut()
+                    .for_each(|cell| *cell = (*cell + result).min(MOST)),
+                (
+                    Op::Load { base: Src::Slot(base), .. }
+                    | Op::Store { base: Src::Slot(base), .. },
+                    None,
+                ) => {
                     add(base, result + 1.0);
                     counts.total += 1.0;
                 }
@@ -139,8 +161,12 @@ impl Estimates {
 /// A call's result is taken to depend on the arguments that its block sets up.
 fn pass_through_call(node: &Node, slots: &mut [f32]) {
     let result = slots[Slot::RAX.index()].max(slots[Slot::RDX.index()]);
-    (0..Slot::REGISTERS).filter(|slot| !CALLEE_SAVED.contains(slot)).for_each(|slot| slots[slot] = 0.0);
-    for argument in node.ops().iter().filter_map(Op::dst).filter(|slot| ARGUMENTS.contains(slot)) {
+    (0..Slot::REGISTERS)
+        .filter(|slot| !CALLEE_SAVED.contains(slot))
+        .for_each(|slot| slots[slot] = 0.0);
+    for argument in
+        node.ops().iter().filter_map(|op| op.dst()).filter(|slot| ARGUMENTS.contains(slot))
+    {
         slots[argument.index()] = result;
     }
 }
@@ -167,6 +193,8 @@ impl Hot<'_> {
     }
 
     fn any_of(&self, variables: Range<usize>) -> bool {
-        self.counts.is_some_and(|counts| counts.added[variables].iter().any(|&added| added > ALPHA * counts.total))
+        self.counts.is_some_and(|counts| {
+            counts.added[variables].iter().any(|&added| added > ALPHA * counts.total)
+        })
     }
 }

@@ -81,7 +81,10 @@ impl Constants {
             if let Some(dst) = op.dst() {
                 slots[dst.index()] = result(op, |src| read(&slots, src));
             } else if let Op::Native { index } = *op {
-                block.native[usize::from(index)].writes.iter().for_each(|slot| slots[slot.index()] = Value::Unknown);
+                block.native[usize::from(index)]
+                    .writes
+                    .iter()
+                    .for_each(|slot| slots[slot.index()] = Value::Unknown);
             }
         }
         let clobbers = matches!(block.exit, Exit::Call(_) | Exit::Syscall);
@@ -93,9 +96,8 @@ impl Constants {
         let (Exit::Jump(target) | Exit::Call(target)) = block.exit else { return Target::Unknown };
         match read(&slots, target) {
             Value::Constant(addr) => Target::Known(Addr(addr)),
-            Value::Stored(at) => {
-                read_constant(image, Addr(at)).map_or(Target::Unknown, |bytes| Target::Known(Addr(u64::from_le_bytes(bytes))))
-            }
+            Value::Stored(at) => read_constant(image, Addr(at))
+                .map_or(Target::Unknown, |bytes| Target::Known(Addr(u64::from_le_bytes(bytes)))),
             Value::Entry(table) => Target::Table(table),
             _ => Target::Unknown,
         }
@@ -119,7 +121,9 @@ fn result(op: &Op, read: impl Fn(Src) -> Value) -> Value {
         },
         Op::Bin { op: BinOp::Add, w: Width::W64, a, b, .. } => match (read(a), read(b)) {
             (Constant(a), Constant(b)) => Constant(a.wrapping_add(b)),
-            (Constant(base), Distance(table)) | (Distance(table), Constant(base)) if base == table => {
+            (Constant(base), Distance(table)) | (Distance(table), Constant(base))
+                if base == table =>
+            {
                 Entry(Table { start: Addr(table), relative: true })
             }
             (Constant(base), _) | (_, Constant(base)) => Indexed(base),
@@ -128,9 +132,13 @@ fn result(op: &Op, read: impl Fn(Src) -> Value) -> Value {
         Op::Load { w, base, disp, .. } => match (read(base), w) {
             (Constant(base), Width::W64) => Stored(base.wrapping_add(disp as u64)),
             (Indexed(table), Width::W32) if disp == 0 => Distance(table),
-            (Indexed(table), Width::W64) if disp == 0 => Entry(Table { start: Addr(table), relative: false }),
+            (Indexed(table), Width::W64) if disp == 0 => {
+                Entry(Table { start: Addr(table), relative: false })
+            }
             // Code that is not position-independent has its table's address as the displacement.
-            (Unknown, Width::W64) if disp >= 1 << 16 => Entry(Table { start: Addr(disp as u64), relative: false }),
+            (Unknown, Width::W64) if disp >= 1 << 16 => {
+                Entry(Table { start: Addr(disp as u64), relative: false })
+            }
             _ => Unknown,
         },
         _ => Unknown,

@@ -101,7 +101,9 @@ impl Program {
     }
 
     fn function(&mut self, pc: Addr) -> Rc<Function> {
-        self.flow.function(pc, &mut |start| Rc::new(crate::x86::lift(start, &|addr| self.image.code(addr))))
+        self.flow.function(pc, &mut |start| {
+            Rc::new(crate::x86::lift(start, &|addr| self.image.code(addr)))
+        })
     }
 }
 
@@ -157,7 +159,10 @@ fn registers_are_dead_only_if_no_way_on_reads_them() {
     let count = program.function(label!("count"));
     let live = count.live(label!("skip"));
     let slots = [Slot::RAX, Slot::RSI, Slot::RBX, Slot::R9, Slot::R11, Slot::flag(Flag::Zero)];
-    assert_eq!(slots.map(|slot| live.register(slot)), [Use::Live, Use::Live, Use::Live, Use::Unlikely, Use::Dead, Use::Dead]);
+    assert_eq!(
+        slots.map(|slot| live.register(slot)),
+        [Use::Live, Use::Live, Use::Live, Use::Unlikely, Use::Dead, Use::Dead]
+    );
     assert_eq!(count.live(label!("skip").offset(1)).register(Slot::R11), Use::Live);
 
     let carries = program.function(label!("carries"));
@@ -170,16 +175,24 @@ fn registers_are_dead_only_if_no_way_on_reads_them() {
 fn frame_bytes_are_dead_only_in_a_frame_that_lends_no_address() {
     let mut program = Program::new();
     let spills = program.function(label!("spills"));
-    let uses = |live: Live<'_>| [0, 8, 16, 20, 48, 56].map(|offset| live.memory(RSP, Addr(RSP + offset), 4));
+    let uses = |live: Live<'_>| {
+        [0, 8, 16, 20, 48, 56].map(|offset| live.memory(RSP, Addr(RSP + offset), 4))
+    };
     // An argument, a spent spill, two halves of a word, a saved register and the return address.
-    assert_eq!(uses(spills.live(label!("spilled"))), [Use::Live, Use::Dead, Use::Dead, Use::Live, Use::Live, Use::Live]);
+    assert_eq!(
+        uses(spills.live(label!("spilled"))),
+        [Use::Live, Use::Dead, Use::Dead, Use::Live, Use::Live, Use::Live]
+    );
     let during = spills.live_during_call(label!("returned"));
     assert_eq!(uses(during), [Use::Live, Use::Dead, Use::Live, Use::Live, Use::Live, Use::Live]);
     assert_eq!(during.memory(RSP, Addr(RSP - 16), 8), Use::Live);
 
     let lends = program.function(label!("lends"));
     let live = lends.live(label!("lending"));
-    assert_eq!([8, 24].map(|offset| live.memory(RSP, Addr(RSP + offset), 8)), [Use::Unlikely, Use::Live]);
+    assert_eq!(
+        [8, 24].map(|offset| live.memory(RSP, Addr(RSP + offset), 8)),
+        [Use::Unlikely, Use::Live]
+    );
 }
 
 #[cfg(feature = "qce")]
@@ -189,11 +202,17 @@ fn what_decides_branches_and_addresses_is_hot() {
     let count = program.function(label!("count"));
     let hot = count.hot(label!("skip"));
     // The counter in `rax` reaches only an overflow check.
-    assert_eq!([Slot::RCX, Slot::RSI, Slot::RDI, Slot::RAX].map(|slot| hot.register(slot)), [true, true, true, false]);
+    assert_eq!(
+        [Slot::RCX, Slot::RSI, Slot::RDI, Slot::RAX].map(|slot| hot.register(slot)),
+        [true, true, true, false]
+    );
 
     let spills = program.function(label!("spills"));
     let hot = spills.hot(label!("spilled"));
-    assert_eq!([8, 16, 24, 32, 33].map(|offset| hot.memory(RSP, Addr(RSP + offset), 1)), [false, false, true, true, false]);
+    assert_eq!(
+        [8, 16, 24, 32, 33].map(|offset| hot.memory(RSP, Addr(RSP + offset), 1)),
+        [false, false, true, true, false]
+    );
 }
 
 #[inline(never)]
@@ -221,10 +240,20 @@ fn compiled_functions_are_ordered() {
     for symbol in sample {
         let function = program.function(symbol.start);
         let nodes = &function.graph.nodes;
-        for (node, next) in nodes.iter().flat_map(|node| node.successors.iter().map(move |&next| (node, &nodes[next]))) {
-            let repeats = function.order.back_edge(function.graph.at_or_before(node.start), function.graph.at_or_before(next.start));
+        for (node, next) in nodes
+            .iter()
+            .flat_map(|node| node.successors.iter().map(move |&next| (node, &nodes[next])))
+        {
+            let repeats = function.order.back_edge(
+                function.graph.at_or_before(node.start),
+                function.graph.at_or_before(next.start),
+            );
             let forwards = function.rank(node.start) < function.rank(next.start);
-            assert!(forwards != repeats.is_some() || (next.doomed && !node.doomed), "{}", symbol.name());
+            assert!(
+                forwards != repeats.is_some() || (next.doomed && !node.doomed),
+                "{}",
+                symbol.name()
+            );
             assert!(next.doomed || !node.doomed, "{}", symbol.name());
             loops += usize::from(repeats.is_some());
             doomed += usize::from(next.doomed);

@@ -70,13 +70,15 @@ impl<'a> Campaign<'a> {
             self.consider(is_seed, Dictionary::default());
         }
         let mut coverage = Coverage::start(server.entry);
-        let mut seeds: Vec<Tape> = self.corpus.drain(1.min(self.corpus.len())..).map(|p| p.tape).collect();
+        let mut seeds: Vec<Tape> =
+            self.corpus.drain(1.min(self.corpus.len())..).map(|p| p.tape).collect();
         seeds.push(Tape::new());
         self.burst_left = 0;
         loop {
             let reported = !earlier.is_empty();
             let waiting = earlier.pop().or_else(|| seeds.pop());
-            let (mut tape, is_seed) = waiting.map_or_else(|| self.next_input(), |tape| (tape, true));
+            let (mut tape, is_seed) =
+                waiting.map_or_else(|| self.next_input(), |tape| (tape, true));
             let mut hints = Dictionary::default();
             let mut reached_more = false;
             // A function gets its breakpoints once it has been entered, so the input runs again.
@@ -113,7 +115,8 @@ impl<'a> Campaign<'a> {
     /// Adds the input that just ran to the corpus if it is `worthy`, and now and then otherwise.
     fn consider(&mut self, worthy: bool, hints: Dictionary) {
         let shared = self.server.shared;
-        let wanders = self.corpus.is_empty() || self.rng.u8(..16) == 0 && Ending::of(shared) == Ending::Passed;
+        let wanders = self.corpus.is_empty()
+            || self.rng.u8(..16) == 0 && Ending::of(shared) == Ending::Passed;
         if !worthy && !wanders {
             return;
         }
@@ -158,7 +161,10 @@ impl<'a> Campaign<'a> {
         self.burst_left -= 1;
         let other = &self.corpus[self.rng.usize(..self.corpus.len())].tape;
         let parent = &self.corpus[self.parent];
-        (Mutator { rng: &mut self.rng, dictionary: &self.dictionary, parent, other }.mutant(), false)
+        (
+            Mutator { rng: &mut self.rng, dictionary: &self.dictionary, parent, other }.mutant(),
+            false,
+        )
     }
 
     /// Favours inputs that are new, as they lie at the edge of what has been reached.

@@ -27,7 +27,8 @@ struct Traps {
     hits: [usize; MAX_HITS],
 }
 
-static mut TRAPS: Traps = Traps { text: 0, len: 0, originals: 0, hit_count: 0, hits: [0; MAX_HITS] };
+static mut TRAPS: Traps =
+    Traps { text: 0, len: 0, originals: 0, hit_count: 0, hits: [0; MAX_HITS] };
 
 extern "C" fn on_trap(_: libc::c_int, _: *mut libc::siginfo_t, context: *mut libc::ucontext_t) {
     // SAFETY: the kernel gives a valid context, and `Coverage::start` made the code writable. A
@@ -35,7 +36,8 @@ extern "C" fn on_trap(_: libc::c_int, _: *mut libc::siginfo_t, context: *mut lib
     unsafe {
         let at = (*context).uc_mcontext.gregs[libc::REG_RIP as usize] as usize - 1;
         let inside = at >= TRAPS.text && at - TRAPS.text < TRAPS.len;
-        let original = if inside { *((TRAPS.originals + (at - TRAPS.text)) as *const u8) } else { 0 };
+        let original =
+            if inside { *((TRAPS.originals + (at - TRAPS.text)) as *const u8) } else { 0 };
         if original == 0 {
             // The test's own breakpoint. The server will find out what it does.
             libc::_exit(1);
@@ -81,7 +83,9 @@ impl Coverage {
         let originals = unsafe {
             let (null, access) = (std::ptr::null_mut(), libc::PROT_READ | libc::PROT_WRITE);
             let shadow = libc::mmap(null, len, access, libc::MAP_PRIVATE | libc::MAP_ANON, -1, 0);
-            if shadow == libc::MAP_FAILED || libc::mprotect(start as _, len, access | libc::PROT_EXEC) != 0 {
+            if shadow == libc::MAP_FAILED
+                || libc::mprotect(start as _, len, access | libc::PROT_EXEC) != 0
+            {
                 return None;
             }
             (TRAPS.text, TRAPS.len, TRAPS.originals) = (start, len, shadow as usize);
@@ -194,7 +198,8 @@ impl Coverage {
                 self.hints.entry(block).or_default().add_constant(constant);
             }
             if instruction.is_ip_rel_memory_operand() {
-                let nearby = &instructions[index.saturating_sub(1)..instructions.len().min(index + 5)];
+                let nearby =
+                    &instructions[index.saturating_sub(1)..instructions.len().min(index + 5)];
                 self.follow(block, instruction, nearby);
             }
         }

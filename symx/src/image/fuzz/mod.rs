@@ -103,7 +103,8 @@ impl Fuzzer {
 /// The life of the fuzzer's server. It ends when the client goes away.
 pub fn serve(server: &Server) {
     let shared = server.shared;
-    let Some(&[seed]) = server.wait().then(|| shared.requests.records().next()).flatten().map(|r| r.words)
+    let Some(&[seed]) =
+        server.wait().then(|| shared.requests.records().next()).flatten().map(|r| r.words)
     else {
         return;
     };

@@ -60,7 +60,11 @@ impl<'a> Mutator<'a> {
 
     /// The parent's own hints half of the time, as they tell what its path tested.
     fn source(&mut self, has: fn(&Dictionary) -> bool) -> &'a Dictionary {
-        if has(&self.parent.hints) && self.rng.bool() { &self.parent.hints } else { self.dictionary }
+        if has(&self.parent.hints) && self.rng.bool() {
+            &self.parent.hints
+        } else {
+            self.dictionary
+        }
     }
 
     pub fn constant(&mut self) -> u64 {

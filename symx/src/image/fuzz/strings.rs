@@ -7,8 +7,22 @@ use std::ops::RangeInclusive;
 /// Characters that text handling gets wrong: every UTF-8 length, white space beyond ASCII, marks
 /// with no width, and letters whose other case has another length.
 const AWKWARD: [char; 16] = [
-    'é', 'ß', 'İ', '\u{80}', '\u{a0}', '\u{301}', '\u{7ff}', '٣', '€', '中', '\u{200b}', '\u{2028}',
-    '\u{feff}', '\u{ffff}', '😀', char::MAX,
+    'é',
+    'ß',
+    'İ',
+    '\u{80}',
+    '\u{a0}',
+    '\u{301}',
+    '\u{7ff}',
+    '٣',
+    '€',
+    '中',
+    '\u{200b}',
+    '\u{2028}',
+    '\u{feff}',
+    '\u{ffff}',
+    '😀',
+    char::MAX,
 ];
 /// The most bytes that one edit adds.
 const MAX_GROWTH: usize = 256;
@@ -51,14 +65,20 @@ impl Mutator<'_> {
         let base = match self.rng.u8(..4) {
             0 => self.constant().into(),
             1 => 1 << self.rng.u32(..128),
-            _ => u128::MAX >> (128 - [7, 8, 15, 16, 31, 32, 63, 64, 127, 128][self.rng.usize(..10)]),
+            _ => {
+                u128::MAX >> (128 - [7, 8, 15, 16, 31, 32, 63, 64, 127, 128][self.rng.usize(..10)])
+            }
         };
         base.wrapping_add_signed((self.nudge() as i64).into())
     }
 
     /// Something to put into a string that has `room` for more.
     fn piece(&mut self, tape: &Tape, bytes: &[u8], room: usize, text: bool) -> Vec<u8> {
-        let run = if self.one_in(3) { room.saturating_sub(self.rng.usize(..3)) } else { self.rng.usize(..=room) };
+        let run = if self.one_in(3) {
+            room.saturating_sub(self.rng.usize(..3))
+        } else {
+            self.rng.usize(..=room)
+        };
         match self.rng.u8(..16) {
             0..3 => self.token().map_or_else(|| self.unit(text), Vec::from),
             3 => self.unit(text).into_iter().cycle().take(run).collect(),
@@ -124,7 +144,8 @@ impl Mutator<'_> {
                 // Another number in the same format.
                 let digits = bytes[at..].iter_mut().take_while(|byte| byte.is_ascii_digit());
                 for digit in digits.take(self.rng.usize(1..=4)) {
-                    *digit = b'0' + if self.rng.bool() { self.rng.u8(..3) } else { self.rng.u8(..10) };
+                    *digit =
+                        b'0' + if self.rng.bool() { self.rng.u8(..3) } else { self.rng.u8(..10) };
                 }
             }
             4 => bytes = self.piece(tape, &bytes, max, text),

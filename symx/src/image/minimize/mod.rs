@@ -25,9 +25,7 @@ impl Image {
     /// of `run`. If that cannot be repeated, or is no failure, it is the result itself.
     pub fn minimize(&self, run: &Run, deadline: Instant) -> Run {
         let End::Failed { kind, location, .. } = &run.end else { return run.clone() };
-        let is_same = |other: &Run| {
-            matches!(&other.end, End::Failed { kind: k, location: l, .. } if (k, l) == (kind, location))
-        };
+        let is_same = |other: &Run| matches!(&other.end, End::Failed { kind: k, location: l, .. } if (k, l) == (kind, location));
         let quick = self.ask(Job::Minimize, &run.tape, PATIENCE, |shared| {
             let last = shared.results.records().last()?;
             Some((tape::decode(last.bytes), last.tag == FINISHED))

@@ -41,7 +41,9 @@ pub fn int_rank(shape: IntShape, value: u64) -> u128 {
             } else {
                 let spelling = format!("{:?}", float.abs()).len() as u128;
                 let odd_nan = float.is_nan() && value != shape.float_bits(f64::NAN);
-                (spelling + u128::from(odd_nan)) << 66 | u128::from(float.abs().to_bits()) << 1 | negative
+                (spelling + u128::from(odd_nan)) << 66
+                    | u128::from(float.abs().to_bits()) << 1
+                    | negative
             }
         }
     }

@@ -133,7 +133,8 @@ impl Shrinker<'_> {
         let following = (self.best.tape.len() - at - 1).min(4);
         for lower in 0..index.min(16) {
             for dropped in 0..=following {
-                if self.attempt(|tape| drop(tape.splice(at..=at + dropped, [Draw::Choice(lower)]))) {
+                if self.attempt(|tape| drop(tape.splice(at..=at + dropped, [Draw::Choice(lower)])))
+                {
                     return;
                 }
             }
@@ -212,7 +213,9 @@ impl Shrinker<'_> {
             for group in groups.iter().filter(|group| group.len() > 1) {
                 self.descend(first.unsigned_abs() as u64, |this, magnitude| {
                     let shift = first - first.signum() * i128::from(magnitude);
-                    this.set_numbers(&group.iter().map(|&(at, n)| (at, n - shift)).collect::<Vec<_>>())
+                    this.set_numbers(
+                        &group.iter().map(|&(at, n)| (at, n - shift)).collect::<Vec<_>>(),
+                    )
                 });
             }
         } else if let Some((draw @ Draw::Bytes(_), Shape::Bytes { text, .. })) = self.draw(at) {
@@ -259,7 +262,8 @@ impl Shrinker<'_> {
                 }
             }
             Flavor::Unsigned | Flavor::Signed => {
-                if !shape.allows(0) && [shape.low, shape.high].into_iter().any(|end| set(self, end)) {
+                if !shape.allows(0) && [shape.low, shape.high].into_iter().any(|end| set(self, end))
+                {
                     return;
                 }
                 let number = shape.number(value);

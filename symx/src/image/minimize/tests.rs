@@ -31,7 +31,8 @@ fn collections_shorten_and_numbers_shrink() {
         let (items, signed) = (list(), hooks::int(16, 0x8000, 0x7fff, Flavor::Signed) as i16);
         assert!(items.iter().all(|&item| item < 1000) || signed > -70);
     }
-    let tape = vec![Draw::Len(3), Draw::Int(5), Draw::Int(987_654), Draw::Int(9), Draw::Int(0x9000)];
+    let tape =
+        vec![Draw::Len(3), Draw::Int(5), Draw::Int(987_654), Draw::Int(9), Draw::Int(0x9000)];
     assert_eq!(minimized(test, tape), [Draw::Len(1), Draw::Int(1000), Draw::Int(0x1_0000 - 70)]);
 }
 

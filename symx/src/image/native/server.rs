@@ -47,7 +47,8 @@ impl Server {
 
     /// Whether the client is still there. A supervised process leaves that to its server.
     pub fn has_client(&self) -> bool {
-        let mut wait = libc::pollfd { fd: self.client.as_raw_fd(), events: libc::POLLRDHUP, revents: 0 };
+        let mut wait =
+            libc::pollfd { fd: self.client.as_raw_fd(), events: libc::POLLRDHUP, revents: 0 };
         // SAFETY: there is one entry.
         self.pid != std::process::id() || unsafe { libc::poll(&mut wait, 1, 0) } <= 0
     }

@@ -89,7 +89,10 @@ impl Trial {
             _ => instruction.is_string_instruction() && [Slot::RSI, Slot::RDI].contains(&slot),
         };
         let fixed = [Slot::RSP, Slot::FS_BASE, Slot::MXCSR].contains(&slot);
-        !(fixed || implicit || holds(instruction.memory_base()) || holds(instruction.memory_index()))
+        !(fixed
+            || implicit
+            || holds(instruction.memory_base())
+            || holds(instruction.memory_index()))
     }
 
     fn epilogue(&self) -> Addr {
