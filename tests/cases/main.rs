@@ -1,0 +1,28 @@
+//! Symbolic tests, each with its expected result written above it. There is one module per topic.
+//!
+//! ```text
+//! //= failed kind=panic "attempt to add with overflow"
+//! #[symbolic_test]
+//! fn sum_overflows(a: u8, b: u8) { let _ = a + b; }
+//! ```
+//!
+//! | After `//=` | The report must have |
+//! |---|---|
+//! | `proved`, `failed`, `incomplete`, `vacuous`, `error` | that verdict; `no-alarm` is `proved` or `incomplete` |
+//! | `kind=KIND`, `reason=KIND` | a failure, or a reason, of that kind |
+//! | `"text"` | the text in a failure, an input, a reason, an assumption or the error |
+//! | `forks<=10`, `merges>=1` | that bound on a counter under `stats` |
+//! | `SYMX_JOBS=2` | nothing: the case runs with that variable |
+//! | `at (3, 4)` | nothing: the rest of the line names an input for the reader |
+//!
+//! A case with no such line must be proved. Give one that cannot finish a `max_steps`, as the
+//! timeout here is too long to matter. A plain `#[test]` does not run in these files.
+
+mod support;
+
+// One line for each topic, in alphabetical order.
+mod basics;
+
+fn main() -> std::process::ExitCode {
+    support::main()
+}

@@ -1,0 +1,49 @@
+//! Runs each case in a process of its own, and compares its report with its `//=` line.
+
+mod expectation;
+
+use expectation::Expectation;
+use libtest_mimic::{Arguments, Failed, Trial};
+use std::path::Path;
+use std::process::{Command, ExitCode};
+use std::{env, fs};
+use symx_runtime::Test;
+
+/// With this variable, the executable is an ordinary file of symbolic tests.
+const PLAIN: &str = "PLAIN_CASES";
+const HAS_ENGINE: bool = cfg!(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"));
+
+pub fn main() -> ExitCode {
+    if env::var_os(PLAIN).is_some() {
+        return symx::__private::main();
+    }
+    let trials = symx_runtime::tests().into_iter().map(|test| {
+        let ignored = test.ignore.is_some() || !HAS_ENGINE;
+        Trial::test(test.name(), || check(test)).with_ignored_flag(ignored)
+    });
+    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+}
+
+/// The text after the `//=` that is above the test's function, with no blank line in between.
+fn line_above(test: &Test) -> Result<String, Failed> {
+    let source = fs::read_to_string(Path::new(test.manifest_dir).join("..").join(test.file))?;
+    let above: Vec<_> = source.lines().take(test.line as usize).map(str::trim).collect();
+    let mut header = above.iter().rev().take_while(|line| !matches!(**line, "" | "}"));
+    Ok(header.find_map(|line| line.strip_prefix("//=")).unwrap_or("proved").to_owned())
+}
+
+fn check(test: &Test) -> Result<(), Failed> {
+    let line = line_above(test)?;
+    let expectation = Expectation::parse(&line)?;
+    let reports = tempfile::tempdir()?;
+    let mut command = Command::new(env::current_exe()?);
+    command.args(["--exact", &test.name(), "--include-ignored"]).env(PLAIN, "1");
+    command.env("SYMX_REPORT_DIR", reports.path()).env("SYMX_WRITE", "never");
+    let output = command.envs(expectation.variables()).output()?;
+    let printed = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
+    let Some(file) = fs::read_dir(reports.path())?.next() else {
+        return Err(format!("no report ({})\n{printed}", output.status).into());
+    };
+    let report = serde_json::from_slice(&fs::read(file?.path())?)?;
+    expectation.check(&report).map_err(|problem| format!("{problem}\n//={line}\n{printed}").into())
+}
