@@ -4,6 +4,7 @@ pub use crate::__register as register;
 pub use crate::job::{Job, Returned};
 pub use crate::registry::Entry;
 pub use crate::script::Given;
+pub use crate::setup::SetupSite;
 pub use crate::source::Source;
 pub use crate::source::adapter::{filter, len, max_len};
 pub use crate::source::product::{Field, Shape, product};

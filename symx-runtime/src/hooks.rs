@@ -29,6 +29,42 @@ pub enum Fault {
     DidNotPanic,
 }
 
+/// What [`hint`] says. Most stand for the function of [`crate::interpreter`] with the same name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u64)]
+pub enum Hint {
+    /// The test's `setup!`s have run.
+    SetUp,
+    /// Asks whether the engine is running this code.
+    IsExploring,
+    /// Takes a file, a program counter and a line.
+    Declare,
+    /// Takes a function's name.
+    NeutralizeHash,
+    /// Takes nothing.
+    RoundUp,
+    /// Asks about the bytes.
+    IsSymbolic,
+    /// Takes a function's name and another's address.
+    Replace,
+    /// Takes whether the next call of a replaced function is to reach the function itself.
+    Original,
+}
+
+impl Hint {
+    /// Each hint, at the index of its number.
+    pub const ALL: [Self; 8] = [
+        Self::SetUp,
+        Self::IsExploring,
+        Self::Declare,
+        Self::NeutralizeHash,
+        Self::RoundUp,
+        Self::IsSymbolic,
+        Self::Replace,
+        Self::Original,
+    ];
+}
+
 /// Supplies inputs to a native run and hears what happened in it.
 pub trait Driver: Sync {
     /// See [`int`].
@@ -183,6 +219,12 @@ pub unsafe extern "C-unwind" fn contains(
 pub extern "C-unwind" fn hlpc(pc: u64, opcode: u64) {
     // The text keeps the optimizer from dropping the call, or folding this hook into another.
     std::hint::black_box((pc, opcode, "hlpc"));
+}
+
+/// Gives the engine a hint, with a run of bytes and two numbers. Natively the answer is zero.
+#[inline(never)]
+pub extern "C-unwind" fn hint(hint: Hint, bytes: *const u8, len: usize, a: u64, b: u64) -> u64 {
+    std::hint::black_box((0, hint, bytes, len, a, b)).0
 }
 
 /// [`hlpc`] for interpreters written in C: `void symx_log_hlpc(uint64_t pc, uint32_t opcode)`.

@@ -31,6 +31,9 @@ impl Job<'_> {
         parameters: &F,
         body: impl FnOnce(F::Values) -> R,
     ) {
+        if matches!(self, Self::Run | Self::Replay(_)) {
+            test.set_up();
+        }
         let values = match self {
             Self::Run if hooks::describing() == 0 => parameters.draw(&Scope::TOP),
             Self::Run => describe(test, parameters),

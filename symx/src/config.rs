@@ -23,6 +23,7 @@ pub enum Search {
     RandomPath,
     Coverage,
     Cupa,
+    CupaCoverage,
     Concolic,
 }
 

@@ -143,6 +143,43 @@ pub struct Coverage {
     pub steps: Vec<Step>,
 }
 
+/// An instruction that `log_hlpc` reported.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ScriptInstruction {
+    pub pc: u64,
+    pub opcode: u32,
+    /// The instructions that ran right after it.
+    pub next: Vec<u64>,
+}
+
+/// What an exploration reached of the scripts that an interpreter ran.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ScriptCoverage {
+    /// The control-flow graph, in order of `pc`.
+    pub instructions: Vec<ScriptInstruction>,
+    /// The lines that have a declared instruction, in order.
+    pub lines: Vec<Line>,
+}
+
+impl ScriptCoverage {
+    /// Adds what another part of the same exploration reached.
+    pub fn absorb(&mut self, other: Self) {
+        self.instructions.extend(other.instructions);
+        self.instructions.sort_by_key(|instruction| instruction.pc);
+        self.instructions.dedup_by(|dropped, kept| {
+            if dropped.pc == kept.pc {
+                kept.next.append(&mut dropped.next);
+                kept.next.sort_unstable();
+                kept.next.dedup();
+            }
+            dropped.pc == kept.pc
+        });
+        self.lines.extend(other.lines);
+        self.lines.sort_by_key(|line| (line.file.clone(), line.line, !line.reached));
+        self.lines.dedup_by(|a, b| (&a.file, a.line) == (&b.file, b.line));
+    }
+}
+
 /// Everything that an exploration found.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
@@ -157,8 +194,7 @@ pub struct Outcome {
     pub cover_labels: Vec<String>,
     /// Each `cover!` label that held, with an input.
     pub covered: Vec<(String, Case)>,
-    /// The `log_hlpc` locations that were reached.
-    pub script_locations: Vec<u64>,
+    pub script: Option<ScriptCoverage>,
     /// The costliest lines first.
     pub hot_spots: Vec<HotSpot>,
     pub coverage: Option<Coverage>,

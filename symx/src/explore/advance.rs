@@ -56,6 +56,7 @@ impl Engine<'_> {
                     self.stats.path_multiplicity += 1.0 + info.merged_paths;
                     if info.local.script.location.is_some() {
                         self.script_paths.insert(info.local.script.trace);
+                        self.world.script.measure();
                     }
                     return Progress::Ended;
                 }

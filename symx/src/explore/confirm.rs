@@ -107,7 +107,7 @@ impl Engine<'_> {
 
     /// Runs the test in the machine on one input, with its checks on. The running state is lost.
     pub fn run_concretely(&mut self, tape: Tape) -> Result<Option<Failure>, String> {
-        let mut task = self.root.clone();
+        let mut task = self.start.clone();
         task.info.local.inputs = Inputs::replaying(tape);
         let mut info = self.enter(task);
         (self.m.tracing, self.world.confirming) = (true, true);

@@ -27,6 +27,8 @@ pub struct Engine<'a> {
     pub stats: Stats,
     pub sink: &'a mut dyn FnMut(Event),
     /// The test at its first instruction.
+    pub start: Task,
+    /// The test before it draws its first input, which is after any set-up.
     pub root: Task,
     /// The other sides of the running task's forks, for the scheduler to take.
     pub spawned: Vec<Box<Task>>,
@@ -51,8 +53,10 @@ impl<'a> Engine<'a> {
         let mut m =
             Machine::new(image, Solver::new(config, budget.deadline), code, entry, TEST_RETURN)
                 .map_err(|stop| format!("the test's stack cannot be written: {stop:?}"))?;
+        let start = Task { state: m.leave(), info: Info::default() };
         Ok(Self {
-            root: Task { state: m.leave(), info: Info::default() },
+            root: start.clone(),
+            start,
             m,
             world,
             config,
@@ -118,6 +122,13 @@ impl<'a> Engine<'a> {
         let stats = self.current_stats();
         let image = Rc::clone(&self.m.image);
         let failed = !self.confirmed.failures.is_empty();
+        if !failed
+            && self.findings.is_complete()
+            && let Some((name, at)) = self.world.hinted.find_inlined(&image, &self.m.code.reached)
+        {
+            let detail = format!("a hint for `{name}`, which is also inlined");
+            self.findings.dropped(ReasonKind::Unsupported, detail, [at].into());
+        }
         let explains = self.config.coverage || !(failed || self.findings.is_complete());
         let covered = std::mem::take(&mut self.world.covered);
         let outcome = Outcome {
@@ -131,7 +142,7 @@ impl<'a> Engine<'a> {
                 .into_iter()
                 .map(|(label, tape)| (label, image.run(&tape, true).case))
                 .collect(),
-            script_locations: self.world.script_locations.iter().copied().collect(),
+            script: self.world.script.coverage(),
             hot_spots: if explains { self.findings.hot_spots(&image) } else { Vec::new() },
             coverage: None,
             stats,

@@ -10,6 +10,7 @@ mod frontier;
 mod lane;
 mod schedule;
 mod search;
+mod setup;
 mod task;
 
 use crate::config::Config;
@@ -29,6 +30,9 @@ pub fn run(
     let started = Instant::now();
     let entry = (Addr(test.run as usize as u64), 0);
     let mut engine = Engine::new(Image::capture(test)?, entry, config, started, sink)?;
+    if test.has_setup() {
+        engine.set_up();
+    }
     schedule::explore(&mut engine);
     Ok(engine.into_outcome())
 }

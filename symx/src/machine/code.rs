@@ -66,6 +66,16 @@ impl Code {
         Rc::clone(&self.entry(start).block)
     }
 
+    /// From now on, stops at `start`. Gives false, having done nothing, if it stops there already.
+    pub fn intercept(&mut self, start: Addr, which: Intercept) -> bool {
+        if self.intercepts.contains_key(&start) {
+            return false;
+        }
+        self.intercepts.insert(start, which);
+        self.entry(start).intercept = Some(which);
+        true
+    }
+
     /// How often the block at `start` has run.
     pub fn visits(&self, start: Addr) -> u32 {
         self.by_start.get(&start).map_or(0, |&index| self.entries[index as usize].visits)

@@ -32,6 +32,7 @@ pub fn register(registry: &mut Registry) {
 }
 
 fn allocate(call: &mut Call, size: Value, align: u64, contents: Contents) -> Result<(), Stop> {
+    let size = super::script::allocation_size(call, size);
     let block = call.m.allocate(size, align, contents)?;
     call.finish(block.map_or(0, |block| block.0))
 }
@@ -71,6 +72,7 @@ fn realloc(call: &mut Call) -> Result<(), Stop> {
         release(call, old)?;
         return call.finish(0);
     }
+    let size = super::script::allocation_size(call, size);
     let kept =
         if call.m.is_modelled(old) { None } else { Some(call.m.concrete(size, Need::Exact)?) };
     let Some(new) =

@@ -27,12 +27,6 @@ pub fn register(registry: &mut Registry) {
     registry.function(hooks::cover as *const (), cover);
     registry.function(hooks::concretize as *const (), concretize);
     registry.function(hooks::contains as *const (), contains);
-    registry.function(hooks::hlpc as *const (), |call| {
-        let location = call.number(0)?;
-        call.local.script.advance(location);
-        call.world.script_locations.insert(location);
-        call.finish(0)
-    });
 }
 
 fn int(call: &mut Call) -> Result<(), Stop> {

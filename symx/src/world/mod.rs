@@ -15,7 +15,7 @@ mod syscall;
 
 pub use inputs::Inputs;
 pub use registry::TEST_RETURN;
-pub use script::Script;
+pub use script::{Instruction, Script};
 
 use crate::config::{Config, Ffi};
 use crate::expr::{Term, Terms};
@@ -41,8 +41,9 @@ pub struct World {
     pub covered: BTreeMap<String, Tape>,
     /// Whether the run is a concrete one whose failure message is wanted.
     pub confirming: bool,
-    /// The `log_hlpc` locations that any path has reached.
-    pub script_locations: BTreeSet<u64>,
+    /// What `log_hlpc` has shown of the script, over all paths.
+    pub script: script::Graph,
+    pub hinted: script::Hinted,
     variables: inputs::Variables,
     catchers: panic::Catchers,
     models: Vec<Model>,
@@ -80,6 +81,8 @@ impl World {
         memory::register(&mut registry);
         strings::register(&mut registry);
         panic::register(&mut registry);
+        let mut hinted = script::register(&mut registry);
+        hinted.enabled = config.uses(crate::config::Technique::InterpreterHints);
         let (models, intercepts) = registry.finish();
         let world = Self {
             assumptions: BTreeSet::new(),
@@ -87,7 +90,8 @@ impl World {
             cover_labels: BTreeSet::new(),
             covered: BTreeMap::new(),
             confirming: false,
-            script_locations: BTreeSet::new(),
+            script: script::Graph::default(),
+            hinted,
             variables: inputs::Variables::default(),
             catchers: panic::Catchers::default(),
             models,

@@ -32,6 +32,12 @@ impl<'a> Registry<'a> {
         });
     }
 
+    /// A model for functions that are only named once the test is running.
+    pub fn unplaced(&mut self, model: Model) -> Intercept {
+        self.models.push(model);
+        Intercept(self.models.len() as u16 - 1)
+    }
+
     /// Models a function of this executable, given as a pointer.
     pub fn function(&mut self, function: *const (), model: Model) {
         self.at(Addr(function as u64), model);

@@ -3,13 +3,16 @@
 //! Except under `bfs`, a chosen task follows its model for a whole quantum, usually to its end.
 
 mod classes;
+mod cupa;
 mod ordered;
 mod random_path;
 
 use super::task::Task;
 use crate::config::Search;
 use crate::ir::Addr;
-use classes::{Cupa, LeastTried};
+use crate::world::Instruction;
+use classes::LeastTried;
+use cupa::{Aim, Cupa};
 use ordered::{BreadthFirst, DepthFirst, Generational};
 use random_path::RandomPath;
 
@@ -17,7 +20,7 @@ use random_path::RandomPath;
 pub type Ticket = u64;
 
 /// What a strategy may know about a task.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Traits {
     pub pc: Addr,
     /// How often the block at `pc` has run.
@@ -26,19 +29,21 @@ pub struct Traits {
     pub context: u64,
     pub depth: u32,
     /// The last `log_hlpc` location.
-    pub script_location: Option<u64>,
+    pub script_location: Option<std::rc::Rc<Instruction>>,
+    /// Names the task's node in the script's execution tree.
+    pub script_trace: u64,
 }
 
 impl Traits {
     pub fn of(task: &Task, visits: u32) -> Self {
         let info = &task.info;
-        let script_location = info.local.script.location;
         Self {
             pc: task.state.pc,
             visits,
             context: info.context,
             depth: info.depth,
-            script_location,
+            script_location: info.local.script.location.clone(),
+            script_trace: info.local.script.trace,
         }
     }
 }
@@ -59,7 +64,8 @@ pub fn strategy(search: Search, seed: u64) -> Box<dyn Strategy> {
         Search::Bfs => Box::new(BreadthFirst::default()),
         Search::RandomPath => Box::new(RandomPath::new(seed)),
         Search::Coverage => Box::new(LeastTried::new(seed)),
-        Search::Cupa => Box::new(Cupa::new(seed)),
+        Search::Cupa => Box::new(Cupa::new(Aim::Paths, seed)),
+        Search::CupaCoverage => Box::new(Cupa::new(Aim::Coverage, seed)),
         Search::Concolic => Box::new(Generational::default()),
         Search::Auto => {
             let parts = [Search::Coverage, Search::Cupa, Search::RandomPath, Search::Dfs];

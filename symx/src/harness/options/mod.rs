@@ -74,6 +74,7 @@ const SEARCHES: &[(&str, Search)] = &[
     ("random-path", Search::RandomPath),
     ("coverage", Search::Coverage),
     ("cupa", Search::Cupa),
+    ("cupa-coverage", Search::CupaCoverage),
     ("concolic", Search::Concolic),
 ];
 const FFIS: &[(&str, Ffi)] = &[

@@ -3,6 +3,7 @@
 mod advice;
 mod diagnostic;
 pub(super) mod progress;
+mod script;
 pub mod terminal;
 #[cfg(test)]
 mod tests;
@@ -84,6 +85,7 @@ pub fn result_line(report: &Report, palette: Palette) -> String {
         Verdict::Error => parts.extend(report.error.clone()),
     }
     if report.explored && report.verdict != Verdict::Failed {
+        parts.extend(script::summary(report));
         for (title, items) in [("bounds", &report.bounds), ("assuming", &report.assumptions)] {
             if !items.is_empty() {
                 parts.push(format!("{title}: {}", items.join(", ")));
@@ -114,6 +116,7 @@ pub fn details(report: &Report) -> String {
     for (label, case) in &report.covered {
         lines.push(format!("covered {label:?}: {}", inputs(case)));
     }
+    lines.extend(script::missed_lines(report));
     if report.verdict == Verdict::Incomplete {
         lines.extend(report.reasons.iter().skip(FEW).map(|more| format!("also {}", reason(more))));
         for spot in report.hot_spots.iter().take(FEW) {

@@ -160,7 +160,7 @@ pub struct Report {
     pub cover_labels: Vec<String>,
     /// The labels that held, each with an input.
     pub covered: Vec<(String, Case)>,
-    pub script_locations: Vec<u64>,
+    pub script: Option<crate::outcome::ScriptCoverage>,
     pub hot_spots: Vec<HotSpot>,
     pub coverage: Option<Coverage>,
 }
@@ -173,7 +173,7 @@ impl Report {
         self.satisfiable = outcome.satisfiable;
         self.cover_labels.extend(outcome.cover_labels);
         self.covered = outcome.covered;
-        self.script_locations = outcome.script_locations;
+        self.script = outcome.script;
         self.hot_spots = outcome.hot_spots;
         self.coverage = outcome.coverage;
         self.stats = outcome.stats;

@@ -67,9 +67,9 @@ fn add(mut whole: Report, part: Report) -> Report {
     });
     extend_with_new(&mut whole.covered, part.covered, |(label, _)| label.clone());
     whole.cover_labels.extend(part.cover_labels);
-    whole.script_locations.extend(part.script_locations);
-    whole.script_locations.sort_unstable();
-    whole.script_locations.dedup();
+    if let Some(script) = part.script {
+        whole.script.get_or_insert_default().absorb(script);
+    }
     for spot in part.hot_spots {
         match whole.hot_spots.iter_mut().find(|known| known.location == spot.location) {
             Some(known) => {

@@ -100,7 +100,14 @@ fn on_panic(info: &PanicHookInfo) {
         let _ = writeln!(std::io::stderr(), "a thread panicked at {place}:\n{message}");
     }
     crash::forget_panic();
-    shared.panic.push(0, &[place.line().into(), place.column().into()], place.file().as_bytes());
+    match symx_runtime::interpreter::take_blamed() {
+        Some((file, line)) => shared.panic.push(0, &[line.into(), 1], file.as_bytes()),
+        None => shared.panic.push(
+            0,
+            &[place.line().into(), place.column().into()],
+            place.file().as_bytes(),
+        ),
+    };
     shared.panic.push(0, &[], shorten(message));
     if describing || state.purpose == Purpose::Check && !is_user_file(place.file()) {
         crash::record_stack(false);
