@@ -52,6 +52,7 @@ impl Engine<'_> {
                 Stop::Assume(cond) if self.assume(info, cond) => {}
                 Stop::Assume(_) | Stop::Rejected => return Progress::Ended,
                 Stop::Finished => {
+                    self.offer_input(info);
                     self.stats.paths += 1;
                     self.stats.path_multiplicity += 1.0 + info.merged_paths;
                     if info.local.script.location.is_some() {

@@ -62,34 +62,38 @@ impl Engine<'_> {
     pub fn try_input(&mut self, tape: &Tape, in_engine: bool) -> bool {
         let native = (!in_engine).then(|| self.m.image.run(tape, false));
         self.stats.native_runs += u64::from(native.is_some());
-        let failure = match native {
-            Some(run @ Run { end: End::Failed { .. }, .. }) => self.minimized_natively(&run),
-            Some(Run { end: End::Passed | End::Rejected, .. }) => None,
-            Some(Run { end: End::Effect | End::Hung, .. }) | None => self.minimized_in_engine(tape),
-        };
-        let Some(failure) = failure else { return false };
+        match native {
+            Some(run @ Run { end: End::Failed { .. }, .. }) => self.report_natively(&run),
+            Some(Run { end: End::Passed | End::Rejected, .. }) => return false,
+            Some(Run { end: End::Effect | End::Hung, .. }) | None => {
+                let Some(failure) = self.minimized_in_engine(tape) else { return false };
+                self.report(failure);
+            }
+        }
+        true
+    }
+
+    fn report(&mut self, failure: Failure) {
         let same_place =
             |known: &Failure| (known.kind, &known.location) == (failure.kind, &failure.location);
         if !self.confirmed.failures.iter().any(same_place) {
             (self.sink)(Event::Failure(Box::new(failure.clone())));
             self.confirmed.failures.push(failure);
         }
-        true
     }
 
-    fn minimized_natively(&mut self, run: &Run) -> Option<Failure> {
+    /// Reports a failed native run, minimized.
+    pub fn report_natively(&mut self, run: &Run) {
         let run = self.m.image.minimize(run, Instant::now() + RUN_MINIMIZING);
-        let End::Failed { kind, message, location } = run.end else { return None };
+        let End::Failed { kind, message, location } = run.end else { return };
         let (case, output, backtrace) = (run.case, run.output, run.backtrace);
-        Some(Failure {
-            kind,
-            message,
-            location,
-            case,
-            confirmed_by: Witness::Native,
-            output,
-            backtrace,
-        })
+        let confirmed_by = Witness::Native;
+        self.report(Failure { kind, message, location, case, confirmed_by, output, backtrace });
+    }
+
+    /// Whether the machine's checks stop this input within so many steps. The running state is lost.
+    pub fn has_memory_error(&mut self, tape: &Tape, steps: u64) -> bool {
+        matches!(self.replay(tape.clone(), steps), Ok(Some(fault)) if needs_engine(fault.kind))
     }
 
     fn minimized_in_engine(&mut self, tape: &Tape) -> Option<Failure> {
@@ -107,20 +111,24 @@ impl Engine<'_> {
 
     /// Runs the test in the machine on one input, with its checks on. The running state is lost.
     pub fn run_concretely(&mut self, tape: Tape) -> Result<Option<Failure>, String> {
+        Ok(self.replay(tape, u64::MAX)?.map(|fault| self.describe(*fault)))
+    }
+
+    fn replay(&mut self, tape: Tape, steps: u64) -> Result<Option<Box<Fault>>, String> {
         let mut task = self.start.clone();
         task.info.local.inputs = Inputs::replaying(tape);
         let mut info = self.enter(task);
         (self.m.tracing, self.world.confirming) = (true, true);
-        let ended = self.follow_model(&mut info);
+        let ended = self.follow_model(&mut info, self.m.steps.saturating_add(steps));
         (self.m.tracing, self.world.confirming) = (false, false);
-        Ok(ended?.map(|fault| self.describe(*fault)))
+        ended
     }
 
     /// Uninitialized memory is symbolic even now, so questions get the model's answer.
-    fn follow_model(&mut self, info: &mut Info) -> Result<Option<Box<Fault>>, String> {
+    fn follow_model(&mut self, info: &mut Info, until: u64) -> Result<Option<Box<Fault>>, String> {
         let deadline = self.budget.deadline.max(Instant::now()) + GRACE;
         loop {
-            match self.run_machine(info, self.m.steps + REPLAY_QUANTUM, 0) {
+            match self.run_machine(info, until.min(self.m.steps + REPLAY_QUANTUM), 0) {
                 Stop::Branch { cond, then, otherwise } => {
                     self.m.jump(if self.m.example(Value::Term(cond)) != 0 {
                         then
@@ -141,7 +149,7 @@ impl Engine<'_> {
                 }
                 Stop::Paused | Stop::Watched | Stop::Intercept(_) | Stop::Syscall(_) => {}
             }
-            if Instant::now() > deadline {
+            if Instant::now() > deadline || self.m.steps >= until {
                 return Err("the case did not finish in the engine before the timeout".to_owned());
             }
         }

@@ -3,6 +3,7 @@
 use super::budget::Budget;
 use super::confirm::Confirmed;
 use super::findings::Findings;
+use super::hybrid::Hybrid;
 use super::task::{Info, Task};
 use crate::config::{Config, Ffi};
 use crate::image::Image;
@@ -24,6 +25,7 @@ pub struct Engine<'a> {
     pub budget: Budget,
     pub findings: Findings,
     pub confirmed: Confirmed,
+    pub hybrid: Hybrid,
     pub stats: Stats,
     pub sink: &'a mut dyn FnMut(Event),
     /// The test at its first instruction.
@@ -64,6 +66,7 @@ impl<'a> Engine<'a> {
             budget,
             findings: Findings::default(),
             confirmed: Confirmed::default(),
+            hybrid: Hybrid::new(config),
             stats: Stats::default(),
             sink,
             spawned: Vec::new(),

@@ -7,6 +7,7 @@ mod engine;
 mod findings;
 mod fork;
 mod frontier;
+mod hybrid;
 mod lane;
 mod schedule;
 mod search;

@@ -11,7 +11,11 @@ pub fn explore(engine: &mut Engine) {
     let mut lane = Lane::new(engine.config.search, engine.config.seed);
     lane.add(engine, Box::new(engine.root.clone()));
     let mut reported = Instant::now();
-    while !lane.is_done() && !engine.has_enough_failures() {
+    while !lane.is_done() {
+        engine.exchange();
+        if engine.has_enough_failures() {
+            break;
+        }
         if let Some(kind) = engine.budget.spent(engine.m.steps) {
             lane.abandon(engine, kind);
             break;

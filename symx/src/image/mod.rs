@@ -2,6 +2,7 @@
 //!
 //! The engine runs inside the guest, so code has the same address in the engine and the snapshot.
 
+mod boundaries;
 mod elf;
 mod fuzz;
 mod lines;
@@ -14,6 +15,7 @@ mod symbols;
 mod tape;
 mod unwind;
 
+pub use boundaries::boundary_inputs;
 pub use fuzz::{Finding, Fuzzer};
 pub use lines::Frame;
 pub use native::{End, Run};

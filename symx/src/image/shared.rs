@@ -100,8 +100,10 @@ pub struct Shared {
     pub trace: Trace,
     /// How often the fuzzer has run the test.
     pub runs: AtomicU64,
-    /// Nonzero while the fuzzer should rest.
-    pub paused: AtomicU64,
+    /// When it last reached new code, counted from its start.
+    pub discovered_us: AtomicU64,
+    /// Nonzero while a failure waits in `results`.
+    pub alarm: AtomicU64,
     /// The tapes that fuzzing or minimizing came up with.
     pub results: Log<{ 64 << 20 }>,
     /// The client's requests.
@@ -132,6 +134,15 @@ impl Mapping {
         match unsafe { libc::mmap(null, len, access, libc::MAP_SHARED, file.as_raw_fd(), 0) } {
             libc::MAP_FAILED => Err(io::Error::last_os_error()),
             start => Ok(Self(start.cast())),
+        }
+    }
+
+    /// Another mapping of the same memory.
+    pub fn duplicate(&self) -> Option<Self> {
+        // SAFETY: an old size of zero asks for a new mapping, and leaves this one as it is.
+        match unsafe { libc::mremap(self.0.cast(), 0, size_of::<Shared>(), libc::MREMAP_MAYMOVE) } {
+            libc::MAP_FAILED => None,
+            start => Some(Self(start.cast())),
         }
     }
 

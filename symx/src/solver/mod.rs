@@ -98,6 +98,11 @@ impl Solver {
         self.smt.deadline = deadline;
     }
 
+    /// While `alarm` is nonzero, Z3 is interrupted and its queries are left unanswered.
+    pub fn set_alarm(&mut self, alarm: &'static std::sync::atomic::AtomicU64) {
+        self.smt.alarm = Some(alarm);
+    }
+
     /// Starts the counters again, so that a worker reports only its own work.
     pub fn after_fork(&mut self) {
         self.stats = SolverStats::default();

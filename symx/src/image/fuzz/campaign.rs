@@ -3,7 +3,8 @@
 use super::coverage::Coverage;
 use super::dictionary::Dictionary;
 use super::mutate::Mutator;
-use super::{CONSTANT, INTERESTING, SEED, TOKEN};
+use super::pace::Pace;
+use super::{INTERESTING, SEED};
 use crate::image::native::{self, Ending, Server};
 use crate::image::tape::{self, Layout, Tape};
 use fastrand::Rng;
@@ -33,6 +34,7 @@ pub struct Parent {
 pub struct Campaign<'a> {
     server: &'a Server,
     rng: Rng,
+    pace: Pace,
     /// The first is a recent input, whatever it reached, so that mutations can pile up.
     corpus: Vec<Parent>,
     dictionary: Dictionary,
@@ -43,9 +45,9 @@ pub struct Campaign<'a> {
 }
 
 impl<'a> Campaign<'a> {
-    pub fn new(server: &'a Server, rng: Rng) -> Self {
+    pub fn new(server: &'a Server, rng: Rng, pace: Pace) -> Self {
         let (corpus, dictionary) = (Vec::new(), Dictionary::default());
-        Self { server, rng, corpus, dictionary, requests_read: 0, parent: 0, burst_left: 0 }
+        Self { server, rng, pace, corpus, dictionary, requests_read: 0, parent: 0, burst_left: 0 }
     }
 
     /// Fuzzes until an input fails in a way that is not among `known_failures`.
@@ -80,7 +82,7 @@ impl<'a> Campaign<'a> {
             let (mut tape, is_seed) =
                 waiting.map_or_else(|| self.next_input(), |tape| (tape, true));
             let mut hints = Dictionary::default();
-            let mut reached_more = false;
+            let mut reached = Vec::new();
             // A function gets its breakpoints once it has been entered, so the input runs again.
             for _ in 0..MAX_NEW_DEPTH {
                 coverage.iter_mut().for_each(Coverage::discard_hits);
@@ -90,14 +92,16 @@ impl<'a> Campaign<'a> {
                 let Some(news) = coverage.as_mut().and_then(|it| it.take_hits(&mut hints)) else {
                     break;
                 };
-                reached_more = true;
+                reached.extend(news.blocks.iter().map(|block| block.0));
                 if !news.entered_function {
                     break;
                 }
                 tape = shared.trace.read().0;
             }
-            if reached_more && !reported && Ending::of(shared) == Ending::Passed {
-                shared.results.push(INTERESTING, &[], &tape::encode(&shared.trace.read().0));
+            let reached_more = !reached.is_empty();
+            if reached_more && !reported {
+                self.pace.discovered(server);
+                shared.results.push(INTERESTING, &reached, &tape::encode(&shared.trace.read().0));
             }
             self.consider(reached_more || is_seed, hints);
         }
@@ -135,19 +139,13 @@ impl<'a> Campaign<'a> {
     /// The next input, and whether it came from the engine.
     fn next_input(&mut self) -> (Tape, bool) {
         let shared = self.server.shared;
-        while shared.paused.load(Ordering::Relaxed) != 0 && self.server.has_client() {
-            self.server.beat();
-            std::thread::sleep(Duration::from_millis(5));
-        }
+        self.pace.rest(self.server);
         if self.corpus.is_empty() && shared.runs.load(Ordering::Relaxed) == 0 {
             return (Tape::new(), false);
         }
         while let Some(request) = shared.requests.next(&mut self.requests_read) {
-            match (request.tag, request.words) {
-                (SEED, _) => return (tape::decode(request.bytes), true),
-                (CONSTANT, &[constant]) => self.dictionary.add_constant(constant),
-                (TOKEN, _) => self.dictionary.add_token(request.bytes),
-                _ => {}
+            if request.tag == SEED {
+                return (tape::decode(request.bytes), true);
             }
         }
         if self.corpus.is_empty() {

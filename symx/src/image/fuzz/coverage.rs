@@ -54,6 +54,7 @@ extern "C" fn on_trap(_: libc::c_int, _: *mut libc::siginfo_t, context: *mut lib
 
 /// What a run reached for the first time.
 pub struct News {
+    pub blocks: Vec<Addr>,
     pub entered_function: bool,
 }
 
@@ -124,7 +125,7 @@ impl Coverage {
                 hints.extend(&used);
             }
         }
-        (!hits.is_empty()).then_some(News { entered_function })
+        (!hits.is_empty()).then_some(News { blocks: hits, entered_function })
     }
 
     fn is_code(&self, addr: Addr) -> bool {

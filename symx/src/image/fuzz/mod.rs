@@ -7,32 +7,34 @@ mod campaign;
 mod coverage;
 mod dictionary;
 mod mutate;
+mod pace;
 mod strings;
 
 use super::native::{self, Ending, Server};
 use super::snapshot::{Connection, Service};
 use super::{Image, Tape, tape};
+use crate::ir::Addr;
+use crate::outcome::FailureKind;
 use campaign::Campaign;
+use pace::Pace;
 use std::io::Write;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 /// An input that the engine should look at.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Finding {
     /// It failed in a fresh process, unlike any input before it.
-    Failing(Tape),
-    /// It reached code that no input before it did.
-    Interesting(Tape),
+    Failing(Tape, FailureKind),
+    /// It reached these blocks, which no input before it did.
+    Interesting(Tape, Vec<Addr>),
     /// It would have an effect outside, so only the engine can run it.
     Effect(Tape),
 }
 
 /// The tags of requests.
 const SEED: u8 = 0;
-const CONSTANT: u8 = 1;
-const TOKEN: u8 = 2;
-const RANDOM_SEED: u8 = 3;
+const RANDOM_SEED: u8 = 1;
 /// The tags of results.
 const FAILING: u8 = 0;
 const INTERESTING: u8 = 1;
@@ -44,6 +46,8 @@ const MAX_EFFECTS: usize = 16;
 /// The engine's handle on a running fuzzer, which ends when this is dropped.
 pub struct Fuzzer {
     connection: Connection,
+    /// A second mapping of the connection's memory, which the solver may keep.
+    alarm: &'static AtomicU64,
     polled: usize,
 }
 
@@ -53,45 +57,56 @@ impl Image {
         let connection = self.snapshot.connect(Service::Fuzzing).ok()?;
         connection.shared.requests.push(RANDOM_SEED, &[seed], &[]);
         (&connection.stream).write_all(&[0]).ok()?;
-        Some(Fuzzer { connection, polled: 0 })
+        let alarm = &connection.shared.duplicate()?.leak().alarm;
+        Some(Fuzzer { connection, alarm, polled: 0 })
     }
 }
 
 impl Fuzzer {
+    /// Whether this process started it, and did not just inherit the handle.
+    pub fn is_ours(&self) -> bool {
+        self.connection.is_ours()
+    }
+
     /// Offers an input to run and to mutate.
     pub fn add_seed(&mut self, tape: &Tape) {
-        self.connection.shared.requests.push(SEED, &[], &tape::encode(tape));
+        // The log has room for only one writer.
+        if self.is_ours() {
+            self.connection.shared.requests.push(SEED, &[], &tape::encode(tape));
+        }
     }
 
-    /// Offers a number that the code compares with.
-    pub fn add_constant(&mut self, constant: u64) {
-        self.connection.shared.requests.push(CONSTANT, &[constant], &[]);
+    /// A word that is nonzero from when a failure is found until [`Self::poll`] has given it.
+    pub fn alarm(&self) -> &'static AtomicU64 {
+        self.alarm
     }
 
-    /// Offers a string that the code compares with.
-    pub fn add_token(&mut self, token: &[u8]) {
-        self.connection.shared.requests.push(TOKEN, &[], token);
+    pub fn has_failure(&self) -> bool {
+        self.alarm.load(Ordering::Relaxed) != 0
     }
 
-    /// What was found since the last call. It neither blocks nor makes a system call.
+    /// What was found since the last call. It does not block.
     pub fn poll(&mut self) -> Vec<Finding> {
+        if self.has_failure() {
+            self.alarm.store(0, Ordering::SeqCst);
+        }
         let results = &self.connection.shared.results;
         let records = std::iter::from_fn(|| results.next(&mut self.polled));
-        let findings = records.map(|record| match (record.tag, tape::decode(record.bytes)) {
-            (FAILING, tape) => Finding::Failing(tape),
-            (INTERESTING, tape) => Finding::Interesting(tape),
-            (_, tape) => Finding::Effect(tape),
+        let findings = records.filter_map(|record| {
+            let tape = tape::decode(record.bytes);
+            match record.tag {
+                FAILING => match Ending::from_tag(*record.words.first()? as u8) {
+                    Ending::Failed(kind) => Some(Finding::Failing(tape, kind)),
+                    _ => None,
+                },
+                INTERESTING => Some(Finding::Interesting(
+                    tape,
+                    record.words.iter().map(|&at| Addr(at)).collect(),
+                )),
+                _ => Some(Finding::Effect(tape)),
+            }
         });
         findings.collect()
-    }
-
-    /// Frees the fuzzer's core.
-    pub fn pause(&self) {
-        self.connection.shared.paused.store(1, Ordering::Relaxed);
-    }
-
-    pub fn resume(&self) {
-        self.connection.shared.paused.store(0, Ordering::Relaxed);
     }
 
     /// How often it has run the test.
@@ -112,11 +127,12 @@ pub fn serve(server: &Server) {
     let mut patience = Duration::from_millis(250);
     let mut known_failures = Vec::new();
     let (mut effects, mut false_alarms) = (0, 0);
-    let mut careful = Campaign::new(server, seeds.fork());
+    let pace = Pace::start();
+    let mut careful = Campaign::new(server, seeds.fork(), pace);
     for restarts in 0_u64.. {
         // A test that keeps failing only after other runs has state, and needs a process per input.
         let mut ending = if false_alarms < 3 {
-            let campaign = Campaign::new(server, seeds.fork());
+            let campaign = Campaign::new(server, seeds.fork(), pace.resumed());
             server.supervise(patience, || campaign.run_in_this_process(&known_failures))
         } else {
             careful.run_one_fresh(patience)
@@ -127,9 +143,10 @@ pub fn serve(server: &Server) {
             false_alarms += usize::from(!matches!(ending, Ending::Failed(_)));
         }
         match (ending, native::failure_signature(shared)) {
-            (_, Some(signature)) if !known_failures.contains(&signature) => {
+            (Ending::Failed(_), Some(signature)) if !known_failures.contains(&signature) => {
                 known_failures.push(signature);
-                shared.results.push(FAILING, &[], &tape::encode(&tape));
+                shared.results.push(FAILING, &[ending.tag().into()], &tape::encode(&tape));
+                shared.alarm.store(1, Ordering::SeqCst);
             }
             (Ending::Effect, _) if effects < MAX_EFFECTS => {
                 effects += 1;

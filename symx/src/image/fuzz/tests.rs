@@ -1,6 +1,7 @@
 use super::Finding;
 use crate::image::tests::{bytes, capture, int};
 use crate::image::{Draw, End, Entry, Tape};
+use crate::outcome::FailureKind;
 use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -14,8 +15,8 @@ fn fuzz(entry: Entry, seed: Option<Tape>) -> Finding {
     let given_up = Instant::now() + Duration::from_secs(120);
     while fuzzer.runs() < 5_000_000 && Instant::now() < given_up {
         let mut findings = fuzzer.poll().into_iter();
-        if let Some(finding) = findings.find(|it| !matches!(it, Finding::Interesting(_))) {
-            if let Finding::Failing(tape) = &finding {
+        if let Some(finding) = findings.find(|it| !matches!(it, Finding::Interesting(..))) {
+            if let Finding::Failing(tape, _) = &finding {
                 assert!(matches!(image.run(tape, false).end, End::Failed { .. }));
             }
             return finding;
@@ -39,7 +40,7 @@ fn coverage_and_constants_lead_through_nested_checks() {
             parse(&text);
         }
     }
-    let Finding::Failing(tape) = fuzz(test, None) else { panic!("no failure") };
+    let Finding::Failing(tape, _) = fuzz(test, None) else { panic!("no failure") };
     assert!(matches!(&tape[1], Draw::Bytes(text) if text.starts_with(b"key=[#Q]")));
 }
 
@@ -52,7 +53,7 @@ fn rejected_inputs_do_not_stop_it_and_crashes_are_found() {
             std::process::abort();
         }
     }
-    assert!(matches!(fuzz(test, None), Finding::Failing(_)));
+    assert!(matches!(fuzz(test, None), Finding::Failing(_, FailureKind::Abort)));
 }
 
 #[test]
@@ -62,7 +63,7 @@ fn state_left_by_earlier_runs_is_no_failure() {
         assert!(!RAN.swap(true, Ordering::Relaxed));
         assert!(int(16) != 0xffff);
     }
-    assert_eq!(fuzz(test, None), Finding::Failing(vec![Draw::Int(0xffff)]));
+    assert_eq!(fuzz(test, None), Finding::Failing(vec![Draw::Int(0xffff)], FailureKind::Panic));
 }
 
 #[test]

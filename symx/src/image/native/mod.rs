@@ -92,17 +92,21 @@ impl Ending {
         Self::Failed(FailureKind::StackOverflow),
     ];
 
+    pub fn tag(self) -> u8 {
+        Self::ALL.iter().position(|&ending| ending == self).unwrap_or(usize::MAX) as u8
+    }
+
+    pub fn from_tag(tag: u8) -> Self {
+        Self::ALL.get(usize::from(tag)).copied().unwrap_or(Self::Hung)
+    }
+
     /// Records this as the end of the run, unless it already has one.
     fn record(self, shared: &Shared, message: &str) {
-        let tag = Self::ALL.iter().position(|&ending| ending == self).unwrap_or(usize::MAX);
-        shared.ending.push(tag as u8, &[], shorten(message));
+        shared.ending.push(self.tag(), &[], shorten(message));
     }
 
     pub fn of(shared: &Shared) -> Self {
-        let record = shared.ending.records().next();
-        record
-            .and_then(|record| Self::ALL.get(usize::from(record.tag)).copied())
-            .unwrap_or(Self::Hung)
+        shared.ending.records().next().map_or(Self::Hung, |record| Self::from_tag(record.tag))
     }
 }
 

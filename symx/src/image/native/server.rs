@@ -45,14 +45,6 @@ impl Server {
         (&self.client).read_exact(&mut [0]).is_ok()
     }
 
-    /// Whether the client is still there. A supervised process leaves that to its server.
-    pub fn has_client(&self) -> bool {
-        let mut wait =
-            libc::pollfd { fd: self.client.as_raw_fd(), events: libc::POLLRDHUP, revents: 0 };
-        // SAFETY: there is one entry.
-        self.pid != std::process::id() || unsafe { libc::poll(&mut wait, 1, 0) } <= 0
-    }
-
     /// Answers requests until the client goes away.
     pub fn serve_runs(&self) {
         while self.wait() {

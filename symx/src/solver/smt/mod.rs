@@ -1,5 +1,6 @@
 //! Queries to Z3.
 
+mod alarm;
 mod float;
 mod translate;
 
@@ -31,13 +32,14 @@ pub enum Mode {
 pub struct Smt {
     incremental: Option<(Solver, u32)>,
     pub deadline: Instant,
+    pub alarm: Option<&'static std::sync::atomic::AtomicU64>,
     dump: Option<PathBuf>,
     dumped: u64,
 }
 
 impl Smt {
     pub fn new(deadline: Instant, dump: Option<PathBuf>) -> Self {
-        Self { incremental: None, deadline, dump, dumped: 0 }
+        Self { incremental: None, deadline, alarm: None, dump, dumped: 0 }
     }
 
     /// Drops what Z3 has learned.
@@ -66,8 +68,12 @@ impl Smt {
                 self.incremental = verdict.is_some().then_some((solver, age + 1));
                 verdict
             }
-            Mode::Limited(limit) => self.ask(&limited(fresh(&query), limit, Some(left)), &query),
-            Mode::Timed(time) => self.ask(&limited(fresh(&query), 0, Some(time.min(left))), &query),
+            Mode::Limited(limit) => alarm::unless(self.alarm, || {
+                self.ask(&limited(fresh(&query), limit, Some(left)), &query)
+            }),
+            Mode::Timed(time) => alarm::unless(self.alarm, || {
+                self.ask(&limited(fresh(&query), 0, Some(time.min(left))), &query)
+            }),
         };
         verdict.filter(|verdict| match verdict {
             Verdict::Sat(inputs) => problem.accepts(terms, inputs, &mut Vec::new()),
