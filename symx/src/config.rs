@@ -79,7 +79,10 @@ pub struct Config {
 
 impl Config {
     pub fn uses(&self, technique: Technique) -> bool {
-        !self.disabled.contains(&technique)
+        // Coverage is noted block by block, and these run many blocks as one.
+        let hides_blocks =
+            matches!(technique, Technique::Veritesting | Technique::Summaries | Technique::Jit);
+        !(self.disabled.contains(&technique) || self.coverage && hides_blocks)
     }
 }
 

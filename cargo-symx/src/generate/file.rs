@@ -65,7 +65,7 @@ pub fn checksum(text: &str) -> String {
 /// A hash of what the cases were made from: the sources, the bounds and the budget.
 fn origin(report: &Report, coverage: &Coverage) -> String {
     let files: BTreeSet<_> = coverage.lines.iter().map(|line| &line.file).collect();
-    let read = |file: &&String| fs::read_to_string(report.id.find_source(file)?).ok();
+    let read = |file: &&String| fs::read_to_string(report.id.root.join(file)).ok();
     let sources: BTreeSet<_> =
         files.iter().filter_map(read).map(|text| hash(&text.replace("\r\n", "\n"))).collect();
     let budget =
@@ -76,8 +76,7 @@ fn origin(report: &Report, coverage: &Coverage) -> String {
 impl Generated {
     pub fn new(report: &Report, coverage: &Coverage) -> Self {
         let function = report.id.function();
-        let covering = report.covered.iter().map(|(_, case)| case);
-        let mut cases: Vec<_> = coverage.cases.iter().chain(covering).collect();
+        let mut cases: Vec<_> = coverage.cases.iter().collect();
         cases.sort_by_cached_key(|case| {
             let call = regressions::render(function, "", case);
             (call.len(), call)

@@ -50,8 +50,7 @@ pub fn run(arguments: &Arguments, color: ColorChoice) -> Result {
     let selection = &arguments.selection;
     let workspace = Workspace::find(selection.manifest_path.as_deref())?;
     let packages = selection.packages(&workspace)?;
-    // One worker, because several finish their paths in a different order each time.
-    let mut variables = vec![("SYMX_COVERAGE", "1"), ("SYMX_JOBS", "1"), ("SYMX_SHARD", "")];
+    let mut variables = vec![("SYMX_COVERAGE", "1"), ("SYMX_SHARD", "")];
     variables.extend(arguments.check.then_some(("SYMX_WRITE", "never")));
     let suite = selection.run(color, &variables)?;
 

@@ -26,7 +26,7 @@ impl Run {
 }
 
 thread_local! {
-    static RNG: RefCell<fastrand::Rng> = RefCell::new(fastrand::Rng::with_seed(0));
+    static RNG: RefCell<fastrand::Rng> = const { RefCell::new(fastrand::Rng::with_seed(0)) };
     static RUN: RefCell<Run> = RefCell::default();
 }
 

@@ -54,6 +54,7 @@ fn lists(bytes: Vec<u8>, numbers: Vec<i16>, array: [u8; 4], boxed: Box<[u8]>, ar
 }
 
 #[symbolic_test]
+#[allow(clippy::linkedlist)]
 fn queues(deque: VecDeque<u8>, list: LinkedList<String>, heap: BinaryHeap<i8>) {
     note(&(deque, list, heap.into_sorted_vec()));
 }

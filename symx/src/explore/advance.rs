@@ -22,7 +22,12 @@ impl Engine<'_> {
     /// Runs the machine and the world's models until they stop for any other reason.
     pub fn run_machine(&mut self, info: &mut Info, until: u64, watch: usize) -> Stop {
         loop {
-            let modelled = match self.m.run(until, watch) {
+            let stop = if self.config.coverage {
+                self.run_covering(info, until, watch)
+            } else {
+                self.m.run(until, watch)
+            };
+            let modelled = match stop {
                 Stop::Intercept(which) => self.world.intercept(&mut self.m, &mut info.local, which),
                 Stop::Syscall(next) => self.world.syscall(&mut self.m, &mut info.local, next),
                 stop => return stop,
@@ -37,7 +42,9 @@ impl Engine<'_> {
 
     pub fn advance(&mut self, info: &mut Info, until: u64, watch: usize) -> Progress {
         loop {
-            match self.run_machine(info, until, watch) {
+            let stop = self.run_machine(info, until, watch);
+            self.cover_stop(info, &stop);
+            match stop {
                 Stop::Paused => return Progress::Paused,
                 Stop::Watched => return Progress::Watched,
                 Stop::Branch { cond, then, otherwise } => {

@@ -26,6 +26,7 @@ pub struct Engine<'a> {
     pub findings: Findings,
     pub confirmed: Confirmed,
     pub hybrid: Hybrid,
+    pub coverage: super::coverage::Recorder,
     pub stats: Stats,
     pub sink: &'a mut dyn FnMut(Event),
     /// The test at its first instruction.
@@ -67,6 +68,7 @@ impl<'a> Engine<'a> {
             findings: Findings::default(),
             confirmed: Confirmed::default(),
             hybrid: Hybrid::new(config),
+            coverage: Default::default(),
             stats: Stats::default(),
             sink,
             spawned: Vec::new(),
@@ -133,23 +135,20 @@ impl<'a> Engine<'a> {
             self.findings.dropped(ReasonKind::Unsupported, detail, [at].into());
         }
         let explains = self.config.coverage || !(failed || self.findings.is_complete());
-        let covered = std::mem::take(&mut self.world.covered);
-        let outcome = Outcome {
+        let mut outcome = Outcome {
             satisfiable: stats.paths > 0 || failed,
             failures: std::mem::take(&mut self.confirmed.failures),
             reasons: self.findings.reasons(&image),
             assumptions: self.world.assumptions.iter().map(|&text| text.to_owned()).collect(),
             read_outside: self.world.read_outside,
             cover_labels: std::mem::take(&mut self.world.cover_labels).into_iter().collect(),
-            covered: covered
-                .into_iter()
-                .map(|(label, tape)| (label, image.run(&tape, true).case))
-                .collect(),
+            covered: Vec::new(),
             script: self.world.script.coverage(),
             hot_spots: if explains { self.findings.hot_spots(&image) } else { Vec::new() },
             coverage: None,
             stats,
         };
+        self.finish_coverage(&mut outcome);
         // The process is about to end, and freeing every term and page one by one takes a while.
         std::mem::forget(self.m);
         outcome

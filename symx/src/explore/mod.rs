@@ -3,6 +3,7 @@
 mod advance;
 mod budget;
 mod confirm;
+mod coverage;
 mod engine;
 mod findings;
 mod fork;

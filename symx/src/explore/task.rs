@@ -30,6 +30,7 @@ pub struct Info {
     pub depth: u32,
     /// A hash of the call stack at the last fork.
     pub context: u64,
+    pub trail: super::coverage::Trail,
 }
 
 #[derive(Clone)]
@@ -42,6 +43,7 @@ impl Task {
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
         self.state.each_term(visit);
         self.info.local.each_term(visit);
+        self.info.trail.each_term(visit);
         self.info.pending.iter().for_each(|pending| visit(pending.cond));
         self.info.fixed.iter().for_each(|&(term, _)| visit(term));
     }

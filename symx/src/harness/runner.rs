@@ -8,6 +8,7 @@ use super::process::{self, Answer, End, Job};
 use super::regressions::{self, replay, replay::Rerun};
 use super::report::{Finding, Identity, Report, SCHEMA, Stale, Verdict};
 use super::{NO_ENGINE, cache, present, watchdog_limit};
+use crate::config::Config;
 use crate::outcome::{Event, Failure, FailureKind, ReasonKind, Stats};
 use std::env;
 use std::path::PathBuf;
@@ -121,8 +122,28 @@ impl Run {
         self.report.fingerprint = config.shard.and_then(|_| cache::shard_fingerprint(config));
         self.report.cover_labels = self.test.covers().into_iter().map(String::from).collect();
         hint_if_unoptimized();
-        let self_contained = self.explore()?;
+        let mut self_contained = self.explore(self.options.config.clone())?;
+        if self.coverage_cost_the_proof() {
+            let coverage = self.report.coverage.take();
+            self.report.reasons.clear();
+            let covered = std::mem::take(&mut self.report.covered);
+            self_contained =
+                self.explore(Config { coverage: false, ..self.options.config.clone() })?;
+            self.report.coverage = coverage;
+            let missed: Vec<_> = self.report.uncovered().cloned().collect();
+            self.report
+                .covered
+                .extend(covered.into_iter().filter(|(label, _)| missed.contains(label)));
+        }
         Ok(entry.filter(|_| self_contained))
+    }
+
+    /// Noting coverage slows exploring, which must not change the verdict.
+    fn coverage_cost_the_proof(&self) -> bool {
+        use ReasonKind::{Memory, Steps, Timeout};
+        let Report { coverage, failures, reasons, .. } = &self.report;
+        let ran_out = reasons.iter().any(|reason| matches!(reason.kind, Timeout | Steps | Memory));
+        ran_out && coverage.is_some() && failures.is_empty() && !interrupt::requested()
     }
 
     fn run_saved_cases(&mut self) -> Result<(), String> {
@@ -146,9 +167,9 @@ impl Run {
     }
 
     /// Returns whether the result depends on nothing but the binary and the options.
-    fn explore(&mut self) -> Result<bool, String> {
+    fn explore(&mut self, config: Config) -> Result<bool, String> {
         self.report.explored = true;
-        let (name, config) = (self.report.id.test.clone(), self.options.config.clone());
+        let name = self.report.id.test.clone();
         let limit = watchdog_limit(&config);
         let mut progress = Progress::start(&name);
         let mut stats = Stats::default();

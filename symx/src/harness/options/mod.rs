@@ -177,7 +177,12 @@ impl Options {
         self.apply(Source::Environment, &variables)?;
         self.apply(Source::Manifest, &manifest::read(package)?)?;
         self.apply(Source::Attribute, attribute)?;
-        self.apply(Source::Environment, &variables)
+        self.apply(Source::Environment, &variables)?;
+        if self.config.coverage {
+            // Workers do not share what they have covered.
+            self.config.jobs = Some(1);
+        }
+        Ok(())
     }
 
     fn apply<S: AsRef<str>>(&mut self, source: Source, given: &[(S, S)]) -> Result<(), String> {

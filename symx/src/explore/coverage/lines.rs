@@ -1,0 +1,78 @@
+//! Turns goals into source lines.
+
+use super::goals::{GoalSet, Goals};
+use crate::image::{Frame, Image};
+use crate::ir::Addr;
+use crate::outcome::Line;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::path::Path;
+
+/// Crates with none of the user's code, and so much of their own that reading it would be slow.
+const OTHER_CRATES: &[&str] = &["alloc", "core", "std", "symx", "symx_runtime", "test"];
+
+/// Every line with code in the files that were reached, and in the rest of the package.
+/// `cases` has the goals that each case meets.
+pub fn collect(image: &Image, goals: &Goals, explored: &GoalSet, cases: &[GoalSet]) -> Vec<Line> {
+    let mut lines: BTreeMap<(String, u32), (bool, Option<usize>)> = BTreeMap::new();
+    let mut crates = BTreeSet::new();
+    let met: GoalSet = cases.iter().chain([explored]).flatten().copied().collect();
+    for goal in met {
+        let case = cases.iter().position(|case| case.contains(&goal));
+        for frame in goals.code(goal).into_iter().flat_map(|code| frames(image, code)) {
+            crates.extend(crates_in(&frame.function).map(String::from));
+            let (_, best) = lines.entry((frame.file, frame.line)).or_insert((true, case));
+            *best = best.iter().copied().chain(case).min();
+        }
+    }
+
+    let files: BTreeSet<_> = lines.keys().map(|(file, _)| file.clone()).collect();
+    let is_wanted = |frame: &Frame| {
+        let is_saved_case = frame.file.starts_with("symx-regressions/");
+        // The test harness's `main` claims the first line of the crate.
+        let is_harness = frame.line == 1 && frame.function.ends_with("::main");
+        (files.contains(&frame.file) || Path::new(&frame.file).is_relative())
+            && !is_saved_case
+            && !is_harness
+    };
+    let needles: Vec<_> = crates.iter().map(String::as_str).collect();
+    let mut functions = image.symbols().find(&needles);
+    functions.dedup_by_key(|(_, function)| function.start);
+    for (_, function) in functions {
+        if crates_in(&function.name()).any(|name| crates.contains(name)) {
+            for frame in frames(image, function.start..function.end).filter(is_wanted) {
+                lines.entry((frame.file, frame.line)).or_insert((false, None));
+            }
+        }
+    }
+    lines
+        .into_iter()
+        .map(|((file, line), (reached, case))| Line { file, line, reached, case })
+        .collect()
+}
+
+/// The user's lines that `code` comes from, with the calls that were inlined there.
+fn frames(image: &Image, code: Range<Addr>) -> impl Iterator<Item = Frame> {
+    let rows = image.lines(code.clone());
+    rows.into_iter().flat_map(move |row| image.locate_user(row.code.start.max(code.start)))
+}
+
+/// The crates that a function's name mentions, as `<a::T as b::Trait>::f` does `a` and `b`.
+fn crates_in(name: &str) -> impl Iterator<Item = &str> {
+    let paths = name.split(|c: char| !c.is_alphanumeric() && c != '_' && c != ':');
+    let roots = paths.filter_map(|path| Some(path.split_once("::")?.0));
+    roots.filter(|root| !root.is_empty() && !OTHER_CRATES.contains(root))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::crates_in;
+
+    #[test]
+    fn a_name_gives_the_crates_of_its_type_and_its_trait() {
+        let crates = |name| crates_in(name).collect::<Vec<_>>();
+        assert_eq!(crates("roman::tests::parse::{{closure}}"), ["roman"]);
+        assert_eq!(crates("<&a_b::T<core::X> as c::Trait>::f"), ["a_b", "c"]);
+        assert_eq!(crates("c_function"), [""; 0]);
+    }
+}
