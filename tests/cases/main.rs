@@ -18,6 +18,9 @@
 //! A case with no such line must be proved. Give one that cannot finish a `max_steps`, as the
 //! timeout here is too long to matter. A plain `#[test]` does not run in these files.
 
+// Many cases are odd or wrong on purpose.
+#![allow(clippy::all)]
+
 mod support;
 
 // One line for each topic, in alphabetical order.

@@ -1,5 +1,8 @@
 //! Explores a test's paths: forking, search, merging, and confirming what is found.
 
+// A task is large, and moves between lists far more often than it is made.
+#![allow(clippy::vec_box)]
+
 mod advance;
 mod budget;
 mod confirm;

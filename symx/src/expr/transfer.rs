@@ -14,7 +14,7 @@ impl Facts {
             Node::Bin(op, a, b) => Self::bin(op, terms.width(a), child(a), child(b)),
             Node::Tri(op, a, b, c) => Self::tri(op, w, child(a), child(b), child(c)),
             Node::Extract { of, low } => child(of).extract(low, w),
-            Node::Concat(high, low) => child(high).concat(child(low), terms.width(low), w),
+            Node::Concat(high, low) => child(high).concat(child(low), terms.width(low)),
             Node::ZeroExtend(a) => child(a).zero_extend(terms.width(a), w),
             Node::SignExtend(a) => child(a).sign_extend(terms.width(a), w),
             Node::Ite(c, a, b) => match child(c).as_const() {
@@ -125,7 +125,7 @@ impl Facts {
             .tighten(w)
     }
 
-    pub fn concat(self, low: Self, low_width: Width, w: Width) -> Self {
+    pub fn concat(self, low: Self, low_width: Width) -> Self {
         let shift = low_width.bits();
         Self {
             zeros: self.zeros << shift | low.zeros,

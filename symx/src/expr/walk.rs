@@ -122,9 +122,9 @@ impl Terms {
                 let unchanged = self.children(top).all(|child| memo[&child] == child);
                 let result = if unchanged { top } else { self.rebuild(top, |child| memo[&child]) };
                 memo.insert(top, result);
-            } else if !memo.contains_key(&top) {
+            } else if let std::collections::hash_map::Entry::Vacant(unseen) = memo.entry(top) {
                 if let Some(result) = replace(self, top) {
-                    memo.insert(top, result);
+                    unseen.insert(result);
                 } else {
                     stack.push((top, true));
                     stack.extend(self.children(top).map(|child| (child, false)));

@@ -29,7 +29,7 @@ fn binary_operations_are_sound() {
     for w in small_widths() {
         let all = all_facts(w);
         for ((a, xs), (b, ys)) in all.iter().flat_map(|a| all.iter().map(move |b| (a, b))) {
-            let (both, joined) = (a.meet(w, *b), a.concat(*b, w, Width::new(2 * w.bits())));
+            let (both, joined) = (a.meet(w, *b), a.concat(*b, w));
             let results = ops.map(|op| Facts::bin(op, w, *a, *b));
             for (&x, &y) in xs.iter().flat_map(|x| ys.iter().map(move |y| (x, y))) {
                 for (op, result) in ops.iter().zip(&results) {
