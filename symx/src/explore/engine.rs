@@ -5,7 +5,7 @@ use super::confirm::Confirmed;
 use super::findings::Findings;
 use super::hybrid::Hybrid;
 use super::task::{Info, Task};
-use crate::config::{Config, Ffi};
+use crate::config::{Config, Ffi, Technique};
 use crate::image::Image;
 use crate::ir::Addr;
 use crate::machine::Machine;
@@ -52,7 +52,8 @@ impl<'a> Engine<'a> {
     ) -> Result<Self, String> {
         let image = Rc::new(image);
         let budget = Budget::new(config, started);
-        let (world, code) = World::new(&image, config);
+        let (world, mut code) = World::new(&image, config);
+        code.translates = config.uses(Technique::Jit);
         let mut m =
             Machine::new(image, Solver::new(config, budget.deadline), code, entry, TEST_RETURN)
                 .map_err(|stop| format!("the test's stack cannot be written: {stop:?}"))?;

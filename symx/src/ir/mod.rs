@@ -192,6 +192,12 @@ pub struct Block {
 }
 
 impl Block {
+    /// Whether the flags mean nothing after the exit; see [`Self::reads_flags`].
+    #[inline]
+    pub fn drops_flags(&self) -> bool {
+        matches!(self.exit, Exit::Return(_) | Exit::Call(Src::Slot(_)))
+    }
+
     /// The instruction that operation `index` belongs to. The exit belongs to the last one.
     pub fn addr_of(&self, index: usize) -> Addr {
         let after = self.marks.partition_point(|mark| mark.first_op as usize <= index);

@@ -1,12 +1,14 @@
 //! The cache of lifted blocks.
 
+use super::jit::{self, Jit, Translated};
 use crate::image::Image;
 use crate::ir::{Addr, Block, Exit, Trap};
 use crate::x86;
 use rustc_hash::FxHashMap;
+use std::cell::Cell;
 use std::rc::Rc;
 
-const RECENT: usize = 1 << 13;
+const RECENT: usize = 1 << 12;
 
 /// Names a modelled function to the layer that models it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,21 +17,26 @@ pub struct Intercept(pub u16);
 /// A block and what is known about it.
 pub struct Entry {
     pub block: Rc<Block>,
-    pub intercept: Option<Intercept>,
+    pub intercept: Cell<Option<Intercept>>,
     /// Whether the block concretizes the symbolic values that it computes with.
     pub foreign: bool,
-    /// How often it was entered, over all states. Saturates.
-    pub visits: u32,
+    /// How often it was entered, over all states.
+    pub visits: Cell<u64>,
+    pub translated: Cell<Option<Translated>>,
 }
 
 pub struct Code {
     image: Rc<Image>,
-    entries: Vec<Entry>,
-    by_start: FxHashMap<Addr, u32>,
-    /// A direct-mapped cache in front of `by_start`.
-    recent: Box<[(Addr, u32); RECENT]>,
+    /// Translated code points to these, so none is ever removed.
+    entries: FxHashMap<Addr, Rc<Entry>>,
+    /// A direct-mapped cache in front of `entries`.
+    recent: Box<[(Addr, Option<Rc<Entry>>)]>,
     intercepts: FxHashMap<Addr, Intercept>,
     is_foreign: Box<dyn Fn(Addr) -> bool>,
+    /// Whether hot blocks are translated to native code.
+    pub translates: bool,
+    /// Made for the first hot block.
+    jit: Option<Jit>,
     /// The blocks that have run, in the order in which they first did.
     pub reached: Vec<Addr>,
 }
@@ -42,24 +49,23 @@ impl Code {
     ) -> Self {
         Self {
             image,
-            entries: Vec::new(),
-            by_start: FxHashMap::default(),
-            recent: Box::new([(Addr(0), u32::MAX); RECENT]),
+            entries: FxHashMap::default(),
+            recent: vec![(Addr(0), None); RECENT].into(),
             intercepts,
             is_foreign,
+            translates: false,
+            jit: None,
             reached: Vec::new(),
         }
     }
 
     #[inline(always)]
-    pub(super) fn entry(&mut self, start: Addr) -> &mut Entry {
-        let slot = (start.0 ^ start.0 >> 13) as usize % RECENT;
-        let (cached, mut index) = self.recent[slot];
-        if cached != start || index == u32::MAX {
-            index = self.index_of(start);
-            self.recent[slot] = (start, index);
+    pub(super) fn entry(&mut self, start: Addr) -> Rc<Entry> {
+        let slot = (start.0 ^ start.0 >> 12) as usize % RECENT;
+        match &self.recent[slot] {
+            (cached, Some(entry)) if *cached == start => Rc::clone(entry),
+            _ => self.fetch(start, slot),
         }
-        &mut self.entries[index as usize]
     }
 
     pub fn block(&mut self, start: Addr) -> Rc<Block> {
@@ -72,34 +78,68 @@ impl Code {
             return false;
         }
         self.intercepts.insert(start, which);
-        self.entry(start).intercept = Some(which);
+        let entry = self.entry(start);
+        entry.intercept.set(Some(which));
+        if let (Some(jit), Some(translated)) = (&mut self.jit, entry.translated.take()) {
+            jit.retire(translated);
+        }
         true
     }
 
-    /// How often the block at `start` has run.
+    /// How often the block at `start` has run. Saturates.
     pub fn visits(&self, start: Addr) -> u32 {
-        self.by_start.get(&start).map_or(0, |&index| self.entries[index as usize].visits)
+        let visits = self.entries.get(&start).map_or(0, |entry| entry.visits.get());
+        visits.try_into().unwrap_or(u32::MAX)
+    }
+
+    /// Counts a visit.
+    #[inline(always)]
+    pub(super) fn visit(&mut self, entry: &Entry) {
+        entry.visits.set(entry.visits.get() + 1);
+        match entry.visits.get() {
+            1 => self.reached.push(entry.block.start),
+            jit::HOT => self.translate(entry),
+            _ => {}
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn jit(&mut self) -> Option<&mut Jit> {
+        self.jit.as_mut()
     }
 
     #[inline(never)]
-    fn index_of(&mut self, start: Addr) -> u32 {
-        if let Some(&index) = self.by_start.get(&start) {
-            return index;
+    pub(super) fn translate(&mut self, entry: &Entry) {
+        if self.translates && self.jit.is_none() {
+            self.jit = Jit::new();
+            self.translates = self.jit.is_some();
         }
-        let block = if self.image.code(start).is_some() {
-            x86::lift(start, &|addr| self.image.code(addr))
-        } else {
-            not_code(start)
+        if let Some(jit) = &mut self.jit {
+            jit.translate(entry, &self.entries, &self.image);
+        }
+    }
+
+    #[inline(never)]
+    fn fetch(&mut self, start: Addr, slot: usize) -> Rc<Entry> {
+        let entry = match self.entries.get(&start) {
+            Some(entry) => Rc::clone(entry),
+            None if self.image.code(start).is_none() => self.add(not_code(start)),
+            None => self.add(x86::lift(start, &|addr| self.image.code(addr))),
         };
-        let index = self.entries.len() as u32;
-        self.entries.push(Entry {
+        self.recent[slot] = (start, Some(Rc::clone(&entry)));
+        entry
+    }
+
+    pub(super) fn add(&mut self, block: Block) -> Rc<Entry> {
+        let start = block.start;
+        let entry = Entry {
             block: Rc::new(block),
-            intercept: self.intercepts.get(&start).copied(),
+            intercept: Cell::new(self.intercepts.get(&start).copied()),
             foreign: (self.is_foreign)(start),
-            visits: 0,
-        });
-        self.by_start.insert(start, index);
-        index
+            visits: Cell::new(0),
+            translated: Cell::new(None),
+        };
+        Rc::clone(self.entries.entry(start).or_insert(Rc::new(entry)))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The live slots and address cache, laid out so that generated code can reach them.
 
+use super::jit::Context;
 use super::tlb::Tlb;
 use super::{Registers, Value};
 use crate::expr::Term;
@@ -10,6 +11,7 @@ pub struct Cpu {
     pub numbers: [u64; Slot::LIMIT],
     /// Where there is a term, the number means nothing.
     pub terms: [Option<Term>; Slot::LIMIT],
+    pub context: Context,
     pub tlb: Tlb,
 }
 
@@ -24,6 +26,7 @@ impl Cpu {
         Box::new(Self {
             numbers: [0; Slot::LIMIT],
             terms: [None; Slot::LIMIT],
+            context: Context::default(),
             tlb: Tlb::default(),
         })
     }

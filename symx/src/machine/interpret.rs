@@ -1,11 +1,11 @@
 //! The interpreter's loop and its fast paths, which work on plain numbers.
 
 use super::Value::{Known, Term};
+use super::jit::Left;
 use super::{Frame, Machine, Need, Stop};
 use crate::expr::Width;
 use crate::ir::{Addr, Block, Exit, Op, Slot, Trap};
 use crate::outcome::FailureKind;
-use std::rc::Rc;
 
 impl Machine {
     /// Runs until something needs attention, `self.steps` reaches `until`, or a block ends with at
@@ -13,32 +13,37 @@ impl Machine {
     pub fn run(&mut self, until: u64, watch: usize) -> Stop {
         let mut flags_dropped = false;
         loop {
-            let entry = self.code.entry(self.state.pc);
-            let (block, foreign) = (Rc::clone(&entry.block), entry.foreign);
-            let first = match self.state.resume.take() {
-                Some(index) => index as usize,
+            let mut entry = self.code.entry(self.state.pc);
+            let left = match self.state.resume.take() {
+                Some(index) => Left::Within(index as usize),
                 None => {
-                    if let Some(intercept) = entry.intercept {
+                    if let Some(intercept) = entry.intercept.get() {
                         return Stop::Intercept(intercept);
-                    }
-                    entry.visits = entry.visits.saturating_add(1);
-                    if entry.visits == 1 {
-                        self.code.reached.push(block.start);
-                    }
-                    if flags_dropped && block.reads_flags {
+                    } else if flags_dropped && entry.block.reads_flags {
                         return Stop::unsupported("flags that stay live across a call or return");
                     }
-                    self.steps = self.steps.wrapping_add(block.marks.len() as u64);
-                    0
+                    self.code.visit(&entry);
+                    self.steps += entry.block.marks.len() as u64;
+                    match entry.translated.get() {
+                        Some(translated) if self.suits_translated_code() => {
+                            self.run_translated(&mut entry, translated, until, watch)
+                        }
+                        _ => Left::Within(0),
+                    }
                 }
             };
+            let block = &*entry.block;
             self.came_from = block.start;
-            if let Err(stop) = self.run_block(&block, first, foreign) {
+            let ended = match left {
+                Left::After => Ok(()),
+                Left::Within(first) => self.run_block(block, first, entry.foreign),
+                Left::Stopped(stop) => Err(stop),
+            };
+            if let Err(stop) = ended {
                 return stop;
             }
             self.state.answers.clear();
-            flags_dropped =
-                matches!(block.exit, Exit::Return(_) | Exit::Call(crate::ir::Src::Slot(_)));
+            flags_dropped = block.drops_flags();
             let stop = if self.state.frames.len() <= watch {
                 Stop::Watched
             } else if self.steps >= until {
@@ -79,7 +84,7 @@ impl Machine {
     }
 
     #[inline(always)]
-    fn step(&mut self, op: &Op, block: &Block, foreign: bool) -> Result<(), Stop> {
+    pub(super) fn step(&mut self, op: &Op, block: &Block, foreign: bool) -> Result<(), Stop> {
         let cpu = &mut *self.cpu;
         let (dst, value) = match *op {
             Op::Load { w, dst, base, disp } => match cpu.read(base) {

@@ -11,6 +11,7 @@ mod cpu;
 mod heap;
 mod indexed;
 mod interpret;
+mod jit;
 mod memory;
 mod merge;
 mod page;

@@ -1,0 +1,60 @@
+//! The memory that translated code lies in.
+
+use super::encode::{Encoder, Jump};
+
+/// Untouched pages cost nothing. Once it is full, further blocks are interpreted.
+const SIZE: usize = 128 << 20;
+
+pub struct Arena {
+    start: *mut u8,
+    used: usize,
+}
+
+impl Arena {
+    /// `None` where the system allows no memory that is both writable and executable.
+    pub fn new() -> Option<Self> {
+        let access = libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC;
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        // SAFETY: the mapping is new.
+        let start = unsafe { libc::mmap(std::ptr::null_mut(), SIZE, access, flags, -1, 0) };
+        (start != libc::MAP_FAILED).then(|| Self { start: start.cast(), used: 0 })
+    }
+
+    /// An encoder for the code that is added next.
+    pub fn encoder(&self) -> Encoder {
+        Encoder::new(self.start as usize + self.used)
+    }
+
+    /// Places what the latest encoder holds, if there is room.
+    pub fn add(&mut self, code: &Encoder) -> Option<()> {
+        let end = Some(self.used + code.bytes.len()).filter(|&end| end <= SIZE)?;
+        // SAFETY: the bytes from `used` to `end` are mapped, and nothing uses them yet.
+        unsafe { self.start.add(self.used).copy_from(code.bytes.as_ptr(), code.bytes.len()) };
+        self.used = end.next_multiple_of(16);
+        Some(())
+    }
+
+    /// Redirects a jump that was added earlier.
+    pub fn aim(&mut self, jump: Jump, target: usize) {
+        self.overwrite(jump.0, &jump.displacement(target));
+    }
+
+    /// Replaces a conditional jump's two bytes of opcode by `nop` and `jmp`.
+    pub fn make_unconditional(&mut self, jump: Jump) {
+        self.overwrite(jump.0 - 2, &[0x90, 0xe9]);
+    }
+
+    fn overwrite(&mut self, address: usize, bytes: &[u8]) {
+        let offset = address - self.start as usize;
+        assert!(offset + bytes.len() <= self.used);
+        // SAFETY: the place is within the mapping, and no translated code is running.
+        unsafe { self.start.add(offset).copy_from(bytes.as_ptr(), bytes.len()) };
+    }
+}
+
+impl Drop for Arena {
+    fn drop(&mut self) {
+        // SAFETY: the code goes with the cache of blocks that alone refers to it.
+        unsafe { libc::munmap(self.start.cast(), SIZE) };
+    }
+}
