@@ -1,5 +1,6 @@
 //! The repository's chores. Each one first obtains Z3 if it is missing.
 
+mod bench;
 mod demo;
 mod z3;
 
@@ -12,6 +13,7 @@ usage: cargo xtask COMMAND
 
   demo               find a bug in a published crate, save it as a test, and prove a property
   test [ARGS]        run every test; ARGS go to `cargo test`
+  bench [SECTION..]  measure symx beside its peers; `bench --help` lists sections and options
   lint               check formatting, clippy and rustdoc
   gen-tests [ARGS]   run `cargo symx gen-tests ARGS`, by default on examples/roman";
 
@@ -77,6 +79,7 @@ fn dispatch(command: &str, arguments: &[String]) -> Result {
         ("test", _) => {
             run(cargo()?.args(["test", "--workspace", "--no-fail-fast"]).args(arguments))
         }
+        ("bench", _) => bench::run(arguments),
         ("lint", []) => lint(),
         ("gen-tests", _) => gen_tests(arguments),
         ("help" | "--help" | "-h", _) => {

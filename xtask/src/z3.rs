@@ -46,6 +46,6 @@ fn find_or_install() -> Result<Option<PathBuf>> {
     Ok(Some(libraries))
 }
 
-fn is_root() -> bool {
+pub fn is_root() -> bool {
     Command::new("id").arg("-u").output().is_ok_and(|id| id.stdout.trim_ascii() == b"0")
 }

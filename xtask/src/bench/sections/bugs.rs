@@ -1,0 +1,113 @@
+//! The time to a failure in published crates.
+
+use crate::Result;
+use crate::bench::median;
+use crate::bench::options::Options;
+use crate::bench::page::{Page, ratio, time};
+use crate::bench::peers::libfuzzer::Target;
+use crate::bench::peers::proptest::{CASES, Proptest};
+use crate::bench::suite::Suite;
+
+/// One tool's seconds to each failure, where `None` is a bug that it missed.
+struct Times {
+    each: Vec<Option<f64>>,
+    limit: f64,
+}
+
+impl Times {
+    fn found(&self) -> String {
+        format!("{} of {}", self.each.iter().flatten().count(), self.each.len())
+    }
+
+    /// A miss counts as the limit.
+    fn seconds(&self) -> impl Iterator<Item = f64> {
+        self.each.iter().map(|seconds| seconds.unwrap_or(self.limit))
+    }
+}
+
+pub fn real(options: &Options) -> Result<Page> {
+    let (mut page, times) = compare("real_bugs", options)?;
+    let [ours, theirs] = &times;
+    let all = ours.each.iter().all(Option::is_some);
+    page.target("Real bugs found", "all", &ours.found(), Some(all));
+    let medians = times.each_ref().map(|times| median(times.seconds()));
+    let totals = times.each_ref().map(|times| times.seconds().sum());
+    for (measure, [symx, libfuzzer]) in [("Median", medians), ("Total", totals)] {
+        let measured = !theirs.each.is_empty();
+        let against =
+            if measured { format!(", against {}", time(libfuzzer)) } else { String::new() };
+        page.target(
+            &format!("{measure} time to a failure"),
+            "at most libFuzzer's",
+            &format!("{}{against}", time(symx)),
+            measured.then_some(symx <= libfuzzer),
+        );
+    }
+    Ok(page)
+}
+
+pub fn held_out(options: &Options) -> Result<Page> {
+    Ok(compare("held_out", options)?.0)
+}
+
+/// Gives symx's times and libFuzzer's, which are none if it is missing.
+fn compare(name: &str, options: &Options) -> Result<(Page, [Times; 2])> {
+    let suite = Suite::build(name)?;
+    let cases: Vec<&str> = suite.wanted(options).map(|case| case.name.as_str()).collect();
+    let targets: Result<Vec<_>> = cases.iter().map(|case| Target::build(name, case)).collect();
+    let proptest = Proptest::obtain();
+    let limit = options.bug_limit;
+    let [mut ours, mut theirs] = [(); 2].map(|()| Times { each: Vec::new(), limit: limit.into() });
+    let mut page = Page::default();
+    if options.prepare {
+        return targets.and(proptest).map(|_| (page, [ours, theirs]));
+    }
+
+    let show = |seconds: Option<f64>| seconds.map_or(format!("none in {limit} s"), time);
+    let (mut rows, mut by_proptest) = (Vec::new(), Vec::new());
+    for (index, &case) in cases.iter().enumerate() {
+        let run = suite.median(case, &[("SYMX_TIMEOUT", &format!("{limit}s"))], options)?;
+        let symx = (run.verdict() == "failed").then_some(run.wall);
+        ours.each.push(symx);
+        let mut row = [case.into(), show(symx), "missing".into(), String::new(), "missing".into()];
+        if let Ok(targets) = &targets {
+            let libfuzzer = targets[index].median(options)?;
+            theirs.each.push(libfuzzer);
+            row[2] = show(libfuzzer);
+            row[3] =
+                libfuzzer.zip(symx).map_or_else(String::new, |(theirs, ours)| ratio(theirs / ours));
+        }
+        if let Ok(proptest) = &proptest {
+            let needed = proptest.cases_needed(case, options)?;
+            by_proptest.extend(needed);
+            row[4] = needed.map_or("none".into(), |cases| format!("within {cases} cases"));
+        }
+        rows.push(row);
+    }
+
+    let within = CASES.map(|most| {
+        let found = by_proptest.iter().filter(|&&needed| needed <= most.into()).count();
+        format!("{found} within {most}")
+    });
+    let within = if proptest.is_ok() { within.join(", ") } else { String::new() };
+    rows.push(["**found**".into(), ours.found(), theirs.found(), String::new(), within]);
+    if targets.is_ok() {
+        let both = ours.each.iter().zip(&theirs.each).filter_map(|(a, b)| a.zip(*b));
+        let summaries = [
+            ("**median**", (median(ours.seconds()), median(theirs.seconds()))),
+            ("**total**", (ours.seconds().sum(), theirs.seconds().sum())),
+            (
+                "**total where both found it**",
+                both.fold((0.0, 0.0), |sum, (a, b)| (sum.0 + a, sum.1 + b)),
+            ),
+        ];
+        for (label, (a, b)) in summaries {
+            rows.push([label.into(), time(a), time(b), ratio(b / a), String::new()]);
+        }
+    }
+    page.table(["Case", "symx", "libFuzzer", "libFuzzer ÷ symx", "proptest"], &rows);
+    for (peer, problem) in [("libFuzzer", targets.err()), ("proptest", proptest.err())] {
+        problem.inspect(|why| page.note(&format!("{peer} is missing: {why}.")));
+    }
+    Ok((page, [ours, theirs]))
+}

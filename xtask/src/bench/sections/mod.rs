@@ -1,0 +1,34 @@
+//! One file for each thing that is measured.
+
+mod angr;
+mod bugs;
+mod concrete;
+mod memory;
+mod speed;
+mod start_up;
+mod symbolic;
+mod workers;
+
+use super::options::Options;
+use super::page::Page;
+use crate::Result;
+
+pub struct Section {
+    pub name: &'static str,
+    pub about: &'static str,
+    pub run: fn(&Options) -> Result<Page>,
+}
+
+#[rustfmt::skip]
+pub const ALL: &[Section] = &[
+    Section { name: "bugs", about: "19 bugs in published crates, against libFuzzer and proptest", run: bugs::real },
+    Section { name: "held-out", about: "further bugs in published crates, in the same way", run: bugs::held_out },
+    Section { name: "symbolic", about: "the 19 bugs with fuzzing off", run: symbolic::run },
+    Section { name: "speed", about: "the speed cases, and how often they need Z3", run: speed::run },
+    Section { name: "angr", about: "the speed and merging cases, against angr", run: angr::run },
+    Section { name: "concrete", about: "concrete execution, against qemu-user", run: concrete::run },
+    Section { name: "start-up", about: "one trivial test, and 200", run: start_up::run },
+    Section { name: "workers", about: "two workers against one", run: workers::run },
+    Section { name: "states", about: "the memory of a waiting state", run: memory::per_state },
+    Section { name: "growth", about: "memory over a long depth-first run", run: memory::growth },
+];

@@ -1,0 +1,42 @@
+//! What a second worker is worth.
+
+use crate::Result;
+use crate::bench::options::Options;
+use crate::bench::page::{Page, ratio, time};
+use crate::bench::suite::Suite;
+
+/// The first case that takes one worker this many seconds is measured.
+const LONG_ENOUGH: f64 = 3.0;
+
+pub fn run(options: &Options) -> Result<Page> {
+    let suite = Suite::build("scaling")?;
+    let mut page = Page::default();
+    if options.prepare {
+        return Ok(page);
+    }
+    let (measure, target) = ("Two workers against one", "at least 1.7×");
+    for case in suite.wanted(options).filter(|case| case.verdict == "proved") {
+        if suite.run(&case.name, &[("SYMX_JOBS", "1")])?.wall < LONG_ENOUGH {
+            continue;
+        }
+        let one = suite.median(&case.name, &[("SYMX_JOBS", "1")], options)?;
+        let two = suite.median(&case.name, &[("SYMX_JOBS", "2")], options)?;
+        let rows = [(1, &one), (2, &two)].map(|(jobs, run)| {
+            [
+                case.name.clone(),
+                jobs.to_string(),
+                run.verdict().into(),
+                time(run.wall),
+                run.stat("paths").to_string(),
+            ]
+        });
+        page.table(["Case", "Workers", "Verdict", "Whole process", "Paths"], &rows);
+        let (factor, proved) =
+            (one.wall / two.wall, [one.verdict(), two.verdict()] == ["proved"; 2]);
+        page.target(measure, target, &ratio(factor), Some(proved && factor >= 1.7));
+        return Ok(page);
+    }
+    page.note("No case in `benchmarks/tests/scaling.rs` takes long enough.");
+    page.target(measure, target, "no case takes long enough", None);
+    Ok(page)
+}
