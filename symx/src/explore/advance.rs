@@ -2,7 +2,7 @@
 
 use super::engine::Engine;
 use super::task::Info;
-use crate::machine::Stop;
+use crate::machine::{Need, Stop};
 use crate::outcome::ReasonKind;
 
 /// Why the scheduler has control again.
@@ -43,48 +43,58 @@ impl Engine<'_> {
     pub fn advance(&mut self, info: &mut Info, until: u64, watch: usize) -> Progress {
         loop {
             let stop = self.run_machine(info, until, watch);
-            self.cover_stop(info, &stop);
-            match stop {
-                Stop::Paused => return Progress::Paused,
-                Stop::Watched => return Progress::Watched,
-                Stop::Branch { cond, then, otherwise } => {
-                    self.branch(info, cond, then, otherwise);
-                    if self.spawned.is_empty() && self.m.state.frames.len() <= watch {
-                        return Progress::Watched;
-                    }
-                }
-                Stop::Decide(cond) => self.decide(info, cond),
-                Stop::Choose(term, need) => self.choose(info, term, need),
-                Stop::Merged(address) => self.m.accepted_address = Some(address),
-                Stop::Assume(cond) if self.assume(info, cond) => {}
-                Stop::Assume(_) | Stop::Rejected => return Progress::Ended,
-                Stop::Finished => {
-                    self.offer_input(info);
-                    self.stats.paths += 1;
-                    self.stats.path_multiplicity += 1.0 + info.merged_paths;
-                    if info.local.script.location.is_some() {
-                        self.script_paths.insert(info.local.script.trace);
-                        self.world.script.measure();
-                    }
-                    return Progress::Ended;
-                }
-                Stop::Fault(fault) => {
-                    self.confirm(info, &fault);
-                    return Progress::Ended;
-                }
-                Stop::Unsupported(what) => {
-                    self.drop_here(ReasonKind::Unsupported, what);
-                    return Progress::Ended;
-                }
-                Stop::Intercept(_) | Stop::Syscall(_) => {
-                    unreachable!("models do not stop for models")
-                }
-            }
-            if !self.spawned.is_empty() {
-                return Progress::Forked;
+            if let Some(progress) = self.attend(info, stop, watch) {
+                return progress;
             } else if self.m.steps >= until || self.must_stop() {
                 return Progress::Paused;
             }
         }
+    }
+
+    /// Deals with one stop. Gives nothing if the task can simply go on.
+    pub fn attend(&mut self, info: &mut Info, stop: Stop, watch: usize) -> Option<Progress> {
+        self.cover_stop(info, &stop);
+        match stop {
+            Stop::Paused => return Some(Progress::Paused),
+            Stop::Watched => return Some(Progress::Watched),
+            Stop::Branch { cond, then, otherwise } => {
+                if self.merging {
+                    self.branch_merging(info, cond, [then, otherwise]);
+                } else {
+                    self.branch(info, cond, [then, otherwise], false);
+                }
+                if self.spawned.is_empty() && self.m.state.frames.len() <= watch {
+                    return Some(Progress::Watched);
+                }
+            }
+            Stop::Decide(cond) => self.decide(info, cond),
+            Stop::Choose(term, Need::Exact) | Stop::Merged(term) if self.split_for(info, term) => {}
+            Stop::Choose(term, need) => self.choose(info, term, need),
+            Stop::Merged(address) => self.m.accepted_address = Some(address),
+            Stop::Assume(cond) if self.assume(info, cond) => {}
+            Stop::Assume(_) | Stop::Rejected => return Some(Progress::Ended),
+            Stop::Finished => {
+                self.offer_input(info);
+                self.stats.paths += 1;
+                self.stats.path_multiplicity += 1.0 + info.merged_paths;
+                if info.local.script.location.is_some() {
+                    self.script_paths.insert(info.local.script.trace);
+                    self.world.script.measure();
+                }
+                return Some(Progress::Ended);
+            }
+            Stop::Fault(fault) => {
+                self.confirm(info, &fault);
+                return Some(Progress::Ended);
+            }
+            Stop::Unsupported(what) => {
+                self.drop_here(ReasonKind::Unsupported, what);
+                return Some(Progress::Ended);
+            }
+            Stop::Intercept(_) | Stop::Syscall(_) => {
+                unreachable!("models do not stop for models")
+            }
+        }
+        (!self.spawned.is_empty()).then_some(Progress::Forked)
     }
 }

@@ -4,6 +4,7 @@ use super::budget::Budget;
 use super::confirm::Confirmed;
 use super::findings::Findings;
 use super::hybrid::Hybrid;
+use super::merging::Merger;
 use super::task::{Info, Task};
 use crate::config::{Config, Ffi, Technique};
 use crate::image::Image;
@@ -35,8 +36,10 @@ pub struct Engine<'a> {
     pub root: Task,
     /// The other sides of the running task's forks, for the scheduler to take.
     pub spawned: Vec<Box<Task>>,
-    /// Whether a fork asks Z3 about its other side at once, as merging needs.
-    pub eager: bool,
+    pub merger: Merger,
+    /// Whether the running task belongs to a lane that merges. A fork then asks Z3 about its other
+    /// side at once, as only a state with a model can keep in step.
+    pub merging: bool,
     /// The distinct `log_hlpc` traces that ran to the end.
     pub script_paths: FxHashSet<u64>,
     ready: Instant,
@@ -52,6 +55,7 @@ impl<'a> Engine<'a> {
     ) -> Result<Self, String> {
         let image = Rc::new(image);
         let budget = Budget::new(config, started);
+        let merger = Merger::new(Rc::clone(&image), config);
         let (world, mut code) = World::new(&image, config);
         code.translates = config.uses(Technique::Jit);
         let mut m =
@@ -73,7 +77,8 @@ impl<'a> Engine<'a> {
             stats: Stats::default(),
             sink,
             spawned: Vec::new(),
-            eager: false,
+            merger,
+            merging: false,
             script_paths: FxHashSet::default(),
             ready: Instant::now(),
         })

@@ -15,10 +15,16 @@ use std::rc::Rc;
 const FORKED_AT_ONCE: usize = 64;
 
 impl Engine<'_> {
-    pub fn branch(&mut self, info: &mut Info, cond: Term, then: Addr, otherwise: Addr) {
+    pub fn branch(
+        &mut self,
+        info: &mut Info,
+        cond: Term,
+        [then, otherwise]: [Addr; 2],
+        eager: bool,
+    ) {
         let (holds, other) = self.sides(cond);
         let (taken, skipped) = if holds == cond { (then, otherwise) } else { (otherwise, then) };
-        if let Some(task) = self.fork_off(info, other, self.eager) {
+        if let Some(task) = self.fork_off(info, other, eager) {
             (task.state.pc, task.state.resume) = (skipped, None);
             task.state.answers.clear();
             self.constrain(holds);
@@ -29,7 +35,7 @@ impl Engine<'_> {
     pub fn decide(&mut self, info: &mut Info, cond: Term) {
         let (holds, other) = self.sides(cond);
         let answer = u64::from(holds == cond);
-        if let Some(task) = self.fork_off(info, other, self.eager) {
+        if let Some(task) = self.fork_off(info, other, self.merging) {
             task.state.answers.push((cond, 1 - answer));
             self.constrain(holds);
         }
@@ -53,7 +59,7 @@ impl Engine<'_> {
                 for other in values.into_iter().rev().filter(|&other| other != value) {
                     let equal = self.compare(BinOp::Eq, term, other);
                     if let Some(task) =
-                        self.fork_off(info, equal, self.eager && need == Need::Exact)
+                        self.fork_off(info, equal, self.merging && need == Need::Exact)
                     {
                         task.state.answers.push((term, other));
                         task.info.fixed.push((term, other));
@@ -63,7 +69,7 @@ impl Engine<'_> {
             None => {
                 let at_most = self.compare(BinOp::Ule, term, value);
                 for cond in [self.m.terms.not(at_most), self.compare(BinOp::Ult, term, value)] {
-                    self.fork_off(info, cond, self.eager && need == Need::Exact);
+                    self.fork_off(info, cond, self.merging && need == Need::Exact);
                 }
             }
         }
@@ -120,6 +126,17 @@ impl Engine<'_> {
                 false
             }
         }
+    }
+
+    /// Leaves the inputs for which `escape` holds to another task. Gives false, having done nothing,
+    /// if the model is one of them.
+    pub fn set_aside(&mut self, info: &mut Info, escape: Term) -> bool {
+        let (holds, _) = self.sides(escape);
+        let is_empty = self.m.terms.as_const(escape) == Some(0);
+        if holds != escape && !is_empty && self.fork_off(info, escape, false).is_some() {
+            self.constrain(holds);
+        }
+        holds != escape
     }
 
     /// The form of `cond` that the model satisfies, and the other.

@@ -1,5 +1,6 @@
 //! The work that is ready to run, in the order that a search strategy gives it.
 
+use super::engine::Engine;
 use super::search::{self, Strategy, Ticket, Traits};
 use super::task::Task;
 use crate::config::Search;
@@ -34,22 +35,38 @@ impl Frontier {
         self.waiting.is_empty()
     }
 
-    pub fn push(&mut self, bundle: Bundle, traits: Traits) {
+    /// The bundle must not be empty.
+    pub fn push(&mut self, engine: &Engine, bundle: Bundle) -> Ticket {
+        let next = bundle.last().expect("a bundle has a task");
+        let traits = Traits::of(next, engine.m.code.visits(next.state.pc));
         self.issued += 1;
         self.tasks += bundle.len();
         self.strategy.add(self.issued, &traits);
         self.waiting.insert(self.issued, (bundle, traits));
+        self.issued
+    }
+
+    pub fn holds(&self, ticket: Ticket) -> bool {
+        self.waiting.contains_key(&ticket)
+    }
+
+    /// Takes a bundle out of its turn.
+    pub fn take(&mut self, ticket: Ticket) -> Option<Bundle> {
+        let (bundle, _) = self.waiting.remove(&ticket)?;
+        self.taken += 1;
+        self.tasks -= bundle.len();
+        Some(bundle)
     }
 
     /// The strategy's choice, or with `newest` the depth-first one, which keeps the frontier small.
     pub fn pop(&mut self, newest: bool) -> Option<Bundle> {
         self.forget_taken();
-        let chosen = std::iter::from_fn(|| if newest { None } else { self.strategy.pick() })
-            .find_map(|ticket| self.waiting.remove(&ticket));
-        let (bundle, _) = chosen.or_else(|| Some(self.waiting.pop_last()?.1))?;
-        self.taken += 1;
-        self.tasks -= bundle.len();
-        Some(bundle)
+        while !newest && let Some(ticket) = self.strategy.pick() {
+            if let Some(bundle) = self.take(ticket) {
+                return Some(bundle);
+            }
+        }
+        self.take(*self.waiting.last_key_value()?.0)
     }
 
     /// Tells the strategy how many new blocks the last bundle reached.

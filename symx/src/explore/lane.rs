@@ -1,11 +1,11 @@
-//! One complete search of the test's paths. Several may run side by side; see `schedule`.
+//! One complete search of the test's paths. Several may run side by side; see `portfolio`.
 
 use super::advance::Progress;
 use super::engine::Engine;
 use super::frontier::{Bundle, Frontier};
-use super::search::Traits;
+use super::merging::Encounters;
 use super::task::Task;
-use crate::config::Search;
+use crate::config::{Config, Search};
 use crate::outcome::ReasonKind;
 use crate::solver::{Answer, Effort};
 use std::collections::BTreeMap;
@@ -20,7 +20,20 @@ const FIRST_RETRY: Duration = Duration::from_millis(100);
 /// Above this many waiting tasks, the search goes depth-first.
 const CROWDED: usize = 200_000;
 
+/// How a lane's states come to be merged.
+pub enum Style {
+    Plain,
+    InStep,
+    Dynamic(Box<Encounters>),
+}
+
 pub struct Lane {
+    /// The states that ran to the end, and the paths that they stood for.
+    pub paths: u64,
+    pub multiplicity: f64,
+    /// The most paths that those and one running bundle have stood for.
+    pub reach: f64,
+    style: Style,
     frontier: Frontier,
     /// Hard queries and the other values of concretizations, by attempts made and then by age.
     put_off: BTreeMap<(u32, u64), Box<Task>>,
@@ -31,14 +44,34 @@ pub struct Lane {
 }
 
 impl Lane {
-    pub fn new(search: Search, seed: u64) -> Self {
+    pub fn new(config: &Config, style: Style) -> Self {
         Self {
-            frontier: Frontier::new(search, seed),
+            paths: 0,
+            multiplicity: 0.0,
+            reach: 0.0,
+            style,
+            frontier: Frontier::new(config.search, config.seed),
             put_off: BTreeMap::new(),
             put_off_so_far: 0,
             spent: [Duration::ZERO; 2],
-            search,
+            search: config.search,
         }
+    }
+
+    /// A lane of another style with the same work left, if that is a single task.
+    pub fn copy_of_trunk(&self, engine: &Engine, style: Style) -> Option<Self> {
+        let only = self
+            .tasks()
+            .next()
+            .filter(|task| self.waiting() == 1 && task.info.pending.is_none())?;
+        let mut copy = Self::new(engine.config, style);
+        (copy.paths, copy.multiplicity) = (self.paths, self.multiplicity);
+        copy.add(engine, Box::new(only.clone()));
+        Some(copy)
+    }
+
+    pub fn spent(&self) -> Duration {
+        self.spent.iter().sum()
     }
 
     pub fn is_done(&self) -> bool {
@@ -59,44 +92,88 @@ impl Lane {
                 self.put_off_so_far += 1;
                 self.put_off.insert((pending.attempts, self.put_off_so_far), task);
             }
-            _ => self.add_bundle(engine, vec![task]),
+            _ => _ = self.frontier.push(engine, vec![task]),
         }
     }
 
-    fn add_bundle(&mut self, engine: &Engine, bundle: Bundle) {
-        if let Some(task) = bundle.last() {
-            let traits = Traits::of(task, engine.m.code.visits(task.state.pc));
-            self.frontier.push(bundle, traits);
-        }
+    /// What was put off gets a quarter of the time while other work waits.
+    fn retries_next(&self) -> bool {
+        !self.put_off.is_empty() && (self.frontier.is_empty() || 3 * self.spent[1] < self.spent[0])
     }
 
-    /// Does one quantum of work. What was put off gets a quarter of the time while other work waits.
-    pub fn step(&mut self, engine: &mut Engine) {
+    /// How long the next step may take, if it is a long query.
+    pub fn next_cost(&self) -> Duration {
+        let attempts = self.put_off.first_key_value().map_or(0, |((attempts, _), _)| *attempts);
+        if self.retries_next() && attempts > 0 { allowance(attempts) } else { Duration::ZERO }
+    }
+
+    /// Does one quantum of work. With `has_rival`, no query is given all of the time that is left.
+    pub fn step(&mut self, engine: &mut Engine, has_rival: bool) {
         let began = engine.budget.clock(&engine.m);
-        let retries = !self.put_off.is_empty()
-            && (self.frontier.is_empty() || 3 * self.spent[1] < self.spent[0]);
+        (engine.stats.paths, engine.stats.path_multiplicity) = (self.paths, self.multiplicity);
+        let retries = self.retries_next();
         let bundle = if retries {
             self.put_off.pop_first().map(|(_, task)| vec![task])
         } else {
-            self.frontier.pop(engine.budget.is_short_of_memory() || self.waiting() > CROWDED)
+            self.choose(engine)
         };
-        for task in bundle.unwrap_or_default() {
-            if let Some(task) = self.settle(engine, task) {
-                let reached = engine.m.code.reached.len();
-                self.run_alone(engine, *task);
-                self.frontier.ran(engine.m.code.reached.len() - reached);
-            }
+        let mut bundle = bundle.unwrap_or_default();
+        if let Some(task) = bundle.pop() {
+            bundle.extend(self.settle(engine, task, has_rival));
         }
+        if !bundle.is_empty() {
+            let reached = engine.m.code.reached.len();
+            self.run(engine, bundle);
+            self.frontier.ran(engine.m.code.reached.len() - reached);
+        }
+        (self.paths, self.multiplicity) = (engine.stats.paths, engine.stats.path_multiplicity);
         self.spent[usize::from(retries)] += engine.budget.clock(&engine.m) - began;
     }
 
+    fn choose(&mut self, engine: &Engine) -> Option<Bundle> {
+        if let Style::Dynamic(encounters) = &mut self.style
+            && let Some(bundle) = encounters.next_forwarded().and_then(|it| self.frontier.take(it))
+        {
+            return Some(bundle);
+        }
+        self.frontier.pop(engine.budget.is_short_of_memory() || self.waiting() > CROWDED)
+    }
+
+    fn run(&mut self, engine: &mut Engine, bundle: Bundle) {
+        let encounters = match &mut self.style {
+            Style::Plain => {
+                return bundle.into_iter().for_each(|task| self.run_alone(engine, *task));
+            }
+            Style::InStep => None,
+            Style::Dynamic(encounters) => Some(&mut **encounters),
+        };
+        let mut leavers = Vec::new();
+        let mut bundle = engine.run_in_step(bundle, encounters, &mut leavers);
+        let running: f64 = bundle.iter().map(|task| 1.0 + task.info.merged_paths).sum();
+        self.reach = self.reach.max(engine.stats.path_multiplicity + running);
+        leavers.into_iter().for_each(|task| self.add(engine, task));
+        if let Style::Dynamic(encounters) = &mut self.style {
+            bundle.drain(..).for_each(|task| encounters.park(engine, &mut self.frontier, task));
+        } else if bundle.len() > engine.widest_bundle() {
+            self.frontier.push(engine, bundle.drain(..bundle.len() / 2).collect());
+        }
+        if !bundle.is_empty() {
+            self.frontier.push(engine, bundle);
+        }
+    }
+
     /// The task, if its pending condition can be met. A hard one is put off again.
-    fn settle(&mut self, engine: &mut Engine, mut task: Box<Task>) -> Option<Box<Task>> {
+    fn settle(
+        &mut self,
+        engine: &mut Engine,
+        mut task: Box<Task>,
+        has_rival: bool,
+    ) -> Option<Box<Task>> {
         let Some(mut pending) = task.info.pending.take() else { return Some(task) };
         let effort = match pending.attempts {
             0 => Effort::Brief,
-            _ if self.is_done() => Effort::Full(engine.budget.time_left()),
-            attempts => Effort::Full(FIRST_RETRY * 4u32.pow(attempts.min(12) - 1)),
+            _ if self.is_done() && !has_rival => Effort::Full(engine.budget.time_left()),
+            attempts => Effort::Full(allowance(attempts)),
         };
         match engine.ask(&task.state.path, pending.cond, effort, task.info.context) {
             Answer::Sat(model) => {
@@ -155,4 +232,9 @@ impl Lane {
             }
         }
     }
+}
+
+/// Z3's time for a query that has been tried this often.
+fn allowance(attempts: u32) -> Duration {
+    FIRST_RETRY * 4u32.pow(attempts.min(12) - 1)
 }

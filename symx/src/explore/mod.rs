@@ -13,6 +13,8 @@ mod fork;
 mod frontier;
 mod hybrid;
 mod lane;
+mod merging;
+mod portfolio;
 mod schedule;
 mod search;
 mod setup;

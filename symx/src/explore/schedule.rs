@@ -1,27 +1,28 @@
 //! The top loop of an exploration.
 
 use super::engine::Engine;
-use super::lane::Lane;
+use super::portfolio::Portfolio;
 use crate::outcome::Event;
 use std::time::{Duration, Instant};
 
 const PROGRESS_PERIOD: Duration = Duration::from_millis(250);
 
 pub fn explore(engine: &mut Engine) {
-    let mut lane = Lane::new(engine.config.search, engine.config.seed);
-    lane.add(engine, Box::new(engine.root.clone()));
+    let mut portfolio = Portfolio::new(engine, engine.root.clone());
     let mut reported = Instant::now();
-    while !lane.is_done() {
+    while !portfolio.is_done() {
         engine.exchange();
         if engine.has_enough_failures() {
             break;
         }
         if let Some(kind) = engine.budget.spent(engine.m.steps) {
-            lane.abandon(engine, kind);
+            portfolio.leader().abandon(engine, kind);
             break;
         }
-        lane.step(engine);
-        engine.stats.peak_states = engine.stats.peak_states.max(lane.waiting() as u64);
+        portfolio.step(engine);
+        let leader = portfolio.leader();
+        (engine.stats.paths, engine.stats.path_multiplicity) = (leader.paths, leader.multiplicity);
+        engine.stats.peak_states = engine.stats.peak_states.max(portfolio.waiting() as u64);
         if std::mem::take(&mut engine.confirmed.restart) {
             return explore(engine);
         }
@@ -31,5 +32,5 @@ pub fn explore(engine: &mut Engine) {
             (engine.sink)(Event::Progress(stats));
         }
     }
-    std::mem::forget(lane);
+    std::mem::forget(portfolio);
 }

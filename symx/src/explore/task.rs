@@ -31,6 +31,11 @@ pub struct Info {
     /// A hash of the call stack at the last fork.
     pub context: u64,
     pub trail: super::coverage::Trail,
+    /// The rank at which it waits for the other states in its loop, before it goes round again.
+    pub waits_at: Option<u32>,
+    /// For dynamic merging: its latest fingerprints, and for how long it has been run out of turn.
+    pub history: Vec<u64>,
+    pub forwarded: u8,
 }
 
 #[derive(Clone)]

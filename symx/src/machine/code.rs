@@ -86,6 +86,10 @@ impl Code {
         true
     }
 
+    pub fn is_modelled(&self, start: Addr) -> bool {
+        self.intercepts.contains_key(&start)
+    }
+
     /// How often the block at `start` has run. Saturates.
     pub fn visits(&self, start: Addr) -> u32 {
         let visits = self.entries.get(&start).map_or(0, |entry| entry.visits.get());

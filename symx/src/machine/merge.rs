@@ -14,6 +14,17 @@ pub enum Place {
     Memory(Addr, u8),
 }
 
+impl Place {
+    pub fn overlaps(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Memory(a, a_len), Self::Memory(b, b_len)) => {
+                a < b.offset(b_len.into()) && b < a.offset(a_len.into())
+            }
+            _ => self == other,
+        }
+    }
+}
+
 /// A place, and what the first and the second state hold there.
 #[derive(Clone, Copy, Debug)]
 pub struct Difference {
@@ -24,12 +35,7 @@ pub struct Difference {
 impl Machine {
     /// Every difference that the program could see, or `None` if the states cannot be merged or
     /// differ in more than `limit` places. Both must be at the start of the same block.
-    pub fn differences(
-        &mut self,
-        [a, b]: [&State; 2],
-        is_live: &dyn Fn(Place) -> bool,
-        limit: usize,
-    ) -> Option<Vec<Difference>> {
+    pub fn differences(&mut self, [a, b]: [&State; 2], limit: usize) -> Option<Vec<Difference>> {
         let rsp = a.registers.get(Slot::RSP);
         let comparable = a.frames == b.frames
             && [Slot::RSP, Slot::FS_BASE]
@@ -41,7 +47,7 @@ impl Machine {
         let mut found: Vec<Difference> = (0..Slot::REGISTERS as u16)
             .map(Slot)
             .map(|slot| (slot, [a.registers.get(slot), b.registers.get(slot)]))
-            .filter(|&(slot, values)| values[0] != values[1] && is_live(Place::Register(slot)))
+            .filter(|(_, values)| values[0] != values[1])
             .map(|(slot, values)| Difference { place: Place::Register(slot), values })
             .collect();
         let dead = self.dead_stack(rsp);
@@ -56,12 +62,30 @@ impl Machine {
                 if !pages[0].same_word(&pages[1], at) && !dead.contains(&(word.0 + 7)) {
                     let bytes =
                         pages.each_ref().map(|page| std::array::from_fn(|i| page.byte(at + i)));
-                    self.compare_word(word, bytes, is_live, &mut found);
+                    self.compare_word(word, bytes, &mut found);
                 }
             }
             (found.len() <= limit).then_some(())?;
         }
         Some(found)
+    }
+
+    /// The number that a waiting state holds in a place, if it does hold one.
+    pub fn number_at(&mut self, state: &State, place: Place) -> Option<u64> {
+        match place {
+            Place::Register(slot) => match state.registers.get(slot) {
+                Value::Known(number) => Some(number),
+                Value::Term(_) => None,
+            },
+            Place::Memory(addr, len) => {
+                let (number, at) = locate(addr);
+                let page = self.page_of(state, number)?;
+                (at..at + usize::from(len)).rev().try_fold(0, |number, at| match page.byte(at) {
+                    Byte::Known(byte) => Some(number << 8 | u64::from(byte)),
+                    _ => None,
+                })
+            }
+        }
     }
 
     fn page_of<'a>(&mut self, state: &'a State, number: u64) -> Option<Cow<'a, Page>> {
@@ -72,13 +96,7 @@ impl Machine {
     }
 
     /// Splits a word into the variables that it seems to hold, and lists those that differ.
-    fn compare_word(
-        &mut self,
-        word: Addr,
-        mut bytes: [[Byte; 8]; 2],
-        is_live: &dyn Fn(Place) -> bool,
-        found: &mut Vec<Difference>,
-    ) {
+    fn compare_word(&mut self, word: Addr, mut bytes: [[Byte; 8]; 2], found: &mut Vec<Difference>) {
         let [a, b] = bytes;
         let both_known = |at: usize| matches!((a[at], b[at]), (Byte::Known(_), Byte::Known(_)));
         let joined = |at: usize| {
@@ -90,7 +108,7 @@ impl Machine {
         while start < 8 {
             let end = (start + 1..8).find(|&at| !joined(at)).unwrap_or(8);
             let place = Place::Memory(word.offset(start as u64), (end - start) as u8);
-            if a[start..end] != b[start..end] && is_live(place) {
+            if a[start..end] != b[start..end] {
                 let values = bytes.each_mut().map(|bytes| {
                     for (at, byte) in bytes.iter_mut().enumerate().take(end).skip(start) {
                         if *byte == Byte::Uninit {

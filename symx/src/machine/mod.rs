@@ -7,6 +7,7 @@
 mod access;
 mod bulk;
 mod code;
+mod confined;
 mod cpu;
 mod heap;
 mod indexed;
@@ -24,6 +25,7 @@ mod trie;
 mod value;
 
 pub use code::{Code, Intercept};
+pub use confined::{Read, Seal};
 pub use heap::{Contents, MAX_ALLOCATION};
 pub use merge::{Difference, Place};
 pub use state::{Frame, Registers, State};

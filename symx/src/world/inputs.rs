@@ -47,7 +47,7 @@ pub struct Inputs {
     log: Rc<Vec<Entry>>,
     variables: u32,
     /// The symbol of a choice or length that is waiting to be forked on.
-    counting: Option<Term>,
+    counting: Option<(Term, Count)>,
     guide: Option<Guide>,
 }
 
@@ -68,6 +68,11 @@ impl Inputs {
     /// Symbolic inputs whose first model is the tape.
     pub fn seeded(tape: Tape) -> Self {
         Self { guide: Some(Guide { tape: Rc::new(tape), concrete: false }), ..Self::default() }
+    }
+
+    /// Whether the path has just forked on a collection's length.
+    pub fn is_drawing_length(&self) -> bool {
+        matches!(self.counting, Some((_, Count::Items | Count::Bytes)))
     }
 
     pub fn tape(&self, terms: &Terms, model: &Model) -> Tape {
@@ -199,7 +204,7 @@ impl Call<'_> {
 
     /// Forks on every number from `min` to `max`.
     pub(super) fn draw_count(&mut self, count: Count, min: u64, max: u64) -> Result<u64, Stop> {
-        let term = self.local.inputs.counting.unwrap_or_else(|| {
+        let term = self.local.inputs.counting.map(|(term, _)| term).unwrap_or_else(|| {
             let wanted = match self.local.inputs.suggested() {
                 Some(&(Draw::Choice(value) | Draw::Len(value))) => Some(value as u64),
                 Some(Draw::Bytes(bytes)) => Some(bytes.len() as u64),
@@ -207,7 +212,7 @@ impl Call<'_> {
             };
             self.ranged(if max < 256 { Width::W8 } else { Width::W64 }, min, max, wanted)
         });
-        self.local.inputs.counting = Some(term);
+        self.local.inputs.counting = Some((term, count));
         let value = self.m.concrete(Value::of(&self.m.terms, term), Need::Exact)?;
         self.local.inputs.counting = None;
         match count {

@@ -18,7 +18,7 @@ use crate::image::Image;
 use crate::ir::{Addr, Block, Exit, Src};
 use callees::Callees;
 use frame::Frame;
-use graph::{Ending, Graph};
+use graph::Graph;
 use liveness::Liveness;
 pub use liveness::{Live, Use};
 use order::Order;
@@ -30,10 +30,6 @@ use std::rc::Rc;
 
 /// Gives the lifted block that starts at an address.
 pub type Blocks<'a> = &'a mut dyn FnMut(Addr) -> Rc<Block>;
-
-/// The most blocks and operations in a region.
-const REGION_BLOCKS: usize = 32;
-const REGION_OPS: usize = 800;
 
 /// The functions that have been analysed.
 pub struct Flow {
@@ -141,38 +137,6 @@ impl Function {
         })
     }
 
-    /// Where the ways out of the block at `branch` meet again, if what lies between is small and has
-    /// no loop and no call. Doomed exits are ignored.
-    pub fn region(&self, branch: Addr) -> Option<Addr> {
-        let nodes = &self.graph.nodes;
-        let mut node = self.graph.straight_on(branch).last()?;
-        // Each block still to be reached, after the rank at which it would run.
-        let mut frontier: Vec<(u32, usize)> = Vec::new();
-        let mut ops = 0;
-        for visited in 0..REGION_BLOCKS {
-            if !matches!(nodes[node].ending, Ending::FallsThrough | Ending::Branches) {
-                return None;
-            }
-            for &next in nodes[node].successors.iter().filter(|&&next| !nodes[next].doomed) {
-                let rank = self.order.back_edge(node, next).unwrap_or(self.order.rank[next]);
-                if !frontier.contains(&(rank, next)) {
-                    frontier.push((rank, next));
-                }
-            }
-            frontier.sort_unstable_by(|a, b| b.cmp(a));
-            let (rank, next) = frontier.pop()?;
-            if frontier.is_empty() {
-                return (visited > 0).then_some(nodes[next].start);
-            }
-            ops += nodes[next].ops().len();
-            if rank != self.order.rank[next] || ops > REGION_OPS {
-                return None;
-            }
-            node = next;
-        }
-        None
-    }
-
     /// What may still be read by a state at the start of the block at `pc`.
     pub fn live(&self, pc: Addr) -> Live<'_> {
         let data = self.data();
@@ -192,12 +156,6 @@ impl Function {
         let data = self.data();
         let estimates = data.estimates.get_or_init(|| qce::Estimates::of(&data.graph, &data.frame));
         estimates.at(&data.frame, data.graph.starting_at(pc))
-    }
-
-    /// As [`Self::hot`], for the frame of a call that is running.
-    #[cfg(feature = "qce")]
-    pub fn hot_during_call(&self, return_address: Addr) -> Hot<'_> {
-        self.hot(return_address)
     }
 
     fn data(&self) -> &DataFlow {

@@ -12,7 +12,7 @@ use crate::ir::{Addr, Exit, Op, Slot, Src};
 use std::ops::Range;
 
 /// The share of the queries that makes a variable hot.
-const ALPHA: f32 = 1e-8;
+const ALPHA: f32 = 0.02;
 /// The chance that one side of a branch is feasible.
 const BETA: f32 = 0.6;
 /// How often a loop is taken to run.

@@ -108,15 +108,12 @@ impl Program {
 }
 
 #[test]
-fn a_panic_edge_is_doomed_and_no_obstacle_to_a_region() {
+fn a_panic_edge_is_doomed() {
     let count = Program::new().function(label!("bump"));
     assert!(count.doomed(label!("overflow")) && !count.doomed(label!("bump")));
     assert_eq!(count.rank(label!("overflow")), 0);
     assert!(count.is_join(label!("skip")) && count.is_join(label!("head")));
     assert!(!count.is_join(label!("out")), "the call before it never returns");
-    assert_eq!(count.region(label!("head")), Some(label!("skip")));
-    assert_eq!(count.region(label!("bump")), None);
-    assert_eq!(count.region(label!("skip")), None);
 }
 
 #[test]
@@ -148,7 +145,6 @@ fn adjacent_jump_tables_are_told_apart() {
     let switch = Program::new().function(label!("switch"));
     let cases = [label!("first"), label!("second"), label!("third"), label!("cases_meet")];
     assert_eq!(switch.starts().skip(2).collect::<Vec<_>>(), cases);
-    assert_eq!(switch.region(label!("dispatch")), Some(label!("cases_meet")));
     let live = switch.live(label!("dispatch"));
     assert_eq!([Slot::R10, Slot::R11].map(|slot| live.register(slot)), [Use::Live, Use::Dead]);
 }

@@ -92,7 +92,6 @@ impl Engine<'_> {
     /// These paths are also the main search's, so their counts and their dropped inputs are not kept.
     fn follow_aside(&mut self, tape: Tape) {
         let (findings, stats) = (std::mem::take(&mut self.findings), self.stats.clone());
-        let eager = std::mem::replace(&mut self.eager, false);
         let reached = self.m.code.reached.len();
         let branches = self.follow(tape);
         let score = self.m.code.reached.len() - reached;
@@ -106,7 +105,7 @@ impl Engine<'_> {
                 self.hybrid.scout.push(score, Seed { tape, leads_to: Some(vec![block]) });
             }
         }
-        (self.findings, self.stats, self.eager) = (findings, stats, eager);
+        (self.findings, self.stats) = (findings, stats);
     }
 
     /// Runs along the input's path. Gives the other sides of its branches that lead to new code.

@@ -1,0 +1,84 @@
+//! State merging: running states so that they meet, deciding whether they should become one, and
+//! two ways of never forking at all.
+//!
+//! Only liveness and the joining itself can make a proof wrong. Order and estimates cost time at worst.
+
+mod dynamic;
+#[cfg_attr(not(feature = "qce"), path = "no_estimate.rs")]
+mod estimate;
+mod lockstep;
+mod queue;
+mod similarity;
+mod sites;
+mod speculate;
+mod split;
+mod summaries;
+mod veritest;
+
+use crate::config::{Config, Merge, Technique};
+use crate::image::Image;
+pub use dynamic::Encounters;
+use estimate::Estimator;
+use sites::Sites;
+use std::rc::Rc;
+use summaries::Summaries;
+use veritest::Regions;
+
+/// What merging has found out about the program.
+pub struct Merger {
+    sites: Sites,
+    estimator: Estimator,
+    regions: Regions,
+    summaries: Summaries,
+    lookout: Lookout,
+    /// Whether states are kept apart, and split again, where one formula would cost more.
+    selective: bool,
+    /// The most states that run in step.
+    width: usize,
+}
+
+impl Merger {
+    pub fn new(image: Rc<Image>, config: &Config) -> Self {
+        let selective = config.merge != Merge::Always;
+        // Coverage needs a state, and so an input, on each side of a branch.
+        let skips_forks = |technique| config.uses(technique) && !config.coverage;
+        Self {
+            sites: Sites::new(image),
+            estimator: Estimator::new(selective && config.uses(Technique::Qce)),
+            regions: Regions::new(skips_forks(Technique::Veritesting)),
+            summaries: Summaries::new(skips_forks(Technique::Summaries)),
+            lookout: Lookout::default(),
+            selective,
+            width: if config.merge == Merge::Auto { 400 } else { 4000 },
+        }
+    }
+
+    /// Drops the terms that it remembers, so that they can be collected.
+    pub fn forget_terms(&mut self) {
+        self.estimator.forget_terms();
+        self.summaries.forget_terms();
+    }
+}
+
+/// The call depth down to which a state is watched for a summarized call or another state's track.
+/// Watched code runs slowly, so the watch ends when it has seen nothing for a while.
+#[derive(Default)]
+struct Lookout {
+    depth: usize,
+    blocks_left: u32,
+}
+
+impl Lookout {
+    const PATIENCE: u32 = 3000;
+
+    fn extend(&mut self, depth: usize) {
+        (self.depth, self.blocks_left) = (self.depth.max(depth), Self::PATIENCE);
+    }
+
+    fn pass_block(&mut self) {
+        self.blocks_left = self.blocks_left.saturating_sub(1);
+        if self.blocks_left == 0 {
+            self.depth = 0;
+        }
+    }
+}

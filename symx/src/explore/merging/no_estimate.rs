@@ -1,0 +1,33 @@
+//! Takes the place of `estimate` without the `qce` feature. No place is ever hot.
+
+use super::similarity::Loss;
+use crate::expr::{Term, Terms};
+use crate::machine::{Machine, State};
+
+pub struct Estimator;
+
+impl Estimator {
+    pub fn new(_: bool) -> Self {
+        Self
+    }
+
+    pub fn forget_terms(&mut self) {}
+
+    pub fn note_crowd(&mut self, _: u64, _: usize) {}
+
+    pub fn signature(&self, _: &mut Machine, _: u64, _: &State) -> Option<u64> {
+        None
+    }
+
+    pub fn objects(&mut self, _: u64, _: &[Loss]) -> bool {
+        false
+    }
+
+    pub fn note_merge(&mut self, _: &Terms, _: Term, _: u64, _: &[Loss]) {}
+
+    pub fn regrets(&mut self, _: &Terms, _: Term) -> bool {
+        false
+    }
+
+    pub fn learn(&mut self, _: &Terms, _: Term, _: Option<u64>) {}
+}

@@ -1,0 +1,113 @@
+//! States in topological order. One that arrives where another waits is merged with it if it can be.
+
+use super::sites::{self, Position};
+use crate::explore::engine::Engine;
+use crate::explore::task::Task;
+use crate::expr::Term;
+
+/// How the inputs of a queue's states are told apart.
+pub trait Condition: Sized {
+    /// Makes the first cover the inputs of both. Gives a bit that is set for just its own.
+    fn unite(engine: &mut Engine, first: &mut Member<Self>, second: &mut Member<Self>) -> Term;
+}
+
+/// Each state's own path condition.
+pub struct OnPath;
+
+impl Condition for OnPath {
+    fn unite(engine: &mut Engine, first: &mut Member<Self>, second: &mut Member<Self>) -> Term {
+        let (m, first, second) = (&mut engine.m, &mut first.task, &mut second.task);
+        let merged = m.solver.merge(&mut m.terms, &first.state.path, &second.state.path);
+        first.state.path = merged.path;
+        first.info.local.merge(&second.info.local, &mut m.terms, merged.guard);
+        first.info.depth = first.info.depth.min(second.info.depth);
+        merged.guard
+    }
+}
+
+pub struct Member<C> {
+    pub task: Box<Task>,
+    pub condition: C,
+    /// States whose signatures are known and differ are not worth comparing.
+    signature: Option<u64>,
+}
+
+impl<C> Member<C> {
+    pub fn new(task: Box<Task>, condition: C) -> Self {
+        Self { task, condition, signature: None }
+    }
+
+    pub fn position(&self) -> Position<'_> {
+        Position::of(&self.task.state, self.task.info.waits_at)
+    }
+
+    fn stands_with(&self, other: &Self) -> bool {
+        let [a, b] = self.position().parting(other.position());
+        a == b
+    }
+}
+
+pub struct Queue<C> {
+    /// The one that is furthest behind comes last.
+    pub members: Vec<Member<C>>,
+    pub merges: u64,
+}
+
+impl<C: Condition> Queue<C> {
+    /// The members must be in order.
+    pub fn of(members: impl IntoIterator<Item = Member<C>>) -> Self {
+        Self { members: members.into_iter().collect(), merges: 0 }
+    }
+
+    pub fn next(&self) -> Option<Position<'_>> {
+        self.members.last().map(Member::position)
+    }
+
+    /// Whether all of them are at one point.
+    pub fn has_converged(&self) -> bool {
+        self.members.last().is_none_or(|last| last.stands_with(&self.members[0]))
+    }
+
+    /// The state that is furthest behind. If it waited to repeat a loop, all who did may go on.
+    pub fn pop(&mut self) -> Option<Member<C>> {
+        let mut first = self.members.pop()?;
+        if first.task.info.waits_at.is_some() {
+            let peers = self.members.iter_mut().rev().take_while(|peer| peer.stands_with(&first));
+            peers.for_each(|peer| peer.task.info.waits_at = None);
+            first.task.info.waits_at = None;
+        }
+        Some(first)
+    }
+
+    pub fn insert(&mut self, engine: &mut Engine, mut new: Member<C>) {
+        let mut at = self.members.partition_point(|member| {
+            engine
+                .merger
+                .sites
+                .compare(&mut engine.m, member.position().parting(new.position()))
+                .is_gt()
+        });
+        let mut peers = self.members[at..].iter().take_while(|it| it.stands_with(&new)).count();
+        let context = sites::context(&new.task.state);
+        engine.merger.estimator.note_crowd(context, peers);
+        'merged: loop {
+            new.signature =
+                engine.merger.estimator.signature(&mut engine.m, context, &new.task.state);
+            for index in at..at + peers {
+                let peer = &mut self.members[index];
+                let is_apart = peer.signature.zip(new.signature).is_some_and(|(a, b)| a != b);
+                if !is_apart && engine.try_merge(peer, &mut new) {
+                    new = self.members.remove(index);
+                    (peers, self.merges) = (peers - 1, self.merges + 1);
+                    continue 'merged;
+                }
+            }
+            break;
+        }
+        // Peers take turns, but a state that is in the middle of a block finishes it first.
+        if new.task.state.resume.is_some() {
+            at += peers;
+        }
+        self.members.insert(at, new);
+    }
+}

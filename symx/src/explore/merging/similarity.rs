@@ -1,0 +1,122 @@
+//! Decides whether two states at one point become one, and makes it so.
+
+use super::Merger;
+use super::queue::{Condition, Member};
+use super::sites::{self, Sites};
+use crate::explore::engine::Engine;
+use crate::explore::flow::{Function, Use};
+use crate::explore::task::Task;
+use crate::ir::{Addr, Slot};
+use crate::machine::{Difference, Machine, Place, State, Value};
+use std::rc::Rc;
+
+/// States that differ in more places than this have little to share.
+const MOST_DIFFERENCES: usize = 1024;
+/// Stack addresses further than this from the stack pointer are not looked up in a frame.
+const STACK_REACH: u64 = 1 << 20;
+
+/// The call whose frame a place is in.
+#[derive(Clone)]
+pub struct Owner {
+    pub function: Rc<Function>,
+    /// Where it goes on, and its stack pointer there.
+    pub pc: Addr,
+    pub rsp: u64,
+    /// Whether it is waiting for a call to return to `pc`.
+    pub is_calling: bool,
+}
+
+impl Owner {
+    fn of(sites: &mut Sites, m: &mut Machine, state: &State, place: Place) -> Option<Self> {
+        let Value::Known(rsp) = state.registers.get(Slot::RSP) else { return None };
+        let call = match place {
+            Place::Register(_) => None,
+            Place::Memory(addr, _) if addr.0.abs_diff(rsp) > STACK_REACH => return None,
+            Place::Memory(addr, _) => state.frames.iter().find(|frame| frame.slot < addr),
+        };
+        let (inside, pc, rsp) = match call {
+            Some(call) => (sites::call_site(call.returns_to), call.returns_to, call.slot.0 + 8),
+            None => (state.pc, state.pc, rsp),
+        };
+        Some(Self { function: sites.function(m, inside)?, pc, rsp, is_calling: call.is_some() })
+    }
+
+    fn use_of(&self, place: Place) -> Use {
+        let live = if self.is_calling {
+            self.function.live_during_call(self.pc)
+        } else {
+            self.function.live(self.pc)
+        };
+        match place {
+            Place::Register(slot) => live.register(slot),
+            Place::Memory(addr, len) => live.memory(self.rsp, addr, len.into()),
+        }
+    }
+}
+
+/// A live place where two states hold different numbers, which merging would turn into a term.
+#[cfg_attr(not(feature = "qce"), expect(dead_code))]
+pub struct Loss {
+    pub place: Place,
+    pub distance: u64,
+    pub owner: Option<Owner>,
+}
+
+fn is_at_rest(task: &Task) -> bool {
+    let Task { state, info } = task;
+    state.resume.is_none()
+        && state.answers.is_empty()
+        && info.fixed.is_empty()
+        && info.pending.is_none()
+}
+
+impl Engine<'_> {
+    /// Makes `into` stand for both states, if they can be merged and it seems to be worth it.
+    pub(super) fn try_merge<C: Condition>(
+        &mut self,
+        into: &mut Member<C>,
+        other: &mut Member<C>,
+    ) -> bool {
+        let (a, b) = (&*into.task, &*other.task);
+        let comparable = a.state.pc == b.state.pc
+            && is_at_rest(a)
+            && is_at_rest(b)
+            && a.info.local.can_merge(&b.info.local);
+        let Some((differences, losses)) = comparable
+            .then(|| self.merger.differences(&mut self.m, [&a.state, &b.state]))
+            .flatten()
+        else {
+            return false;
+        };
+        let context = sites::context(&a.state);
+        if self.merger.estimator.objects(context, &losses) {
+            return false;
+        }
+        let guard = C::unite(self, into, other);
+        self.m.join(&mut into.task.state, &other.task.state, guard, &differences);
+        into.task.info.merged_paths += 1.0 + other.task.info.merged_paths;
+        self.merger.estimator.note_merge(&self.m.terms, guard, context, &losses);
+        true
+    }
+}
+
+impl Merger {
+    fn differences(
+        &mut self,
+        m: &mut Machine,
+        states: [&State; 2],
+    ) -> Option<(Vec<Difference>, Vec<Loss>)> {
+        let limit = if self.selective { MOST_DIFFERENCES } else { usize::MAX };
+        let mut differences = m.differences(states, limit)?;
+        let mut losses = Vec::new();
+        differences.retain(|&Difference { place, values }| {
+            let owner = Owner::of(&mut self.sites, m, states[0], place);
+            let usage = owner.as_ref().map_or(Use::Live, |owner| owner.use_of(place));
+            if let (Use::Live, [Value::Known(a), Value::Known(b)]) = (usage, values) {
+                losses.push(Loss { place, distance: a.abs_diff(b), owner });
+            }
+            usage != Use::Dead
+        });
+        Some((differences, losses))
+    }
+}

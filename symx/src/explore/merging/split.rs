@@ -1,0 +1,74 @@
+//! Takes a merged state apart again, when a value that should be a number depends only on its guards.
+
+use crate::explore::engine::Engine;
+use crate::explore::task::Info;
+use crate::expr::{Memo, Node, Term, Terms, Width};
+use smallvec::SmallVec;
+
+/// Each bit doubles the states, so a value with more of them, or a larger one, stays a term.
+const MOST_BITS: usize = 3;
+const MOST_NODES: usize = 48;
+
+/// The truth values that `roots` are computed from, if they are few and no other input is used.
+fn deciding_bits(terms: &Terms, roots: impl Iterator<Item = Term>) -> SmallVec<[Term; MOST_BITS]> {
+    let mut bits = SmallVec::new();
+    let mut open: SmallVec<[Term; 16]> = roots.collect();
+    for _ in 0..MOST_NODES {
+        let Some(term) = open.pop() else { return bits };
+        match terms.node(term) {
+            Node::Const(_) => {}
+            _ if bits.contains(&term) => {}
+            _ if terms.width(term) == Width::BOOL && bits.len() < MOST_BITS => bits.push(term),
+            _ if terms.width(term) == Width::BOOL => break,
+            Node::Var(_) => break,
+            node => open.extend(node.children()),
+        }
+    }
+    SmallVec::new()
+}
+
+impl Engine<'_> {
+    /// Splits on a bit of `term`, which is needed as an address or a number, if that helps.
+    pub fn split_for(&mut self, info: &mut Info, term: Term) -> bool {
+        if !(self.merging && self.merger.selective) || self.m.terms.width(term) == Width::BOOL {
+            return false;
+        }
+        let bits = deciding_bits(&self.m.terms, [term].into_iter());
+        let Some(&bit) = bits.first() else { return false };
+        let [set, clear] = [true, false].map(|value| {
+            let fixed = self.m.terms.rewrite(term, &mut Memo::default(), &mut |terms, part| {
+                (part == bit).then(|| terms.truth(value)).or(bits.contains(&part).then_some(part))
+            });
+            self.m.state.path.value(&self.m.terms, fixed)
+        });
+        self.merger.estimator.learn(&self.m.terms, bit, Some(set.abs_diff(clear)));
+        self.split(info, bit);
+        true
+    }
+
+    /// Splits on a guard that has cost too many branches like the one on `cond`.
+    pub(super) fn split_for_branch(&mut self, info: &mut Info, cond: Term) -> bool {
+        let terms = &self.m.terms;
+        let mut bits = deciding_bits(terms, terms.children(cond)).into_iter().chain([cond]);
+        let Some(bit) = bits.find(|&bit| self.merger.estimator.regrets(terms, bit)) else {
+            return false;
+        };
+        self.merger.estimator.learn(terms, bit, None);
+        self.split(info, bit);
+        true
+    }
+
+    /// Forks on `bit`, and puts its value in its place throughout both states.
+    fn split(&mut self, info: &mut Info, bit: Term) {
+        let before = self.spawned.len();
+        self.decide(info, bit);
+        let value = self.m.state.path.value(&self.m.terms, bit);
+        for task in &mut self.spawned[before..] {
+            // The paths that were counted into the state are shared out, not doubled.
+            info.merged_paths = ((info.merged_paths - 1.0) / 2.0).max(0.0);
+            task.info.merged_paths = info.merged_paths;
+            task.info.fixed.push((bit, 1 - value));
+        }
+        self.m.specialize(&[(bit, value)]);
+    }
+}
