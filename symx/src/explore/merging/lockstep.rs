@@ -129,7 +129,8 @@ impl Engine<'_> {
 
     /// As [`Self::advance`], but a watched block also ends at a join inside it.
     fn advance_to_join(&mut self, info: &mut Info, until: u64, watch: usize) -> Progress {
-        if self.m.state.frames.len() <= watch {
+        // Coverage is recorded by whole blocks.
+        if self.m.state.frames.len() <= watch && !self.config.coverage {
             if self.use_summary(info) {
                 return Progress::Watched;
             } else if let Some(cut) = self.merger.sites.cut(&mut self.m) {

@@ -18,8 +18,9 @@ impl Condition for OnPath {
     fn unite(engine: &mut Engine, first: &mut Member<Self>, second: &mut Member<Self>) -> Term {
         let (m, first, second) = (&mut engine.m, &mut first.task, &mut second.task);
         let merged = m.solver.merge(&mut m.terms, &first.state.path, &second.state.path);
+        engine.cover_merge(first, second, merged.guard);
         first.state.path = merged.path;
-        first.info.local.merge(&second.info.local, &mut m.terms, merged.guard);
+        first.info.local.merge(&second.info.local, &mut engine.m.terms, merged.guard);
         first.info.depth = first.info.depth.min(second.info.depth);
         merged.guard
     }
