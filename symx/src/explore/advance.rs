@@ -25,7 +25,7 @@ impl Engine<'_> {
             let stop = if self.config.coverage {
                 self.run_covering(info, until, watch)
             } else {
-                self.m.run(until, watch)
+                crate::world::run(&mut self.m, &mut info.local, until, watch)
             };
             let modelled = match stop {
                 Stop::Intercept(which) => self.world.intercept(&mut self.m, &mut info.local, which),

@@ -145,7 +145,7 @@ impl<'a> Engine<'a> {
             satisfiable: stats.paths > 0 || failed,
             failures: std::mem::take(&mut self.confirmed.failures),
             reasons: self.findings.reasons(&image),
-            assumptions: self.world.assumptions.iter().map(|&text| text.to_owned()).collect(),
+            assumptions: self.world.relied_on(&self.m),
             read_outside: self.world.read_outside,
             cover_labels: std::mem::take(&mut self.world.cover_labels).into_iter().collect(),
             covered: Vec::new(),

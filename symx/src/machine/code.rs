@@ -90,6 +90,11 @@ impl Code {
         self.intercepts.contains_key(&start)
     }
 
+    /// The block at `start`, if it has been lifted.
+    pub fn lifted(&self, start: Addr) -> Option<&Block> {
+        self.entries.get(&start).map(|entry| &*entry.block)
+    }
+
     /// How often the block at `start` has run. Saturates.
     pub fn visits(&self, start: Addr) -> u32 {
         let visits = self.entries.get(&start).map_or(0, |entry| entry.visits.get());

@@ -98,6 +98,26 @@ impl Machine {
         Ok(true)
     }
 
+    /// Checks that `len` bytes may be read, forking as little as it can.
+    pub fn check_readable(&mut self, start: Value, len: Value) -> Result<(), Stop> {
+        let (least, most) = self.range(len);
+        // A look at the longest run asks nothing, and usually settles it.
+        if let Value::Known(start) = start
+            && (most == 0 || self.check(Addr(start), most, Access::Read).is_ok())
+        {
+            return Ok(());
+        }
+        let len = if least == most { most } else { self.concrete(len, Need::Exact)? };
+        match start {
+            _ if len == 0 => Ok(()),
+            Value::Known(start) => self.check(Addr(start), len, Access::Read),
+            Value::Term(_) => {
+                let addr = start.term(&mut self.terms, Width::W64);
+                self.confine(addr, self.example(start), len, Access::Read).map(drop)
+            }
+        }
+    }
+
     fn is_at(&mut self, addr: Term, place: u64) -> Term {
         let place = self.terms.constant(Width::W64, place);
         self.terms.bin(BinOp::Eq, addr, place)

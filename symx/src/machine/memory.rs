@@ -1,6 +1,7 @@
 //! A state's address space: the pages that it has written, over the snapshot, heap and mappings.
 
 use super::heap::Heap;
+use super::keyed::Hashed;
 use super::page::{PAGE, Page};
 use super::trie::Trie;
 use super::{Machine, Stop};
@@ -18,17 +19,27 @@ const MAPPINGS: Range<u64> = 0x4000_0000_0000..0x5000_0000_0000;
 const GAP: u64 = 1 << 20;
 const HOST_PAGE: usize = 4096;
 
+/// What may be done with a mapping.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Protection {
+    None,
+    Read,
+    Write,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mapping {
     range: Range<u64>,
+    protection: Protection,
     is_stack: bool,
 }
 
 #[derive(Clone)]
 pub struct Memory {
-    /// Only writable pages are ever put here.
+    /// Only the pages of mappings, and writable ones, are ever put here.
     pub pages: Trie<Page>,
     pub heap: Heap,
+    pub hashed: Hashed,
     pub mappings: Option<Rc<Vec<Mapping>>>,
     pub mapped_end: u64,
 }
@@ -38,6 +49,7 @@ impl Default for Memory {
         Self {
             pages: Trie::Empty,
             heap: Heap::default(),
+            hashed: Hashed::default(),
             mappings: None,
             mapped_end: MAPPINGS.start,
         }
@@ -49,14 +61,58 @@ impl Memory {
         self.mappings.as_deref().map_or(&[], Vec::as_slice)
     }
 
+    fn mapping(&self, addr: u64) -> Option<&Mapping> {
+        self.mappings().iter().find(|mapping| mapping.range.contains(&addr))
+    }
+
+    /// Whether a mapping's protection, or its absence, rules out the use of a page.
+    #[inline]
+    fn forbids(&self, number: u64, wanted: Protection) -> bool {
+        let start = number.wrapping_mul(PAGE as u64);
+        MAPPINGS.contains(&start) && self.mapping(start).is_none_or(|it| it.protection < wanted)
+    }
+
+    /// Whether mappings cover the whole range.
+    fn covers(&self, range: &Range<u64>) -> bool {
+        let shared = |it: &Mapping| {
+            it.range.end.min(range.end).saturating_sub(it.range.start.max(range.start))
+        };
+        self.mappings().iter().map(shared).sum::<u64>() == range.end - range.start
+    }
+
+    /// Gives the mapped parts of `range` a new protection, or with `None` removes them.
+    fn change(&mut self, range: &Range<u64>, protection: Option<Protection>) {
+        let mut changed = Vec::new();
+        for old in self.mappings() {
+            let [start, end] =
+                [range.start, range.end].map(|it| it.clamp(old.range.start, old.range.end));
+            let kept = Some(old.protection);
+            for (range, protection) in [
+                (old.range.start..start, kept),
+                (start..end, protection),
+                (end..old.range.end, kept),
+            ] {
+                match (changed.last_mut(), protection.filter(|_| !range.is_empty())) {
+                    (_, None) => {}
+                    (Some(Mapping { range: last, protection: same, .. }), Some(protection))
+                        if (last.end, *same) == (range.start, protection) =>
+                    {
+                        last.end = range.end;
+                    }
+                    (_, Some(protection)) => changed.push(Mapping { range, protection, ..*old }),
+                }
+            }
+        }
+        self.mappings = (!changed.is_empty()).then(|| Rc::new(changed));
+    }
+
     /// The contents of a writable page that the state has not written.
     pub fn untouched(&self, backing: &mut Backing, number: u64) -> Option<Page> {
         let start = number * PAGE as u64;
         if Heap::spans(Addr(start)) {
             self.heap.untouched(Addr(start))
         } else if MAPPINGS.contains(&start) {
-            let mapped = self.mappings().iter().any(|mapping| mapping.range.contains(&start));
-            mapped.then(|| Page::filled(0, 0))
+            self.mapping(start).map(|_| Page::filled(0, 0))
         } else if backing.unused_stack.contains(&start) {
             Some(Page::filled(0, 0))
         } else {
@@ -73,13 +129,21 @@ pub struct Backing {
     unused_stack: Range<u64>,
     /// The symbol that stands for the uninitialized byte at an address.
     uninit: FxHashMap<Addr, Term>,
+    /// The symbol that marks the words of a hash map's key, once there is one.
+    pub hash_marker: Option<Term>,
 }
 
 impl Backing {
     pub fn new(image: Rc<Image>) -> Self {
         let stack = image.stack();
         let unused_stack = stack.limit.0..stack.top.0 / PAGE as u64 * PAGE as u64;
-        Self { image, pages: FxHashMap::default(), unused_stack, uninit: FxHashMap::default() }
+        Self {
+            image,
+            pages: FxHashMap::default(),
+            unused_stack,
+            uninit: FxHashMap::default(),
+            hash_marker: None,
+        }
     }
 
     pub fn uninit(&mut self, terms: &mut Terms, addr: Addr) -> Term {
@@ -87,7 +151,7 @@ impl Backing {
     }
 
     pub fn symbols(&self) -> impl Iterator<Item = Term> {
-        self.uninit.values().copied()
+        self.uninit.values().copied().chain(self.hash_marker)
     }
 
     fn page(&mut self, number: u64) -> Option<&Page> {
@@ -122,14 +186,24 @@ impl Access {
     }
 }
 
+fn host_pages(start: Addr, len: u64) -> Range<u64> {
+    let end = start.0.saturating_add(len).checked_next_multiple_of(HOST_PAGE as u64);
+    start.0..end.unwrap_or(u64::MAX)
+}
+
 impl Machine {
     /// The page, if it may be read.
     #[inline]
     pub(super) fn page(&mut self, number: u64) -> Option<&Page> {
         if self.cpu.tlb.readable(number).is_none() {
             let start = number * PAGE as u64;
-            if let Some(page) = self.state.memory.pages.get(number) {
+            if self.state.memory.forbids(number, Protection::Read) {
+                return None;
+            } else if let Some(page) = self.state.memory.pages.get(number) {
                 self.cpu.tlb.remember_readable(number, page);
+            } else if self.state.memory.forbids(number, Protection::Write) {
+                self.state.memory.pages.insert(number, Page::filled(0, 0));
+                self.cpu.tlb.remember_readable(number, self.state.memory.pages.get(number)?);
             } else if Heap::spans(Addr(start))
                 || MAPPINGS.contains(&start)
                 || self.backing.unused_stack.contains(&start)
@@ -147,7 +221,9 @@ impl Machine {
     pub(super) fn page_mut(&mut self, number: u64) -> Option<&mut Page> {
         if self.cpu.tlb.writable(number).is_none() {
             let memory = &mut self.state.memory;
-            if memory.pages.get(number).is_none() {
+            if memory.forbids(number, Protection::Write) {
+                return None;
+            } else if memory.pages.get(number).is_none() {
                 let page = memory.untouched(&mut self.backing, number)?;
                 memory.pages.insert(number, page);
             }
@@ -183,31 +259,49 @@ impl Machine {
         let end = start.checked_add(len.checked_next_multiple_of(HOST_PAGE as u64)?)?;
         MAPPINGS.contains(&end).then_some(())?;
         memory.mapped_end = end;
-        Rc::make_mut(memory.mappings.get_or_insert_default())
-            .push(Mapping { range: start..end, is_stack });
+        Rc::make_mut(memory.mappings.get_or_insert_default()).push(Mapping {
+            range: start..end,
+            protection: Protection::Write,
+            is_stack,
+        });
         Some(Addr(start))
     }
 
     /// Unmaps whatever [`Self::map`] has mapped in the range.
     pub fn unmap(&mut self, start: Addr, len: u64) {
-        let end = start.0.saturating_add(len).min(MAPPINGS.end).next_multiple_of(HOST_PAGE as u64);
-        let start = start.0.max(MAPPINGS.start);
-        if start >= end {
-            return;
+        let range = host_pages(start, len);
+        let range = range.start.max(MAPPINGS.start)..range.end.min(MAPPINGS.end);
+        if !range.is_empty() {
+            self.state.memory.change(&range, None);
+            self.discard(range);
         }
-        let remains =
-            self.state.memory.mappings().iter().flat_map(|&Mapping { ref range, is_stack }| {
-                [range.start..range.end.min(start), range.start.max(end)..range.end]
-                    .map(|range| Mapping { range, is_stack })
-            });
-        let remains = remains.filter(|mapping| !mapping.range.is_empty()).collect();
-        self.state.memory.mappings = Some(Rc::new(remains));
-        self.discard(start..end);
+    }
+
+    /// Gives false, having done nothing, unless [`Self::map`] has mapped the whole range.
+    pub fn protect(&mut self, start: Addr, len: u64, protection: Protection) -> bool {
+        let range = host_pages(start, len);
+        let is_mapped = self.state.memory.covers(&range);
+        if is_mapped {
+            self.state.memory.change(&range, Some(protection));
+            self.cpu.tlb.forget_all();
+        }
+        is_mapped
+    }
+
+    /// Zeroes the range. Gives false, having done nothing, unless [`Self::map`] has mapped it.
+    pub fn clear_mapped(&mut self, start: Addr, len: u64) -> bool {
+        let range = host_pages(start, len);
+        let is_mapped = self.state.memory.covers(&range);
+        if is_mapped {
+            self.discard(range);
+        }
+        is_mapped
     }
 
     /// The accessible stretch of memory around an address outside the heap.
     pub(super) fn extent(&self, addr: Addr) -> Option<Range<u64>> {
-        let mapping = self.state.memory.mappings().iter().find(|m| m.range.contains(&addr.0));
+        let mapping =
+            self.state.memory.mapping(addr.0).filter(|it| it.protection > Protection::None);
         let stack = self.image.stack();
         if let Some(mapping) = mapping {
             Some(mapping.range.clone())
@@ -225,7 +319,8 @@ impl Machine {
         if Heap::spans(addr) {
             return self.state.memory.heap.fault(addr, len, access, |size| self.example(size));
         }
-        let stacks = self.state.memory.mappings().iter().filter(|mapping| mapping.is_stack);
+        let stacks = self.state.memory.mappings().iter();
+        let stacks = stacks.filter(|it| it.is_stack && it.protection == Protection::Write);
         let mut limits = stacks.map(|stack| stack.range.start).chain([self.image.stack().limit.0]);
         if limits.any(|limit| (limit.saturating_sub(GAP)..limit).contains(&addr.0)) {
             return Stop::fault(FailureKind::StackOverflow, "stack overflow");

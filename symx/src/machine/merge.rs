@@ -42,6 +42,7 @@ impl Machine {
                 .iter()
                 .all(|&slot| a.registers.get(slot) == b.registers.get(slot))
             && a.memory.mappings == b.memory.mappings
+            && a.memory.hashed.agrees_with(&b.memory.hashed)
             && a.memory.heap.agrees_with(&b.memory.heap);
         comparable.then_some(())?;
         let mut found: Vec<Difference> = (0..Slot::REGISTERS as u16)
@@ -67,7 +68,8 @@ impl Machine {
             }
             (found.len() <= limit).then_some(())?;
         }
-        Some(found)
+        let is_keyed = |found: &Difference| found.values.iter().any(|&it| self.is_keyed(it));
+        (!found.iter().any(is_keyed)).then_some(found)
     }
 
     /// The number that a waiting state holds in a place, if it does hold one.
@@ -135,6 +137,7 @@ impl Machine {
         guard: Term,
         differences: &[Difference],
     ) {
+        into.memory.hashed.absorb(&other.memory.hashed);
         into.memory.heap.absorb(&other.memory.heap);
         into.memory.mapped_end = into.memory.mapped_end.max(other.memory.mapped_end);
         into.answers.clear();

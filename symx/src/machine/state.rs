@@ -71,5 +71,6 @@ impl State {
         }
         self.memory.pages.each(&mut |_, page| page.terms().for_each(|(_, term)| visit(term)));
         self.memory.heap.each_term(visit);
+        self.memory.hashed.each_term(visit);
     }
 }

@@ -21,6 +21,12 @@ impl Machine {
                 (dst, self.terms.un(op, a))
             }
             Op::Bin { op, w, dst, a, b } => {
+                if let Some(word) =
+                    self.keyed_operation(op, w, [a, b].map(|it| self.cpu.read(it)))?
+                {
+                    self.cpu.set(dst, word);
+                    return Ok(());
+                }
                 let (a, b) = (self.operand(a, w, foreign)?, self.operand(b, w, foreign)?);
                 (dst, self.terms.bin(op, a, b))
             }

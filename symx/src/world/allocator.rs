@@ -1,12 +1,14 @@
 //! `malloc` and its relatives, on the machine's modelled heap.
 
-use super::{Call, Registry};
+use super::{Call, Registry, assumption};
 use crate::expr::{BinOp, Width};
 use crate::ir::Addr;
 use crate::machine::{Contents, Need, Stop, Value};
 use crate::outcome::FailureKind;
 
 const NATURAL_ALIGN: u64 = 16;
+/// Whether a larger allocation succeeds depends on the machine.
+const SURE_TO_FIT: u64 = 1 << 30;
 
 pub fn register(registry: &mut Registry) {
     registry.library(&["malloc"], |call| {
@@ -33,8 +35,21 @@ pub fn register(registry: &mut Registry) {
 
 fn allocate(call: &mut Call, size: Value, align: u64, contents: Contents) -> Result<(), Stop> {
     let size = super::script::allocation_size(call, size);
-    let block = call.m.allocate(size, align, contents)?;
+    let block = new_block(call, size, align, contents)?;
     call.finish(block.map_or(0, |block| block.0))
+}
+
+fn new_block(
+    call: &mut Call,
+    size: Value,
+    align: u64,
+    contents: Contents,
+) -> Result<Option<Addr>, Stop> {
+    let block = call.m.allocate(size, align, contents)?;
+    if block.is_some() && call.m.range(size).1 > SURE_TO_FIT {
+        call.world.assumptions.insert(assumption::LARGE_ALLOCATIONS);
+    }
+    Ok(block)
 }
 
 fn calloc(call: &mut Call) -> Result<(), Stop> {
@@ -54,7 +69,7 @@ fn posix_memalign(call: &mut Call) -> Result<(), Stop> {
     if !align.is_power_of_two() || align < 8 {
         return call.finish(libc::EINVAL as u64);
     }
-    let Some(block) = call.m.allocate(call.m.argument(2), align, Contents::Uninit)? else {
+    let Some(block) = new_block(call, call.m.argument(2), align, Contents::Uninit)? else {
         return call.finish(libc::ENOMEM as u64);
     };
     call.m.store(result, Width::W64, Value::Known(block.0))?;
@@ -76,7 +91,7 @@ fn realloc(call: &mut Call) -> Result<(), Stop> {
     let kept =
         if call.m.is_modelled(old) { None } else { Some(call.m.concrete(size, Need::Exact)?) };
     let Some(new) =
-        call.m.allocate(kept.map_or(size, Value::Known), NATURAL_ALIGN, Contents::Uninit)?
+        new_block(call, kept.map_or(size, Value::Known), NATURAL_ALIGN, Contents::Uninit)?
     else {
         return call.finish(0);
     };

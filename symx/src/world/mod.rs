@@ -4,18 +4,21 @@
 //! `register`. A model may be run again after it asks a question, so it asks before it acts.
 
 mod allocator;
+mod assumption;
 mod hooks;
 mod inputs;
 mod memory;
 mod panic;
+mod print;
 mod registry;
 mod script;
 mod strings;
-mod syscall;
+mod system;
 
 pub use inputs::Inputs;
 pub use registry::TEST_RETURN;
 pub use script::{Instruction, Script};
+pub use system::run;
 
 use crate::config::{Config, Ffi};
 use crate::expr::{Term, Terms};
@@ -46,6 +49,9 @@ pub struct World {
     pub hinted: script::Hinted,
     variables: inputs::Variables,
     catchers: panic::Catchers,
+    disk: system::Disk,
+    /// What the system calls that describe this machine have answered.
+    host: BTreeMap<libc::c_long, Vec<u8>>,
     models: Vec<Model>,
 }
 
@@ -54,12 +60,13 @@ pub struct World {
 pub struct Local {
     pub inputs: Inputs,
     pub script: Script,
+    system: system::System,
 }
 
 impl Local {
     /// Whether the two differ only in ways that [`Self::merge`] can express.
     pub fn can_merge(&self, other: &Self) -> bool {
-        self.script == other.script
+        self.script == other.script && self.system == other.system
     }
 
     /// Stays itself where `guard` is true, and becomes `other` elsewhere.
@@ -69,6 +76,7 @@ impl Local {
 
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
         self.inputs.each_term(visit);
+        self.system.each_term(visit);
     }
 }
 
@@ -81,6 +89,8 @@ impl World {
         memory::register(&mut registry);
         strings::register(&mut registry);
         panic::register(&mut registry);
+        print::register(&mut registry);
+        system::register(&mut registry);
         let mut hinted = script::register(&mut registry);
         hinted.enabled = config.uses(crate::config::Technique::InterpreterHints);
         let (models, intercepts) = registry.finish();
@@ -94,6 +104,8 @@ impl World {
             hinted,
             variables: inputs::Variables::default(),
             catchers: panic::Catchers::default(),
+            disk: system::Disk::default(),
+            host: BTreeMap::new(),
             models,
         };
         let (regions, concretizes) = (Rc::clone(image), config.ffi != Ffi::Symbolic);
@@ -117,7 +129,14 @@ impl World {
 
     /// Makes the system call that the machine has stopped at, and continues at `next`.
     pub fn syscall(&mut self, m: &mut Machine, local: &mut Local, next: Addr) -> Result<(), Stop> {
-        syscall::make(&mut Call { m, world: self, local }, next)
+        system::make(&mut Call { m, world: self, local }, next)
+    }
+
+    /// Everything that the paths so far have assumed.
+    pub fn relied_on(&self, m: &Machine) -> Vec<String> {
+        let mut all = self.assumptions.clone();
+        all.extend(assumption::of_instructions(m));
+        all.into_iter().map(str::to_owned).collect()
     }
 
     /// The terms that the world keeps, apart from those of any path.

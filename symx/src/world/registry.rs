@@ -20,7 +20,7 @@ impl<'a> Registry<'a> {
     pub fn new(image: &'a Image) -> Self {
         let mut registry =
             Self { image, models: Vec::new(), intercepts: FxHashMap::default(), rust: Vec::new() };
-        registry.at(TEST_RETURN, |_| Err(Stop::Finished));
+        registry.at(TEST_RETURN, |call| call.m.check_hashing().and(Err(Stop::Finished)));
         registry
     }
 

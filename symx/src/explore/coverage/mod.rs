@@ -79,7 +79,8 @@ impl Engine<'_> {
                 let model = self.m.state.path.model().clone();
                 self.arrive(info, pc, &model);
             }
-            let stop = self.m.run(self.m.steps + 1, watch);
+            let next = self.m.steps + 1;
+            let stop = crate::world::run(&mut self.m, &mut info.local, next, watch);
             info.trail.left = Some(pc);
             if !matches!(stop, Stop::Paused) || self.m.steps >= until {
                 return stop;

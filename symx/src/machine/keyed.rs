@@ -1,0 +1,274 @@
+//! Hash neutralization: keeps the SipHash of `RandomState` away from the solver, inlined or not.
+//!
+//! The two words of the random key are marked terms, and so is each word of hasher state that is
+//! computed from them. Such a word is a number, the [`role`]s that went into it, and whatever has
+//! been XORed in from outside. SipHash takes its message by XOR into `v3`. When that word is next
+//! used, a symbolic message word is compared with those that came before it in the same state,
+//! forking if need be, and a number stands in for it. So equal bytes get the same concrete hash,
+//! and different bytes different ones. A hasher with fixed keys is never marked, and stays exact.
+
+use super::trie::Trie;
+use super::{Machine, Stop, Value};
+use crate::expr::{BinOp, Node, Term, Terms, TriOp, Width};
+use crate::ir::Addr;
+use std::rc::Rc;
+
+/// Where the parts of a word came from. XOR combines them by parity, so their order is immaterial.
+mod role {
+    pub const KEY_0: u8 = 1;
+    pub const KEY_1: u8 = 2;
+    pub const SUM: u8 = 4;
+    pub const ROTATED_17: u8 = 8;
+    pub const ROTATED_21: u8 = 16;
+    pub const ROTATED_32: u8 = 32;
+    pub const OTHER: u8 = 64;
+    pub const V3: u8 = ROTATED_21 | SUM;
+    /// `v0 ^ v1 ^ v2 ^ v3`.
+    pub const FINISHED: u8 = ROTATED_17 | ROTATED_21 | ROTATED_32 | SUM;
+}
+
+/// The arithmetic is on this many bits, which leaves room for the roles in one constant.
+const STATE: Width = Width::new(56);
+/// SipHash makes `v1` from the second word of the key and this.
+const V1_START: u64 = u64::from_be_bytes(*b"dorandom");
+/// No rule rewrites this operation, so it serves as a record of the marker and a word's two parts.
+const RECORD: TriOp = TriOp::FMulAdd;
+const UNKNOWN_USE: &str = "a hash map's hasher that was compiled in an unfamiliar way";
+
+#[derive(Clone, Copy)]
+struct Word {
+    number: u64,
+    roles: u8,
+    outside: Value,
+}
+
+/// The message words that a path has hashed, each by the state that took it.
+#[derive(Clone, Default)]
+pub struct Hashed {
+    /// A state and a word, keyed by their mix.
+    concrete: Trie<(u64, u64)>,
+    /// Each state's symbolic words.
+    symbolic: Trie<Rc<[Symbolic]>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Symbolic {
+    word: Term,
+    stand_in: u64,
+    /// Whether it differs from all earlier words.
+    is_new: bool,
+}
+
+fn mix(a: u64, b: u64) -> u64 {
+    let mixed = (a.rotate_left(29) ^ b).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let mixed = (mixed ^ mixed >> 32).wrapping_add(a).wrapping_mul(0xd6e8_feb8_6659_fd93);
+    mixed ^ mixed >> 29
+}
+
+impl Hashed {
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        let unshared = self.symbolic.unshared(&other.symbolic);
+        unshared.into_iter().all(|state| self.symbolic.get(state) == other.symbolic.get(state))
+    }
+
+    /// Comparing with words that only the other state has hashed is needless, but harmless.
+    pub fn absorb(&mut self, other: &Self) {
+        for key in self.concrete.unshared(&other.concrete) {
+            other.concrete.get(key).into_iter().for_each(|&seen| self.concrete.insert(key, seen));
+        }
+    }
+
+    pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
+        self.symbolic.each(&mut |_, words| words.iter().for_each(|seen| visit(seen.word)));
+    }
+}
+
+fn xor(terms: &mut Terms, a: Value, b: Value) -> Value {
+    match (a, b) {
+        (Value::Known(a), Value::Known(b)) => Value::Known(a ^ b),
+        (Value::Known(0), only) | (only, Value::Known(0)) => only,
+        _ => {
+            let [a, b] = [a, b].map(|value| value.term(terms, Width::W64));
+            let result = terms.bin(BinOp::Xor, a, b);
+            Value::of(terms, result)
+        }
+    }
+}
+
+impl Machine {
+    /// Writes a key for `RandomState`.
+    pub fn write_hash_key(&mut self, to: Addr) -> Result<(), Stop> {
+        let marker =
+            *self.backing.hash_marker.get_or_insert_with(|| self.terms.new_var(Width::W64));
+        for (offset, roles) in [(0, role::KEY_0), (8, role::KEY_1)] {
+            let word = Word { number: mix(1, offset), roles, outside: Value::Known(0) };
+            let value = self.marked(marker, word);
+            self.store(to.offset(offset), Width::W64, value)?;
+        }
+        Ok(())
+    }
+
+    /// Whether the value is a word of a key or of hasher state, which must not be merged.
+    pub fn is_keyed(&self, value: Value) -> bool {
+        self.word(value).is_some()
+    }
+
+    /// Fails if the path has branched on hasher state that got past [`Self::keyed_operation`].
+    pub fn check_hashing(&self) -> Result<(), Stop> {
+        let marker = self.backing.hash_marker.and_then(|marker| self.terms.as_var(marker));
+        let Some(marker) = marker else { return Ok(()) };
+        let has_marker = |&term: &Term| self.terms.vars(term).contains(&marker);
+        if self.state.path.roots().iter().any(has_marker) {
+            return Err(Stop::unsupported(UNKNOWN_USE));
+        }
+        Ok(())
+    }
+
+    /// The result of the operation, if either operand is keyed.
+    #[inline]
+    pub(super) fn keyed_operation(
+        &mut self,
+        op: BinOp,
+        width: Width,
+        operands: [Value; 2],
+    ) -> Result<Option<Value>, Stop> {
+        let Some(marker) = self.backing.hash_marker else { return Ok(None) };
+        // Anything else, such as a flag that nothing reads, makes an ordinary term of the marker.
+        let is_sip = matches!(op, BinOp::Xor | BinOp::Add | BinOp::Sub | BinOp::RotateLeft);
+        if !is_sip || width != Width::W64 || !operands.iter().any(|&it| self.is_keyed(it)) {
+            return Ok(None);
+        }
+        let word = self.combine(op, operands)?;
+        Ok(Some(self.marked(marker, word)))
+    }
+
+    fn combine(&mut self, op: BinOp, operands: [Value; 2]) -> Result<Word, Stop> {
+        let [a, b] = operands
+            .map(|outside| self.word(outside).unwrap_or(Word { number: 0, roles: 0, outside }));
+        if op == BinOp::Xor {
+            let outside = xor(&mut self.terms, a.outside, b.outside);
+            return Ok(Word { number: a.number ^ b.number, roles: a.roles ^ b.roles, outside });
+        }
+        let [x, y] = [self.settle(a)?, self.settle(b)?];
+        let (number, roles) = match (op, b.roles) {
+            (BinOp::Add, _) => (x.wrapping_add(y), role::SUM),
+            (BinOp::Sub, 0) => (x.wrapping_sub(y), role::SUM),
+            (BinOp::RotateLeft, 0) => {
+                let roles = match y % 64 {
+                    17 => role::ROTATED_17,
+                    21 => role::ROTATED_21,
+                    32 => role::ROTATED_32,
+                    _ => role::OTHER,
+                };
+                (mix(x, y % 64), roles)
+            }
+            _ => return Err(Stop::unsupported(UNKNOWN_USE)),
+        };
+        // Each new `RandomState` adds one to the first word of the key.
+        let is_key = op != BinOp::RotateLeft && a.roles ^ b.roles == role::KEY_0;
+        Ok(Word {
+            number,
+            roles: if is_key { role::KEY_0 } else { roles },
+            outside: Value::Known(0),
+        })
+    }
+
+    /// The number that a word is once it is used for anything but XOR.
+    fn settle(&mut self, word: Word) -> Result<u64, Stop> {
+        let outside = match (word.roles, word.outside) {
+            (0, Value::Known(number)) if word.number == 0 => return Ok(number),
+            (role::KEY_1, Value::Known(V1_START)) => V1_START,
+            (role::KEY_1 | role::V3, message) => self.stand_in(word.number, message)?,
+            // `v0` takes each message word a second time, which tells nothing new.
+            (role::SUM, _) => 0,
+            (_, Value::Known(number)) => number,
+            (_, Value::Term(_)) => return Err(Stop::unsupported(UNKNOWN_USE)),
+        };
+        Ok(if outside == 0 { word.number } else { mix(word.number, outside) })
+    }
+
+    /// The same number for equal message words that meet `state`, and for no others.
+    fn stand_in(&mut self, state: u64, message: Value) -> Result<u64, Stop> {
+        let earlier = self.state.memory.hashed.symbolic.get(state).cloned().unwrap_or_default();
+        let word = match message {
+            Value::Known(number) if earlier.is_empty() => return Ok(self.remember(state, number)),
+            _ => message.term(&mut self.terms, Width::W64),
+        };
+        if let Some(same) = earlier.iter().find(|seen| seen.word == word) {
+            return Ok(same.stand_in);
+        }
+        let new = earlier.iter().filter(|seen| seen.is_new);
+        let mut others: Vec<_> = new.map(|seen| (Value::Term(seen.word), seen.stand_in)).collect();
+        if let Value::Term(_) = message {
+            self.state.memory.hashed.concrete.each(&mut |_, &(taker, number)| {
+                others.extend((taker == state).then_some((Value::Known(number), number)));
+            });
+        }
+        let equal = self.first_equal(word, &others)?;
+        if let (Value::Known(number), None) = (message, equal) {
+            return Ok(self.remember(state, number));
+        }
+        let stand_in = equal.unwrap_or_else(|| mix(state, !(earlier.len() as u64)));
+        let seen = Symbolic { word, stand_in, is_new: equal.is_none() };
+        let all = earlier.iter().copied().chain([seen]).collect();
+        self.state.memory.hashed.symbolic.insert(state, all);
+        Ok(stand_in)
+    }
+
+    /// The stand-in of the one of `others` that equals `word`. No two of them are equal.
+    fn first_equal(&mut self, word: Term, others: &[(Value, u64)]) -> Result<Option<u64>, Stop> {
+        let mut candidates = Vec::new();
+        for &(other, stand_in) in others {
+            let other = other.term(&mut self.terms, Width::W64);
+            let equal = self.terms.bin(BinOp::Eq, word, other);
+            if self.terms.as_const(equal) != Some(0) {
+                candidates.push((equal, stand_in));
+            }
+        }
+        // Halving keeps the questions of one path few, however large the map.
+        let mut rest = &candidates[..];
+        let mut is_among = |part: &[(Term, u64)]| {
+            let none = self.terms.truth(false);
+            let any = part.iter().fold(none, |any, &(equal, _)| self.terms.or(any, equal));
+            self.decide(any)
+        };
+        if !is_among(rest)? {
+            return Ok(None);
+        }
+        while rest.len() > 1 {
+            let (first, second) = rest.split_at(rest.len() / 2);
+            rest = if is_among(first)? { first } else { second };
+        }
+        Ok(Some(rest[0].1))
+    }
+
+    fn remember(&mut self, state: u64, number: u64) -> u64 {
+        let (concrete, key) = (&mut self.state.memory.hashed.concrete, mix(state, number));
+        if concrete.get(key).is_none() {
+            concrete.insert(key, (state, number));
+        }
+        number
+    }
+
+    fn word(&self, value: Value) -> Option<Word> {
+        let Value::Term(term) = value else { return None };
+        let Node::Tri(RECORD, marker, packed, outside) = self.terms.node(term) else { return None };
+        let packed =
+            self.terms.as_const(packed).filter(|_| Some(marker) == self.backing.hash_marker)?;
+        let (number, roles) = (packed & STATE.mask(), (packed >> STATE.bits()) as u8);
+        Some(Word { number, roles, outside: Value::of(&self.terms, outside) })
+    }
+
+    fn marked(&mut self, marker: Term, word: Word) -> Value {
+        let number = word.number & STATE.mask();
+        if word.roles == role::FINISHED {
+            return xor(&mut self.terms, Value::Known(mix(0, number)), word.outside);
+        } else if (word.roles, number) == (0, 0) {
+            return word.outside;
+        }
+        let packed =
+            self.terms.constant(Width::W64, number | u64::from(word.roles) << STATE.bits());
+        let outside = word.outside.term(&mut self.terms, Width::W64);
+        Value::Term(self.terms.tri(RECORD, marker, packed, outside))
+    }
+}

@@ -1,0 +1,180 @@
+//! The operating system as one path sees it. Nothing here has an effect outside the path.
+//!
+//! To model a system call, add an arm to [`dispatch`] and a handler to the file for its concern.
+//! A handler may be run again after it asks a question, and touching memory may ask one. So it
+//! reads its arguments, then writes its results, and changes the [`System`] last.
+
+mod clock;
+mod files;
+mod mapping;
+mod process;
+mod random;
+mod threads;
+
+pub use files::Disk;
+pub use threads::run;
+
+use super::{Call, Registry};
+use crate::expr::{Term, Width};
+use crate::ir::{Addr, Slot};
+use crate::machine::{Need, Stop, Value};
+use libc::*;
+use std::rc::Rc;
+
+/// What the kernel would keep for the process.
+#[derive(Clone, Default, PartialEq)]
+pub struct System {
+    clock: clock::Clock,
+    random: random::Stream,
+    /// The next three are shared between paths, and absent until they are first changed.
+    threads: Option<Rc<threads::Threads>>,
+    files: Option<Rc<files::Files>>,
+    process: Option<Rc<process::Process>>,
+    slice: threads::Slice,
+}
+
+impl System {
+    pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
+        self.threads.iter().for_each(|threads| threads.each_term(visit));
+        self.files.iter().for_each(|files| files.each_term(visit));
+    }
+}
+
+/// Why a system call has no ordinary result.
+enum Refusal {
+    Errno(c_int),
+    /// The thread sleeps, and another one has been made to run.
+    Switched,
+    Stop(Stop),
+}
+
+impl From<Stop> for Refusal {
+    fn from(stop: Stop) -> Self {
+        Self::Stop(stop)
+    }
+}
+
+type Reply<T = u64> = Result<T, Refusal>;
+
+fn errno<T>(number: c_int) -> Reply<T> {
+    Err(Refusal::Errno(number))
+}
+
+fn unsupported<T>(what: impl Into<String>) -> Reply<T> {
+    Err(Stop::unsupported(what).into())
+}
+
+/// A system call in progress.
+struct Request<'a, 'b> {
+    call: &'a mut Call<'b>,
+    /// Where the thread goes on afterwards.
+    next: Addr,
+}
+
+impl<'b> std::ops::Deref for Request<'_, 'b> {
+    type Target = Call<'b>;
+
+    fn deref(&self) -> &Call<'b> {
+        self.call
+    }
+}
+
+impl std::ops::DerefMut for Request<'_, '_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        self.call
+    }
+}
+
+impl Request<'_, '_> {
+    fn value(&self, index: usize) -> Value {
+        self.m.get([Slot::RDI, Slot::RSI, Slot::RDX, Slot::R10, Slot::R8, Slot::R9][index])
+    }
+
+    fn long(&mut self, index: usize) -> Result<u64, Stop> {
+        let value = self.value(index);
+        self.m.concrete(value, Need::Foreign)
+    }
+
+    fn int(&mut self, index: usize) -> Result<c_int, Stop> {
+        let value = self.value(index).bits(&mut self.m.terms, 0, Width::W32);
+        Ok(self.m.concrete(value, Need::Foreign)? as c_int)
+    }
+
+    fn address(&mut self, index: usize) -> Result<Addr, Stop> {
+        self.long(index).map(Addr)
+    }
+
+    /// A pointer that may be null.
+    fn optional(&mut self, index: usize) -> Result<Option<Addr>, Stop> {
+        Ok(Some(self.address(index)?).filter(|addr| addr.0 != 0))
+    }
+}
+
+impl Call<'_> {
+    fn read_number(&mut self, addr: Addr, width: Width) -> Result<u64, Stop> {
+        let value = self.m.load(addr, width)?;
+        self.m.concrete(value, Need::Foreign)
+    }
+
+    fn write_words(&mut self, addr: Addr, words: &[u64]) -> Result<(), Stop> {
+        let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+        self.m.write_bytes(addr, &bytes)
+    }
+}
+
+pub fn register(registry: &mut Registry) {
+    clock::register(registry);
+    mapping::register(registry);
+    process::register(registry);
+    random::register(registry);
+}
+
+pub fn make(call: &mut Call, next: Addr) -> Result<(), Stop> {
+    let number = call.m.concrete(call.m.get(Slot::RAX), Need::Foreign)?;
+    let result = match dispatch(&mut Request { call, next }, number as c_long) {
+        Ok(result) => result,
+        Err(Refusal::Errno(number)) => -i64::from(number) as u64,
+        Err(Refusal::Switched) => return Ok(()),
+        Err(Refusal::Stop(stop)) => return Err(stop),
+    };
+    call.m.set(Slot::RAX, Value::Known(result));
+    call.m.jump(next);
+    Ok(())
+}
+
+#[allow(non_upper_case_globals)]
+fn dispatch(request: &mut Request, number: c_long) -> Reply {
+    match number {
+        SYS_clock_gettime | SYS_clock_getres | SYS_gettimeofday | SYS_time => {
+            clock::read(request, number)
+        }
+        SYS_nanosleep => clock::sleep(request, CLOCK_MONOTONIC, 0, 0),
+        SYS_clock_nanosleep => {
+            let (clock, flags) = (request.int(0)?, request.int(1)?);
+            clock::sleep(request, clock, flags, 2)
+        }
+        SYS_getrandom => random::getrandom(request),
+        SYS_mmap => mapping::map(request),
+        SYS_munmap => mapping::unmap(request),
+        SYS_mprotect => mapping::protect(request),
+        SYS_mremap => mapping::remap(request),
+        SYS_madvise => mapping::advise(request),
+        SYS_mlock | SYS_munlock | SYS_msync => Ok(0),
+        SYS_clone => threads::spawn(request),
+        SYS_exit => threads::exit(request),
+        SYS_futex => threads::futex(request),
+        SYS_sched_yield => threads::step_aside(request),
+        SYS_gettid => Ok(threads::id(request).into()),
+        SYS_set_robust_list | SYS_membarrier => Ok(0),
+        // glibc does without these.
+        SYS_clone3 | SYS_rseq => errno(ENOSYS),
+        SYS_socket | SYS_socketpair => unsupported("a socket"),
+        SYS_fork | SYS_vfork | SYS_execve | SYS_execveat => unsupported("a child process"),
+        _ => {
+            match files::dispatch(request, number).or_else(|| process::dispatch(request, number)) {
+                Some(reply) => reply,
+                None => unsupported(format!("system call {number}")),
+            }
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Random bytes, which are the same on every path.
+
+use super::{Reply, Request};
+use crate::ir::Addr;
+use crate::machine::Stop;
+use crate::world::{Call, Registry, assumption};
+
+/// The kernel too may give fewer bytes than were asked for.
+const MOST_AT_ONCE: u64 = 1 << 25;
+
+/// How many times a path has asked.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Stream(u64);
+
+/// Newer versions of glibc would answer from the vDSO.
+pub fn register(registry: &mut Registry) {
+    registry.library(&["getrandom"], |call| {
+        let (to, len, flags) = (call.pointer(0)?, call.number(1)?, call.number(2)?);
+        let len = answer(call, to, len, flags as u32)?;
+        call.finish(len)
+    });
+}
+
+pub fn getrandom(request: &mut Request) -> Reply {
+    let (to, len, flags) = (request.address(0)?, request.long(1)?, request.int(2)?);
+    Ok(answer(request, to, len, flags as u32)?)
+}
+
+fn answer(call: &mut Call, to: Addr, len: u64, flags: u32) -> Result<u64, Stop> {
+    // This is how std asks for the key of `RandomState`, even once that is inlined.
+    if (len, flags) != (16, libc::GRND_INSECURE) {
+        return fill(call, to, len);
+    }
+    if call.world.confirming {
+        // No byte that is hashed will be symbolic.
+        call.m.write_bytes(to, b"a fixed hash key")?;
+    } else {
+        call.m.write_hash_key(to)?;
+    }
+    call.world.assumptions.extend([assumption::HASH_ORDER, assumption::HASH_COLLISIONS]);
+    Ok(len)
+}
+
+pub fn fill(call: &mut Call, to: Addr, len: u64) -> Result<u64, Stop> {
+    let mut bytes = vec![0; len.min(MOST_AT_ONCE) as usize];
+    fastrand::Rng::with_seed(call.local.system.random.0.rotate_left(32) ^ 0x5eed).fill(&mut bytes);
+    call.m.write_bytes(to, &bytes)?;
+    if len > 0 {
+        call.local.system.random.0 += 1;
+        call.world.assumptions.insert(assumption::RANDOM);
+    }
+    Ok(bytes.len() as u64)
+}

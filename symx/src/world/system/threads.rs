@@ -1,0 +1,303 @@
+//! Threads, under one schedule: each runs until it waits or its slice ends, and then the one that
+//! has been ready longest does. When none is ready, the clock jumps to the next deadline.
+
+use super::clock::{self, Clock};
+use super::{Refusal, Reply, Request, errno, process, unsupported};
+use crate::expr::{BinOp, Term, Width};
+use crate::ir::{Addr, Slot};
+use crate::machine::{Frame, Machine, Registers, Stop, Value};
+use crate::outcome::FailureKind;
+use crate::world::{Call, Local, assumption};
+use libc::*;
+use std::rc::Rc;
+
+/// How many instructions a thread runs before it has to make way, so that spinning gets somewhere.
+const SLICE: u64 = 1 << 18;
+/// The nanoseconds that pass when a thread yields, and when it uses up its slice.
+const YIELD_TIME: u64 = 100_000;
+const SLICE_TIME: u64 = 1_000_000;
+const SYSCALL_LEN: u64 = 2;
+
+/// The instructions that the running thread has had since it last started to run.
+#[derive(Clone, Copy, Default)]
+pub struct Slice(u64);
+
+/// It only picks the schedule, so it keeps no two states apart.
+impl PartialEq for Slice {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+/// What a thread sleeps for, besides its deadline.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wait {
+    Time,
+    Futex {
+        word: Addr,
+        bits: u32,
+    },
+    /// A change to any descriptor, after which it makes its system call again.
+    Descriptors,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Identity {
+    id: u32,
+    /// The word that is cleared and woken when the thread ends.
+    join_word: Option<Addr>,
+    /// The deadline of a system call that is being made again.
+    deadline: Option<Clock>,
+}
+
+/// A thread that is not running.
+#[derive(Clone, PartialEq)]
+struct Parked {
+    identity: Identity,
+    pc: Addr,
+    registers: Registers,
+    frames: Vec<Frame>,
+    wait: Option<(Wait, Option<Clock>)>,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Threads {
+    running: Identity,
+    /// In the order in which they stopped.
+    parked: Vec<Rc<Parked>>,
+    last_id: u32,
+}
+
+impl Default for Threads {
+    fn default() -> Self {
+        let running = Identity { id: process::ID, join_word: None, deadline: None };
+        Self { running, parked: Vec::new(), last_id: process::ID }
+    }
+}
+
+impl Threads {
+    pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
+        for thread in &self.parked {
+            for slot in (0..Slot::REGISTERS as u16).map(Slot) {
+                if let Value::Term(term) = thread.registers.get(slot) {
+                    visit(term);
+                }
+            }
+        }
+    }
+
+    /// Readies up to `most` of the threads whose wait is `wanted`, and counts them.
+    fn wake(&mut self, most: u64, wanted: impl Fn(Wait) -> bool) -> u64 {
+        let sleepers = self.parked.iter_mut();
+        let sleepers = sleepers.filter(|thread| thread.wait.is_some_and(|(wait, _)| wanted(wait)));
+        sleepers.take(most as usize).map(|thread| Rc::make_mut(thread).wake(0)).count() as u64
+    }
+
+    fn wake_futex(&mut self, at: Addr, most: u64, any_of: u32) -> u64 {
+        self.wake(
+            most,
+            |wait| matches!(wait, Wait::Futex { word, bits } if word == at && bits & any_of != 0),
+        )
+    }
+
+    /// Ends the waits whose deadline has come.
+    fn expire(&mut self, now: Clock) {
+        for thread in &mut self.parked {
+            if let Some((wait, Some(deadline))) = thread.wait
+                && deadline <= now
+            {
+                Rc::make_mut(thread).wake(if wait == Wait::Time { 0 } else { ETIMEDOUT });
+            }
+        }
+    }
+}
+
+impl Parked {
+    fn wake(&mut self, error: c_int) {
+        if let Some((Wait::Descriptors, deadline)) = self.wait.take() {
+            self.pc = Addr(self.pc.0 - SYSCALL_LEN);
+            self.identity.deadline = deadline;
+        } else {
+            self.registers.set(Slot::RAX, Value::Known(-i64::from(error) as u64));
+        }
+    }
+}
+
+fn threads(local: &mut Local) -> &mut Threads {
+    Rc::make_mut(local.system.threads.get_or_insert_default())
+}
+
+pub fn id(call: &Call) -> u32 {
+    call.local.system.threads.as_ref().map_or(process::ID, |threads| threads.running.id)
+}
+
+/// [`Machine::run`], but threads take turns.
+#[inline]
+pub fn run(m: &mut Machine, local: &mut Local, until: u64, watch: usize) -> Stop {
+    while local.system.threads.as_ref().is_some_and(|threads| !threads.parked.is_empty()) {
+        if local.system.slice.0 >= SLICE && m.state.resume.is_none() {
+            park(m, local, m.state.pc, None);
+            local.system.clock = local.system.clock.after(SLICE_TIME);
+            if let Err(stop) = switch(m, local) {
+                return stop;
+            }
+        }
+        let (start, left) = (m.steps, SLICE.saturating_sub(local.system.slice.0));
+        let stop = m.run(until.min(start + left), watch);
+        local.system.slice.0 += m.steps - start;
+        if !matches!(stop, Stop::Paused) || m.steps >= until {
+            return stop;
+        }
+    }
+    m.run(until, watch)
+}
+
+fn park(m: &mut Machine, local: &mut Local, pc: Addr, wait: Option<(Wait, Option<Clock>)>) {
+    m.drop_dead_frames();
+    let (registers, frames) = (m.registers(), std::mem::take(&mut m.state.frames));
+    let threads = threads(local);
+    let identity = threads.running;
+    threads.parked.push(Rc::new(Parked { identity, pc, registers, frames, wait }));
+}
+
+/// Runs the next thread, once the running one is parked or over.
+fn switch(m: &mut Machine, local: &mut Local) -> Result<(), Stop> {
+    let mut now = local.system.clock;
+    let threads = threads(local);
+    let deadlines = threads.parked.iter().map(|thread| thread.wait.map_or(Some(now), |w| w.1));
+    now = deadlines.flatten().min().map_or(now, |soonest| soonest.max(now));
+    threads.expire(now);
+    let ready = threads.parked.iter().position(|thread| thread.wait.is_none());
+    let count = threads.parked.len();
+    // A deadlock is shown where the last thread to wait does so.
+    let Some(index) = ready.or(count.checked_sub(1)) else {
+        return Err(Stop::fault(FailureKind::Exit, "the last thread exited"));
+    };
+    let thread = Rc::unwrap_or_clone(threads.parked.remove(index));
+    threads.running = thread.identity;
+    (local.system.clock, local.system.slice) = (now, Slice(0));
+    m.set_registers(&thread.registers);
+    m.state.frames = thread.frames;
+    m.jump(thread.pc);
+    let message = match (ready, count) {
+        (Some(_), _) => return Ok(()),
+        (None, 1) => "deadlock: the only thread waits, and nothing can wake it".to_owned(),
+        (None, _) => format!("deadlock: all {count} threads wait, and nothing can wake them"),
+    };
+    Err(Stop::fault(FailureKind::Deadlock, message))
+}
+
+/// Puts the running thread to sleep.
+pub fn wait<T>(request: &mut Request, wait: Wait, deadline: Option<Clock>) -> Reply<T> {
+    let Request { call, next } = request;
+    if deadline.is_some() {
+        call.world.assumptions.insert(assumption::CLOCK);
+    }
+    park(call.m, call.local, *next, Some((wait, deadline)));
+    switch(call.m, call.local)?;
+    Err(Refusal::Switched)
+}
+
+/// Waits for any descriptor to change, and tries again. Gives 0 after `timeout` nanoseconds.
+pub fn wait_for_descriptors(request: &mut Request, timeout: Option<u64>) -> Reply {
+    let now = request.local.system.clock;
+    let deadline = end_of_retries(request).or(timeout.map(|timeout| now.after(timeout)));
+    if deadline.is_some_and(|deadline| deadline <= now) {
+        return Ok(0);
+    }
+    wait(request, Wait::Descriptors, deadline)
+}
+
+/// Forgets the deadline that [`wait_for_descriptors`] keeps between tries.
+pub fn end_of_retries(call: &mut Call) -> Option<Clock> {
+    call.local.system.threads.as_ref()?.running.deadline?;
+    threads(call.local).running.deadline.take()
+}
+
+pub fn descriptors_changed(call: &mut Call) {
+    if call.local.system.threads.is_some() {
+        threads(call.local).wake(u64::MAX, |wait| wait == Wait::Descriptors);
+    }
+}
+
+pub fn step_aside(request: &mut Request) -> Reply {
+    let Request { call, next } = request;
+    if call.local.system.threads.as_ref().is_none_or(|threads| threads.parked.is_empty()) {
+        return Ok(0);
+    }
+    call.m.set(Slot::RAX, Value::Known(0));
+    park(call.m, call.local, *next, None);
+    call.local.system.clock = call.local.system.clock.after(YIELD_TIME);
+    switch(call.m, call.local)?;
+    Err(Refusal::Switched)
+}
+
+pub fn spawn(request: &mut Request) -> Reply {
+    let flags = request.int(0)?;
+    if flags & CLONE_THREAD == 0 {
+        return unsupported("a child process");
+    }
+    let mut argument =
+        |flag: c_int, index| (flags & flag != 0).then(|| request.address(index)).transpose();
+    let id_words = [argument(CLONE_PARENT_SETTID, 2)?, argument(CLONE_CHILD_SETTID, 3)?];
+    let (join_word, storage) = (argument(CLONE_CHILD_CLEARTID, 3)?, argument(CLONE_SETTLS, 4)?);
+    let stack = request.long(1)?;
+    let id = threads(request.local).last_id + 1;
+    for word in id_words.into_iter().flatten() {
+        request.write_int(word, id)?;
+    }
+    let mut registers = request.m.registers();
+    registers.set(Slot::RAX, Value::Known(0));
+    registers.set(Slot::RSP, Value::Known(stack));
+    if let Some(storage) = storage {
+        registers.set(Slot::FS_BASE, Value::Known(storage.0));
+    }
+    // The explorer takes an empty call stack for the end of the test.
+    let frames = vec![Frame { returns_to: request.next, slot: Addr(stack + 64) }];
+    let identity = Identity { id, join_word, deadline: None };
+    let thread = Parked { identity, pc: request.next, registers, frames, wait: None };
+    request.world.assumptions.insert(assumption::SCHEDULE);
+    let threads = threads(request.local);
+    threads.last_id = id;
+    threads.parked.push(Rc::new(thread));
+    Ok(id.into())
+}
+
+pub fn exit(request: &mut Request) -> Reply {
+    if id(request) == process::ID {
+        return Err(Stop::fault(FailureKind::Exit, "the test's thread exited").into());
+    }
+    let call = &mut *request.call;
+    if let Some(word) = threads(call.local).running.join_word {
+        call.write_int(word, 0)?;
+        threads(call.local).wake_futex(word, 1, u32::MAX);
+    }
+    switch(call.m, call.local)?;
+    Err(Refusal::Switched)
+}
+
+pub fn futex(request: &mut Request) -> Reply {
+    let (word, operation) = (request.address(0)?, request.int(1)?);
+    let command = operation & FUTEX_CMD_MASK;
+    let bits = match command {
+        FUTEX_WAIT | FUTEX_WAKE => u32::MAX,
+        FUTEX_WAIT_BITSET | FUTEX_WAKE_BITSET => request.int(5)? as u32,
+        _ => return unsupported(format!("futex operation {command}")),
+    };
+    if matches!(command, FUTEX_WAKE | FUTEX_WAKE_BITSET) {
+        let most = request.int(2)?.max(1) as u64;
+        let is_alone = request.local.system.threads.is_none();
+        return Ok(if is_alone { 0 } else { threads(request.local).wake_futex(word, most, bits) });
+    }
+    let values = [request.m.load(word, Width::W32)?, request.value(2)];
+    let [found, expected] = values.map(|value| value.term(&mut request.m.terms, Width::W32));
+    let unchanged = request.m.terms.bin(BinOp::Eq, found, expected);
+    if !request.m.decide(unchanged)? {
+        return errno(EAGAIN);
+    }
+    let is_date = operation & FUTEX_CLOCK_REALTIME != 0;
+    let absolute = if is_date { CLOCK_REALTIME } else { CLOCK_MONOTONIC };
+    let absolute = (command == FUTEX_WAIT_BITSET).then_some(absolute);
+    let deadline = request.optional(3)?.map(|time| clock::deadline(request, time, absolute));
+    wait(request, Wait::Futex { word, bits }, deadline.transpose()?)
+}
