@@ -25,6 +25,7 @@ mod support;
 
 // One line for each topic, in alphabetical order.
 mod basics;
+mod scripts;
 
 fn main() -> std::process::ExitCode {
     support::main()

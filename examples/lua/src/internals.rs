@@ -32,7 +32,9 @@ pub struct Closure {
 
 #[repr(C)]
 pub struct Proto {
-    _header: [c_int; 6],
+    _header: [u8; 11],
+    pub is_variadic: u8,
+    _sizes: [c_int; 3],
     pub code_len: c_int,
     _line_info_len: c_int,
     pub inner_len: c_int,

@@ -72,7 +72,8 @@ unsafe extern "C-unwind" fn equal(state: State, a: *mut Value, b: *mut Value) ->
 /// Turns a deferred key into the table's own copy of it, if there is one.
 unsafe fn adopt_key(table: *const Table, key: *mut Value) {
     if is_deferred(key) {
-        let (nodes, wanted) = (from_raw_parts((*table).nodes, 1 << (*table).log2_nodes), bytes((*key).text));
+        let (nodes, wanted) =
+            (from_raw_parts((*table).nodes, 1 << (*table).log2_nodes), bytes((*key).text));
         if let Some(node) = nodes.iter().find(|it| it.key_tag == SHORT && bytes(it.key) == wanted) {
             ((*key).text, (*key).tag) = (node.key, SHORT);
         }
@@ -90,10 +91,17 @@ unsafe extern "C-unwind" fn next(state: State, table: *mut Table, key: *mut Valu
 }
 
 /// A new key has to be interned after all.
-unsafe extern "C-unwind" fn set(state: State, table: *mut Table, key: *mut Value, slot: Any, value: Any) {
+unsafe extern "C-unwind" fn set(
+    state: State,
+    table: *mut Table,
+    key: *mut Value,
+    slot: Any,
+    value: Any,
+) {
     if is_deferred(key) {
         let name = bytes((*key).text);
-        ((*key).text, (*key).tag) = (original(|| luaS_newlstr(state, name.as_ptr(), name.len())), SHORT);
+        ((*key).text, (*key).tag) =
+            (original(|| luaS_newlstr(state, name.as_ptr(), name.len())), SHORT);
     }
     original(|| luaH_finishset(state, table, key, slot, value));
 }

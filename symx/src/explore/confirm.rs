@@ -115,7 +115,8 @@ impl Engine<'_> {
     }
 
     fn replay(&mut self, tape: Tape, steps: u64) -> Result<Option<Box<Fault>>, String> {
-        let mut task = self.start.clone();
+        // What confirms a failure must not rest on the hints that the set-up gave.
+        let mut task = if self.coverage.is_tracing() { &self.root } else { &self.start }.clone();
         task.info.local.inputs = Inputs::replaying(tape);
         let mut info = self.enter(task);
         (self.m.tracing, self.world.confirming) = (true, true);

@@ -42,6 +42,7 @@ pub struct Engine<'a> {
     pub merging: bool,
     /// The distinct `log_hlpc` traces that ran to the end.
     pub script_paths: FxHashSet<u64>,
+    pub guess: super::guess::Guess,
     ready: Instant,
 }
 
@@ -80,6 +81,7 @@ impl<'a> Engine<'a> {
             merger,
             merging: false,
             script_paths: FxHashSet::default(),
+            guess: super::guess::Guess::default(),
             ready: Instant::now(),
         })
     }

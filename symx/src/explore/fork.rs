@@ -33,6 +33,7 @@ impl Engine<'_> {
     }
 
     pub fn decide(&mut self, info: &mut Info, cond: Term) {
+        self.suspect_hash(info, cond);
         let (holds, other) = self.sides(cond);
         let answer = u64::from(holds == cond);
         if let Some(task) = self.fork_off(info, other, self.merging) {
@@ -50,6 +51,7 @@ impl Engine<'_> {
             self.findings.dropped(ReasonKind::Concretized, self.boundary(&stack), stack);
             return self.m.state.answers.push((term, value));
         }
+        self.suspect_hash(info, term);
         let before = self.spawned.len();
         let listed =
             self.m.solver.values(&mut self.m.terms, &self.m.state.path, term, FORKED_AT_ONCE);

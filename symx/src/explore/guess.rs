@@ -6,9 +6,9 @@
 
 use super::engine::Engine;
 use super::findings::Findings;
-use super::lane::Lane;
+use super::lane::{Lane, Style};
 use super::task::Info;
-use crate::config::{Search, Technique};
+use crate::config::{Config, Search, Technique};
 use crate::expr::{BinOp, Node, Support, Term, Terms, Var};
 use crate::image::Tape;
 use crate::ir::{Addr, Exit, Slot};
@@ -31,6 +31,18 @@ pub struct Guess {
     /// An input that is waiting to be probed.
     suspect: Option<Tape>,
     search: Option<Box<Speculation>>,
+}
+
+impl Guess {
+    /// Leaves guessing to another worker.
+    pub fn give_up(&mut self) {
+        *self = Self { suspicions: u32::MAX, ..Self::default() };
+    }
+
+    /// The second search's waiting tasks.
+    pub fn tasks(&self) -> impl Iterator<Item = &super::task::Task> {
+        self.search.iter().flat_map(|search| search.lane.tasks())
+    }
 }
 
 /// The second search, with its own copies of what a search writes down.
@@ -82,10 +94,11 @@ impl Engine<'_> {
             self.guess.search = self.start_speculation(tape);
         }
         let now = self.budget.clock(&self.m);
-        let Some(mut search) = self.guess.search.take_if(|it| 2 * it.spent <= now - it.began) else {
+        let Some(mut search) = self.guess.search.take_if(|it| 2 * it.spent <= now - it.began)
+        else {
             return false;
         };
-        self.apart(&mut search, |engine, lane| lane.step(engine));
+        self.apart(&mut search, |engine, lane| lane.step(engine, true));
         search.spent += self.budget.clock(&self.m) - now;
         self.guess.search = (!search.lane.is_done()).then_some(search);
         true
@@ -93,7 +106,7 @@ impl Engine<'_> {
 
     fn start_speculation(&mut self, tape: Tape) -> Option<Box<Speculation>> {
         let mut search = Box::new(Speculation {
-            lane: Lane::new(Search::Cupa, self.config.seed),
+            lane: Lane::new(&Config { search: Search::Cupa, ..self.config.clone() }, Style::Plain),
             findings: Findings::default(),
             script: crate::world::Graph::default(),
             began: self.budget.clock(&self.m),

@@ -11,6 +11,7 @@ mod engine;
 mod findings;
 mod fork;
 mod frontier;
+mod guess;
 mod hybrid;
 mod lane;
 mod merging;

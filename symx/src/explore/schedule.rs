@@ -19,7 +19,9 @@ pub fn explore(engine: &mut Engine) {
             portfolio.leader().abandon(engine, kind);
             break;
         }
-        portfolio.step(engine);
+        if !engine.speculate() {
+            portfolio.step(engine);
+        }
         let leader = portfolio.leader();
         (engine.stats.paths, engine.stats.path_multiplicity) = (leader.paths, leader.multiplicity);
         engine.stats.peak_states = engine.stats.peak_states.max(portfolio.waiting() as u64);

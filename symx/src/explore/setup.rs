@@ -18,6 +18,7 @@ impl Engine<'_> {
         }
         if info.local.inputs.tape(&self.m.terms, self.m.state.path.model()).is_empty() {
             self.root = *self.leave(info);
+            self.coverage.end_set_up();
         }
     }
 }

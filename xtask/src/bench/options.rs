@@ -14,6 +14,7 @@ const OPTIONS: &str = "\
   --angr-limit S      seconds of processor time for angr on one case (60)
   --bug-limit S       seconds for symx or libFuzzer on one bug (60)
   --symbolic-limit S  seconds for symx on one bug with fuzzing off (10)
+  --script-limit S    seconds for each of the five searches of a script (30)
   --memory-time S     seconds of the depth-first run (600)";
 const PEERS: [&str; 3] = ["angr", "libfuzzer", "proptest"];
 
@@ -28,6 +29,7 @@ pub struct Options {
     pub angr_limit: u32,
     pub bug_limit: u32,
     pub symbolic_limit: u32,
+    pub script_limit: u32,
     pub memory_time: u32,
 }
 
@@ -53,6 +55,7 @@ impl Options {
             angr_limit: 60,
             bug_limit: 60,
             symbolic_limit: 10,
+            script_limit: 30,
             memory_time: 600,
         };
         let mut runs_sections = true;
@@ -74,6 +77,7 @@ impl Options {
                 "--angr-limit" => options.angr_limit = number(value()?)?,
                 "--bug-limit" => options.bug_limit = number(value()?)?,
                 "--symbolic-limit" => options.symbolic_limit = number(value()?)?,
+                "--script-limit" => options.script_limit = number(value()?)?,
                 "--memory-time" => options.memory_time = number(value()?)?,
                 name => match sections::ALL.iter().find(|section| section.name == name) {
                     Some(section) => options.sections.push(section),

@@ -45,7 +45,7 @@ impl Engine<'_> {
         if Instant::now() > deadline {
             return None;
         }
-        self.coverage.traced = Some(GoalSet::new());
+        self.coverage.traced = Some(self.coverage.of_set_up.clone());
         let ended = self.run_concretely(tape.clone());
         self.coverage.traced.take().filter(|_| matches!(ended, Ok(None)))
     }

@@ -10,7 +10,15 @@ use std::ops::Range;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Goal {
     Block(Addr),
-    Edge { branch: Addr, to: Addr },
+    Edge {
+        branch: Addr,
+        to: Addr,
+    },
+    /// A step between two instructions of a script, by their indexes.
+    Script {
+        from: Option<usize>,
+        to: usize,
+    },
 }
 
 pub type GoalSet = BTreeSet<Goal>;
@@ -20,6 +28,8 @@ struct UserBlock {
     end: Addr,
     /// Its last instruction, if that chooses where to go next.
     branch: Option<Addr>,
+    /// Whether its source is in the package.
+    is_own: bool,
 }
 
 #[derive(Default)]
@@ -28,18 +38,21 @@ pub struct Goals {
 }
 
 impl Goals {
-    /// The goals that are met by going from the block at `left` to the one at `pc`.
+    /// The goals that are met by going from the block at `left` to the one at `pc`. Once a script is
+    /// running, it is what there is to cover, and an interpreter from another package is not.
     pub fn on_entering(
         &mut self,
         m: &mut Machine,
         left: Option<Addr>,
         pc: Addr,
+        in_script: bool,
     ) -> [Option<Goal>; 2] {
-        let branch = left.and_then(|left| self.blocks.get(&left)?.as_ref()?.branch);
+        let counts = |block: &&UserBlock| block.is_own || !in_script;
+        let branch = left.and_then(|left| self.blocks.get(&left)?.as_ref().filter(counts)?.branch);
         let block = self.blocks.entry(pc).or_insert_with(|| examine(m, pc));
         [
             branch.map(|branch| Goal::Edge { branch, to: pc }),
-            block.as_ref().map(|_| Goal::Block(pc)),
+            block.as_ref().filter(counts).map(|_| Goal::Block(pc)),
         ]
     }
 
@@ -52,10 +65,10 @@ impl Goals {
 
 fn examine(m: &mut Machine, start: Addr) -> Option<UserBlock> {
     let block = m.code.block(start);
-    let is_users = |addr| !m.image.locate_user(addr).is_empty();
     // Some instructions, such as those that save registers, have no line.
-    block.marks.iter().find(|mark| is_users(mark.addr))?;
+    let frame = block.marks.iter().find_map(|mark| m.image.locate_user(mark.addr).pop())?;
+    let is_own = std::path::Path::new(&frame.file).is_relative();
     let chooses = matches!(block.exit, Exit::Branch { .. } | Exit::Jump(Src::Slot(_)));
     let branch = block.marks.last().filter(|_| chooses).map(|mark| mark.addr);
-    Some(UserBlock { end: block.end, branch })
+    Some(UserBlock { end: block.end, branch, is_own })
 }

@@ -1,9 +1,10 @@
 //! Turns goals into source lines.
 
-use super::goals::{GoalSet, Goals};
+use super::goals::{Goal, GoalSet, Goals};
 use crate::image::{Frame, Image};
 use crate::ir::Addr;
 use crate::outcome::Line;
+use crate::world::Graph;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::Path;
@@ -49,6 +50,25 @@ pub fn collect(image: &Image, goals: &Goals, explored: &GoalSet, cases: &[GoalSe
         .into_iter()
         .map(|((file, line), (reached, case))| Line { file, line, reached, case })
         .collect()
+}
+
+/// Every declared line of the scripts.
+pub fn of_script(script: &Graph, cases: &[GoalSet]) -> Vec<Line> {
+    let mut first_case = BTreeMap::new();
+    for (case, goals) in cases.iter().enumerate() {
+        for goal in goals {
+            if let Goal::Script { to, .. } = *goal
+                && let Some(place) = script.line(to)
+            {
+                first_case.entry(place).or_insert(case);
+            }
+        }
+    }
+    let mut lines = script.coverage().unwrap_or_default().lines;
+    for line in &mut lines {
+        line.case = first_case.get(&(line.file.as_str(), line.line)).copied();
+    }
+    lines
 }
 
 /// The user's lines that `code` comes from, with the calls that were inlined there.

@@ -43,6 +43,8 @@ pub struct Recorder {
     checked: FxHashMap<Tape, Option<usize>>,
     /// The goals of the concrete run that is being traced, if one is.
     traced: Option<GoalSet>,
+    /// The goals that the test's set-up meets, and so every input does.
+    of_set_up: GoalSet,
     steps: Steps,
 }
 
@@ -54,6 +56,8 @@ type Debts = Rc<BTreeMap<Goal, Option<Term>>>;
 pub struct Trail {
     /// The block that the task has left, until its arrival at the next one is noted.
     left: Option<Addr>,
+    /// The script's instruction that was noted last.
+    instruction: Option<usize>,
     debts: Debts,
     position: Position,
 }
@@ -65,6 +69,16 @@ impl Trail {
 }
 
 impl Recorder {
+    /// Notes that all the goals so far were met by the test's set-up.
+    pub fn end_set_up(&mut self) {
+        self.of_set_up = self.tries.keys().copied().collect();
+    }
+
+    /// Whether a concrete run is being made only to learn its goals.
+    pub fn is_tracing(&self) -> bool {
+        self.traced.is_some()
+    }
+
     fn wants(&self, goal: Goal, most_tries: u8) -> bool {
         !self.witnessed.contains(&goal) && self.tries.get(&goal).is_none_or(|&n| n < most_tries)
     }
@@ -90,8 +104,12 @@ impl Engine<'_> {
 
     /// Notes the goals that a task meets on entering the block at `pc`.
     fn arrive(&mut self, info: &mut Info, pc: Addr, model: &Model) {
-        let met = self.coverage.goals.on_entering(&mut self.m, info.trail.left.take(), pc);
-        for goal in met.into_iter().flatten() {
+        let now = info.local.script.location.as_ref().map(|instruction| instruction.index);
+        let from = std::mem::replace(&mut info.trail.instruction, now);
+        let step = now.filter(|_| now != from).map(|to| Goal::Script { from, to });
+        let left = info.trail.left.take();
+        let met = self.coverage.goals.on_entering(&mut self.m, left, pc, now.is_some());
+        for goal in met.into_iter().flatten().chain(step) {
             if self.world.confirming {
                 self.coverage.traced.iter_mut().for_each(|traced| _ = traced.insert(goal));
             } else if self.coverage.wants(goal, ALL_TRIES) {
@@ -200,7 +218,8 @@ impl Engine<'_> {
             cases
                 .extend(labels.iter().filter(|label| label.passes).map(|label| label.case.clone()));
             let explored = self.coverage.tries.keys().copied().collect();
-            let lines = lines::collect(&image, &self.coverage.goals, &explored, &met);
+            let mut lines = lines::collect(&image, &self.coverage.goals, &explored, &met);
+            lines.extend(lines::of_script(&self.world.script, &met));
             let steps = self.coverage.steps.finish(&image);
             outcome.coverage = Some(Coverage { cases, lines, steps });
         }

@@ -128,13 +128,10 @@ fn add_diversion(call: &mut Call, diversion: Diversion, follows: bool) -> Result
         return refuse("which has hashed something already: give the hint first");
     }
     hints.diverted.extend(starts.iter().map(|&start| (start, diversion)));
-    let assumption = match diversion {
-        Diversion::ReturnZero => format!("what `{name}` returns only chooses a bucket"),
-        Diversion::Replacement(_) => format!("`{name}` acts as its replacement"),
-    };
-    if !call.world.assumptions.contains(assumption.as_str()) {
-        call.world.assumptions.insert(assumption.leak());
-    }
+    call.world.assumptions.insert(match diversion {
+        Diversion::ReturnZero => "a neutralized hash only chooses a bucket",
+        Diversion::Replacement(_) => "a replaced function acts as its replacement",
+    });
     Ok(())
 }
 

@@ -23,8 +23,6 @@ pub struct Script {
     pub trace: u64,
     /// Whether the test's `setup!`s have run.
     pub is_set_up: bool,
-    /// One bit for each instruction that the path has run, by [`Instruction::index`].
-    reached: Rc<Vec<u64>>,
     hints: Rc<Hints>,
     /// Whether the next call of a replaced function reaches the function itself.
     wants_original: bool,
@@ -38,24 +36,10 @@ impl PartialEq for Script {
 }
 
 impl Script {
-    /// The [`Instruction::index`] of each instruction that the path has run.
-    pub fn reached(&self) -> impl Iterator<Item = usize> {
-        (0..64 * self.reached.len()).filter(|&index| self.has_reached(index))
-    }
-
-    fn has_reached(&self, index: usize) -> bool {
-        self.reached.get(index / 64).is_some_and(|word| word >> (index % 64) & 1 != 0)
-    }
-
     fn advance(&mut self, next: Rc<Instruction>) {
         self.trace = (self.trace.rotate_left(23) ^ next.pc)
             .wrapping_add(1)
             .wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        if !self.has_reached(next.index) {
-            let reached = Rc::make_mut(&mut self.reached);
-            reached.resize(reached.len().max(next.index / 64 + 1), 0);
-            reached[next.index / 64] |= 1 << (next.index % 64);
-        }
         self.location = Some(next);
     }
 

@@ -4,6 +4,7 @@ mod angr;
 mod bugs;
 mod concrete;
 mod memory;
+mod scripts;
 mod speed;
 mod start_up;
 mod symbolic;
@@ -27,6 +28,7 @@ pub const ALL: &[Section] = &[
     Section { name: "speed", about: "the speed cases, and how often they need Z3", run: speed::run },
     Section { name: "angr", about: "the speed and merging cases, against angr", run: angr::run },
     Section { name: "concrete", about: "concrete execution, against qemu-user", run: concrete::run },
+    Section { name: "scripts", about: "Lua scripts, with and without CUPA and hints", run: scripts::run },
     Section { name: "start-up", about: "one trivial test, and 200", run: start_up::run },
     Section { name: "workers", about: "two workers against one", run: workers::run },
     Section { name: "states", about: "the memory of a waiting state", run: memory::per_state },
