@@ -132,13 +132,13 @@ fn a_neutralized_lookup_compares_keys(text: [u8; 6]) {
     assert_eq!(names.contains(&text), &text == b"return");
 }
 
-//= failed "114, 101, 116" SYMX_DISABLE=fuzzing
+//= failed "return" SYMX_DISABLE=fuzzing
 #[symbolic_test]
 fn a_neutralized_lookup_finds_its_key(text: [u8; 6]) {
     assert!(!symx::setup!(Names = neutralized_names()).contains(&text));
 }
 
-//= failed "114, 101, 116" SYMX_DISABLE=fuzzing
+//= failed "return" SYMX_DISABLE=fuzzing
 #[symbolic_test(max_steps = 30_000_000)]
 fn a_hash_function_is_guessed(text: [u8; 6]) {
     assert!(!Names::new().contains(&text));
@@ -180,7 +180,7 @@ fn a_symbolic_size_is_rounded_up(#[symx(range = 1..=100)] size: usize) {
     // SAFETY: the block is not used again once it is freed.
     unsafe {
         let block = libc::malloc(size);
-        assert_eq!(libc::malloc_usable_size(block).min(size), size);
+        assert_eq!(libc::malloc_usable_size(block), 100);
         libc::free(block);
     }
 }
