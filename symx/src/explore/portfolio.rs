@@ -67,7 +67,8 @@ impl Portfolio {
             let has_rival = engine.config.merge == Merge::Auto;
             return self.lanes[0].step(engine, has_rival);
         };
-        let share = share(plain, merging);
+        // The states of an interpreter soon part for good, however many merge within one instruction.
+        let share = if engine.script_paths.is_empty() { share(plain, merging) } else { IDLE_SHARE };
         // A long query cannot be interrupted, so it waits until its lane has saved up for it.
         let costs = [
             plain.next_cost().as_secs_f64() * share,

@@ -17,8 +17,8 @@ mod system;
 
 pub use inputs::Inputs;
 pub use registry::TEST_RETURN;
-pub use system::run;
 pub use script::{Graph, Instruction, Script};
+pub use system::run;
 
 use crate::config::{Config, Ffi};
 use crate::expr::{Term, Terms};
