@@ -66,8 +66,9 @@ pub struct Config {
     pub jobs: Option<usize>,
     pub shard: Option<Shard>,
     pub seed: u64,
-    /// Exploring stops once it has this many failures, each at a different location.
-    pub max_failures: usize,
+    /// Exploring stops once it has this many failures, each at a different location. With `None`
+    /// it stops a moment after the first.
+    pub max_failures: Option<usize>,
     pub disabled: Vec<Technique>,
     /// Checks every answer that did not come from Z3 against Z3.
     pub check_solver: bool,
@@ -98,7 +99,7 @@ impl Default for Config {
             jobs: None,
             shard: None,
             seed: 0,
-            max_failures: 1,
+            max_failures: None,
             disabled: Vec::new(),
             check_solver: false,
             dump_queries: None,

@@ -21,6 +21,13 @@ fn returns_an_error(number: u8) -> Result<(), &'static str> {
     if number == 7 { Err("seven") } else { Ok(()) }
 }
 
+//= failed "too small" "too large"
+#[symbolic_test(max_steps = 1_000_000)]
+fn fails_in_two_places(number: u32) {
+    assert!(number > 9, "too small");
+    assert!(number < 4_000_000_000, "too large");
+}
+
 //= incomplete reason=steps
 #[symbolic_test(max_steps = 100_000)]
 fn spins() {

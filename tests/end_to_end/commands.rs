@@ -1,6 +1,6 @@
 //! `cargo symx` on real packages.
 
-use crate::support::{Folder, Package, cargo_symx, checkout, command, run};
+use crate::support::{Folder, Package, cargo, cargo_symx, checkout, command, run};
 use std::fs;
 
 const SIGN: &str = r#"pub fn sign(text: &str) -> Option<i8> {
@@ -165,6 +165,37 @@ fn shards_combine_into_a_proof_only_when_all_are_there() {
 }
 
 #[test]
+fn a_nextest_archive_is_partitioned_and_sharded_on_another_machine() {
+    let (package, elsewhere) = (package("archiving"), Folder::new());
+    if !run(&mut package.cargo("nextest --version")).status.success() {
+        return eprintln!("cargo-nextest is not installed, so archives were not tried");
+    }
+    let second = "#[symx::symbolic_test]\n    fn halves(n: u8) { assert!(n / 2 < 128); }";
+    package.edit("src/lib.rs", "// The compiled cases go here.", second);
+    run(package.cargo("nextest archive --archive-file").arg(elsewhere.path("tests.tar.zst")))
+        .passes();
+    for file in ["Cargo.toml", "src/lib.rs"] {
+        elsewhere.write(file, &package.read(file));
+    }
+    drop(package);
+    let case = "#[test]\nfn mine() {\n    symx::call!(signs(\"7\"));\n}\n";
+    elsewhere.write("symx-regressions/lib/tests/signs.rs", case);
+    for (partition, shard) in [(1, 1), (1, 2), (2, 1), (2, 2)] {
+        let mut nextest = cargo(elsewhere.root());
+        nextest.args("nextest run --archive-file tests.tar.zst --workspace-remap .".split(' '));
+        nextest
+            .arg(format!("--partition=count:{partition}/2"))
+            .env("SYMX_SHARD", format!("{shard}/2"));
+        run(nextest.env("SYMX_REPORT_DIR", elsewhere.path("reports"))).passes().says("1 passed");
+    }
+    assert_eq!(elsewhere.reports().iter().filter(|report| report["saved_cases"] == 1).count(), 2);
+    let combined =
+        run(cargo_symx(elsewhere.root()).args("report --from reports --out out".split(' ')));
+    combined.passes().says("tests::signs proved").says("tests::halves proved");
+}
+
+#[test]
 fn the_example_s_generated_tests_are_current() {
-    run(cargo_symx(&checkout().join("examples/roman")).args(["gen-tests", "--check"])).passes();
+    let mut generate = cargo_symx(&checkout().join("examples/roman"));
+    run(generate.args(["gen-tests", "--check"]).env_remove("SYMX_TIMEOUT")).passes();
 }

@@ -2,10 +2,11 @@
 //!
 //! The words after a fence's language say what to expect. The symbolic tests in a `rust` block must be
 //! proved, unless another verdict is named. `rust saved` is a regression file for the block before it,
-//! and `rust ignore` is no test.
+//! `text output` is part of what that block prints, and `rust ignore` is no test.
 
-use crate::support::{Folder, Package, checkout, run};
+use crate::support::{Folder, Package, cargo_symx, checkout, run};
 use std::fs;
+use std::path::PathBuf;
 
 struct Snippet {
     /// The page and the snippet's number in it, as an identifier.
@@ -14,11 +15,15 @@ struct Snippet {
     code: String,
 }
 
-fn snippets() -> Vec<Snippet> {
+fn pages() -> Vec<PathBuf> {
     let docs = fs::read_dir(checkout().join("docs")).unwrap().map(|entry| entry.unwrap().path());
     let pages = docs.filter(|page| page.extension().is_some_and(|extension| extension == "md"));
+    pages.chain([checkout().join("README.md")]).collect()
+}
+
+fn snippets() -> Vec<Snippet> {
     let mut snippets = Vec::new();
-    for page in pages.chain([checkout().join("README.md")]) {
+    for page in pages() {
         let stem = page.file_stem().unwrap().to_str().unwrap().to_lowercase().replace('-', "_");
         let text = fs::read_to_string(&page).unwrap();
         for (index, block) in text.split("\n```").skip(1).step_by(2).enumerate() {
@@ -33,14 +38,23 @@ fn snippets() -> Vec<Snippet> {
     snippets
 }
 
+/// A line of output without what depends on the run, or on where a snippet is compiled.
+fn gist(line: &str) -> String {
+    let words = line.split_whitespace().filter(|word| !word.contains(".rs"));
+    let words = words.map(|word| word.rsplit("::").next().unwrap().trim_end_matches('s'));
+    words.collect::<String>().replace(|c: char| c.is_ascii_digit(), "")
+}
+
 #[test]
 fn rust_snippets_get_the_verdicts_that_the_docs_say() {
     let package = Package::new("docs");
     let mut modules: Vec<(Snippet, String)> = Vec::new();
+    let mut outputs = String::new();
     for snippet in snippets() {
         match snippet.info.split(' ').collect::<Vec<_>>()[..] {
             ["rust"] => modules.push((snippet, "proved".into())),
             ["rust", "ignore"] => {}
+            ["text", "output"] => outputs += &(snippet.code + "\n"),
             ["rust", "saved"] => {
                 let (owner, _) = modules.last().unwrap();
                 let function =
@@ -66,8 +80,12 @@ fn rust_snippets_get_the_verdicts_that_the_docs_say() {
     }
     package.write("src/lib.rs", &library);
 
-    let ran =
-        run(package.cargo("test --lib").env("SYMX_REPORT_DIR", "reports")).says("test result:");
+    let mut test = package.cargo("test --lib -- --show-output");
+    let ran = run(test.env("SYMX_REPORT_DIR", "reports")).says("test result:");
+    let printed: Vec<_> = ran.text.lines().map(gist).collect();
+    for line in outputs.lines() {
+        assert!(printed.contains(&gist(line)), "{line:?} is not in:\n{}", ran.text);
+    }
     let reports = package.reports();
     for (snippet, verdict) in &modules {
         let prefix = format!("{}::", snippet.name);
@@ -84,7 +102,10 @@ fn rust_snippets_get_the_verdicts_that_the_docs_say() {
             assert_eq!(report["verdict"], *verdict, "{}\n{}", report["test"], ran.text);
             assert_eq!(report["stale"].as_array().unwrap().len(), 0, "{}", report["test"]);
         }
-        let has_failure = ran.text.contains(&format!("---- {prefix}"));
+        let has_failure = ran
+            .text
+            .lines()
+            .any(|line| line.starts_with(&format!("test {prefix}")) && line.ends_with("FAILED"));
         assert!(!has_failure || !["proved", "incomplete"].contains(&&**verdict), "{}", ran.text);
     }
 }
@@ -109,5 +130,48 @@ fn every_variable_is_in_the_reference() {
     let reference = fs::read_to_string(checkout().join("docs/options.md")).unwrap();
     for variable in valid.split(", ") {
         assert!(reference.contains(variable), "{variable} is not in docs/options.md");
+    }
+}
+
+#[test]
+fn shell_snippets_use_real_commands_and_variables() {
+    let folder = Folder::new();
+    let scripts: Vec<_> = snippets().into_iter().filter(|snippet| snippet.info == "sh").collect();
+    for line in scripts.iter().flat_map(|script| script.code.lines()) {
+        let line = line.split(" #").next().unwrap();
+        if let Some(arguments) = line.strip_prefix("cargo symx ") {
+            run(cargo_symx(folder.root()).args(arguments.split_whitespace()).arg("--help"))
+                .passes();
+        }
+        let settings = line.split(' ').take_while(|word| word.starts_with("SYMX_"));
+        let settings: Vec<_> = settings.filter_map(|word| word.split_once('=')).collect();
+        if !settings.is_empty() {
+            run(folder.test("holds").envs(settings)).passes();
+        }
+    }
+}
+
+#[test]
+fn links_lead_somewhere_and_the_readme_lists_every_page() {
+    let readme = fs::read_to_string(checkout().join("README.md")).unwrap();
+    for page in pages() {
+        let name = page.file_name().unwrap().to_str().unwrap();
+        assert!(name == "README.md" || readme.contains(&format!("(docs/{name})")), "{name}");
+        let text = fs::read_to_string(&page).unwrap();
+        let prose: String = text.split("\n```").step_by(2).collect();
+        let links = prose.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());
+        for link in links.filter(|link| !link.starts_with("http")) {
+            let (file, section) = link.split_once('#').unwrap_or((link, ""));
+            let target = page.with_file_name(if file.is_empty() { name } else { file });
+            assert!(target.exists(), "{name} links to {link}");
+            if !section.is_empty() {
+                let target =
+                    fs::read_to_string(target).unwrap().to_lowercase().replace(['`', ','], "");
+                let mut headings = target.lines().filter_map(|line| line.strip_prefix('#'));
+                let is_it =
+                    |heading: &str| heading.trim_matches(['#', ' ']).replace(' ', "-") == section;
+                assert!(headings.any(is_it), "{name} links to {link}");
+            }
+        }
     }
 }

@@ -2,6 +2,7 @@
 #![cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
 
 mod commands;
+mod coverage;
 mod docs;
 mod install;
 mod processes;

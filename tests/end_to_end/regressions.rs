@@ -2,8 +2,10 @@
 
 use crate::support::{Folder, command, regression_file, run};
 use std::fs;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::io::Read;
+use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
+use std::time::Duration;
 
 const MISBEHAVES: &str = "replayed::misbehaves";
 const PASSING_CASE: &str = "#[test]\nfn quiet() {\n    symx::call!(fails(0, false));\n}\n";
@@ -135,19 +137,25 @@ fn on_a_full_disk_the_test_is_printed_and_earlier_cases_are_kept() {
 #[test]
 fn a_kill_in_mid_write_loses_nothing() {
     let (folder, file) = (Folder::new(), regression_file("fails"));
-    let text = format!("{PASSING_CASE}// {}\n", "padding ".repeat(1000));
+    let text = format!("{PASSING_CASE}// {}\n", "padding ".repeat(50_000));
     folder.write(&file, &text);
-    let mut limited = folder.test("fails");
-    // SAFETY: `setrlimit` is async-signal-safe. The kernel kills whoever writes past the limit.
-    unsafe {
-        limited.pre_exec(|| {
-            libc::setrlimit(libc::RLIMIT_CORE, &libc::rlimit { rlim_cur: 0, rlim_max: 0 });
-            libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: 4096, rlim_max: 4096 });
-            Ok(())
-        });
-    }
-    let killed = run(&mut limited);
-    assert_eq!(killed.status.signal(), Some(libc::SIGXFSZ), "{}", killed.text);
+    // The new text goes to this name first. It is more than a pipe holds, so the writer waits.
+    let draft = folder.path(&file).with_file_name(".fails.rs.tmp");
+    run(command("mkfifo").arg(&draft)).passes();
+    let mut writer = folder.test("fails").stdout(Stdio::null()).spawn().unwrap();
+    let (sender, written) = std::sync::mpsc::channel();
+    let pipe = draft.clone();
+    std::thread::spawn(move || {
+        let (mut pipe, mut part) = (fs::File::open(pipe).unwrap(), [0; 100]);
+        pipe.read_exact(&mut part).unwrap();
+        sender.send((pipe, part)).unwrap();
+    });
+    let written = written.recv_timeout(Duration::from_secs(300));
+    writer.kill().unwrap();
+    assert_eq!(writer.wait().unwrap().signal(), Some(libc::SIGKILL));
+    fs::remove_file(&draft).unwrap();
+    fs::write(&draft, written.unwrap().1).unwrap();
+
     assert_eq!(folder.read(&file), text);
     run(&mut folder.test("fails")).fails().says("saved: ");
     assert!(folder.read(&file).starts_with(&text));

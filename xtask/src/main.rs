@@ -1,6 +1,7 @@
 //! The repository's chores. Each one first obtains Z3 if it is missing.
 
 mod bench;
+mod coverage;
 mod demo;
 mod z3;
 
@@ -14,6 +15,7 @@ usage: cargo xtask COMMAND
   demo               find a bug in a published crate, save it as a test, and prove a property
   test [ARGS]        run every test; ARGS go to `cargo test`
   bench [SECTION..]  measure symx beside its peers; `bench --help` lists sections and options
+  coverage           measure the lines that generated tests run, in three published crates
   lint               check formatting, clippy and rustdoc
   gen-tests [ARGS]   run `cargo symx gen-tests ARGS`, by default on examples/roman";
 
@@ -60,10 +62,17 @@ fn lint() -> Result {
     run(cargo()?.args(["doc", "--workspace", "--no-deps"]).env("RUSTDOCFLAGS", "-D warnings"))
 }
 
-fn gen_tests(arguments: &[String]) -> Result {
+/// This checkout's `cargo symx SUBCOMMAND`.
+fn cargo_symx(subcommand: &str) -> Result<Command> {
     run(cargo()?.args(["build", "--quiet", "--package", "cargo-symx"]))?;
     let mut command = Command::new(target().join("debug/cargo-symx"));
-    command.args(["symx", "gen-tests"]).args(arguments).envs(z3::obtain()?);
+    command.args(["symx", subcommand]).envs(z3::obtain()?);
+    Ok(command)
+}
+
+fn gen_tests(arguments: &[String]) -> Result {
+    let mut command = cargo_symx("gen-tests")?;
+    command.args(arguments);
     let chooses = ["--manifest-path", "--package", "-p", "--workspace"];
     if !arguments.iter().any(|word| chooses.iter().any(|option| word.starts_with(option))) {
         command
@@ -80,6 +89,7 @@ fn dispatch(command: &str, arguments: &[String]) -> Result {
             run(cargo()?.args(["test", "--workspace", "--no-fail-fast"]).args(arguments))
         }
         ("bench", _) => bench::run(arguments),
+        ("coverage", []) => coverage::measure(),
         ("lint", []) => lint(),
         ("gen-tests", _) => gen_tests(arguments),
         ("help" | "--help" | "-h", _) => {

@@ -14,9 +14,9 @@ enum Kind {
     Word(&'static [&'static str]),
 }
 
-const TIME_UNITS: &str = "ns us µs ms msec millis millisecond milliseconds s sec secs second \
+const TIME_UNITS: &str = "ms msec millis millisecond milliseconds s sec secs second \
                           seconds m min mins minute minutes h hr hrs hour hours d day days";
-const SIZE_UNITS: &str = "b byte bytes k kb kib m mb mib g gb gib t tb tib";
+const SIZE_UNITS: &str = "b bytes k ki kb kib m mi mb mib g gi gb gib t ti tb tib";
 
 const OPTIONS: &[(&str, Kind)] = &[
     ("timeout", Kind::Amount(TIME_UNITS, r#"a duration, such as "30s" or "2 min""#)),
@@ -88,6 +88,11 @@ fn value(meta: &ParseNestedMeta, name: &str, kind: &Kind) -> Result<String> {
         Kind::Word(words) if words.contains(&word.as_str()) => Ok(word),
         Kind::Word(words) => {
             Err(unknown(literal.span(), &format!("`{name}` value"), &value, words))
+        }
+        Kind::Amount(..)
+            if matches!((name, &*word), ("max_failures", "auto") | ("max_steps", "none")) =>
+        {
+            Ok(word)
         }
         Kind::Amount(units, _) if is_amount(&value.to_lowercase(), units) => Ok(value),
         Kind::Amount(_, example) => expected(example),

@@ -22,6 +22,7 @@ const REPLAY_QUANTUM: u64 = 1 << 22;
 #[derive(Default)]
 pub struct Confirmed {
     pub failures: Vec<Failure>,
+    pub encore: super::encore::Encore,
     /// The call stacks at which a fault has led to one of them.
     stacks: FxHashSet<Vec<Addr>>,
     /// Set when the search has to start again, with every concretization constrained.
@@ -79,11 +80,16 @@ impl Engine<'_> {
         if !self.confirmed.failures.iter().any(same_place) {
             (self.sink)(Event::Failure(Box::new(failure.clone())));
             self.confirmed.failures.push(failure);
+            self.confirmed.encore.failure_found(&self.m);
         }
     }
 
     /// Reports a failed native run, minimized.
     pub fn report_natively(&mut self, run: &Run) {
+        let is_it = |known: &Failure| matches!(&run.end, End::Failed { kind, location, .. } if (*kind, location) == (known.kind, &known.location));
+        if self.confirmed.failures.iter().any(is_it) {
+            return;
+        }
         let run = self.m.image.minimize(run, Instant::now() + RUN_MINIMIZING);
         let End::Failed { kind, message, location } = run.end else { return };
         let (case, output, backtrace) = (run.case, run.output, run.backtrace);

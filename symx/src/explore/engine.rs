@@ -112,7 +112,10 @@ impl<'a> Engine<'a> {
     }
 
     pub fn has_enough_failures(&self) -> bool {
-        self.confirmed.failures.len() >= self.config.max_failures
+        match self.config.max_failures {
+            Some(most) => self.confirmed.failures.len() >= most,
+            None => self.confirmed.encore.is_over(&self.m, self.budget.is_counted()),
+        }
     }
 
     pub fn current_stats(&self) -> Stats {

@@ -201,6 +201,11 @@ impl Engine<'_> {
 
     /// Asks the solver, and charges the time that Z3 takes to a call stack.
     pub fn ask(&mut self, path: &Path, cond: Term, effort: Effort, context: u64) -> Answer {
+        let is_optional = self.config.max_failures.is_none() && !self.confirmed.failures.is_empty();
+        if is_optional && matches!(effort, Effort::Full(_)) {
+            self.confirmed.encore.end();
+            return Answer::Unknown;
+        }
         let before = self.m.solver.stats().z3_time;
         let answer = self.m.solver.check(&mut self.m.terms, path, cond, effort);
         let spent = self.m.solver.stats().z3_time - before;

@@ -7,6 +7,7 @@ mod advance;
 mod budget;
 mod confirm;
 mod coverage;
+mod encore;
 mod engine;
 mod findings;
 mod fork;

@@ -64,6 +64,8 @@ pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
             command.env_remove(name);
         }
     }
+    // However slow the machine is, a search ends in a verdict or at its `max_steps`.
+    command.env("SYMX_TIMEOUT", "10 min");
     command
 }
 

@@ -114,7 +114,7 @@ const SETTINGS: &[Setting] = settings! {
     "timeout", ANYWHERE, config.timeout = values::duration;
     "max_steps", ANYWHERE, config.max_steps = values::budget;
     "max_memory", ANYWHERE, config.max_memory = values::size;
-    "max_failures", ANYWHERE, config.max_failures = |text| values::count(text, 1000);
+    "max_failures", ANYWHERE, config.max_failures = |text| count_or_auto(text, 1000);
     "merge", ANYWHERE, config.merge = |text| choice(text, MERGES);
     "search", ANYWHERE, config.search = |text| choice(text, SEARCHES);
     "ffi", ANYWHERE, config.ffi = |text| choice(text, FFIS);
@@ -123,7 +123,7 @@ const SETTINGS: &[Setting] = settings! {
     "mode", PER_RUN, mode = |text| choice(text, MODES);
     "write", PER_PACKAGE, write = |text| choice(text, WRITES);
     "cache", PER_PACKAGE, cache = values::switch;
-    "jobs", PER_PACKAGE, config.jobs = jobs;
+    "jobs", PER_PACKAGE, config.jobs = |text| count_or_auto(text, 1024);
     "seed", PER_PACKAGE, config.seed = values::seed;
     "disable", PER_PACKAGE, config.disabled = techniques;
     "shard", PER_RUN, config.shard = |text| values::shard(text).map(Some);
@@ -132,11 +132,11 @@ const SETTINGS: &[Setting] = settings! {
     "dump_queries", PER_RUN, config.dump_queries = |text| Ok(Some(text.into()));
 };
 
-fn jobs(text: &str) -> Parsed<Option<usize>> {
+fn count_or_auto(text: &str, most: usize) -> Parsed<Option<usize>> {
     if normalize(text) == "auto" {
         return Ok(None);
     }
-    values::count(text, 1024).map(Some).map_err(|expected| expected + ", or `auto`")
+    values::count(text, most).map(Some).map_err(|expected| expected + ", or `auto`")
 }
 
 fn techniques(text: &str) -> Parsed<Vec<Technique>> {
@@ -178,6 +178,9 @@ impl Options {
         self.apply(Source::Manifest, &manifest::read(package)?)?;
         self.apply(Source::Attribute, attribute)?;
         self.apply(Source::Environment, &variables)?;
+        if self.should_fail {
+            self.config.max_failures.get_or_insert(1);
+        }
         if self.config.coverage {
             // Workers do not share what they have covered.
             self.config.jobs = Some(1);

@@ -1,0 +1,53 @@
+//! The short search that follows a first failure, when no number of failures was asked for.
+//!
+//! It lets a small test report every place where it fails, and costs a large one next to nothing.
+
+use crate::machine::Machine;
+use std::time::{Duration, Instant};
+
+/// Its length in all, counted in instructions, and by the clock since the latest failure.
+const WORK: u64 = 1_000_000;
+const TIME: Duration = Duration::from_millis(25);
+
+#[derive(Default)]
+pub enum Encore {
+    #[default]
+    NotBegun,
+    Running {
+        last_work: u64,
+        deadline: Instant,
+    },
+    Over,
+}
+
+/// The work done so far, with each query counted as the instructions that take as long.
+fn work(m: &Machine) -> u64 {
+    let solver = m.solver.stats();
+    m.steps + 200 * solver.queries + 100_000 * solver.z3_queries
+}
+
+impl Encore {
+    pub fn failure_found(&mut self, m: &Machine) {
+        let deadline = Instant::now() + TIME;
+        match *self {
+            Self::NotBegun => *self = Self::Running { last_work: work(m) + WORK, deadline },
+            Self::Running { last_work, .. } => *self = Self::Running { last_work, deadline },
+            Self::Over => {}
+        }
+    }
+
+    pub fn end(&mut self) {
+        *self = Self::Over;
+    }
+
+    /// A search that has to `repeat` exactly does not look at the clock.
+    pub fn is_over(&self, m: &Machine, repeat: bool) -> bool {
+        match *self {
+            Self::NotBegun => false,
+            Self::Running { last_work, deadline } => {
+                work(m) > last_work || !repeat && Instant::now() > deadline
+            }
+            Self::Over => true,
+        }
+    }
+}
