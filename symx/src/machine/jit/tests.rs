@@ -140,7 +140,7 @@ fn trace(image: &Rc<Image>, seed: u64, translates: bool) -> Vec<String> {
     let mut forks = Vec::new();
     for _ in 0..12 {
         for slot in SLOTS {
-            let value = match generator.0.u8(..if seed % 2 == 0 { 8 } else { 200 }) {
+            let value = match generator.0.u8(..if seed.is_multiple_of(2) { 8 } else { 200 }) {
                 0 => Value::Term(m.terms.new_var(generator.pick(&[Width::W8, Width::W64]))),
                 _ => Value::Known(generator.number()),
             };
