@@ -109,6 +109,7 @@ impl Engine<'_> {
 
     /// Keeps the inputs that satisfy `cond`. Gives false if the running state is over.
     pub fn assume(&mut self, info: &mut Info, cond: Term) -> bool {
+        info.assumptions += u32::from(self.m.terms.as_const(cond).is_none());
         if self.sides(cond).0 == cond {
             self.constrain(cond);
             return true;

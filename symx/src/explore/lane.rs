@@ -33,6 +33,8 @@ pub struct Lane {
     pub multiplicity: f64,
     /// The most paths that those and one running bundle have stood for.
     pub reach: f64,
+    /// How many plain runs have ended, and the forks on the way, in all.
+    ends: (u64, u64),
     style: Style,
     frontier: Frontier,
     /// Hard queries and the other values of concretizations, by attempts made and then by age.
@@ -49,6 +51,7 @@ impl Lane {
             paths: 0,
             multiplicity: 0.0,
             reach: 0.0,
+            ends: (0, 0),
             style,
             frontier: Frontier::new(config.search, config.seed),
             put_off: BTreeMap::new(),
@@ -68,6 +71,11 @@ impl Lane {
         (copy.paths, copy.multiplicity) = (self.paths, self.multiplicity);
         copy.add(engine, Box::new(only.clone()));
         Some(copy)
+    }
+
+    /// The mean number of forks on a path. It is infinite until one has ended.
+    pub fn typical_depth(&self) -> f64 {
+        (self.ends.1 + 1) as f64 / self.ends.0 as f64
     }
 
     pub fn spent(&self) -> Duration {
@@ -204,7 +212,10 @@ impl Lane {
             }
             forks_left -= u32::from(progress == Progress::Forked);
             match progress {
-                Progress::Ended => return,
+                Progress::Ended => {
+                    self.ends = (self.ends.0 + 1, self.ends.1 + u64::from(info.depth));
+                    return;
+                }
                 Progress::Forked | Progress::Watched if forks_left > 0 => {}
                 _ => break,
             }

@@ -7,7 +7,7 @@ use super::engine::Engine;
 use super::lane::{Lane, Style};
 use super::task::Task;
 use crate::config::Merge;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// A test that the plain search finishes within this time pays nothing for merging.
 const HEAD_START: Duration = Duration::from_micros(1500);
@@ -18,8 +18,13 @@ const TRIAL_SHARE: f64 = 0.22;
 const FAVOURED_SHARE: f64 = 0.88;
 /// How long the merging lane runs before it can be called behind.
 const TRIAL: Duration = Duration::from_millis(60);
-/// Merging is favoured when the plain lane would need this many times the time so far to catch up.
-const HOPELESS: f64 = 100.0;
+/// Merging is favoured when the plain lane seems to need this many seconds. Estimates are far too
+/// high at times, so a lower one, of some multiple of the time so far, counts only after a while.
+const HOPELESS: f64 = 1e4;
+const PATIENCE: Duration = Duration::from_secs(1);
+const DOUBTFUL: f64 = 20.0;
+/// Until then, one step of the merging lane has Z3 for this long, or for its share of the time so far.
+const LEAST_QUERY: Duration = Duration::from_millis(15);
 
 pub struct Portfolio {
     /// Each covers all of the inputs that are left. The second, if there is one, merges.
@@ -74,13 +79,22 @@ impl Portfolio {
             plain.next_cost().as_secs_f64() * share,
             merging.next_cost().as_secs_f64() * (1.0 - share),
         ];
+        let mut query_time = None;
         let (lane, rate) = if self.debt + costs[1] / 2.0 < costs[0] / 2.0 {
+            if share < FAVOURED_SHARE && !engine.budget.is_counted() {
+                query_time =
+                    Some(LEAST_QUERY.max(plain.spent().mul_f64(share)) + merging.next_cost());
+            }
             (merging, 1.0 - share)
         } else {
             (plain, -share)
         };
         let before = lane.spent();
+        let deadline = engine.budget.deadline;
+        let soon = query_time.map_or(deadline, |time| deadline.min(Instant::now() + time));
+        engine.m.solver.set_deadline(soon);
         lane.step(engine, true);
+        engine.m.solver.set_deadline(deadline);
         self.debt += (lane.spent() - before).as_secs_f64() * rate;
     }
 
@@ -99,9 +113,13 @@ impl Portfolio {
 
 fn share(plain: &Lane, merging: &Lane) -> f64 {
     let visited = plain.multiplicity + 1.0;
-    // Multiplicity counts combinations that no input takes, so the plain lane is asked as well: one
-    // that is getting somewhere has fewer states waiting than it has finished.
-    if merging.reach > HOPELESS * visited && plain.waiting() as f64 > visited {
+    // Multiplicity counts combinations that no input takes, so the plain lane is asked as well: how
+    // many forks its paths have, and whether more states wait than have finished.
+    let paths = merging.reach.min(plain.typical_depth().exp2());
+    let so_far = plain.spent().as_secs_f64();
+    let bearable =
+        if plain.spent() < PATIENCE { HOPELESS } else { HOPELESS.min(DOUBTFUL * so_far) };
+    if paths / visited * so_far > bearable && plain.waiting() as f64 > visited {
         FAVOURED_SHARE
     } else if merging.reach < visited && merging.spent() > TRIAL {
         IDLE_SHARE

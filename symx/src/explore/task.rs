@@ -31,6 +31,9 @@ pub struct Info {
     /// A hash of the call stack at the last fork.
     pub context: u64,
     pub trail: super::coverage::Trail,
+    /// The assumptions that have narrowed its path.
+    pub assumptions: u32,
+    pub family: Option<Rc<super::merging::Family>>,
     /// The rank at which it waits for the other states in its loop, before it goes round again.
     pub waits_at: Option<u32>,
     /// For dynamic merging: its latest fingerprints, and for how long it has been run out of turn.
@@ -49,6 +52,7 @@ impl Task {
         self.state.each_term(visit);
         self.info.local.each_term(visit);
         self.info.trail.each_term(visit);
+        self.info.family.iter().for_each(|family| family.each_term(visit));
         self.info.pending.iter().for_each(|pending| visit(pending.cond));
         self.info.fixed.iter().for_each(|&(term, _)| visit(term));
     }

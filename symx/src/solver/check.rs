@@ -153,6 +153,11 @@ impl Solver {
         touched: &mut Touched,
     ) -> bool {
         for restriction in self.restrictions(terms, condition) {
+            if let Restriction::Term(term, values) = &restriction
+                && self.guarded.excludes(terms, &mut self.lanes, *term, values)
+            {
+                return false;
+            }
             match (path.restrict(terms, &restriction), restriction) {
                 (Effect::Contradiction, _) => return false,
                 (Effect::None, _) => {}

@@ -20,6 +20,9 @@ const REMEMBERED: usize = 8;
 /// The most bytes or guards for which they are.
 const CAPACITY: usize = 1 << 16;
 
+/// The tallest relation in a disjunction that is checked for being needless.
+const TRIED_HEIGHT: u32 = 5;
+
 pub struct Merged {
     /// Has the model of the first path.
     pub path: Path,
@@ -113,22 +116,40 @@ impl Solver {
             return Merged { path, guard, exact: true };
         }
 
-        let [first, second] = [0, 1].map(|side| {
-            let mut parts: Vec<Term> =
-                differences.iter().map(|difference| difference.side(terms, side)).collect();
-            parts.extend(lone_texts[side].iter().flat_map(|text| text.clauses(terms)));
-            parts.into_iter().fold(terms.truth(true), |all, part| terms.and(all, part))
-        });
+        let [first, second] = [0, 1].map(|side| side_of(terms, &differences, &lone_texts, side));
         let guard = separator.unwrap_or(first);
         let either = terms.or(first, second);
         let neither = terms.not(either);
-        let exact = matches!(self.decide(terms, &path, neither, Effort::Cheap), Answer::Unsat);
+        // A side that depends on many inputs is seldom the whole rest, and costly to ask about.
+        let is_small = |difference: &Difference| match *difference {
+            Difference::Byte(..) => true,
+            Difference::Term(term, _) => terms.height(term) <= TRIED_HEIGHT,
+        };
+        let exact = differences.iter().all(is_small)
+            && matches!(self.decide(terms, &path, neither, Effort::Cheap), Answer::Unsat);
         if !exact {
             self.impose(terms, &mut path, either);
             remember(&mut self.guards.sides, guard, (either, first));
             remember(&mut self.guards.sides, terms.not(guard), (either, second));
         }
         Merged { path, guard, exact }
+    }
+
+    /// As [`Self::merge`], where `whole` is known to have the inputs of the two and no others.
+    pub fn merge_into(&mut self, terms: &mut Terms, [a, b]: [&Path; 2], mut whole: Path) -> Merged {
+        let differences = differences(terms, a, b);
+        let separator =
+            differences.iter().rev().find_map(|difference| self.separator(terms, difference));
+        let guard =
+            separator.unwrap_or_else(|| side_of(terms, &differences, &Default::default(), 0));
+        whole.model = a.model.clone();
+        if self.audited {
+            let joined = self.merge(terms, a, b).path.conditions(terms);
+            let joined = joined.into_iter().fold(terms.truth(true), |all, it| terms.and(all, it));
+            let outside = terms.not(joined);
+            self.audit_unsat(terms, &whole, outside);
+        }
+        Merged { path: whole, guard, exact: true }
     }
 
     /// If `condition` is the guard of a merge or its negation, replaces the disjunction by that side.
@@ -176,6 +197,18 @@ impl Solver {
             _ => None,
         }
     }
+}
+
+/// What one path says that the other does not.
+fn side_of(
+    terms: &mut Terms,
+    differences: &[Difference],
+    texts: &[Vec<Text>; 2],
+    side: usize,
+) -> Term {
+    let mut parts: Vec<Term> = differences.iter().map(|it| it.side(terms, side)).collect();
+    parts.extend(texts[side].iter().flat_map(|text| text.clauses(terms)));
+    parts.into_iter().fold(terms.truth(true), |all, part| terms.and(all, part))
 }
 
 /// Plain variables come last, as they make the cheapest guards.

@@ -8,6 +8,7 @@
 mod audit;
 mod bounds;
 mod check;
+mod guarded;
 mod lanes;
 mod local;
 mod merge;
@@ -70,6 +71,7 @@ pub struct Solver {
     compiler: problem::Compiler,
     cache: check::Cache,
     guards: merge::Guards,
+    guarded: guarded::Guarded,
     smt: smt::Smt,
     /// Whether every answer is checked against a plain query to Z3.
     audited: bool,
@@ -83,6 +85,7 @@ impl Solver {
             compiler: Default::default(),
             cache: Default::default(),
             guards: Default::default(),
+            guarded: Default::default(),
             smt: smt::Smt::new(deadline, config.dump_queries.clone()),
             audited: config.check_solver,
             stats: SolverStats::default(),
@@ -110,7 +113,7 @@ impl Solver {
 
     /// Drops everything that is remembered about terms. It must follow [`Terms::collect`].
     pub fn forget(&mut self) {
-        (self.lanes, self.compiler, self.cache, self.guards) = Default::default();
+        (self.lanes, self.compiler, self.cache, self.guards, self.guarded) = Default::default();
         self.smt.reset();
     }
 

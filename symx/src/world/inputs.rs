@@ -70,6 +70,11 @@ impl Inputs {
         Self { guide: Some(Guide { tape: Rc::new(tape), concrete: false }), ..Self::default() }
     }
 
+    /// How many symbols the path has drawn.
+    pub fn variables(&self) -> u32 {
+        self.variables
+    }
+
     /// Whether the path has just forked on a collection's length.
     pub fn is_drawing_length(&self) -> bool {
         matches!(self.counting, Some((_, Count::Items | Count::Bytes)))

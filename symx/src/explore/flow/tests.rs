@@ -214,7 +214,7 @@ fn what_decides_branches_and_addresses_is_hot() {
 #[inline(never)]
 fn indexes_and_drops(items: &[u8], at: usize) -> u8 {
     let owned = black_box(items.to_vec());
-    owned[at]
+    items[at] ^ owned.len() as u8
 }
 
 #[test]

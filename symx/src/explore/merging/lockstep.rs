@@ -1,6 +1,7 @@
 //! Static merging: the tasks of a bundle run in topological order, so that they meet at joins.
 
 use super::Encounters;
+use super::family::Ancestor;
 use super::queue::{Member, OnPath, Queue};
 use super::sites::Position;
 use crate::explore::advance::Progress;
@@ -65,7 +66,7 @@ impl Engine<'_> {
 
     fn take_turn(
         &mut self,
-        task: Task,
+        mut task: Task,
         queue: &mut Queue<OnPath>,
         until: u64,
         encounters: &mut Option<&mut Encounters>,
@@ -73,6 +74,8 @@ impl Engine<'_> {
     ) -> Turn {
         let position = Position::of(&task.state, None);
         let depth = queue.next().map_or(0, |next| next.shared_depth(position));
+        let (ancestor, left_before) = (Ancestor::of(&task.state.path, &task.info), leavers.len());
+        let parent = task.info.family.take();
         let mut info = self.enter(task);
         let turn = loop {
             let progress =
@@ -120,7 +123,13 @@ impl Engine<'_> {
         };
         let context = info.context;
         let own = turn.is_some().then(|| self.leave(info));
-        for task in std::mem::take(&mut self.spawned).into_iter().chain(own) {
+        // Those who left stay out of the family but count in it, so that it is never found whole.
+        let family = match (self.spawned.len() + leavers.len() - left_before) as u32 {
+            0 => parent,
+            forks => Some(ancestor.found(parent, forks)),
+        };
+        for mut task in std::mem::take(&mut self.spawned).into_iter().chain(own) {
+            task.info.family.clone_from(&family);
             queue.insert(self, Member::new(task, OnPath));
         }
         self.note_merges(context, std::mem::take(&mut queue.merges));

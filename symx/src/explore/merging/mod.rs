@@ -6,6 +6,7 @@
 mod dynamic;
 #[cfg_attr(not(feature = "qce"), path = "no_estimate.rs")]
 mod estimate;
+mod family;
 mod lockstep;
 mod queue;
 mod similarity;
@@ -19,6 +20,7 @@ use crate::config::{Config, Merge, Technique};
 use crate::image::Image;
 pub use dynamic::Encounters;
 use estimate::Estimator;
+pub use family::Family;
 use sites::Sites;
 use std::rc::Rc;
 use summaries::Summaries;

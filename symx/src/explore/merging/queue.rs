@@ -1,5 +1,6 @@
 //! States in topological order. One that arrives where another waits is merged with it if it can be.
 
+use super::family;
 use super::sites::{self, Position};
 use crate::explore::engine::Engine;
 use crate::explore::task::Task;
@@ -17,7 +18,12 @@ pub struct OnPath;
 impl Condition for OnPath {
     fn unite(engine: &mut Engine, first: &mut Member<Self>, second: &mut Member<Self>) -> Term {
         let (m, first, second) = (&mut engine.m, &mut first.task, &mut second.task);
-        let merged = m.solver.merge(&mut m.terms, &first.state.path, &second.state.path);
+        let paths = [&first.state.path, &second.state.path];
+        let merged = match family::reunite(&mut first.info, &second.info) {
+            Some(whole) => m.solver.merge_into(&mut m.terms, paths, whole),
+            None => m.solver.merge(&mut m.terms, paths[0], paths[1]),
+        };
+        first.info.assumptions = first.info.assumptions.max(second.info.assumptions);
         engine.cover_merge(first, second, merged.guard);
         first.state.path = merged.path;
         first.info.local.merge(&second.info.local, &mut engine.m.terms, merged.guard);

@@ -170,8 +170,9 @@ impl Engine<'_> {
         is_usual_call.then_some(())?;
 
         let mut memo = Memo::default();
-        let mut is_symbolic = false;
+        let (mut is_symbolic, mut is_hashing) = (false, false);
         let mut bind = |m: &mut Machine, memo: &mut Memo, variable: Term, value: Value| {
+            is_hashing |= m.is_keyed(value);
             is_symbolic |= matches!(value, Value::Term(_));
             let width = m.terms.width(variable);
             memo.insert(variable, value.term(&mut m.terms, width));
@@ -195,7 +196,8 @@ impl Engine<'_> {
             let value = m.load(Addr(addr), m.terms.width(read.variable)).ok()?;
             bind(m, &mut memo, read.variable, value);
         }
-        is_symbolic.then_some(())?;
+        // A hasher's state has to go through the machine, which keeps it away from the solver.
+        (is_symbolic && !is_hashing).then_some(())?;
         let escape = substitute(m, &mut memo, Value::Term(summary.escape));
         let escape = escape.term(&mut m.terms, Width::BOOL);
         let caller = self.merger.sites.function(m, call_site(call.returns_to))?;
