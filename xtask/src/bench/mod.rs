@@ -6,6 +6,7 @@
 mod options;
 mod page;
 mod peers;
+mod plot;
 mod record;
 mod sections;
 mod suite;

@@ -15,6 +15,7 @@ const OPTIONS: &str = "\
   --bug-limit S       seconds for symx or libFuzzer on one bug (60)
   --symbolic-limit S  seconds for symx on one bug with fuzzing off (10)
   --script-limit S    seconds for each of the five searches of a script (30)
+  --off-limit S       seconds for echo with merging off (60)
   --memory-time S     seconds of the depth-first run (600)";
 const PEERS: [&str; 3] = ["angr", "libfuzzer", "proptest"];
 
@@ -30,6 +31,7 @@ pub struct Options {
     pub bug_limit: u32,
     pub symbolic_limit: u32,
     pub script_limit: u32,
+    pub off_limit: u32,
     pub memory_time: u32,
 }
 
@@ -56,6 +58,7 @@ impl Options {
             bug_limit: 60,
             symbolic_limit: 10,
             script_limit: 30,
+            off_limit: 60,
             memory_time: 600,
         };
         let mut runs_sections = true;
@@ -78,6 +81,7 @@ impl Options {
                 "--bug-limit" => options.bug_limit = number(value()?)?,
                 "--symbolic-limit" => options.symbolic_limit = number(value()?)?,
                 "--script-limit" => options.script_limit = number(value()?)?,
+                "--off-limit" => options.off_limit = number(value()?)?,
                 "--memory-time" => options.memory_time = number(value()?)?,
                 name => match sections::ALL.iter().find(|section| section.name == name) {
                     Some(section) => options.sections.push(section),
