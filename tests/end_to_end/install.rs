@@ -35,6 +35,9 @@ mod tests {
     #[test]
     fn is_ordinary() {
         symx::call!(is_between(Pair { low: 1, high: 3 }));
+        // Types like these cannot be inferred once some crates, such as serde_json, are linked.
+        assert_eq!(Vec::<u8>::new(), []);
+        assert_eq!(3u32, [1u32, 2].iter().sum());
     }
 }
 "#;

@@ -32,7 +32,7 @@ extern "C" fn write_list() {
     let list: Vec<_> = tests
         .map(|test| Listed { id: super::runner::identify(test), ignored: test.ignore.is_some() })
         .collect();
-    if let (Some(folder), Ok(json)) = (std::env::var_os(VARIABLE), serde_json::to_vec(&list))
+    if let (Some(folder), Ok(json)) = (std::env::var_os(VARIABLE), crate::json::to_string(&list))
         && let Err(error) =
             std::fs::write(std::path::Path::new(&folder).join(std::process::id().to_string()), json)
     {

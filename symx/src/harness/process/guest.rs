@@ -13,7 +13,7 @@ use symx_runtime::hooks::Fault;
 use symx_runtime::saved::{Replay, Replayed};
 
 fn orders() -> Option<Orders> {
-    let orders = serde_json::from_str(symx_runtime::guest::orders()?);
+    let orders = crate::json::from_slice(symx_runtime::guest::orders()?.as_bytes());
     Some(orders.expect("the runner is the same executable, so its orders parse"))
 }
 
@@ -36,7 +36,7 @@ pub fn serve(test: &'static Test) {
 }
 
 fn send(message: &Message) {
-    let json = serde_json::to_string(message).expect("messages hold only text and numbers");
+    let json = crate::json::to_string(message).expect("messages hold only text and numbers");
     let mut channel = std::io::stdout().lock();
     // If the runner is gone, this process is about to be killed.
     let _ =

@@ -99,7 +99,7 @@ pub fn run(
             _ => &[],
         };
         let orders = Orders { runner: std::process::id(), test: name.to_owned(), job };
-        symx_runtime::guest::prepare(&mut command, &serde_json::to_string(&orders)?, loader_env);
+        symx_runtime::guest::prepare(&mut command, &crate::json::to_string(&orders)?, loader_env);
         supervise(command, limit, listen)
     };
     launch().map_err(|error| format!("could not start the test binary again: {error}"))
@@ -184,7 +184,7 @@ fn read_lines(pipe: impl Read, sender: &SyncSender<Line>) -> Option<()> {
             pipe.read_until(b'\n', &mut line).ok()?;
         }
         let body = line.strip_prefix(MARK.as_bytes());
-        let message = body.and_then(|body| serde_json::from_slice(body).ok());
+        let message = body.and_then(|body| crate::json::from_slice(body).ok());
         sender.send(message.map_or(Line::Output(line), Line::Message)).ok()?;
     }
 }

@@ -251,7 +251,7 @@ impl Report {
     /// Writes this report into `folder`.
     pub fn write(&self, folder: &Path) -> Result<(), String> {
         let path = folder.join(self.file_name());
-        let written = serde_json::to_string_pretty(self)
+        let written = crate::json::to_string_pretty(self)
             .map_err(std::io::Error::from)
             .and_then(|json| files::replace(&path, &(json + "\n")));
         written.map_err(|error| format!("could not write {}: {error}", path.display()))
@@ -260,7 +260,7 @@ impl Report {
     /// Reads a report that [`Report::write`] wrote.
     pub fn read(path: &Path) -> Result<Self, String> {
         let parsed =
-            std::fs::read(path).and_then(|bytes| Ok(serde_json::from_slice::<Self>(&bytes)?));
+            std::fs::read(path).and_then(|bytes| Ok(crate::json::from_slice::<Self>(&bytes)?));
         match parsed {
             Ok(report) if report.schema == SCHEMA => Ok(report),
             Ok(_) => Err(format!("{} is not a symx report of schema {SCHEMA}", path.display())),
@@ -271,6 +271,5 @@ impl Report {
 
 /// The name that the JSON report has for a verdict or a kind.
 pub fn word(value: &impl Serialize) -> String {
-    let json = serde_json::to_value(value).ok();
-    json.as_ref().and_then(|json| json.as_str()).unwrap_or_default().to_owned()
+    crate::json::to_string(value).unwrap_or_default().trim_matches('"').to_owned()
 }
