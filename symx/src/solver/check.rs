@@ -1,40 +1,22 @@
-//! The stages of a query, cheapest first.
+//! Answers a query from the sets of values that a path keeps, or else cuts out the problem to solve.
 
-use super::local::Local;
 use super::path::{Effect, Path};
-use super::problem::{Tables, Verdict};
+use super::problem::Verdict;
 use super::restriction::Restriction;
 use super::slice::Slice;
-use super::smt::Mode;
+use super::stages::Progress;
 use super::{Answer, Effort, Solver};
 use crate::expr::{Term, Terms, Var};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use std::time::Instant;
 
-/// How many steps the local procedures may visit at each stage. The second is about what the
-/// easiest query to Z3 costs.
-const CHEAP_WORK: usize = 2_000;
-const BRIEF_WORK: usize = 40_000;
-const FULL_WORK: usize = 1_500_000;
-/// Z3's resource limit for a brief query.
-const BRIEF_LIMIT: u32 = 400_000;
 /// The cache starts again when its keys hold this many words.
 const CACHE_WORDS: usize = 1 << 21;
 
-/// The stages, in order.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Stage {
-    Cheap,
-    Brief,
-    Thorough,
-    Timed,
-}
-
-/// What is known about the slices met so far: the verdict, or the last stage that failed.
+/// What is known about the slices met so far: the verdict, or what has been tried.
 #[derive(Default)]
 pub struct Cache {
-    entries: FxHashMap<Vec<u64>, Result<Verdict, Stage>>,
+    entries: FxHashMap<Vec<u64>, Result<Verdict, Progress>>,
     words: usize,
 }
 
@@ -178,75 +160,19 @@ impl Solver {
         slice: &Slice,
         effort: Effort,
     ) -> Option<Verdict> {
-        let last = match effort {
-            Effort::Cheap => Stage::Cheap,
-            Effort::Brief => Stage::Brief,
-            Effort::Full(_) => Stage::Timed,
-        };
         let key = slice.key(terms, path);
-        let failed = match self.cache.entries.get(&key) {
+        let mut progress = match self.cache.entries.get(&key) {
             Some(Ok(verdict)) => return Some(verdict.clone()),
-            Some(&Err(stage)) if stage >= last => return None,
-            Some(&Err(stage)) => Some(stage),
-            None => None,
+            Some(Err(progress)) if progress.has_used(effort) => return None,
+            Some(&Err(progress)) => progress,
+            None => Progress::default(),
         };
-        let verdict = self
-            .run_stages(terms, path, slice, effort, |stage| Some(stage) > failed && stage <= last);
+        let verdict = self.run_stages(terms, path, slice, effort, &mut progress);
         self.cache.words += key.len() + slice.vars.len();
         if self.cache.words > CACHE_WORDS {
             self.cache = Cache::default();
         }
-        // More time may still settle what a timed query left open.
-        self.cache.entries.insert(key, verdict.clone().ok_or(last.min(Stage::Thorough)));
-        verdict
-    }
-
-    fn run_stages(
-        &mut self,
-        terms: &Terms,
-        path: &Path,
-        slice: &Slice,
-        effort: Effort,
-        wanted: impl Fn(Stage) -> bool,
-    ) -> Option<Verdict> {
-        let problem = self.compiler.compile(terms, &mut self.lanes, path, slice, None, Tables::All);
-        let Some(local) = Local::new(terms, &problem) else { return Some(Verdict::Unsat) };
-        let stages = [Stage::Cheap, Stage::Brief, Stage::Thorough, Stage::Timed];
-        stages.into_iter().filter(|&stage| wanted(stage)).find_map(|stage| match (stage, effort) {
-            (Stage::Cheap, _) => {
-                local.glance().or_else(|| local.attempt(CHEAP_WORK + 4 * problem.steps.len()))
-            }
-            (Stage::Brief, _) => {
-                local.attempt(BRIEF_WORK + 40 * problem.steps.len()).or_else(|| {
-                    self.ask_z3(
-                        terms,
-                        path,
-                        slice,
-                        &[Mode::Incremental, Mode::Limited(BRIEF_LIMIT)],
-                    )
-                })
-            }
-            (Stage::Timed, Effort::Full(time)) => {
-                self.ask_z3(terms, path, slice, &[Mode::Timed(time)])
-            }
-            _ => local.attempt(FULL_WORK),
-        })
-    }
-
-    fn ask_z3(
-        &mut self,
-        terms: &Terms,
-        path: &Path,
-        slice: &Slice,
-        modes: &[Mode],
-    ) -> Option<Verdict> {
-        let start = Instant::now();
-        let problem =
-            self.compiler.compile(terms, &mut self.lanes, path, slice, None, Tables::Simple);
-        let verdict =
-            modes.iter().find_map(|&mode| self.smt.solve(terms, &mut self.lanes, &problem, mode));
-        self.stats.z3_queries += 1;
-        self.stats.z3_time += start.elapsed();
+        self.cache.entries.insert(key, verdict.clone().ok_or(progress));
         verdict
     }
 }

@@ -3,12 +3,15 @@
 //! A condition is first turned into restrictions on the values of terms (`restriction`). Most are
 //! about one byte and are answered from its set of values (`path`, `lanes`, `text`). For the rest,
 //! the connected part of the path (`slice`) is looked up in a cache, compiled (`problem`), and given
-//! to propagation and bounded searches (`local`). What is still open goes to Z3 (`smt`).
+//! to propagation, bounded searches (`local`) and algebra (`integer`). What is still open goes to Z3
+//! (`smt`).
 
 mod audit;
+mod batch;
 mod bounds;
 mod check;
 mod guarded;
+mod integer;
 mod lanes;
 mod local;
 mod merge;
@@ -19,6 +22,7 @@ mod restriction;
 mod sets;
 mod slice;
 mod smt;
+mod stages;
 mod text;
 
 #[cfg(test)]

@@ -84,13 +84,35 @@ impl Path {
         roots
     }
 
-    /// The whole path condition, as truth values that all hold.
-    pub fn conditions(&self, terms: &mut Terms) -> Vec<Term> {
+    /// Whether it is plain that every input of this path takes `other` too.
+    pub fn extends(&self, terms: &Terms, other: &Self) -> bool {
+        other.texts.iter().all(|text| self.texts.iter().any(|own| own.vars == text.vars))
+            && other.restrictions().iter().all(|restriction| self.implies(terms, restriction))
+    }
+
+    pub(super) fn implies(&self, terms: &Terms, restriction: &Restriction) -> bool {
+        match restriction {
+            Restriction::Byte(var, allowed) => self.byte_set(terms, *var).is_subset(*allowed),
+            Restriction::Term(term, allowed) => {
+                let own = self.domain(terms, *term);
+                own.intersect(allowed) == own
+            }
+        }
+    }
+
+    /// The path condition, but for the validity of texts.
+    pub(super) fn restrictions(&self) -> Vec<Restriction> {
         let mut all = Vec::new();
         self.bytes.for_each(|&(var, set)| all.push(Restriction::Byte(var, set)));
         self.words.for_each(|(term, values)| all.push(Restriction::Term(*term, values.clone())));
         self.relations.for_each(|r| all.push(Restriction::Term(r.term, r.values.clone())));
-        let mut conditions: Vec<Term> = all.iter().map(|each| each.to_term(terms)).collect();
+        all
+    }
+
+    /// The whole path condition, as truth values that all hold.
+    pub fn conditions(&self, terms: &mut Terms) -> Vec<Term> {
+        let mut conditions: Vec<Term> =
+            self.restrictions().iter().map(|each| each.to_term(terms)).collect();
         for text in self.texts.iter() {
             conditions.extend(Text::new(text.vars.clone()).clauses(terms));
         }

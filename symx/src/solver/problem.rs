@@ -4,7 +4,7 @@ use super::lanes::{LaneCache, Lanes, byte_support, is_byte};
 use super::path::Path;
 use super::sets::{ByteSet, Ranges};
 use super::slice::Slice;
-use crate::expr::{Facts, Node, Term, Terms, Var, Width};
+use crate::expr::{BinOp, Facts, Node, Term, Terms, TriOp, UnOp, Var, Width};
 use std::rc::Rc;
 
 /// Find values for `inputs` under which each step of `demands` has an allowed value.
@@ -14,6 +14,46 @@ pub struct Problem {
     /// In the order of [`Slice::vars`].
     pub inputs: Vec<Input>,
     pub demands: Vec<usize>,
+    pub traits: Traits,
+}
+
+/// The kinds of operation that a problem has, which say what is worth trying on it.
+#[derive(Clone, Copy, Default)]
+pub struct Traits {
+    /// Any arithmetic.
+    pub sums: bool,
+    /// Multiplication or division.
+    pub products: bool,
+    /// Anything that moves or masks bits.
+    pub bits: bool,
+    /// Exclusive or, of numbers.
+    pub xors: bool,
+    pub floats: bool,
+}
+
+impl Traits {
+    fn note(&mut self, node: Node, width: Width) {
+        use BinOp::*;
+        match node {
+            Node::Bin(Add | Sub, ..) | Node::Un(UnOp::Neg, _) => self.sums = true,
+            Node::Bin(FAdd | FSub | FMul | FDiv | FEq | FLt | FLe | FUnordered, ..)
+            | Node::Tri(TriOp::FMulAdd, ..) => self.floats = true,
+            Node::Bin(Mul | MulHighU | MulHighS | UDiv | URem | SDiv | SRem, ..)
+            | Node::Tri(..) => (self.sums, self.products) = (true, true),
+            Node::Bin(Xor, ..) if width > Width::BOOL => (self.bits, self.xors) = (true, true),
+            Node::Bin(And | Or | Xor, ..) | Node::Un(UnOp::Not, _) => {
+                self.bits |= width > Width::BOOL
+            }
+            Node::Bin(Shl | LShr | AShr | RotateLeft, ..)
+            | Node::Un(UnOp::SwapBytes | UnOp::Popcount, _)
+            | Node::Extract { .. }
+            | Node::Concat(..)
+            | Node::Lookup { .. } => self.bits = true,
+            Node::Un(UnOp::LeadingZeros | UnOp::TrailingZeros, _) => {}
+            Node::Un(..) => self.floats = true,
+            _ => {}
+        }
+    }
 }
 
 pub struct Step {
@@ -84,8 +124,12 @@ impl Compiler {
         tables: Tables,
     ) -> Problem {
         self.places.resize(terms.id_limit(), 0);
-        let mut problem =
-            Problem { steps: Vec::with_capacity(32), inputs: Vec::new(), demands: Vec::new() };
+        let mut problem = Problem {
+            steps: Vec::with_capacity(32),
+            inputs: Vec::new(),
+            demands: Vec::new(),
+            traits: Traits::default(),
+        };
         for (index, &var) in slice.vars.iter().enumerate() {
             let term = terms.var_term(var);
             let domain = if is_byte(terms, var) {
@@ -128,6 +172,7 @@ impl Compiler {
                 }
                 stack[waiting..].reverse();
                 if stack.len() == waiting {
+                    problem.traits.note(terms.node(term), terms.width(term));
                     self.push(terms, &mut problem, term, Kind::Operation(operands));
                 }
             }
@@ -234,5 +279,47 @@ impl Problem {
                 Domain::Byte(set, _) => u8::try_from(value).is_ok_and(|byte| set.contains(byte)),
                 Domain::Word(step) => value <= input.width.mask() && self.steps[step].allows(value),
             })
+    }
+}
+
+/// One line for each step, as an aid to reading a dumped query.
+impl std::fmt::Display for Problem {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        for (index, step) in self.steps.iter().enumerate() {
+            let name = |step: usize| match self.steps[step].kind {
+                Kind::Constant(value @ ..1_000_000) => format!(" {value}"),
+                Kind::Constant(value) => format!(" {value:#x}"),
+                _ => format!(" s{step}"),
+            };
+            let what = match (&step.kind, step.node) {
+                (Kind::Constant(_), _) => continue,
+                (_, Node::Var(var)) => format!("v{}", var.index()),
+                (&(Kind::Word(input) | Kind::Table(input, _)), _) => {
+                    format!("a table of v{}", self.inputs[input].var.index())
+                }
+                (Kind::Operation(operands), node) => {
+                    let head = match node {
+                        Node::Un(op, _) => format!("{op:?}"),
+                        Node::Bin(op, ..) => format!("{op:?}"),
+                        Node::Tri(op, ..) => format!("{op:?}"),
+                        Node::Extract { low, .. } => format!("Extract@{low}"),
+                        _ => format!("{node:?}")
+                            .chars()
+                            .take_while(char::is_ascii_alphabetic)
+                            .collect(),
+                    };
+                    operands
+                        .iter()
+                        .zip(node.children())
+                        .fold(head, |all, (&each, _)| all + &name(each))
+                }
+            };
+            write!(f, "; s{index}:{} = {what}", step.width.bits())?;
+            match &step.allowed {
+                Some(allowed) => writeln!(f, " in {:?}", allowed.runs())?,
+                None => writeln!(f)?,
+            }
+        }
+        Ok(())
     }
 }

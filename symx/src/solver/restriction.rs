@@ -9,6 +9,10 @@ use smallvec::SmallVec;
 /// A set with more runs than this becomes a table when it is written as a term.
 const MAX_COMPARED_RUNS: usize = 3;
 
+/// The longest table, and the most runs of indexes, for which a test of an entry becomes one of the index.
+const MAX_INVERTED: usize = 256;
+const MAX_INVERTED_RUNS: usize = 8;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Restriction {
     /// A variable of at most eight bits.
@@ -152,6 +156,14 @@ fn peel(terms: &Terms, term: Term, values: &Ranges) -> Option<(Term, Ranges)> {
             }
             _ => return None,
         },
+        Node::Lookup { table, index } if terms.table(table).len() <= MAX_INVERTED => {
+            let (table, most) = (terms.table(table), terms.width(index).mask());
+            let last = table.len() as u64 - 1;
+            let fitting = (0..=last.min(most)).filter(|&at| values.contains(table[at as usize]));
+            let indexes =
+                Ranges::collect(fitting.map(|at| (at, if at == last { most } else { at })));
+            (indexes.runs().len() <= MAX_INVERTED_RUNS).then_some((index, indexes))?
+        }
         Node::Extract { of, low }
             if low + width.bits() == terms.width(of).bits() && width > Width::BOOL =>
         {

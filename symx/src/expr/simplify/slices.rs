@@ -82,6 +82,7 @@ impl Terms {
             Node::Un(UnOp::SwapBytes, a) if low / 8 == (end - 1) / 8 => {
                 rule!("extract of swap", self.extract(a, full - 8 - (low & !7) + low % 8, w));
             }
+            Node::Lookup { .. } => return self.extract_lookup(of, low, w),
             Node::Ite(c, a, b) => {
                 let is_piece = |x| matches!(self.node(x), Node::Concat(_, piece) if end <= self.width(piece).bits());
                 let has_const = self.as_const(a).is_some() || self.as_const(b).is_some();

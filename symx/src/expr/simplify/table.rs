@@ -62,6 +62,17 @@ impl Terms {
         None
     }
 
+    /// Some bits of `of`, as a lookup in a table of those bits, if entries are narrow enough to be text.
+    pub(super) fn extract_lookup(&mut self, of: Term, low: u32, w: Width) -> Option<Term> {
+        let Node::Lookup { table, index } = self.node(of) else { return None };
+        if self.width(of) != Width::W16 || w != Width::W8 || self.table(table).len() > MAX_MAPPED {
+            return None;
+        }
+        let parts: Vec<u64> =
+            self.table(table).iter().map(|value| value >> low & w.mask()).collect();
+        rule!("byte of a lookup", self.lookup(&parts, w, index))
+    }
+
     /// `a op k`, as a lookup in a table of the answers.
     pub(super) fn compare_lookup(&mut self, op: BinOp, a: Term, k: u64) -> Option<Term> {
         let Node::Lookup { table, index } = self.node(a) else { return None };

@@ -86,7 +86,7 @@ impl<'a> Pool<'a> {
             2 | 3 => self.condition().ite(a, self.like(a)),
             4 => self.compare(a),
             5 => {
-                let w = Width::new(self.lab.pick(&[1, 2, 8]));
+                let w = Width::new(self.lab.pick(&[1, 2, 8, 16]));
                 let (start, step, affine) =
                     (self.lab.value(w), self.lab.value(w), self.lab.below(3) == 0);
                 let value = |at: u32| {

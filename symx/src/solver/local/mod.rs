@@ -7,12 +7,14 @@ mod backward;
 mod inverse;
 mod nearby;
 mod order;
+mod parity;
 mod search;
 mod state;
 mod sweep;
 
 pub use state::State;
 
+use super::integer::{self, System};
 use super::problem::{Problem, Verdict};
 use crate::expr::Terms;
 
@@ -37,15 +39,53 @@ impl<'a> Local<'a> {
     /// Tries each procedure in turn, letting each visit about `work` steps.
     pub fn attempt(&self, work: usize) -> Option<Verdict> {
         let Self { terms, problem, root } = self;
-        nearby::solve(terms, problem, root, work / 4)
+        nearby::solve(terms, problem, root, work / 8)
+            .or_else(|| algebra(terms, problem, root, &mut (2 * work)))
             .or_else(|| sweep::solve(terms, problem, root, work * 8))
-            .or_else(|| search::solve(terms, problem, root, work))
+            .or_else(|| search::by_halves(terms, problem, root, work))
+    }
+
+    /// Tries algebra on each combination of the problem's truth values.
+    pub fn split_cases(&self, work: usize) -> Option<Verdict> {
+        search::by_cases(self.terms, self.problem, &self.root, work)
+    }
+
+    /// Tries every input, if that takes at most `work` evaluations of a step.
+    pub fn enumerate(&self, work: usize) -> Option<Verdict> {
+        sweep::solve(self.terms, self.problem, &self.root, work)
+    }
+
+    pub fn as_integers(&self) -> System {
+        integer::read(self.terms, self.problem, &self.root)
     }
 
     /// The verdict of each procedure that can refute, with all the work that it needs.
     #[cfg(test)]
-    pub fn each_complete_procedure(&self) -> [Option<Verdict>; 2] {
-        [sweep::solve, search::solve]
-            .map(|solve| solve(self.terms, self.problem, &self.root, 1 << 24))
+    pub fn each_refuting_procedure(&self) -> [Option<Verdict>; 5] {
+        let Self { terms, problem, root } = self;
+        [
+            self.enumerate(1 << 24),
+            search::by_halves(terms, problem, root, 1 << 24),
+            self.split_cases(1 << 16),
+            integer::solve(terms, problem, root, &mut (1 << 16)),
+            parity::solve(terms, problem, root, &mut (1 << 16)),
+        ]
     }
+}
+
+/// Reads the problem in the ways that suit its operations, each with half of what is left of `budget`.
+fn algebra(terms: &Terms, problem: &Problem, state: &State, budget: &mut usize) -> Option<Verdict> {
+    let traits = problem.traits;
+    let mut readings = [(traits.sums, true), (traits.bits, false)];
+    if traits.xors {
+        readings.reverse();
+    }
+    readings.into_iter().filter(|reading| reading.0).find_map(|(_, as_integers)| {
+        let solve = if as_integers { integer::solve } else { parity::solve };
+        let mut share = *budget / 2;
+        *budget -= share;
+        let verdict = solve(terms, problem, state, &mut share);
+        *budget += share;
+        verdict
+    })
 }

@@ -11,8 +11,24 @@ enum Case {
     Byte(usize, ByteSet),
 }
 
+/// Splits on truth values and then on inputs, until propagation decides each part.
+pub fn by_halves(terms: &Terms, problem: &Problem, root: &State, budget: usize) -> Option<Verdict> {
+    solve(terms, problem, root, budget, false)
+}
+
+/// Splits on truth values only, until algebra decides each part.
+pub fn by_cases(terms: &Terms, problem: &Problem, root: &State, budget: usize) -> Option<Verdict> {
+    solve(terms, problem, root, budget, true)
+}
+
 /// Searches depth first until `budget` is spent.
-pub fn solve(terms: &Terms, problem: &Problem, root: &State, budget: usize) -> Option<Verdict> {
+fn solve(
+    terms: &Terms,
+    problem: &Problem,
+    root: &State,
+    budget: usize,
+    with_algebra: bool,
+) -> Option<Verdict> {
     let hints: Vec<u64> = (0..problem.inputs.len())
         .map(|input| root.closest(problem, input, problem.inputs[input].hint))
         .collect();
@@ -27,6 +43,7 @@ pub fn solve(terms: &Terms, problem: &Problem, root: &State, budget: usize) -> O
             return None;
         }
         state.work = 1 + problem.steps.len() / 4;
+        let is_root = case.is_none();
         let alive = case.is_none_or(|case| enter(terms, problem, &mut state, case).is_ok());
         spent += state.work;
         if !alive {
@@ -40,8 +57,22 @@ pub fn solve(terms: &Terms, problem: &Problem, root: &State, budget: usize) -> O
         if problem.accepts(terms, &inputs, &mut values) {
             return Some(Verdict::Sat(inputs));
         }
+        if with_algebra && !is_root {
+            let mut left = budget / 8;
+            let verdict = super::algebra(terms, problem, &state, &mut left);
+            spent += budget / 8 - left;
+            match verdict {
+                Some(Verdict::Unsat) => continue,
+                Some(solution) => return Some(solution),
+                None => {}
+            }
+        }
+        let cases = match split_truth(problem, &state, &hinted) {
+            None if with_algebra => return None,
+            cases => cases.or_else(|| halve_input(problem, &state)),
+        };
         // With nothing left to split, the inputs just tried were the only ones.
-        if let Some([first, second]) = split(problem, &state, &hinted) {
+        if let Some([first, second]) = cases {
             pending.push((state.clone(), Some(second)));
             pending.push((state, Some(first)));
         }
@@ -57,15 +88,15 @@ fn enter(terms: &Terms, problem: &Problem, state: &mut State, case: Case) -> Nar
     state.propagate(terms, problem)
 }
 
-/// Splits on the first open truth value, or else halves the first open input.
-fn split(problem: &Problem, state: &State, hinted: &[u64]) -> Option<[Case; 2]> {
-    let open = |step: usize| state.facts[step].as_const().is_none();
-    if let Some(step) = (0..problem.steps.len())
-        .find(|&step| problem.steps[step].width == Width::BOOL && open(step))
-    {
-        let sides = [hinted[step], hinted[step] ^ 1];
-        return Some(sides.map(|value| Case::Step(step, Facts::constant(Width::BOOL, value))));
-    }
+fn split_truth(problem: &Problem, state: &State, hinted: &[u64]) -> Option<[Case; 2]> {
+    let step = (0..problem.steps.len()).find(|&step| {
+        problem.steps[step].width == Width::BOOL && state.facts[step].as_const().is_none()
+    })?;
+    let sides = [hinted[step], hinted[step] ^ 1];
+    Some(sides.map(|value| Case::Step(step, Facts::constant(Width::BOOL, value))))
+}
+
+fn halve_input(problem: &Problem, state: &State) -> Option<[Case; 2]> {
     problem.inputs.iter().enumerate().find_map(|(index, input)| match input.domain {
         Domain::Byte(_, ref readers) => {
             let set = state.sets[index];
@@ -77,7 +108,7 @@ fn split(problem: &Problem, state: &State, hinted: &[u64]) -> Option<[Case; 2]> 
         Domain::Word(step) => {
             let facts = state.facts[step];
             let middle = facts.min + (facts.max - facts.min) / 2;
-            open(step).then(|| {
+            facts.as_const().is_none().then(|| {
                 [
                     Case::Step(step, Facts { max: middle, ..facts }),
                     Case::Step(step, Facts { min: middle + 1, ..facts }),

@@ -8,14 +8,14 @@ use super::state::State;
 use crate::expr::{Terms, Width};
 use crate::solver::lanes::apply_columns;
 use crate::solver::problem::{Domain, Kind, Problem, Verdict};
-use crate::solver::sets::ByteSet;
+use crate::solver::sets::{ByteSet, Ranges};
 use rustc_hash::{FxHashMap, FxHasher};
 use std::hash::Hasher;
 
 /// Rows are evaluated this many at a time.
 const BATCH: usize = 128;
-/// The most values of a wide input that are enumerated.
-const MAX_WORD_VALUES: u64 = 1 << 16;
+/// The most cells and rows that a layer may keep, which bounds the memory of a sweep.
+const MAX_KEPT: usize = 1 << 22;
 /// What keeping a row costs, in steps evaluated.
 const ROW_COST: usize = 8;
 
@@ -41,18 +41,23 @@ pub fn solve(terms: &Terms, problem: &Problem, root: &State, mut budget: usize) 
         let rows = history.last().map_or(1, Vec::len);
         let cost = rows * (steps.len() + live.len() + ROW_COST);
         let choices = choices(problem, root, input, budget / cost)?;
-        budget = budget.checked_sub(cost * choices.len())?;
+        let count: usize = choices.iter().map(|&(low, high)| (high - low) as usize + 1).sum();
+        budget = budget.checked_sub(cost * count)?;
 
         let in_use = || live.iter().chain(steps).copied();
         in_use().enumerate().for_each(|(column, step)| place[step] = column);
         let kept: Vec<usize> = in_use().filter(|&step| schedule.last_use[step] > input).collect();
         let mut next = Layer::default();
         let mut seen = FxHashMap::default();
-        let mut all = (0..rows).flat_map(|row| choices.iter().map(move |&choice| (row, choice)));
+        let each = || choices.iter().flat_map(|&(low, high)| low..=high);
+        let mut all = (0..rows).flat_map(|row| each().map(move |choice| (row, choice)));
         loop {
             let batch: Vec<(usize, u64)> = all.by_ref().take(BATCH).collect();
             if batch.is_empty() || kept.is_empty() && !next.origins.is_empty() {
                 break;
+            }
+            if next.cells.len() + 4 * next.origins.len() > MAX_KEPT {
+                return None;
             }
             columns.reset(batch.len());
             for column in 0..live.len() {
@@ -67,7 +72,13 @@ pub fn solve(terms: &Terms, problem: &Problem, root: &State, mut budget: usize) 
                 let facts = &root.facts[index];
                 if step.allowed.is_some() || *facts != terms.facts(step.term) {
                     for (alive, &value) in alive.iter_mut().zip(values) {
-                        *alive &= (facts.min..=facts.max).contains(&value) && step.allows(value);
+                        *alive &= value.wrapping_sub(facts.min) <= facts.max - facts.min;
+                    }
+                }
+                let runs = step.allowed.iter().flat_map(|allowed| allowed.runs().windows(2));
+                for (before, after) in runs.map(|pair| (pair[0].1, pair[1].0)) {
+                    for (alive, &value) in alive.iter_mut().zip(values) {
+                        *alive &= value.wrapping_sub(before + 1) >= after - before - 1;
                     }
                 }
             }
@@ -197,13 +208,15 @@ impl Columns {
     }
 }
 
-/// One value for each way in which an input can affect the problem, unless there are over `limit`.
-fn choices(problem: &Problem, root: &State, input: usize, limit: usize) -> Option<Vec<u64>> {
+/// Ranges with one value for each way in which an input can affect the problem, unless there are over `limit`.
+fn choices(problem: &Problem, root: &State, input: usize, limit: usize) -> Option<Vec<(u64, u64)>> {
     match problem.inputs[input].domain {
         Domain::Word(index) => {
             let (step, facts) = (&problem.steps[index], root.facts[index]);
-            (facts.max - facts.min < MAX_WORD_VALUES.min(limit as u64))
-                .then(|| (facts.min..=facts.max).filter(|&value| step.allows(value)).collect())
+            let hull = Ranges::between(facts.min, facts.max);
+            let values = step.allowed.as_ref().map_or(hull.clone(), |own| own.intersect(&hull));
+            let sizes = values.runs().iter().map(|&(low, high)| u128::from(high - low) + 1);
+            (sizes.sum::<u128>() <= limit as u128).then(|| values.runs().to_vec())
         }
         Domain::Byte(_, ref readers) => {
             let set = root.sets[input];
@@ -227,7 +240,7 @@ fn choices(problem: &Problem, root: &State, input: usize, limit: usize) -> Optio
                 members.dedup_by(|a, b| outputs(*a).eq(outputs(*b)));
                 members.sort_by(|&a, &b| outputs(a).cmp(outputs(b)));
                 members.dedup_by(|a, b| outputs(*a).eq(outputs(*b)));
-                choices.extend(members.into_iter().map(u64::from));
+                choices.extend(members.into_iter().map(|byte| (byte.into(), byte.into())));
             }
             (choices.len() <= limit).then_some(choices)
         }

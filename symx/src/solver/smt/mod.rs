@@ -2,14 +2,18 @@
 
 mod alarm;
 mod float;
+mod integer;
 mod translate;
 
+use super::integer::System;
 use super::lanes::LaneCache;
 use super::problem::{Problem, Verdict};
 use crate::expr::Terms;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 use translate::{Translation, Translator};
+use z3::ast::Bool;
 use z3::{Params, SatResult, Solver, Tactic};
 
 /// An incremental solver gets slower as it ages, so it is replaced after this many queries.
@@ -28,11 +32,22 @@ pub enum Mode {
     Timed(Duration),
 }
 
+impl Mode {
+    /// Applies the mode's limit, and that of the time that is `left`.
+    fn limit(self, solver: Solver, left: Duration) -> Solver {
+        match self {
+            Self::Incremental => limited(solver, INCREMENTAL_LIMIT, Some(left)),
+            Self::Limited(limit) => limited(solver, limit, Some(left)),
+            Self::Timed(time) => limited(solver, 0, Some(time.min(left))),
+        }
+    }
+}
+
 /// The connection to Z3, which is not touched before the first query.
 pub struct Smt {
     incremental: Option<(Solver, u32)>,
     pub deadline: Instant,
-    pub alarm: Option<&'static std::sync::atomic::AtomicU64>,
+    pub alarm: Option<&'static AtomicU64>,
     dump: Option<PathBuf>,
     dumped: u64,
 }
@@ -40,6 +55,12 @@ pub struct Smt {
 impl Smt {
     pub fn new(deadline: Instant, dump: Option<PathBuf>) -> Self {
         Self { incremental: None, deadline, alarm: None, dump, dumped: 0 }
+    }
+
+    /// Whether the deadline has passed, or the alarm rings.
+    pub fn must_stop(&self) -> bool {
+        let rings = |alarm: &AtomicU64| alarm.load(Ordering::Relaxed) != 0;
+        self.alarm.is_some_and(rings) || Instant::now() >= self.deadline
     }
 
     /// Drops what Z3 has learned.
@@ -63,16 +84,16 @@ impl Smt {
                 let kept = self.incremental.take().filter(|&(_, age)| age < QUERIES_PER_SOLVER);
                 let (solver, age) = kept.unwrap_or_else(|| (incremental(), 0));
                 solver.push();
-                let verdict = self.ask(&solver, &query);
+                self.pose(&solver, problem, &query.assertions);
+                let verdict = read(&solver, &query);
                 solver.pop(1);
                 self.incremental = verdict.is_some().then_some((solver, age + 1));
                 verdict
             }
-            Mode::Limited(limit) => alarm::unless(self.alarm, || {
-                self.ask(&limited(fresh(&query), limit, Some(left)), &query)
-            }),
-            Mode::Timed(time) => alarm::unless(self.alarm, || {
-                self.ask(&limited(fresh(&query), 0, Some(time.min(left))), &query)
+            _ => alarm::unless(self.alarm, || {
+                let solver = mode.limit(fresh(&query), left);
+                self.pose(&solver, problem, &query.assertions);
+                read(&solver, &query)
             }),
         };
         verdict.filter(|verdict| match verdict {
@@ -81,16 +102,37 @@ impl Smt {
         })
     }
 
-    fn ask(&mut self, solver: &Solver, query: &Translation) -> Option<Verdict> {
-        query.assertions.iter().for_each(|assertion| solver.assert(assertion));
+    /// Solves the problem's reading as integers. A solution need not be one of the problem.
+    pub fn solve_integers(
+        &mut self,
+        problem: &Problem,
+        system: &System,
+        mode: Mode,
+    ) -> Option<Verdict> {
+        let left = self.deadline.checked_duration_since(Instant::now())?;
+        if system.refuted {
+            return Some(Verdict::Unsat);
+        }
+        let (assertions, inputs) = integer::translate(system, problem.inputs.len());
+        alarm::unless(self.alarm, || {
+            let solver =
+                mode.limit(Tactic::new("simplify").and_then(&Tactic::new("smt")).solver(), left);
+            self.pose(&solver, problem, &assertions);
+            verdict(&solver, |model| {
+                inputs.iter().map(|input| model.eval(input, true)?.as_u64()).collect()
+            })
+        })
+    }
+
+    fn pose(&mut self, solver: &Solver, problem: &Problem, assertions: &[Bool]) {
+        assertions.iter().for_each(|assertion| solver.assert(assertion));
         if let Some(folder) = &self.dump {
             self.dumped += 1;
             let file = folder.join(format!("{}-{:06}.smt2", std::process::id(), self.dumped));
             // A dump is an aid to debugging, and must not change the answer.
             let _ = std::fs::create_dir_all(folder)
-                .and_then(|()| std::fs::write(file, solver.to_smt2()));
+                .and_then(|()| std::fs::write(file, format!("{problem}{}", solver.to_smt2())));
         }
-        read(solver, query)
     }
 }
 
@@ -110,14 +152,16 @@ pub fn evaluate(terms: &Terms, problem: &Problem) -> Option<u64> {
 }
 
 fn read(solver: &Solver, query: &Translation) -> Option<Verdict> {
+    verdict(solver, |model| {
+        query.inputs.iter().map(|input| model.eval(input, true)?.as_u64()).collect()
+    })
+}
+
+fn verdict(solver: &Solver, inputs: impl Fn(z3::Model) -> Option<Vec<u64>>) -> Option<Verdict> {
     match solver.check() {
         SatResult::Unknown => None,
         SatResult::Unsat => Some(Verdict::Unsat),
-        SatResult::Sat => {
-            let model = solver.get_model()?;
-            let values = query.inputs.iter().map(|input| model.eval(input, true)?.as_u64());
-            values.collect::<Option<_>>().map(Verdict::Sat)
-        }
+        SatResult::Sat => inputs(solver.get_model()?).map(Verdict::Sat),
     }
 }
 

@@ -246,7 +246,18 @@ impl Game {
         let problem =
             solver.compiler.compile(terms, &mut solver.lanes, &path, &slice, None, Tables::All);
         let mut verdicts = match Local::new(terms, &problem) {
-            Some(local) => local.each_complete_procedure().to_vec(),
+            Some(local) => {
+                let mut verdicts = local.each_refuting_procedure().to_vec();
+                if with_z3 {
+                    let verdict = solver.smt.solve_integers(
+                        &problem,
+                        &local.as_integers(),
+                        Mode::Limited(100_000),
+                    );
+                    verdicts.push(verdict.filter(|verdict| *verdict == Verdict::Unsat));
+                }
+                verdicts
+            }
             None => vec![Some(Verdict::Unsat)],
         };
         if with_z3 {
