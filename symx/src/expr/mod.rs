@@ -6,6 +6,7 @@
 mod arena;
 mod concrete;
 mod facts;
+mod floats;
 mod model;
 mod node;
 mod op;
@@ -17,6 +18,7 @@ mod walk;
 
 pub use arena::Terms;
 pub use facts::Facts;
+pub use floats::infinity;
 pub use model::Model;
 pub use node::{Node, Support, TableId, Term, Var};
 pub use op::{BinOp, Rounding, TriOp, UnOp, Width};

@@ -1,7 +1,7 @@
 //! The facts of an operation's result, from those of its operands.
 
 use super::facts::{bit_length, low_mask, sign_bit};
-use super::{BinOp, Facts, Node, Term, Terms, TriOp, UnOp, Width};
+use super::{BinOp, Facts, Node, Term, Terms, TriOp, UnOp, Width, floats};
 
 impl Facts {
     /// The facts of `node`, of width `w`, given those of its children. A variable is unknown.
@@ -42,7 +42,7 @@ impl Facts {
                 Self::range(w, op.eval(w, possible), op.eval(w, a.ones).min(limit.into()))
             }
             UnOp::SwapBytes => Self::bits(w, op.eval(w, a.zeros), op.eval(w, a.ones)).tighten(w),
-            _ => Self::unknown(to),
+            _ => floats::unary(op, w, a).unwrap_or(Self::unknown(to)),
         }
     }
 
@@ -102,7 +102,8 @@ impl Facts {
             BinOp::RotateLeft if b.min == b.max => {
                 Self::bits(w, op.eval(w, a.zeros, b.min), op.eval(w, a.ones, b.min))
             }
-            _ => return Self::unknown(op.result_width(w)),
+            BinOp::RotateLeft => return Self::unknown(w),
+            _ => return floats::binary(op, w, a, b).unwrap_or(Self::unknown(op.result_width(w))),
         };
         loose.tighten(w)
     }

@@ -41,9 +41,8 @@ impl Traits {
             Node::Bin(Mul | MulHighU | MulHighS | UDiv | URem | SDiv | SRem, ..)
             | Node::Tri(..) => (self.sums, self.products) = (true, true),
             Node::Bin(Xor, ..) if width > Width::BOOL => (self.bits, self.xors) = (true, true),
-            Node::Bin(And | Or | Xor, ..) | Node::Un(UnOp::Not, _) => {
-                self.bits |= width > Width::BOOL
-            }
+            Node::Bin(And | Or | Xor, ..) => self.bits |= width > Width::BOOL,
+            Node::Un(UnOp::Not, _) => self.sums |= width > Width::BOOL,
             Node::Bin(Shl | LShr | AShr | RotateLeft, ..)
             | Node::Un(UnOp::SwapBytes | UnOp::Popcount, _)
             | Node::Extract { .. }
@@ -240,6 +239,27 @@ impl Step {
     #[inline]
     pub fn transfer(&self, terms: &Terms, operands: [usize; 3], facts: &[Facts]) -> Facts {
         Facts::of(terms, self.node, self.width, |child| facts[self.operand(operands, child)])
+    }
+
+    /// Whether the second operand is a count of bits.
+    pub fn is_shift(&self) -> bool {
+        matches!(
+            self.node,
+            Node::Bin(BinOp::Shl | BinOp::LShr | BinOp::AShr | BinOp::RotateLeft, ..)
+        )
+    }
+
+    /// Clears `alive` for the values that are not allowed. `facts` are within what is.
+    pub fn filter(&self, facts: &Facts, values: &[u64], alive: &mut [bool]) {
+        for (alive, &value) in alive.iter_mut().zip(values) {
+            *alive &= value.wrapping_sub(facts.min) <= facts.max - facts.min;
+        }
+        let runs = self.allowed.iter().flat_map(|allowed| allowed.runs().windows(2));
+        for (before, after) in runs.map(|pair| (pair[0].1, pair[1].0)) {
+            for (alive, &value) in alive.iter_mut().zip(values) {
+                *alive &= value.wrapping_sub(before + 1) >= after - before - 1;
+            }
+        }
     }
 
     #[inline]

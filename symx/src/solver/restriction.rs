@@ -2,7 +2,7 @@
 
 use super::lanes::{LaneCache, byte_support};
 use super::sets::{ByteSet, Ranges};
-use crate::expr::{BinOp, Node, Term, Terms, UnOp, Var, Width};
+use crate::expr::{BinOp, Node, Term, Terms, UnOp, Var, Width, infinity};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -144,6 +144,22 @@ fn peel(terms: &Terms, term: Term, values: &Ranges) -> Option<(Term, Ranges)> {
                 _ => (subject, holds),
             }
         }
+        Node::Bin(op @ (BinOp::FEq | BinOp::FLt | BinOp::FLe | BinOp::FUnordered), a, b) => {
+            let (subject, holds) = float_comparison(terms, op, a, b)?;
+            match values.single()? {
+                0 => (subject, holds.complement(terms.width(subject))),
+                _ => (subject, holds),
+            }
+        }
+        // These are a float's size and its negation.
+        Node::Extract { of, low: 0 }
+            if width.bits() >= 31 && terms.width(of).bits() == width.bits() + 1 =>
+        {
+            (of, values.union(&values.shifted(width.mask() + 1, terms.width(of))))
+        }
+        Node::Bin(BinOp::Xor, a, flip) if terms.as_const(flip) == Some(width.mask() / 2 + 1) => {
+            (a, values.shifted(width.mask() / 2 + 1, width))
+        }
         Node::Bin(op, a, b) => match (op, terms.as_const(a), terms.as_const(b)) {
             (BinOp::Add, _, Some(offset)) => (a, values.shifted(offset.wrapping_neg(), width)),
             (BinOp::Sub, _, Some(offset)) => (a, values.shifted(offset, width)),
@@ -196,4 +212,26 @@ fn comparison(terms: &Terms, op: BinOp, a: Term, b: Term) -> Option<(Term, Range
         (_, Some(limit), _) => Some((b, Ranges::wrapping(least, limit, width).complement(width))),
         _ => None,
     }
+}
+
+/// The same for floats, and for the test of one for being a NaN.
+fn float_comparison(terms: &Terms, op: BinOp, a: Term, b: Term) -> Option<(Term, Ranges)> {
+    let width = terms.width(a);
+    let (sign, infinity) = (width.mask() / 2 + 1, infinity(width));
+    let (subject, limit) = match (terms.as_const(a), terms.as_const(b)) {
+        _ if a == b => (a, 0),
+        (_, Some(limit)) => (a, limit),
+        (limit, _) => (b, limit?),
+    };
+    let holds = |value| {
+        op.eval(width, terms.as_const(a).unwrap_or(value), terms.as_const(b).unwrap_or(value)) == 1
+    };
+    // The answer is the same all through each of these stretches.
+    let size = (limit & !sign).min(infinity);
+    let mut starts = [0, size, size + 1, infinity + 1, sign];
+    starts.sort_unstable();
+    let stretches =
+        starts.windows(2).filter(|pair| pair[0] < pair[1]).map(|pair| (pair[0], pair[1] - 1));
+    let all = stretches.flat_map(|(low, high)| [(low, high), (sign | low, sign | high)]);
+    Some((subject, Ranges::collect(all.filter(|&(low, _)| holds(low)))))
 }

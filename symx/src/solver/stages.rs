@@ -13,7 +13,10 @@ use std::time::{Duration, Instant};
 /// easiest query to Z3 costs.
 const CHEAP_WORK: usize = 2_000;
 const BRIEF_WORK: usize = 30_000;
-const FULL_WORK: usize = 1_000_000;
+const FULL_WORK: usize = 600_000;
+/// The same for enumeration and for decision diagrams, whose steps are cheaper.
+const BRIEF_ENUMERATION: usize = 8_000_000;
+const BRIEF_DIAGRAMS: usize = 200_000;
 /// Z3's resource limits for a brief query, on bit-vectors and on integers.
 const BRIEF_LIMIT: u32 = 400_000;
 const BRIEF_INTEGER_LIMIT: u32 = 30_000;
@@ -21,9 +24,9 @@ const BRIEF_INTEGER_LIMIT: u32 = 30_000;
 const FIRST_TURN: Duration = Duration::from_millis(50);
 const TURN_GROWTH: u32 = 4;
 /// About how many steps enumeration evaluates in a microsecond.
-const STEPS_PER_MICROSECOND: usize = 800;
+const STEPS_PER_MICROSECOND: usize = 600;
 /// Enumeration cannot be interrupted, so it gets no longer a turn than this.
-const LONGEST_ENUMERATION: Duration = Duration::from_secs(4);
+const LONGEST_ENUMERATION: Duration = Duration::from_secs(2);
 
 /// What has been tried on a problem without settling it.
 #[derive(Clone, Copy, Default)]
@@ -97,7 +100,7 @@ impl Attempt<'_> {
         {
             let turn = FIRST_TURN * TURN_GROWTH.pow(self.progress.rounds.into());
             let is_whole = left(self.solver) >= 2 * turn;
-            let sweep = (4 * turn).min(left(self.solver)).min(LONGEST_ENUMERATION);
+            let sweep = (4 * turn).min(left(self.solver) / 2).min(LONGEST_ENUMERATION);
             let verdict = (self
                 .local
                 .enumerate(sweep.as_micros() as usize * STEPS_PER_MICROSECOND))
@@ -124,7 +127,12 @@ impl Attempt<'_> {
     fn brief(&mut self) -> Option<Verdict> {
         let work = BRIEF_WORK + 80 * self.problem.steps.len();
         let (integers, bits) = (Mode::Limited(BRIEF_INTEGER_LIMIT), Mode::Limited(BRIEF_LIMIT));
-        let verdict = self.local.attempt(work).or_else(|| self.local.split_cases(work));
+        let verdict = (self.local.sharpen(8 * work, work))
+            .or_else(|| self.local.attempt(work))
+            .or_else(|| self.local.split_cases(work))
+            .or_else(|| self.local.enumerate(BRIEF_ENUMERATION))
+            .or_else(|| self.local.sharpen(BRIEF_ENUMERATION, work))
+            .or_else(|| self.local.as_diagrams(BRIEF_DIAGRAMS));
         if self.problem.traits.products {
             verdict
                 .or_else(|| self.as_integers(integers))
@@ -137,7 +145,10 @@ impl Attempt<'_> {
     }
 
     fn thorough(&mut self) -> Option<Verdict> {
-        self.local.attempt(FULL_WORK).or_else(|| self.local.split_cases(FULL_WORK))
+        (self.local.sharpen(8 * BRIEF_ENUMERATION, BRIEF_WORK))
+            .or_else(|| self.local.split_cases(FULL_WORK))
+            .or_else(|| self.local.as_diagrams(8 * BRIEF_DIAGRAMS))
+            .or_else(|| self.local.attempt(FULL_WORK))
     }
 
     fn as_bits(&mut self, modes: &[Mode]) -> Option<Verdict> {

@@ -29,7 +29,7 @@ impl Terms {
                 let count = self.un(op, x);
                 rule!("narrow popcount", self.zero_extend(count, w))
             }
-            _ => None,
+            _ => self.simplify_float_un(op, a),
         }
     }
 

@@ -21,6 +21,7 @@ mod boolean;
 mod choice;
 mod division;
 mod equality;
+mod float;
 mod linear;
 mod order;
 mod overflow;
@@ -204,7 +205,7 @@ impl Terms {
             And | Or | Xor => self.simplify_bitwise(op, a, b),
             Shl | LShr | AShr | RotateLeft => self.simplify_shift(op, a, b),
             Eq | Ult | Slt => self.simplify_comparison(op, a, b),
-            _ => None,
+            _ => self.simplify_float_bin(op, a, b),
         }
     }
 

@@ -65,6 +65,13 @@ impl Terms {
                 let (a, b) = (self.extract(a, 0, w), self.extract(b, 0, w));
                 rule!("truncate arithmetic", self.bin(op, a, b));
             }
+            Node::Bin(Add, a, k) if low > 0 => {
+                let ((x, count), k) = (self.with_const(Shl, a)?, self.as_const(k)?);
+                if count == low.into() {
+                    let x = self.extract(x, 0, w);
+                    rule!("extract of a scaled offset", self.bin_const(Add, x, k >> low));
+                }
+            }
             Node::Bin(Shl, a, count) => match self.as_const(count)? as u32 {
                 count if low >= count => rule!("extract of shift", self.extract(a, low - count, w)),
                 count if low == 0 && self.comes_from(a, w) => {

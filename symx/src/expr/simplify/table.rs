@@ -5,6 +5,8 @@ use crate::expr::{BinOp, Node, TableId, Term, Terms, Width};
 
 /// The longest table that is copied to absorb an operation on its values.
 const MAX_MAPPED: usize = 1024;
+/// The most operations between two lookups that become one.
+const MAX_CHAIN: u32 = 5;
 
 impl Terms {
     pub(super) fn simplify_lookup(
@@ -20,12 +22,12 @@ impl Terms {
         if (first..=last).all(|index| at(index) == at(last)) {
             rule!("constant table", self.constant(w, at(last)));
         }
+        if let Some((inner, places)) = self.as_lookup(index, MAX_CHAIN) {
+            let composed: Vec<u64> = places.into_iter().map(at).collect();
+            rule!("lookup of a lookup", self.lookup(&composed, w, inner));
+        }
         match self.node(index) {
             Node::ZeroExtend(narrow) => rule!("narrow index", self.lookup(&values, w, narrow)),
-            Node::Lookup { table, index } if self.table(table).len() <= MAX_MAPPED => {
-                let composed: Vec<u64> = self.table(table).iter().map(|&inner| at(inner)).collect();
-                rule!("lookup of a lookup", self.lookup(&composed, w, index));
-            }
             _ if last == 1 => {
                 let is_first = self.bin_const(BinOp::Eq, index, 0);
                 let (a, b) = (self.constant(w, at(0)), self.constant(w, at(1)));
@@ -60,6 +62,23 @@ impl Terms {
             }
         }
         None
+    }
+
+    /// An index and a table that give `term`, if it is a lookup under at most `depth` operations with constants.
+    fn as_lookup(&self, term: Term, depth: u32) -> Option<(Term, Vec<u64>)> {
+        let node = self.node(term);
+        if let Node::Lookup { table, index } = node {
+            return (self.table(table).len() <= MAX_MAPPED)
+                .then(|| (index, self.table(table).to_vec()));
+        }
+        let mut open = node.children().filter(|&child| self.as_const(child).is_none());
+        let (Some(only), None) = (open.next(), open.next()) else { return None };
+        let (index, mut values) = self.as_lookup(only, depth.checked_sub(1)?)?;
+        for value in &mut values {
+            *value =
+                self.apply(node, self.width(term), |child| self.as_const(child).unwrap_or(*value));
+        }
+        Some((index, values))
     }
 
     /// Some bits of `of`, as a lookup in a table of those bits, if entries are narrow enough to be text.

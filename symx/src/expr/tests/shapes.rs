@@ -3,7 +3,7 @@
 
 use super::lab::{Lab, Sample};
 use crate::expr::BinOp::{self, *};
-use crate::expr::{TriOp, UnOp, Width};
+use crate::expr::{Rounding, TriOp, UnOp, Width};
 
 const ARITHMETIC: [BinOp; 20] = [
     Add, Add, Add, Sub, Sub, Mul, Mul, MulHighU, MulHighS, UDiv, URem, SDiv, SRem, And, Or, Xor,
@@ -27,6 +27,7 @@ pub fn build_at_random(lab: &Lab) {
             0..=3 => pool.operation(a),
             4 => pool.slicing(a),
             5 => pool.logic(),
+            6 if lab.below(4) == 0 => pool.floats(a),
             _ => pool.shape(a),
         };
         pool.compare(result);
@@ -167,6 +168,12 @@ impl<'a> Pool<'a> {
                 let quotient = a.with(self.lab.pick(&[UDiv, SDiv]), k);
                 a.resize(wide).bin(Sub, quotient.resize(wide).with(Mul, k))
             }
+            9 if self.lab.below(3) == 0 => {
+                let count = self.lab.below(a.bits()).into();
+                a.with(Shl, count)
+                    .bin(Add, self.constant(a))
+                    .with(LShr, count + u64::from(self.lab.below(2)))
+            }
             9 => {
                 let count = self.lab.below(a.bits()).into();
                 a.with(LShr, count).with(Shl, count).bin(Or, b.with(LShr, top + 1 - count))
@@ -186,6 +193,33 @@ impl<'a> Pool<'a> {
             _ if a.bits() >= 4 => self.reciprocal(a),
             _ => a,
         }
+    }
+
+    /// A few operations on floats, some of them with narrow ranges.
+    fn floats(&self, a: Sample<'a>) -> Sample<'a> {
+        let w = self.lab.pick(&[Width::W32, Width::W64]);
+        let float = || {
+            let integer = self.like(a).sign_extend(64).resize(self.lab.pick(&[32, 64]));
+            let notable =
+                self.lab.pick(&[0.0, -0.0, 1.0, -2.5, 1e-42, 3e38, 16777216.0, f32::INFINITY]);
+            let notable = a.resize(32).of(notable.to_bits().into());
+            match self.lab.below(6) {
+                0 | 1 => integer.un(UnOp::IntToFloat(w)),
+                2 => notable.un(UnOp::FConvert(w)),
+                3 => notable.bin(Add, integer.resize(32)).un(UnOp::FConvert(w)),
+                4 => self.lab.var(32).un(UnOp::FConvert(w)),
+                _ => integer.resize(w.bits()),
+            }
+        };
+        let (x, y) = (float(), float());
+        let (y, op) = (self.lab.pick(&[x, y, y]), self.lab.pick(&[FAdd, FSub, FMul, FMul, FDiv]));
+        let z = self.lab.pick(&[x, x, x.bin(op, y), y.bin(op, x)]);
+        for op in [FEq, FLt, FLe, FUnordered] {
+            self.either_way(op, z, self.lab.pick(&[z, z.of(0), y, float()]));
+        }
+        let round = UnOp::FRound(self.lab.pick(&[Rounding::Down, Rounding::NearestEven]));
+        let to = self.lab.pick(&[Width::W32, Width::W64]);
+        z.un(self.lab.pick(&[round, UnOp::FSqrt, UnOp::FConvert(to), UnOp::FloatToInt(to)]))
     }
 
     /// A division as compilers write it, with a factor that need not be right.

@@ -4,7 +4,7 @@
 //! that is not whole, or breaks a definition that is not linear, the search splits in two.
 
 use super::sum::{self, Atom, Interval, Parts, Sum};
-use super::system::{Definition, Literal, System};
+use super::system::{Definition, Literal, System, envelope};
 use crate::solver::problem::Verdict;
 use rustc_hash::FxHashMap;
 
@@ -24,15 +24,16 @@ enum Stop {
 
 pub fn solve(
     system: &System,
-    hints: &[u64],
+    hints: &[i128],
     budget: &mut usize,
-    accepts: &mut dyn FnMut(&[u64]) -> bool,
+    confirm: &mut dyn FnMut(&[i128]) -> Option<Vec<u64>>,
 ) -> Option<Verdict> {
     let mut pending: Vec<Vec<Row>> = vec![Vec::new()];
     while let Some(assumed) = pending.pop() {
         let mut case = Case { ranges: system.ranges.clone(), rows: Default::default(), budget };
         let loading = case.load(system, &assumed);
         let loaded = case.ranges.clone();
+        let loading = loading.and_then(|()| case.load_products(system));
         let eliminated = match loading.and_then(|()| case.eliminate()) {
             Ok(eliminated) => eliminated,
             Err(Stop::Conflict) => continue,
@@ -41,8 +42,7 @@ pub fn solve(
         let sides = match case.assign(&eliminated, hints)? {
             Err((atom, above)) => around(&Sum::atom(atom), above),
             Ok(values) => {
-                let inputs: Vec<u64> = values[..hints.len()].iter().map(|&v| v as u64).collect();
-                if accepts(&inputs) {
+                if let Some(inputs) = confirm(&values) {
                     return Some(Verdict::Sat(inputs));
                 }
                 broken(system, &loaded, &values)?
@@ -88,6 +88,19 @@ fn broken(system: &System, ranges: &[Interval], values: &[i128]) -> Option<[Row;
             }
             Definition::Choice(when, sum) if value != if holds(*when) { of(sum)? } else { 0 } => {
                 decide(when.0)
+            }
+            Definition::Product(factors) => {
+                let &[x, y] = &factors[..] else { return None };
+                let size =
+                    |atom: Atom| ranges[atom].ends().map_or(i128::MAX, |(low, high)| high - low);
+                // A quotient is often zero or one, whatever its bounds allow.
+                let is_quotient =
+                    |atom: Atom| matches!(system.atoms[atom], Definition::Function(..));
+                let factor =
+                    [x, y].into_iter().min_by_key(|&atom| (!is_quotient(atom), size(atom)))?;
+                let is_least = ranges[factor].low == Some(values[factor]);
+                (sum::times(values[x], values[y]) != Some(value) && size(factor) > 0)
+                    .then(|| around(&Sum::atom(factor), values[factor] + i128::from(is_least)))
             }
             _ => None,
         }
@@ -171,6 +184,17 @@ impl Case<'_> {
             }
             self.propagate()?;
         }
+    }
+
+    fn load_products(&mut self, system: &System) -> Result<(), Stop> {
+        for (atom, definition) in system.atoms.iter().enumerate() {
+            if let Definition::Product(factors) = definition {
+                for plane in envelope(atom, factors, &self.ranges) {
+                    self.add(row(&plane, Interval::NATURAL))?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The rows that an atom's definition comes to, unless that depends on an open truth value.
@@ -301,9 +325,9 @@ impl Case<'_> {
     fn assign(
         &self,
         eliminated: &[(Atom, Vec<Row>)],
-        hints: &[u64],
+        hints: &[i128],
     ) -> Option<Result<Vec<i128>, (Atom, i128)>> {
-        let wanted = |atom: Atom| hints.get(atom).map_or(0, |&hint| hint.into());
+        let wanted = |atom: Atom| hints.get(atom).copied().unwrap_or(0);
         let mut values: Vec<i128> =
             self.ranges.iter().enumerate().map(|(atom, range)| range.clamp(wanted(atom))).collect();
         for (atom, rows) in eliminated.iter().rev() {

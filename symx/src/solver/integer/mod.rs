@@ -11,7 +11,7 @@ mod sum;
 mod system;
 
 pub use sum::{Atom, Interval, Sum};
-pub use system::{Definition, Literal, System};
+pub use system::{Definition, Literal, System, envelope};
 
 use super::local::State;
 use super::problem::{Problem, Verdict};
@@ -34,9 +34,21 @@ pub fn solve(
     if system.refuted {
         return Some(Verdict::Unsat);
     }
-    let hints: Vec<u64> = problem.inputs.iter().map(|input| input.hint).collect();
+    let hints = problem.inputs.iter().zip(&system.ranges).map(|(input, range)| {
+        if range.low < Some(0) { input.width.signed(input.hint).into() } else { input.hint.into() }
+    });
     let mut values = Vec::new();
-    eliminate::solve(&system, &hints, budget, &mut |inputs| {
-        problem.accepts(terms, inputs, &mut values)
+    eliminate::solve(&system, &hints.collect::<Vec<_>>(), budget, &mut |atoms| {
+        Some(inputs(problem, atoms)).filter(|inputs| problem.accepts(terms, inputs, &mut values))
     })
+}
+
+/// The problem's inputs, given the values of the atoms.
+pub fn inputs(problem: &Problem, atoms: &[i128]) -> Vec<u64> {
+    problem
+        .inputs
+        .iter()
+        .zip(atoms)
+        .map(|(input, &value)| value as u64 & input.width.mask())
+        .collect()
 }

@@ -15,16 +15,35 @@ const MAX_PARTS: usize = 256;
 const MAX_GAPS: usize = 16;
 const MAX_MASK_RUNS: u32 = 4;
 const MAX_JUMPS: usize = 16;
-const MAX_TABLE: u64 = 4096;
+const MAX_TABLE: i128 = 4096;
 
 pub fn system(terms: &Terms, problem: &Problem, state: &State) -> System {
     let mut reader = Reader { terms, problem, state, system: System::default(), forms: Vec::new() };
+    // One bit for each width at which some operation is signed.
+    let signs = problem.steps.iter().fold(0u64, |signs, step| match (step.node, &step.kind) {
+        (
+            Node::SignExtend(a)
+            | Node::Bin(BinOp::Slt | BinOp::SDiv | BinOp::SRem | BinOp::MulHighS, a, _),
+            Kind::Operation(_),
+        ) => signs | 1 << (terms.width(a).bits() - 1),
+        _ => signs,
+    });
     for (index, input) in problem.inputs.iter().enumerate() {
-        let (low, high) = match input.domain {
-            Domain::Byte(..) => Ranges::from(state.sets[index]).hull().unwrap_or_default(),
-            Domain::Word(step) => (state.facts[step].min, state.facts[step].max),
+        let range = match input.domain {
+            Domain::Byte(..) => {
+                let (low, high) = Ranges::from(state.sets[index]).hull().unwrap_or_default();
+                Interval::new(low.into(), high.into())
+            }
+            Domain::Word(step) => {
+                let facts = &state.facts[step];
+                let spans = [facts.signed_max.abs_diff(facts.signed_min), facts.max - facts.min];
+                let either = facts.signed_min < 0 && facts.signed_max >= 0;
+                let is_signed = either
+                    && (spans[0] < spans[1] / 2 || signs >> (input.width.bits() - 1) & 1 == 1);
+                if is_signed { signed(facts) } else { unsigned(facts) }
+            }
         };
-        reader.system.unknown(Interval::new(low.into(), high.into()));
+        reader.system.unknown(range);
     }
     for (index, input) in problem.inputs.iter().enumerate() {
         if let Domain::Byte(..) = input.domain {
@@ -48,6 +67,10 @@ fn unsigned(facts: &Facts) -> Interval {
     Interval::new(facts.min.into(), facts.max.into())
 }
 
+fn signed(facts: &Facts) -> Interval {
+    Interval::new(facts.signed_min.into(), facts.signed_max.into())
+}
+
 fn modulus(w: Width) -> i128 {
     1 << w.bits()
 }
@@ -68,18 +91,20 @@ impl Reader<'_> {
             return Some(());
         }
         let (w, range) = (step.width, self.system.range(&self.forms[index]));
-        let signed = Interval::new(facts.signed_min.into(), facts.signed_max.into());
         let allowed = step.allowed.clone().unwrap_or_else(|| Ranges::between(0, w.mask()));
         // A value around zero is one range as a signed number, and two as an unsigned one.
         let around_zero = facts.signed_min < 0
+            && w > Width::BOOL
             && facts.signed_max >= 0
-            && (facts.signed_max.abs_diff(facts.signed_min) < (facts.max - facts.min) / 2 * 2
-                || !range.is_within(Interval::new(0, modulus(w) - 1)) && range.low < Some(0));
+            && !range.is_within(Interval::new(0, modulus(w) - 1))
+            && (facts.signed_max.abs_diff(facts.signed_min) < (facts.max - facts.min) / 2
+                || self.is_signed(index));
         let (exact, bounds) = if around_zero {
             let exact = self.signed(index)?;
             let half = w.mask() / 2 + 1;
+            let allowed = allowed.intersect(&Ranges::between(facts.min, facts.max));
             self.avoid_gaps(&exact.shifted(half.into())?, &allowed.shifted(half, w));
-            (exact, signed)
+            (exact, signed(&facts))
         } else {
             let exact = self.unsigned(index)?;
             self.avoid_gaps(&exact, &allowed);
@@ -124,9 +149,7 @@ impl Reader<'_> {
     }
 
     fn signed(&mut self, step: usize) -> Option<Form> {
-        let facts = &self.state.facts[step];
-        let bounds = Interval::new(facts.signed_min.into(), facts.signed_max.into());
-        self.exact(step, -modulus(self.width(step)) / 2, bounds)
+        self.exact(step, -modulus(self.width(step)) / 2, signed(&self.state.facts[step]))
     }
 
     /// Whether the step's sum is its value as a signed number.
@@ -194,13 +217,16 @@ impl Reader<'_> {
                 self.system.choose(&condition, &then, &otherwise)
             }
             Node::Lookup { table, .. } => {
-                let (table, facts) = (self.terms.table(table), self.state.facts[a]);
-                let indexes =
-                    (facts.max - facts.min < MAX_TABLE).then_some(facts.min..=facts.max)?;
-                let fitting = indexes.filter(|&at| facts.contains(self.width(a), at));
-                let points = fitting.map(|at| (at, table[(at as usize).min(table.len() - 1)]));
-                let points = points.collect();
-                let index = self.unsigned(a)?;
+                let (table, index) = (self.terms.table(table), self.unsigned(a)?);
+                let (low, high) =
+                    index.range.ends().filter(|(low, high)| high - low < MAX_TABLE)?;
+                let fits = |&at: &u64| {
+                    self.state.facts[a].contains(self.width(a), at)
+                        && self.problem.steps[a].allows(at)
+                };
+                let points = (low..=high).map(|at| at as u64).filter(fits);
+                let points =
+                    points.map(|at| (at, table[(at as usize).min(table.len() - 1)])).collect();
                 self.table(&index, points, w)
             }
             _ => None,
@@ -253,9 +279,19 @@ impl Reader<'_> {
             }
             MulHighS | SDiv | SRem | Slt => {
                 let (x, y) = (self.signed(a)?, self.signed(b)?);
+                if matches!(op, MulHighS | Slt) {
+                    return self.on_exact(op, w, &x, &y);
+                }
+                let may_be = |step: usize, value| {
+                    self.state.facts[step].contains(w, value)
+                        && self.problem.steps[step].allows(value)
+                };
+                let overflows = may_be(a, w.mask() / 2 + 1) && may_be(b, w.mask());
+                let range = Interval::new(-modulus(w) / 2, modulus(w) / 2 - i128::from(!overflows));
                 // Division by zero has a value of its own.
-                let defined = !matches!(op, SDiv | SRem) || self.state.facts[b].min > 0;
-                defined.then(|| self.on_exact(op, w, &x, &y))?
+                let (quotient, remainder) =
+                    (!may_be(b, 0)).then(|| self.divide_signed(&x, &y, range))??;
+                Some(if op == SDiv { quotient } else { remainder })
             }
             _ => None,
         }
@@ -266,13 +302,12 @@ impl Reader<'_> {
         let (quotient, remainder) = match op {
             Ult | Slt => return self.system.is_natural(&x.add(y, -1)?)?.not(),
             UDiv | URem => self.divide(x, y)?,
-            SDiv | SRem => self.divide_signed(x, y)?,
             _ => {
                 let product = self.system.multiply(x, y)?;
                 return self.system.floor(&product, modulus(w));
             }
         };
-        Some(if matches!(op, UDiv | SDiv) { quotient } else { remainder })
+        Some(if op == UDiv { quotient } else { remainder })
     }
 
     /// The quotient and remainder of numbers that are not negative, unless `y` may be zero.
@@ -280,6 +315,9 @@ impl Reader<'_> {
         let (least, most) = y.range.ends().filter(|&(least, most)| 0 < least && least <= most)?;
         if least == most {
             return Some((self.system.floor(x, least)?, self.system.residue(x, least, 0)?));
+        }
+        if let Some(quotient) = self.system.exact_quotient(&x.sum, &y.sum) {
+            return Some((quotient, Form::constant(0)));
         }
         let range = x.range.floored(least).join(x.range.floored(most)).meet(Interval::NATURAL);
         let quotient =
@@ -292,8 +330,8 @@ impl Reader<'_> {
         Some((quotient, Form { range: Interval::new(0, most - 1), ..remainder }))
     }
 
-    /// The same for any numbers, rounding toward zero. `y` is not zero.
-    fn divide_signed(&mut self, x: &Form, y: &Form) -> Option<(Form, Form)> {
+    /// The same for any numbers, rounding toward zero. `y` is not zero, and the quotient is in `range`.
+    fn divide_signed(&mut self, x: &Form, y: &Form, range: Interval) -> Option<(Form, Form)> {
         let is_natural = self.system.is_natural(x)?;
         if let Some(divisor) = y.range.single().filter(|&divisor| divisor != 0) {
             let size = divisor.abs();
@@ -304,8 +342,9 @@ impl Reader<'_> {
             return Some((quotient.scaled(divisor.signum())?, Form { range, ..remainder }));
         }
         let [of_x, of_y] = [x, y].map(|form| form.range.join(form.range.scaled(-1)));
-        let quotient =
-            self.system.define(Definition::Function('\\', x.sum.clone(), y.sum.clone()), of_x);
+        let quotient = self
+            .system
+            .define(Definition::Function('\\', x.sum.clone(), y.sum.clone()), of_x.meet(range));
         let multiple = self.system.multiply(&quotient, y)?;
         let remainder = Form { range: of_y, ..x.add(&multiple, -1)? };
         self.system.require(&multiple.sum, x.range.join(Interval::only(0)));

@@ -114,13 +114,61 @@ impl System {
         let Sum { parts, constant } = &form.sum;
         let each = parts.iter().map(|&(atom, factor)| self.ranges[atom].scaled(factor));
         let range = each.fold(Interval::only(*constant), Interval::add).meet(form.range);
-        if parts.len() < 2 || self.bounds.is_empty() {
+        if parts.len() < 2 {
             return range;
         }
+        let range = self.unfloored(&form.sum).map_or(range, |other| other.meet(range));
         let mut parts = parts.clone();
         let factor = sum::normalize(&mut parts);
         let bound = self.bounds.get(&parts);
         bound.map_or(range, |bound| bound.scaled(factor).shifted(*constant).meet(range))
+    }
+
+    /// Bounds from putting each quotient's dividend in its place, which find the remainders in a sum.
+    fn unfloored(&self, sum: &Sum) -> Option<Interval> {
+        const MAX_PARTS: usize = 6;
+        // The sum, times `scale`, is that of `parts` plus a number in `slack`.
+        let mut parts = (sum.parts.len() <= MAX_PARTS).then(|| sum.parts.clone())?;
+        let (mut slack, mut scale, mut best) = (Interval::only(sum.constant), 1, None);
+        for _ in 0..MAX_PARTS {
+            let Some((atom, factor)) = parts.pop() else { break };
+            let Definition::Floor(inner, divisor) = &self.atoms[atom] else {
+                slack = slack.add(self.ranges[atom].scaled(factor));
+                continue;
+            };
+            let common = sum::gcd(factor, *divisor);
+            let (p, q) = (divisor / common, factor / common);
+            let Some(next) = sum::combine(&parts, p, &inner.parts, q).zip(sum::times(scale, p))
+            else {
+                break;
+            };
+            (parts, scale) = next;
+            slack = slack
+                .scaled(p)
+                .add(Interval::new(1 - divisor, 0).shifted(inner.constant).scaled(q));
+            let each = parts.iter().map(|&(atom, factor)| self.ranges[atom].scaled(factor));
+            best = Some(
+                each.fold(slack, Interval::add).unscaled(scale).meet(best.unwrap_or(Interval::ALL)),
+            );
+        }
+        best
+    }
+
+    /// `x / y`, if `y` is an atom that is a factor of each part of `x`.
+    pub fn exact_quotient(&mut self, x: &Sum, y: &Sum) -> Option<Form> {
+        let (&[(divisor, 1)], 0, 0) = (&y.parts[..], x.constant, y.constant) else { return None };
+        x.parts.iter().try_fold(Form::constant(0), |total, &(atom, factor)| {
+            match &self.atoms[atom] {
+                _ if atom == divisor => total.shifted(factor),
+                Definition::Product(factors) => match factors[..] {
+                    [a, b] if a == divisor || b == divisor => {
+                        total.add(&self.form_of(a + b - divisor), factor)
+                    }
+                    _ => None,
+                },
+                _ => None,
+            }
+        })
     }
 
     /// Records that every solution has `sum` in `range`.
@@ -332,16 +380,19 @@ impl System {
             range = range.meet(Interval::NATURAL);
         }
         let product = (all.len() <= MAX_DEGREE).then_some(Definition::Product(all))?;
-        let product = self.define(product, range);
-        // A factor that is not negative bounds the product, through the bounds of the other.
-        for (a, b) in [(0, 1), (1, 0)] {
-            let ends = [(forms[b].range.low, 1), (forms[b].range.high, -1)];
-            for (end, sign) in ends.into_iter().filter(|_| forms[a].range.low >= Some(0)) {
-                if let Some(gap) = end.and_then(|end| product.sum.add(&forms[a].sum, -end)) {
-                    self.require(&gap, Interval::NATURAL.scaled(sign));
-                }
-            }
-        }
-        Some(product)
+        Some(self.define(product, range))
     }
+}
+
+/// For the product of two atoms in the given ranges: sums that are not negative. They are exact once
+/// either is fixed.
+pub fn envelope(product: Atom, factors: &[Atom], ranges: &[Interval]) -> Vec<Sum> {
+    let &[x, y] = factors else { return Vec::new() };
+    let ends = |atom: Atom| [(ranges[atom].low, 1), (ranges[atom].high, -1)];
+    let corners = ends(x).into_iter().flat_map(|a| ends(y).map(|b| (a, b)));
+    let plane = |((a, p), (b, q)): ((Option<i128>, i128), (Option<i128>, i128))| {
+        let corner = Sum { constant: sum::times(a?, b?)?, ..Sum::atom(product) };
+        Sum::default().add(&corner.add(&Sum::atom(x), -b?)?.add(&Sum::atom(y), -a?)?, p * q)
+    };
+    corners.filter_map(plane).collect()
 }

@@ -4,6 +4,9 @@
 //! confirmed by evaluation.
 
 mod backward;
+mod bdd;
+mod circuit;
+mod cones;
 mod inverse;
 mod nearby;
 mod order;
@@ -55,18 +58,37 @@ impl<'a> Local<'a> {
         sweep::solve(self.terms, self.problem, &self.root, work)
     }
 
+    /// Builds decision diagrams, in at most `work` operations on their nodes.
+    pub fn as_diagrams(&self, work: usize) -> Option<Verdict> {
+        circuit::solve(self.terms, self.problem, &self.root, work)
+    }
+
+    /// Narrows what later attempts start from, in at most `work` evaluations of a step. If that
+    /// shows anything new, tries algebra again with `more_work`.
+    pub fn sharpen(&mut self, work: usize, mut more_work: usize) -> Option<Verdict> {
+        let before = self.root.facts.clone();
+        if cones::sharpen(self.terms, self.problem, &mut self.root, work).is_err() {
+            return Some(Verdict::Unsat);
+        } else if self.root.facts == before {
+            return None;
+        }
+        self.glance().or_else(|| algebra(self.terms, self.problem, &self.root, &mut more_work))
+    }
+
     pub fn as_integers(&self) -> System {
         integer::read(self.terms, self.problem, &self.root)
     }
 
     /// The verdict of each procedure that can refute, with all the work that it needs.
     #[cfg(test)]
-    pub fn each_refuting_procedure(&self) -> [Option<Verdict>; 5] {
+    pub fn each_refuting_procedure(&self) -> [Option<Verdict>; 7] {
         let Self { terms, problem, root } = self;
         [
             self.enumerate(1 << 24),
             search::by_halves(terms, problem, root, 1 << 24),
-            self.split_cases(1 << 16),
+            self.split_cases(1 << 14),
+            self.as_diagrams(1 << 16),
+            Local { root: root.clone(), ..*self }.sharpen(1 << 16, 1 << 12),
             integer::solve(terms, problem, root, &mut (1 << 16)),
             parity::solve(terms, problem, root, &mut (1 << 16)),
         ]

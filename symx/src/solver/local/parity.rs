@@ -6,7 +6,7 @@
 
 use super::state::State;
 use crate::expr::{BinOp, Node, Terms, UnOp, Width};
-use crate::solver::problem::{Domain, Kind, Problem, Step, Verdict};
+use crate::solver::problem::{Kind, Problem, Step, Verdict};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -61,11 +61,7 @@ impl Bits {
     ) -> Option<Verdict> {
         let mut inputs = Vec::new();
         for (index, input) in problem.inputs.iter().enumerate() {
-            let (zeros, ones) = match input.domain {
-                Domain::Word(step) => (state.facts[step].zeros, state.facts[step].ones),
-                Domain::Byte(..) => (state.sets[index].iter().map(u64::from))
-                    .fold((!0, !0), |(zeros, ones), byte| (zeros & !byte, ones & byte)),
-            };
+            let (zeros, ones) = state.known_bits(problem, index);
             let bit = |at: u32| match (zeros | ones) >> at & 1 {
                 1 => (ones >> at & 1) as Bit,
                 _ => self.unknown(),

@@ -1,8 +1,8 @@
 //! Case splits, with propagation after each.
 
 use super::state::{Narrowing, State};
-use crate::expr::{Facts, Terms, Width};
-use crate::solver::problem::{Domain, Problem, Verdict};
+use crate::expr::{BinOp::*, Facts, Node, Terms, Width};
+use crate::solver::problem::{Domain, Kind, Problem, Verdict};
 use crate::solver::sets::ByteSet;
 
 /// One side of a split.
@@ -16,7 +16,7 @@ pub fn by_halves(terms: &Terms, problem: &Problem, root: &State, budget: usize) 
     solve(terms, problem, root, budget, false)
 }
 
-/// Splits on truth values only, until algebra decides each part.
+/// Splits on truth values and on small counts and factors, until algebra decides each part.
 pub fn by_cases(terms: &Terms, problem: &Problem, root: &State, budget: usize) -> Option<Verdict> {
     solve(terms, problem, root, budget, true)
 }
@@ -68,7 +68,7 @@ fn solve(
             }
         }
         let cases = match split_truth(problem, &state, &hinted) {
-            None if with_algebra => return None,
+            None if with_algebra => Some(halve_control(problem, &state)?),
             cases => cases.or_else(|| halve_input(problem, &state)),
         };
         // With nothing left to split, the inputs just tried were the only ones.
@@ -96,6 +96,30 @@ fn split_truth(problem: &Problem, state: &State, hinted: &[u64]) -> Option<[Case
     Some(sides.map(|value| Case::Step(step, Facts::constant(Width::BOOL, value))))
 }
 
+/// Halves the narrowest operand that keeps an operation from being linear.
+fn halve_control(problem: &Problem, state: &State) -> Option<[Case; 2]> {
+    const MAX_SPAN: u64 = 256;
+    let span = |step: usize| state.facts[step].max - state.facts[step].min;
+    let controls = problem.steps.iter().filter_map(|step| match (step.node, &step.kind) {
+        (_, &Kind::Operation([_, b, _])) if step.is_shift() => Some(b),
+        (Node::Bin(UDiv | URem | SDiv | SRem, ..), &Kind::Operation([_, b, _])) => Some(b),
+        (Node::Bin(Mul | MulHighU | MulHighS, ..), &Kind::Operation([a, b, _])) => {
+            Some(if span(a) < span(b) { a } else { b })
+        }
+        _ => None,
+    });
+    let step = controls
+        .filter(|&step| (1..MAX_SPAN).contains(&span(step)))
+        .min_by_key(|&step| span(step))?;
+    Some(halves(step, state.facts[step]))
+}
+
+fn halves(step: usize, facts: Facts) -> [Case; 2] {
+    let middle = facts.min + (facts.max - facts.min) / 2;
+    [Facts { max: middle, ..facts }, Facts { min: middle + 1, ..facts }]
+        .map(|half| Case::Step(step, half))
+}
+
 fn halve_input(problem: &Problem, state: &State) -> Option<[Case; 2]> {
     problem.inputs.iter().enumerate().find_map(|(index, input)| match input.domain {
         Domain::Byte(_, ref readers) => {
@@ -107,13 +131,7 @@ fn halve_input(problem: &Problem, state: &State) -> Option<[Case; 2]> {
         }
         Domain::Word(step) => {
             let facts = state.facts[step];
-            let middle = facts.min + (facts.max - facts.min) / 2;
-            facts.as_const().is_none().then(|| {
-                [
-                    Case::Step(step, Facts { max: middle, ..facts }),
-                    Case::Step(step, Facts { min: middle + 1, ..facts }),
-                ]
-            })
+            facts.as_const().is_none().then(|| halves(step, facts))
         }
     })
 }

@@ -187,6 +187,15 @@ impl State {
         Ok(())
     }
 
+    /// The bits of an input that are known to be zero, and to be one.
+    pub fn known_bits(&self, problem: &Problem, input: usize) -> (u64, u64) {
+        match problem.inputs[input].domain {
+            Domain::Word(step) => (self.facts[step].zeros, self.facts[step].ones),
+            Domain::Byte(..) => (self.sets[input].iter().map(u64::from))
+                .fold((!0, !0), |(zeros, ones), byte| (zeros & !byte, ones & byte)),
+        }
+    }
+
     /// A value that the input may still have, close to `wanted`.
     pub fn closest(&self, problem: &Problem, input: usize, wanted: u64) -> u64 {
         match problem.inputs[input].domain {

@@ -5,7 +5,7 @@
 //! per byte, and any problem with a small domain is simply enumerated.
 
 use super::state::State;
-use crate::expr::{Terms, Width};
+use crate::expr::{BinOp, Node, Terms, Width};
 use crate::solver::lanes::apply_columns;
 use crate::solver::problem::{Domain, Kind, Problem, Verdict};
 use crate::solver::sets::{ByteSet, Ranges};
@@ -17,7 +17,7 @@ const BATCH: usize = 128;
 /// The most cells and rows that a layer may keep, which bounds the memory of a sweep.
 const MAX_KEPT: usize = 1 << 22;
 /// What keeping a row costs, in steps evaluated.
-const ROW_COST: usize = 8;
+const ROW_COST: usize = 24;
 
 /// The distinct assignments of the inputs so far.
 #[derive(Default)]
@@ -39,7 +39,9 @@ pub fn solve(terms: &Terms, problem: &Problem, root: &State, mut budget: usize) 
 
     for (input, steps) in schedule.steps.iter().enumerate() {
         let rows = history.last().map_or(1, Vec::len);
-        let cost = rows * (steps.len() + live.len() + ROW_COST);
+        let is_last = input + 1 == schedule.steps.len();
+        let evaluating: usize = steps.iter().map(|&step| cost(problem.steps[step].node)).sum();
+        let cost = rows * (evaluating + 2 * live.len() + if is_last { 4 } else { ROW_COST });
         let choices = choices(problem, root, input, budget / cost)?;
         let count: usize = choices.iter().map(|&(low, high)| (high - low) as usize + 1).sum();
         budget = budget.checked_sub(cost * count)?;
@@ -71,15 +73,7 @@ pub fn solve(terms: &Terms, problem: &Problem, root: &State, mut budget: usize) 
                 let values = columns.evaluate(terms, problem, index, &place, &batch);
                 let facts = &root.facts[index];
                 if step.allowed.is_some() || *facts != terms.facts(step.term) {
-                    for (alive, &value) in alive.iter_mut().zip(values) {
-                        *alive &= value.wrapping_sub(facts.min) <= facts.max - facts.min;
-                    }
-                }
-                let runs = step.allowed.iter().flat_map(|allowed| allowed.runs().windows(2));
-                for (before, after) in runs.map(|pair| (pair[0].1, pair[1].0)) {
-                    for (alive, &value) in alive.iter_mut().zip(values) {
-                        *alive &= value.wrapping_sub(before + 1) >= after - before - 1;
-                    }
+                    step.filter(facts, values, &mut alive);
                 }
             }
             for (row, &origin) in batch.iter().enumerate().filter(|&(row, _)| alive[row]) {
@@ -244,5 +238,16 @@ fn choices(problem: &Problem, root: &State, input: usize, limit: usize) -> Optio
             }
             (choices.len() <= limit).then_some(choices)
         }
+    }
+}
+
+/// What an operation costs, compared with an addition.
+fn cost(node: Node) -> usize {
+    use BinOp::*;
+    match node {
+        Node::Bin(Add | Sub | Mul | And | Or | Xor | Eq | Ult | Slt | Shl, ..) => 1,
+        Node::Un(..) | Node::Bin(..) => 4,
+        Node::Tri(..) => 16,
+        _ => 1,
     }
 }

@@ -1,6 +1,6 @@
 //! A system of linear integer arithmetic as Z3 formulas.
 
-use crate::solver::integer::{Atom, Definition, Interval, Literal, Sum, System};
+use crate::solver::integer::{Atom, Definition, Interval, Literal, Sum, System, envelope};
 use z3::ast::{Bool, Int};
 
 /// The assertions, and the first `inputs` atoms.
@@ -25,6 +25,11 @@ pub fn translate(system: &System, inputs: usize) -> (Vec<Bool>, Vec<Int>) {
         if let Definition::Floor(sum, divisor) = definition {
             let multiple = out.parts(&[(atom, *divisor)], 0);
             out.bound(&Int::sub(&[out.sum(sum), multiple]), Interval::new(0, divisor - 1));
+        }
+        if let Definition::Product(factors) = definition {
+            for plane in envelope(atom, factors, &system.ranges) {
+                out.bound(&out.sum(&plane), Interval::NATURAL);
+            }
         }
         match (truth, range.single()) {
             (Some(_), Some(value)) => out.assertions.push(out.literal(Literal(atom, value == 1))),

@@ -119,7 +119,11 @@ impl Smt {
                 mode.limit(Tactic::new("simplify").and_then(&Tactic::new("smt")).solver(), left);
             self.pose(&solver, problem, &assertions);
             verdict(&solver, |model| {
-                inputs.iter().map(|input| model.eval(input, true)?.as_u64()).collect()
+                let values = inputs.iter().map(|input| {
+                    let value = model.eval(input, true)?;
+                    value.as_i64().map(i128::from).or_else(|| value.as_u64().map(i128::from))
+                });
+                Some(super::integer::inputs(problem, &values.collect::<Option<Vec<_>>>()?))
             })
         })
     }

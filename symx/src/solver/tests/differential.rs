@@ -165,7 +165,13 @@ impl Game {
             return self.bench.terms.bin(op, a, b);
         }
         let (width, depth) = (Width::new(self.pick(self.widths)), self.rng.u32(..4));
-        let (op, left) = (self.pick(&COMPARISONS), self.term(width, depth));
+        let is_float = width >= Width::W32 && self.rng.u8(..6) == 0;
+        let op = if is_float {
+            self.pick(&[FEq, FLt, FLe, FUnordered])
+        } else {
+            self.pick(&COMPARISONS)
+        };
+        let left = self.term(width, depth);
         if self.rng.u8(..3) == 0 {
             let right = self.term(width, depth / 2);
             return self.bench.terms.bin(op, left, right);
