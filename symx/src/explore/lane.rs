@@ -1,6 +1,7 @@
 //! One complete search of the test's paths. Several may run side by side; see `portfolio`.
 
 use super::advance::Progress;
+use super::batch::Batch;
 use super::engine::Engine;
 use super::frontier::{Bundle, Frontier};
 use super::merging::Encounters;
@@ -37,6 +38,8 @@ pub struct Lane {
     ends: (u64, u64),
     style: Style,
     frontier: Frontier,
+    /// Empty between steps.
+    batch: Batch,
     /// Hard queries and the other values of concretizations, by attempts made and then by age.
     put_off: BTreeMap<(u32, u64), Box<Task>>,
     put_off_so_far: u64,
@@ -54,6 +57,7 @@ impl Lane {
             ends: (0, 0),
             style,
             frontier: Frontier::new(config.search, config.seed),
+            batch: Batch::default(),
             put_off: BTreeMap::new(),
             put_off_so_far: 0,
             spent: [Duration::ZERO; 2],
@@ -104,6 +108,12 @@ impl Lane {
         }
     }
 
+    fn add_spawned(&mut self, engine: &Engine, task: Box<Task>) {
+        if let Some(task) = self.batch.hold(task) {
+            self.add(engine, task);
+        }
+    }
+
     /// What was put off gets a quarter of the time while other work waits.
     fn retries_next(&self) -> bool {
         !self.put_off.is_empty() && (self.frontier.is_empty() || 3 * self.spent[1] < self.spent[0])
@@ -132,6 +142,7 @@ impl Lane {
         if !bundle.is_empty() {
             let reached = engine.m.code.reached.len();
             self.run(engine, bundle);
+            self.batch.sift(engine).into_iter().for_each(|task| self.add(engine, task));
             self.frontier.ran(engine.m.code.reached.len() - reached);
         }
         (self.paths, self.multiplicity) = (engine.stats.paths, engine.stats.path_multiplicity);
@@ -159,7 +170,7 @@ impl Lane {
         let mut bundle = engine.run_in_step(bundle, encounters, &mut leavers);
         let running: f64 = bundle.iter().map(|task| 1.0 + task.info.merged_paths).sum();
         self.reach = self.reach.max(engine.stats.path_multiplicity + running);
-        leavers.into_iter().for_each(|task| self.add(engine, task));
+        leavers.into_iter().for_each(|task| self.add_spawned(engine, task));
         if let Style::Dynamic(encounters) = &mut self.style {
             bundle.drain(..).for_each(|task| encounters.park(engine, &mut self.frontier, task));
         } else if bundle.len() > engine.widest_bundle() {
@@ -208,7 +219,7 @@ impl Lane {
         loop {
             let progress = engine.advance(&mut info, until, 0);
             for task in std::mem::take(&mut engine.spawned) {
-                self.add(engine, task);
+                self.add_spawned(engine, task);
             }
             forks_left -= u32::from(progress == Progress::Forked);
             match progress {

@@ -4,6 +4,7 @@
 #![allow(clippy::vec_box)]
 
 mod advance;
+mod batch;
 mod budget;
 mod confirm;
 mod coverage;

@@ -67,7 +67,7 @@ impl Terms {
             }
             Node::Bin(Add, a, k) if low > 0 => {
                 let ((x, count), k) = (self.with_const(Shl, a)?, self.as_const(k)?);
-                if count == low.into() {
+                if count == u64::from(low) {
                     let x = self.extract(x, 0, w);
                     rule!("extract of a scaled offset", self.bin_const(Add, x, k >> low));
                 }

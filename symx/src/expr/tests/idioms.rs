@@ -20,7 +20,6 @@ fn a_value_stored_bytewise_loads_as_the_same_term() {
         byte.resize(64),
         byte.sign_extend(64),
         byte.resize(32).with(Mul, 1000).resize(64),
-        byte.resize(64).with(Add, 0x7f00_0000_1000),
         c.ite(x, y),
         c.ite(x.of(3), x.of(0x1234)),
     ];

@@ -205,7 +205,7 @@ impl Interval {
     pub fn unscaled(self, factor: i128) -> Self {
         match factor {
             1 => self,
-            ..0 => self.scaled(-1).unscaled(-factor),
+            ..=-1 => self.scaled(-1).unscaled(-factor),
             _ => Self {
                 low: self.low.map(|low| -floor(-low, factor)),
                 high: self.high.map(|high| floor(high, factor)),

@@ -187,7 +187,8 @@ fn z3_settles_what_is_left_and_its_queries_can_be_dumped() {
     });
     let x = bench.terms.new_var(Width::W32);
     let grows = bench.terms.bin(FMul, x, x);
-    let negative = bench.op(FLt, grows, 0);
+    let raised = bench.op(FAdd, grows, 1f32.to_bits().into());
+    let negative = bench.op(FLt, raised, 0);
     assert!(matches!(
         bench.solver.check(&mut bench.terms, &Path::default(), negative, Effort::Cheap),
         Answer::Unknown
