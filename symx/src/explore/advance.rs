@@ -68,7 +68,8 @@ impl Engine<'_> {
                 }
             }
             Stop::Decide(cond) => self.decide(info, cond),
-            Stop::Choose(term, Need::Exact) | Stop::Merged(term) if self.split_for(info, term) => {}
+            Stop::Choose(term, Need::Exact) if self.split_for(info, term, false) => {}
+            Stop::Merged(address) if self.split_for(info, address, true) => {}
             Stop::Choose(term, need) => self.choose(info, term, need),
             Stop::Merged(address) => self.m.accepted_address = Some(address),
             Stop::Assume(cond) if self.assume(info, cond) => {}

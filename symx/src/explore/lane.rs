@@ -21,6 +21,9 @@ const FIRST_RETRY: Duration = Duration::from_millis(100);
 /// Above this many waiting tasks, the search goes depth-first.
 const CROWDED: usize = 200_000;
 
+/// How often a merging lane starts again with what it has learned.
+const RESTARTS: u32 = 16;
+
 /// How a lane's states come to be merged.
 pub enum Style {
     Plain,
@@ -36,6 +39,9 @@ pub struct Lane {
     pub reach: f64,
     /// How many plain runs have ended, and the forks on the way, in all.
     ends: (u64, u64),
+    /// The task with which a merging lane began, and the paths that had ended by then.
+    origin: Option<(Box<Task>, u64, f64)>,
+    restarts: u32,
     style: Style,
     frontier: Frontier,
     /// Empty between steps.
@@ -55,6 +61,8 @@ impl Lane {
             multiplicity: 0.0,
             reach: 0.0,
             ends: (0, 0),
+            origin: None,
+            restarts: 0,
             style,
             frontier: Frontier::new(config.search, config.seed),
             batch: Batch::default(),
@@ -129,6 +137,10 @@ impl Lane {
     pub fn step(&mut self, engine: &mut Engine, has_rival: bool) {
         let began = engine.budget.clock(&engine.m);
         (engine.stats.paths, engine.stats.path_multiplicity) = (self.paths, self.multiplicity);
+        if self.spent().is_zero() && self.waiting() == 1 && !matches!(self.style, Style::Plain) {
+            let first = self.tasks().next().map(|task| Box::new(task.clone()));
+            self.origin = first.map(|task| (task, self.paths, self.multiplicity));
+        }
         let retries = self.retries_next();
         let bundle = if retries {
             self.put_off.pop_first().map(|(_, task)| vec![task])
@@ -146,7 +158,31 @@ impl Lane {
             self.frontier.ran(engine.m.code.reached.len() - reached);
         }
         (self.paths, self.multiplicity) = (engine.stats.paths, engine.stats.path_multiplicity);
+        if std::mem::take(&mut engine.merger.has_regrets) {
+            self.start_again(engine);
+        }
         self.spent[usize::from(retries)] += engine.budget.clock(&engine.m) - began;
+    }
+
+    /// Throws the work so far away, unless that is much of the time allowed.
+    fn start_again(&mut self, engine: &Engine) {
+        let is_early = engine.budget.is_counted() || self.spent() < engine.config.timeout / 4;
+        let is_worth_it = is_early && self.restarts < RESTARTS && !self.is_done();
+        let Some((task, paths, multiplicity)) = self.origin.clone().filter(|_| is_worth_it) else {
+            return;
+        };
+        if let Style::Dynamic(encounters) = &mut self.style {
+            **encounters = Encounters::default();
+        }
+        self.frontier = Frontier::new(engine.config.search, engine.config.seed);
+        self.put_off.clear();
+        (self.paths, self.multiplicity, self.restarts) = (paths, multiplicity, self.restarts + 1);
+        self.add(engine, task);
+    }
+
+    /// The tasks whose terms must be kept.
+    pub fn roots(&self) -> impl Iterator<Item = &Task> {
+        self.tasks().chain(self.origin.iter().map(|(task, ..)| &**task))
     }
 
     fn choose(&mut self, engine: &Engine) -> Option<Bundle> {

@@ -62,7 +62,7 @@ impl Portfolio {
     }
 
     pub fn tasks(&self) -> impl Iterator<Item = &Task> {
-        self.lanes.iter().chain(&self.trunk).flat_map(Lane::tasks)
+        self.lanes.iter().chain(&self.trunk).flat_map(Lane::roots)
     }
 
     /// Does one quantum of work in one lane.

@@ -3,11 +3,13 @@
 //!
 //! The static analysis sees registers and frame slots. The rest is learned: when a merge's guard
 //! turns up in an address, a length or many branches, the place that brought it there becomes hot.
+//! If the merge can be undone, that holds only where it happened. If it is buried under others, the
+//! place is hot for as long as its frame lives, and the search had better start again.
 
 use super::similarity::Loss;
 use crate::expr::{Node, Term, Terms, UnOp};
-use crate::machine::{Machine, Place, State};
-use rustc_hash::FxHashMap;
+use crate::machine::{Difference, Machine, Place, State};
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::hash::{BuildHasher, Hasher};
 
 /// With this many states apart at one point, merging costs less than was estimated, or even learned.
@@ -15,9 +17,11 @@ const DOUBTS_ESTIMATE: usize = 12;
 const DOUBTS_LESSON: usize = 150;
 /// How many branches on a guard make its merge a mistake.
 const TOLERATED_BRANCHES: u32 = 16;
-/// How many guards are remembered, and how many merges for each.
+/// How many symbolic addresses make a buried merge a mistake.
+const TOLERATED_ADDRESSES: u32 = 3;
+/// How many guards are remembered, and how many places for each.
 const GUARDS: usize = 1 << 15;
-const MERGES_PER_GUARD: usize = 6;
+const SUSPECTS_PER_GUARD: usize = 48;
 
 /// The hot places at one program point under one call stack.
 #[derive(Default)]
@@ -30,27 +34,60 @@ struct Heat {
 
 impl Heat {
     fn places(&self) -> impl Iterator<Item = Place> {
-        let estimated = self.estimated.iter().filter(|_| self.crowd < DOUBTS_ESTIMATE);
-        estimated.chain(self.learned.iter().filter(|_| self.crowd < DOUBTS_LESSON)).copied()
+        self.estimated
+            .iter()
+            .filter(|_| self.crowd < DOUBTS_ESTIMATE)
+            .copied()
+            .chain(self.lessons())
     }
+
+    fn lessons(&self) -> impl Iterator<Item = Place> {
+        self.learned.iter().filter(|_| self.crowd < DOUBTS_LESSON).copied()
+    }
+}
+
+/// A place that a merge made symbolic.
+#[derive(Clone, Copy)]
+struct Suspect {
+    context: u64,
+    place: Place,
+    scope: u64,
+    /// Between the numbers that it held.
+    distance: u64,
 }
 
 #[derive(Default)]
 struct Guard {
-    /// Each merge's context, and the distance between the numbers that each place lost.
-    merges: Vec<(u64, Vec<(Place, u64)>)>,
+    suspects: Vec<Suspect>,
     branches: u32,
+    addresses: u32,
 }
 
+#[derive(Default)]
 pub struct Estimator {
     enabled: bool,
     heat: FxHashMap<u64, Heat>,
+    /// The words of memory that are hot at every point, each with its scope.
+    hot_words: FxHashSet<(u64, u64)>,
     guards: FxHashMap<Term, Guard>,
+}
+
+fn word(scope: u64, place: Place) -> Option<(u64, u64)> {
+    match place {
+        Place::Memory(addr, _) => Some((scope, addr.0 / 8)),
+        Place::Register(_) => None,
+    }
+}
+
+fn add(places: &mut Vec<Place>, place: Place) -> bool {
+    let is_new = !places.contains(&place);
+    places.extend(is_new.then_some(place));
+    is_new
 }
 
 impl Estimator {
     pub fn new(enabled: bool) -> Self {
-        Self { enabled, heat: FxHashMap::default(), guards: FxHashMap::default() }
+        Self { enabled, ..Self::default() }
     }
 
     pub fn forget_terms(&mut self) {
@@ -75,18 +112,22 @@ impl Estimator {
     }
 
     /// Whether a merge would lose a number in a hot place.
-    pub fn objects(&mut self, context: u64, losses: &[Loss]) -> bool {
+    pub fn objects(&mut self, context: u64, differences: &[Difference], losses: &[Loss]) -> bool {
         if !self.enabled {
             return false;
         }
-        for loss in losses.iter().filter(|loss| is_hot(loss)) {
-            let estimated = &mut self.heat.entry(context).or_default().estimated;
-            if !estimated.contains(&loss.place) {
-                estimated.push(loss.place);
+        for loss in losses {
+            if word(loss.scope, loss.place).is_some_and(|word| self.hot_words.contains(&word)) {
+                add(&mut self.heat.entry(context).or_default().learned, loss.place);
+            } else if is_hot(loss) {
+                add(&mut self.heat.entry(context).or_default().estimated, loss.place);
             }
         }
         let is_lost = |place: Place| losses.iter().any(|loss| loss.place.overlaps(place));
-        self.heat.get(&context).is_some_and(|heat| heat.places().any(is_lost))
+        // One state with a term in the place would otherwise take in all the others.
+        let differs = |place: Place| differences.iter().any(|it| it.place.overlaps(place));
+        let heat = self.heat.get(&context);
+        heat.is_some_and(|heat| heat.places().any(is_lost) || heat.lessons().any(differs))
     }
 
     pub fn note_merge(&mut self, terms: &Terms, guard: Term, context: u64, losses: &[Loss]) {
@@ -96,11 +137,15 @@ impl Estimator {
         if self.guards.len() >= GUARDS {
             self.guards.clear();
         }
-        let merges = &mut self.guards.entry(positive(terms, guard)).or_default().merges;
-        if merges.len() == MERGES_PER_GUARD {
-            merges.remove(0);
-        }
-        merges.push((context, losses.iter().map(|loss| (loss.place, loss.distance)).collect()));
+        let suspects = &mut self.guards.entry(positive(terms, guard)).or_default().suspects;
+        let each = losses.iter().map(|&Loss { place, distance, scope, .. }| Suspect {
+            context,
+            place,
+            scope,
+            distance,
+        });
+        suspects.extend(each);
+        suspects.drain(..suspects.len().saturating_sub(SUSPECTS_PER_GUARD));
     }
 
     /// Counts a branch on `guard`, and says whether its merge should now be undone.
@@ -111,26 +156,42 @@ impl Estimator {
         })
     }
 
-    /// Blames the merges on `guard` for a value that it moves by `distance`, if that is known. A
-    /// pointer that lost the same distance is the likeliest cause, and then an index.
+    /// Blames the merges on `guard`, which is about to be split on, for a value that it moves by `distance`.
     pub fn learn(&mut self, terms: &Terms, guard: Term, distance: Option<u64>) {
-        let Some(guard) = self.guards.remove(&positive(terms, guard)) else { return };
-        let innocence = |lost: u64| match distance {
-            Some(distance) if distance == lost => 0,
-            Some(distance) if distance.is_multiple_of(lost) => 1,
+        for suspect in self.convict(terms, guard, distance) {
+            add(&mut self.heat.entry(suspect.context).or_default().learned, suspect.place);
+        }
+    }
+
+    /// Counts `uses` of a symbolic address against a guard that is buried in it. Says whether that
+    /// made a place hot.
+    pub fn charge(&mut self, terms: &Terms, guard: Term, distance: Option<u64>, uses: u32) -> bool {
+        let Some(record) = self.guards.get_mut(&positive(terms, guard)) else { return false };
+        record.addresses += uses;
+        if record.addresses <= TOLERATED_ADDRESSES {
+            return false;
+        }
+        let mut is_news = false;
+        for Suspect { context, place, scope, .. } in self.convict(terms, guard, distance) {
+            is_news |= match word(scope, place) {
+                Some(word) => self.hot_words.insert(word),
+                None => add(&mut self.heat.entry(context).or_default().learned, place),
+            };
+        }
+        is_news
+    }
+
+    /// A pointer that lost the same distance is the likeliest cause, and then an index.
+    fn convict(&mut self, terms: &Terms, guard: Term, distance: Option<u64>) -> Vec<Suspect> {
+        let mut suspects = self.guards.remove(&positive(terms, guard)).unwrap_or_default().suspects;
+        let innocence = |suspect: &Suspect| match distance {
+            Some(distance) if distance == suspect.distance => 0,
+            Some(distance) if distance.is_multiple_of(suspect.distance) => 1,
             _ => 2,
         };
-        let all = guard.merges.iter().flat_map(|(_, losses)| losses);
-        let least = all.map(|&(_, lost)| innocence(lost)).min();
-        for (context, losses) in guard.merges {
-            for (place, _) in losses.into_iter().filter(|&(_, lost)| Some(innocence(lost)) == least)
-            {
-                let learned = &mut self.heat.entry(context).or_default().learned;
-                if !learned.contains(&place) {
-                    learned.push(place);
-                }
-            }
-        }
+        let least = suspects.iter().map(innocence).min();
+        suspects.retain(|suspect| Some(innocence(suspect)) == least);
+        suspects
     }
 }
 

@@ -51,7 +51,12 @@ impl Engine<'_> {
                 Some(_) if turn == Turn::Met || turns >= DYNAMIC_TURNS => true,
                 Some(_) => has_forked && queue.has_converged(),
             };
-            if is_over || turn == Turn::Paused || self.m.steps >= until || self.must_stop() {
+            if is_over
+                || self.merger.has_regrets
+                || turn == Turn::Paused
+                || self.m.steps >= until
+                || self.must_stop()
+            {
                 break;
             }
         }

@@ -35,6 +35,8 @@ pub struct Merger {
     lookout: Lookout,
     /// Whether states are kept apart, and split again, where one formula would cost more.
     selective: bool,
+    /// Set on learning that a merge was a mistake, too late to undo it.
+    pub has_regrets: bool,
     /// The most states that run in step.
     width: usize,
 }
@@ -51,6 +53,7 @@ impl Merger {
             summaries: Summaries::new(skips_forks(Technique::Summaries)),
             lookout: Lookout::default(),
             selective,
+            has_regrets: false,
             width: if config.merge == Merge::Auto { 400 } else { 4000 },
         }
     }

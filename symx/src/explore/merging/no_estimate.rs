@@ -2,7 +2,7 @@
 
 use super::similarity::Loss;
 use crate::expr::{Term, Terms};
-use crate::machine::{Machine, State};
+use crate::machine::{Difference, Machine, State};
 
 pub struct Estimator;
 
@@ -19,13 +19,17 @@ impl Estimator {
         None
     }
 
-    pub fn objects(&mut self, _: u64, _: &[Loss]) -> bool {
+    pub fn objects(&mut self, _: u64, _: &[Difference], _: &[Loss]) -> bool {
         false
     }
 
     pub fn note_merge(&mut self, _: &Terms, _: Term, _: u64, _: &[Loss]) {}
 
     pub fn regrets(&mut self, _: &Terms, _: Term) -> bool {
+        false
+    }
+
+    pub fn charge(&mut self, _: &Terms, _: Term, _: Option<u64>, _: u32) -> bool {
         false
     }
 

@@ -8,6 +8,7 @@ use crate::explore::flow::{Function, Use};
 use crate::explore::task::Task;
 use crate::ir::{Addr, Slot};
 use crate::machine::{Difference, Machine, Place, State, Value};
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
 /// States that differ in more places than this have little to share.
@@ -24,21 +25,30 @@ pub struct Owner {
     pub rsp: u64,
     /// Whether it is waiting for a call to return to `pc`.
     pub is_calling: bool,
+    /// How many calls lead to it.
+    depth: usize,
 }
 
 impl Owner {
     fn of(sites: &mut Sites, m: &mut Machine, state: &State, place: Place) -> Option<Self> {
         let Value::Known(rsp) = state.registers.get(Slot::RSP) else { return None };
-        let call = match place {
-            Place::Register(_) => None,
+        let depth = match place {
+            Place::Register(_) => state.frames.len(),
             Place::Memory(addr, _) if addr.0.abs_diff(rsp) > STACK_REACH => return None,
-            Place::Memory(addr, _) => state.frames.iter().find(|frame| frame.slot < addr),
+            Place::Memory(addr, _) => state.frames.partition_point(|frame| frame.slot >= addr),
         };
+        let call = state.frames.get(depth);
         let (inside, pc, rsp) = match call {
             Some(call) => (sites::call_site(call.returns_to), call.returns_to, call.slot.0 + 8),
             None => (state.pc, state.pc, rsp),
         };
-        Some(Self { function: sites.function(m, inside)?, pc, rsp, is_calling: call.is_some() })
+        Some(Self {
+            function: sites.function(m, inside)?,
+            pc,
+            rsp,
+            is_calling: call.is_some(),
+            depth,
+        })
     }
 
     fn use_of(&self, place: Place) -> Use {
@@ -60,6 +70,8 @@ pub struct Loss {
     pub place: Place,
     pub distance: u64,
     pub owner: Option<Owner>,
+    /// Tells apart the calls that keep their frames at the same addresses at different times.
+    pub scope: u64,
 }
 
 fn is_at_rest(task: &Task) -> bool {
@@ -89,7 +101,7 @@ impl Engine<'_> {
             return false;
         };
         let context = sites::context(&a.state);
-        if self.merger.estimator.objects(context, &losses) {
+        if self.merger.estimator.objects(context, &differences, &losses) {
             return false;
         }
         let guard = C::unite(self, into, other);
@@ -113,7 +125,9 @@ impl Merger {
             let owner = Owner::of(&mut self.sites, m, states[0], place);
             let usage = owner.as_ref().map_or(Use::Live, |owner| owner.use_of(place));
             if let (Use::Live, [Value::Known(a), Value::Known(b)]) = (usage, values) {
-                losses.push(Loss { place, distance: a.abs_diff(b), owner });
+                let calls = &states[0].frames[..owner.as_ref().map_or(0, |owner| owner.depth)];
+                let scope = rustc_hash::FxBuildHasher.hash_one(calls);
+                losses.push(Loss { place, distance: a.abs_diff(b), owner, scope });
             }
             usage != Use::Dead
         });

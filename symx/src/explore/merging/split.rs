@@ -3,6 +3,7 @@
 use crate::explore::engine::Engine;
 use crate::explore::task::Info;
 use crate::expr::{Memo, Node, Term, Terms, Width};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 /// Each bit doubles the states, so a value with more of them, or a larger one, stays a term.
@@ -27,14 +28,46 @@ fn deciding_bits(terms: &Terms, roots: impl Iterator<Item = Term>) -> SmallVec<[
     SmallVec::new()
 }
 
+/// How much of a term is searched for guards that are too many to split on.
+const SEARCHED_NODES: usize = 600;
+/// A length or a jump target forks on each of its values, which is worse than this many addresses.
+const WEIGHT_OF_A_NUMBER: u32 = 4;
+
+/// The truth values in `root`, each with the distance between the constants that it chooses from.
+fn buried_bits(terms: &Terms, root: Term) -> Vec<(Term, Option<u64>)> {
+    let (mut bits, mut seen, mut open) = (Vec::new(), FxHashSet::default(), vec![root]);
+    while let Some(term) = open.pop().filter(|_| seen.len() < SEARCHED_NODES) {
+        match terms.node(term) {
+            _ if !seen.insert(term) => {}
+            _ if terms.width(term) == Width::BOOL => bits.push((term, Some(1))),
+            Node::Ite(bit, a, b) => {
+                bits.push((
+                    bit,
+                    terms.as_const(a).zip(terms.as_const(b)).map(|(a, b)| a.abs_diff(b)),
+                ));
+                open.extend([a, b]);
+            }
+            node => open.extend(node.children()),
+        }
+    }
+    bits
+}
+
 impl Engine<'_> {
     /// Splits on a bit of `term`, which is needed as an address or a number, if that helps.
-    pub fn split_for(&mut self, info: &mut Info, term: Term) -> bool {
+    pub fn split_for(&mut self, info: &mut Info, term: Term, is_address: bool) -> bool {
         if !(self.merging && self.merger.selective) || self.m.terms.width(term) == Width::BOOL {
             return false;
         }
         let bits = deciding_bits(&self.m.terms, [term].into_iter());
-        let Some(&bit) = bits.first() else { return false };
+        let Some(&bit) = bits.first() else {
+            let uses = if is_address { 1 } else { WEIGHT_OF_A_NUMBER };
+            for (bit, distance) in buried_bits(&self.m.terms, term) {
+                self.merger.has_regrets |=
+                    self.merger.estimator.charge(&self.m.terms, bit, distance, uses);
+            }
+            return false;
+        };
         let [set, clear] = [true, false].map(|value| {
             let fixed = self.m.terms.rewrite(term, &mut Memo::default(), &mut |terms, part| {
                 (part == bit).then(|| terms.truth(value)).or(bits.contains(&part).then_some(part))
