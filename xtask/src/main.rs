@@ -3,6 +3,7 @@
 mod bench;
 mod coverage;
 mod demo;
+mod soundness;
 mod z3;
 
 use std::env;
@@ -16,6 +17,8 @@ usage: cargo xtask COMMAND
   test [ARGS]        run every test; ARGS go to `cargo test`
   bench [SECTION..]  measure symx beside its peers; `bench --help` lists sections and options
   coverage           measure the lines that generated tests run, in three published crates
+  soundness [--first SEED] [--count FUNCTIONS] [--turns OPTION_SETS]
+                     compare verdicts on random functions with trying every input
   lint               check formatting, clippy and rustdoc
   gen-tests [ARGS]   run `cargo symx gen-tests ARGS`, by default on examples/roman";
 
@@ -90,6 +93,7 @@ fn dispatch(command: &str, arguments: &[String]) -> Result {
         }
         ("bench", _) => bench::run(arguments),
         ("coverage", []) => coverage::measure(),
+        ("soundness", _) => soundness::run_batches(arguments),
         ("lint", []) => lint(),
         ("gen-tests", _) => gen_tests(arguments),
         ("help" | "--help" | "-h", _) => {
