@@ -100,10 +100,33 @@ pub struct Stats {
     pub z3_queries: u64,
     pub z3_ms: u64,
     pub native_runs: u64,
+    /// Processes that were forked to take part of the search.
+    pub workers: u64,
     pub peak_states: u64,
     pub peak_memory_bytes: u64,
     /// Distinct sequences of `log_hlpc` locations that ran to the end.
     pub high_level_paths: u64,
+}
+
+impl Stats {
+    /// Adds work that was done side by side with this, so times and peaks do not add up.
+    pub(crate) fn absorb(&mut self, part: &Self) {
+        self.wall_ms = self.wall_ms.max(part.wall_ms);
+        self.explore_us = self.explore_us.max(part.explore_us);
+        self.peak_states = self.peak_states.max(part.peak_states);
+        self.peak_memory_bytes = self.peak_memory_bytes.max(part.peak_memory_bytes);
+        self.high_level_paths = self.high_level_paths.max(part.high_level_paths);
+        self.instructions += part.instructions;
+        self.forks += part.forks;
+        self.merges += part.merges;
+        self.paths += part.paths;
+        self.path_multiplicity += part.path_multiplicity;
+        self.queries += part.queries;
+        self.z3_queries += part.z3_queries;
+        self.z3_ms += part.z3_ms;
+        self.native_runs += part.native_runs;
+        self.workers += part.workers;
+    }
 }
 
 /// What one source line cost.
@@ -114,6 +137,30 @@ pub struct HotSpot {
     pub merges: u64,
     pub concretizations: u64,
     pub solver_us: u64,
+}
+
+impl HotSpot {
+    /// Sorts the costliest first. A fork, with the path that it starts, takes some tens of
+    /// microseconds.
+    pub(crate) fn rank(&self) -> std::cmp::Reverse<u64> {
+        std::cmp::Reverse(30 * self.forks + self.solver_us)
+    }
+
+    /// Adds up the costs of each line, and keeps the costliest first.
+    pub(crate) fn absorb_all(all: &mut Vec<Self>, more: Vec<Self>) {
+        for spot in more {
+            match all.iter_mut().find(|known| known.location == spot.location) {
+                Some(known) => {
+                    known.forks += spot.forks;
+                    known.merges += spot.merges;
+                    known.concretizations += spot.concretizations;
+                    known.solver_us += spot.solver_us;
+                }
+                None => all.push(spot),
+            }
+        }
+        all.sort_by_key(Self::rank);
+    }
 }
 
 /// A source line that has code.
@@ -199,7 +246,48 @@ pub struct Outcome {
     /// The costliest lines first.
     pub hot_spots: Vec<HotSpot>,
     pub coverage: Option<Coverage>,
+    /// Equal for shards that divided the input in the same way.
+    pub division: Option<u64>,
     pub stats: Stats,
+}
+
+impl Outcome {
+    /// Adds what a worker found. Its failures are reported apart, and it records no coverage.
+    #[cfg(engine)]
+    pub(crate) fn absorb(&mut self, part: Self) {
+        fn unite<T: Ord>(all: &mut Vec<T>, more: Vec<T>) {
+            all.extend(more);
+            all.sort();
+            all.dedup();
+        }
+        let Self {
+            reasons,
+            assumptions,
+            satisfiable,
+            read_outside,
+            cover_labels,
+            covered,
+            script,
+            hot_spots,
+            stats,
+            failures: _,
+            coverage: _,
+            division: _,
+        } = part;
+        unite(&mut self.reasons, reasons);
+        unite(&mut self.assumptions, assumptions);
+        unite(&mut self.cover_labels, cover_labels);
+        self.satisfiable |= satisfiable;
+        self.read_outside |= read_outside;
+        self.covered.extend(covered);
+        self.covered.sort_by(|a, b| a.0.cmp(&b.0));
+        self.covered.dedup_by(|a, b| a.0 == b.0);
+        if let Some(script) = script {
+            self.script.get_or_insert_default().absorb(script);
+        }
+        HotSpot::absorb_all(&mut self.hot_spots, hot_spots);
+        self.stats.absorb(&stats);
+    }
 }
 
 /// News from a running exploration.

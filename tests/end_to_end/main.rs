@@ -7,5 +7,6 @@ mod docs;
 mod install;
 mod processes;
 mod regressions;
+mod scale;
 mod support;
 mod verdicts;

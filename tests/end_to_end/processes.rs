@@ -11,7 +11,7 @@ use std::time::Duration;
 const TEST: &str = "fails_or_never_ends";
 
 /// The processes, with their parents, that are running in `folder`.
-fn processes(folder: &Folder) -> Vec<(u32, u32)> {
+pub fn processes(folder: &Folder) -> Vec<(u32, u32)> {
     let describe = |entry: fs::DirEntry| {
         let is_here = fs::read_link(entry.path().join("cwd")).ok()? == folder.root();
         let stat = fs::read_to_string(entry.path().join("stat")).ok().filter(|_| is_here)?;
@@ -22,7 +22,7 @@ fn processes(folder: &Folder) -> Vec<(u32, u32)> {
 }
 
 #[track_caller]
-fn wait_until(mut condition: impl FnMut() -> bool) {
+pub fn wait_until(mut condition: impl FnMut() -> bool) {
     let held = (0..6000).any(|_| {
         std::thread::sleep(Duration::from_millis(10));
         condition()
@@ -30,7 +30,7 @@ fn wait_until(mut condition: impl FnMut() -> bool) {
     assert!(held, "gave up waiting");
 }
 
-fn signal(process: u32, signal: i32) {
+pub fn signal(process: u32, signal: i32) {
     // SAFETY: no memory is involved, and the process is one that this test started.
     assert_eq!(unsafe { libc::kill(process as i32, signal) }, 0);
 }

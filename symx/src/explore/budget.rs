@@ -1,35 +1,51 @@
 //! The limits on time, steps and memory.
 
+use super::footprint;
 use crate::config::Config;
 use crate::machine::Machine;
 use crate::outcome::ReasonKind;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 /// How often the process's size is read.
 const MEMORY_PERIOD: Duration = Duration::from_millis(20);
+/// A process that is smaller than this does not ask how much memory the system has left.
+const SMALL: u64 = 64 << 20;
+/// What is left to the system, as a process grows between two measurements.
+const RESERVE: u64 = 96 << 20;
 
 pub struct Budget {
     pub started: Instant,
     pub deadline: Instant,
+    /// How much later the deadline may still be put. The harness's watchdog allows for it.
+    slack: Duration,
     max_steps: Option<u64>,
     max_memory: u64,
+    /// `max_memory`, or less if the system is running out.
+    memory_limit: u64,
     measured: Instant,
+    /// That of all the test's processes.
     memory: u64,
     pub peak_memory: u64,
+    /// The private memory of all the test's processes, and this one's part of that.
+    pool: Option<(&'static AtomicU64, u64)>,
 }
 
 impl Budget {
     pub fn new(config: &Config, started: Instant) -> Self {
         const FOREVER: Duration = Duration::from_secs(1 << 32);
-        let memory = resident_bytes();
+        let (timeout, memory) = (config.timeout.min(FOREVER), footprint::resident().0);
         Self {
             started,
-            deadline: started + config.timeout.min(FOREVER),
+            deadline: started + timeout,
+            slack: timeout.min(timeout / 4 + Duration::from_secs(5)),
             max_steps: config.max_steps,
             max_memory: config.max_memory,
+            memory_limit: config.max_memory,
             measured: started,
             memory,
             peak_memory: memory,
+            pool: None,
         }
     }
 
@@ -38,24 +54,65 @@ impl Budget {
         let now = Instant::now();
         if now - self.measured >= MEMORY_PERIOD {
             self.measure();
+            if self.memory > self.memory_limit {
+                footprint::trim();
+                self.measure();
+            }
         }
         if self.max_steps.is_some_and(|max| steps >= max) {
             Some(ReasonKind::Steps)
         } else if now >= self.deadline {
             Some(ReasonKind::Timeout)
         } else {
-            (self.memory > self.max_memory).then_some(ReasonKind::Memory)
+            (self.memory > self.memory_limit).then_some(ReasonKind::Memory)
         }
     }
 
     pub fn measure(&mut self) {
-        (self.measured, self.memory) = (Instant::now(), resident_bytes());
+        let (all, private) = footprint::resident();
+        let others = self.pool.as_mut().map_or(0, |(pool, ours)| {
+            let before = std::mem::replace(ours, private);
+            pool.fetch_add(private.wrapping_sub(before), Relaxed).saturating_sub(before)
+        });
+        (self.measured, self.memory) = (Instant::now(), all + others);
         self.peak_memory = self.peak_memory.max(self.memory);
+        let headroom = if private < SMALL { u64::MAX } else { footprint::headroom() };
+        self.memory_limit =
+            self.max_memory.min(self.memory.saturating_add(headroom).saturating_sub(RESERVE));
+    }
+
+    /// From now on the limit is on all the processes that use this counter.
+    pub fn share_memory(&mut self, pool: &'static AtomicU64) {
+        self.pool = Some((pool, 0));
+    }
+
+    pub fn stop_sharing_memory(&mut self) {
+        if let Some((pool, ours)) = self.pool.take() {
+            pool.fetch_sub(ours, Relaxed);
+        }
+    }
+
+    /// The process that it was forked from tells a worker when the time is up.
+    pub fn after_fork(&mut self) {
+        self.extend(self.slack);
+        self.pool.iter_mut().for_each(|(_, ours)| *ours = 0);
+        self.measure();
+    }
+
+    pub fn extend(&mut self, time: Duration) {
+        let time = time.min(self.slack);
+        self.slack -= time;
+        self.deadline += time;
     }
 
     /// Whether the search should stop growing its frontier.
     pub fn is_short_of_memory(&self) -> bool {
-        self.memory > self.max_memory / 3 * 2
+        self.memory > self.memory_limit / 3 * 2
+    }
+
+    /// Whether a fork that came to copy every page would still be within the limit.
+    pub fn has_room_for_a_copy(&self) -> bool {
+        self.memory + self.pool.map_or(0, |(_, ours)| ours) < self.memory_limit / 3 * 2
     }
 
     /// The step count at which to pause, after at most `quantum` more.
@@ -74,15 +131,12 @@ impl Budget {
 
     /// The clock by which work is shared out. Under a step budget it counts work, not time.
     pub fn clock(&self, m: &Machine) -> Duration {
-        if !self.is_counted() {
-            return self.started.elapsed();
-        }
+        if self.is_counted() { Self::work(m) } else { self.started.elapsed() }
+    }
+
+    /// Roughly how long the machine's work so far takes, by counting it.
+    pub fn work(m: &Machine) -> Duration {
         let solver = m.solver.stats();
         Duration::from_nanos(10 * m.steps + 2_000 * solver.queries + 1_000_000 * solver.z3_queries)
     }
-}
-
-fn resident_bytes() -> u64 {
-    let sizes = std::fs::read_to_string("/proc/self/statm").unwrap_or_default();
-    sizes.split(' ').nth(1).and_then(|pages| pages.parse::<u64>().ok()).unwrap_or(0) * 4096
 }

@@ -74,7 +74,7 @@ impl Engine<'_> {
         true
     }
 
-    fn report(&mut self, failure: Failure) {
+    pub fn report(&mut self, failure: Failure) {
         let same_place =
             |known: &Failure| (known.kind, &known.location) == (failure.kind, &failure.location);
         if !self.confirmed.failures.iter().any(same_place) {

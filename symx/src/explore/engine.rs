@@ -157,6 +157,7 @@ impl<'a> Engine<'a> {
             script: self.world.script.coverage(),
             hot_spots: if explains { self.findings.hot_spots(&image) } else { Vec::new() },
             coverage: None,
+            division: None,
             stats,
         };
         self.finish_coverage(&mut outcome);

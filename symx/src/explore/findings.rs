@@ -29,6 +29,12 @@ impl Findings {
         }
     }
 
+    /// Forgets all that was found, but not the call stacks.
+    pub fn start_afresh(&mut self) {
+        self.dropped.clear();
+        self.costs.values_mut().for_each(|(_, cost)| *cost = HotSpot::default());
+    }
+
     pub fn is_complete(&self) -> bool {
         self.dropped.is_empty()
     }
@@ -64,22 +70,13 @@ impl Findings {
 
     /// The costliest source lines first.
     pub fn hot_spots(&self, image: &Image) -> Vec<HotSpot> {
-        // A fork, with the path that it starts, takes some tens of microseconds.
-        let rank = |cost: &HotSpot| std::cmp::Reverse(30 * cost.forks + cost.solver_us);
         let mut costs: Vec<_> = self.costs.values().collect();
-        costs.sort_by_key(|(stack, cost)| (rank(cost), Rc::clone(stack)));
-        let mut lines: BTreeMap<String, HotSpot> = BTreeMap::new();
-        for (stack, cost) in costs.into_iter().take(LOCATED_STACKS) {
-            let Some(location) = image.user_location(stack) else { continue };
-            let line =
-                lines.entry(location.clone()).or_insert(HotSpot { location, ..HotSpot::default() });
-            line.forks += cost.forks;
-            line.merges += cost.merges;
-            line.concretizations += cost.concretizations;
-            line.solver_us += cost.solver_us;
-        }
-        let mut lines: Vec<_> = lines.into_values().collect();
-        lines.sort_by_key(rank);
+        costs.sort_by_key(|(stack, cost)| (cost.rank(), Rc::clone(stack)));
+        let located = costs.into_iter().take(LOCATED_STACKS).filter_map(|(stack, cost)| {
+            Some(HotSpot { location: image.user_location(stack)?, ..cost.clone() })
+        });
+        let mut lines = Vec::new();
+        HotSpot::absorb_all(&mut lines, located.collect());
         lines
     }
 }

@@ -46,6 +46,16 @@ impl Frontier {
         self.issued
     }
 
+    pub fn bundles(&self) -> usize {
+        self.waiting.len()
+    }
+
+    /// Asks `keep` about each bundle, oldest first.
+    pub fn retain(&mut self, keep: &mut dyn FnMut() -> bool) {
+        let dropped: Vec<_> = self.waiting.keys().copied().filter(|_| !keep()).collect();
+        dropped.into_iter().for_each(|ticket| drop(self.take(ticket)));
+    }
+
     pub fn holds(&self, ticket: Ticket) -> bool {
         self.waiting.contains_key(&ticket)
     }

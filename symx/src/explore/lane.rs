@@ -20,6 +20,8 @@ const QUANTUM_FORKS: u32 = 256;
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 /// Above this many waiting tasks, the search goes depth-first.
 const CROWDED: usize = 200_000;
+/// A lane's quantum while all of its work is with workers.
+const WORKERS_TURN: Duration = Duration::from_millis(1);
 
 /// How often a merging lane starts again with what it has learned.
 const RESTARTS: u32 = 16;
@@ -42,6 +44,9 @@ pub struct Lane {
     /// The task with which a merging lane began, and the paths that had ended by then.
     origin: Option<(Box<Task>, u64, f64)>,
     restarts: u32,
+    /// How many parts of it workers have, and how many states they have left unexplored.
+    pub loans: usize,
+    pub left_by_workers: usize,
     style: Style,
     frontier: Frontier,
     /// Empty between steps.
@@ -63,6 +68,8 @@ impl Lane {
             ends: (0, 0),
             origin: None,
             restarts: 0,
+            loans: 0,
+            left_by_workers: 0,
             style,
             frontier: Frontier::new(config.search, config.seed),
             batch: Batch::default(),
@@ -75,10 +82,9 @@ impl Lane {
 
     /// A lane of another style with the same work left, if that is a single task.
     pub fn copy_of_trunk(&self, engine: &Engine, style: Style) -> Option<Self> {
-        let only = self
-            .tasks()
-            .next()
-            .filter(|task| self.waiting() == 1 && task.info.pending.is_none())?;
+        let only = self.tasks().next().filter(|task| {
+            self.waiting() == 1 && self.is_all_here() && task.info.pending.is_none()
+        })?;
         let mut copy = Self::new(engine.config, style);
         (copy.paths, copy.multiplicity) = (self.paths, self.multiplicity);
         copy.add(engine, Box::new(only.clone()));
@@ -95,7 +101,25 @@ impl Lane {
     }
 
     pub fn is_done(&self) -> bool {
-        self.frontier.is_empty() && self.put_off.is_empty()
+        self.waiting() == 0 && self.is_all_here()
+    }
+
+    fn is_all_here(&self) -> bool {
+        self.loans == 0 && self.left_by_workers == 0
+    }
+
+    pub fn can_be_halved(&self) -> bool {
+        self.frontier.bundles() + self.put_off.len() > 1
+    }
+
+    /// Keeps the bundles whose positions `keep` accepts.
+    pub fn retain(&mut self, keep: &mut dyn FnMut(usize) -> bool) {
+        // Starting again would take back what the other process has.
+        self.origin = None;
+        let mut positions = 0..;
+        let mut next = || positions.next().is_some_and(&mut *keep);
+        self.frontier.retain(&mut next);
+        self.put_off.retain(|_, _| next());
     }
 
     pub fn waiting(&self) -> usize {
@@ -136,6 +160,10 @@ impl Lane {
     /// Does one quantum of work. With `has_rival`, no query is given all of the time that is left.
     pub fn step(&mut self, engine: &mut Engine, has_rival: bool) {
         let began = engine.budget.clock(&engine.m);
+        if self.waiting() == 0 {
+            std::thread::sleep(WORKERS_TURN);
+            return self.spent[0] += engine.budget.clock(&engine.m) - began;
+        }
         (engine.stats.paths, engine.stats.path_multiplicity) = (self.paths, self.multiplicity);
         if self.spent().is_zero() && self.waiting() == 1 && !matches!(self.style, Style::Plain) {
             let first = self.tasks().next().map(|task| Box::new(task.clone()));
@@ -278,8 +306,12 @@ impl Lane {
 
     /// Records what is left undone, now that the budget of this kind is spent.
     pub fn abandon(&self, engine: &mut Engine, kind: ReasonKind) {
-        let detail = format!("{} states were left unexplored", self.waiting());
-        engine.findings.dropped(kind, detail, Rc::default());
+        let left = self.waiting() + self.left_by_workers + self.loans;
+        engine.findings.dropped(kind, format!("{left} states were left unexplored"), Rc::default());
+        self.explain_put_off(engine);
+    }
+
+    pub fn explain_put_off(&self, engine: &mut Engine) {
         let mut sites = rustc_hash::FxHashSet::default();
         for task in self.put_off.values().filter(|task| sites.insert(task.info.context)) {
             match task.info.pending.as_ref().and_then(|pending| pending.concretized.clone()) {

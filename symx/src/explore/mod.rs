@@ -6,11 +6,13 @@
 mod advance;
 mod batch;
 mod budget;
+mod collect;
 mod confirm;
 mod coverage;
 mod encore;
 mod engine;
 mod findings;
+mod footprint;
 mod fork;
 mod frontier;
 mod guess;
@@ -21,7 +23,9 @@ mod portfolio;
 mod schedule;
 mod search;
 mod setup;
+mod shard;
 mod task;
+mod workers;
 
 use crate::config::Config;
 use crate::image::Image;
@@ -43,8 +47,16 @@ pub fn run(
     if test.has_setup() {
         engine.set_up();
     }
-    schedule::explore(&mut engine);
-    Ok(engine.into_outcome())
+    let (tasks, division) = match config.shard.filter(|shard| shard.count > 1) {
+        Some(shard) => {
+            let (tasks, division) = engine.divide(shard);
+            (tasks, Some(division))
+        }
+        None => (vec![engine.root.clone()], None),
+    };
+    let mut crew = workers::Crew::new();
+    schedule::explore(&mut engine, &mut crew, tasks);
+    Ok(Outcome { division, ..crew.conclude(engine) })
 }
 
 /// Runs `case(argument)` in the machine, whose checks see what a native run does not.

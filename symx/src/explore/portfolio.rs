@@ -33,18 +33,35 @@ pub struct Portfolio {
     trunk: Option<Lane>,
     /// How much more time than its share the second lane has had, in seconds.
     debt: f64,
+    /// Its share as last estimated, which stands while either lane's work is all with workers.
+    share: f64,
+    /// Whether there is, or will be, a second lane.
+    is_race: bool,
+}
+
+/// The work that a new worker would get.
+#[derive(Clone, Copy)]
+pub struct Offer {
+    pub lane: usize,
+    /// All of the lane, or else half.
+    pub is_whole: bool,
 }
 
 impl Portfolio {
-    pub fn new(engine: &Engine, root: Task) -> Self {
+    pub fn new(engine: &Engine, tasks: &[Task]) -> Self {
         let style = match engine.config.merge {
             Merge::Auto | Merge::Off => Style::Plain,
             Merge::Static | Merge::Always => Style::InStep,
             Merge::Dynamic => Style::Dynamic(Box::default()),
         };
-        let mut lane = Lane::new(engine.config, style);
-        lane.add(engine, Box::new(root));
-        Self { lanes: vec![lane], trunk: None, debt: 0.0 }
+        let lane = |style| {
+            let mut lane = Lane::new(engine.config, style);
+            tasks.iter().for_each(|task| lane.add(engine, Box::new(task.clone())));
+            lane
+        };
+        let is_race = engine.config.merge == Merge::Auto;
+        let trunk = (is_race && tasks.len() > 1).then(|| lane(Style::InStep));
+        Self { lanes: vec![lane(style)], trunk, debt: 0.0, share: TRIAL_SHARE, is_race }
     }
 
     pub fn is_done(&self) -> bool {
@@ -69,18 +86,22 @@ impl Portfolio {
     pub fn step(&mut self, engine: &mut Engine) {
         let [plain, merging] = &mut self.lanes[..] else {
             self.prepare_rival(engine);
-            let has_rival = engine.config.merge == Merge::Auto;
-            return self.lanes[0].step(engine, has_rival);
+            return self.lanes[0].step(engine, self.is_race);
         };
-        // The states of an interpreter soon part for good, however many merge within one instruction.
-        let share = if engine.script_paths.is_empty() { share(plain, merging) } else { IDLE_SHARE };
+        if plain.waiting() > 0 && merging.waiting() > 0 {
+            // The states of an interpreter soon part for good, however many merge within one instruction.
+            self.share =
+                if engine.script_paths.is_empty() { share(plain, merging) } else { IDLE_SHARE };
+        }
+        let share = self.share;
         // A long query cannot be interrupted, so it waits until its lane has saved up for it.
         let costs = [
             plain.next_cost().as_secs_f64() * share,
             merging.next_cost().as_secs_f64() * (1.0 - share),
         ];
         let mut query_time = None;
-        let (lane, rate) = if self.debt + costs[1] / 2.0 < costs[0] / 2.0 {
+        let is_due = self.debt + costs[1] / 2.0 < costs[0] / 2.0;
+        let (lane, rate) = if share == 1.0 || share > 0.0 && is_due {
             if share < FAVOURED_SHARE && !engine.budget.is_counted() {
                 query_time =
                     Some(LEAST_QUERY.max(plain.spent().mul_f64(share)) + merging.next_cost());
@@ -98,9 +119,43 @@ impl Portfolio {
         self.debt += (lane.spent() - before).as_secs_f64() * rate;
     }
 
+    fn favoured(&self) -> usize {
+        usize::from(self.lanes.len() > 1 && self.share > 0.5)
+    }
+
+    pub fn is_waiting_for_workers(&self) -> bool {
+        self.lanes[self.favoured()].waiting() == 0
+    }
+
+    /// Half of the favoured lane or, if that cannot be divided, all of the other.
+    pub fn offer(&self) -> Option<Offer> {
+        let (lane, other) = (self.favoured(), 1 - self.favoured());
+        if self.lanes[lane].can_be_halved() {
+            return Some(Offer { lane, is_whole: false });
+        }
+        let has_work = self.lanes.get(other)?.waiting() > 0;
+        has_work.then_some(Offer { lane: other, is_whole: true })
+    }
+
+    /// Drops what a fork of this process has taken.
+    pub fn give(&mut self, Offer { lane, is_whole }: Offer) {
+        self.lanes[lane].retain(&mut |position| !is_whole && position % 2 == 1);
+        if is_whole {
+            (self.share, self.debt) = (if lane == 0 { 1.0 } else { 0.0 }, 0.0);
+        }
+    }
+
+    /// In the fork, drops all else.
+    pub fn take(&mut self, Offer { lane, is_whole }: Offer) {
+        let mut lane = self.lanes.swap_remove(lane);
+        lane.retain(&mut |position| is_whole || position % 2 == 0);
+        (lane.paths, lane.multiplicity, lane.loans, lane.left_by_workers) = (0, 0.0, 0, 0);
+        (self.lanes, self.trunk, self.is_race) = (vec![lane], None, false);
+    }
+
     fn prepare_rival(&mut self, engine: &Engine) {
         let plain = &self.lanes[0];
-        if engine.config.merge != Merge::Auto {
+        if !self.is_race {
             return;
         }
         if let Some(trunk) = plain.copy_of_trunk(engine, Style::InStep) {

@@ -1,38 +1,49 @@
 //! The top loop of an exploration.
 
+use super::collect::Collector;
 use super::engine::Engine;
 use super::portfolio::Portfolio;
-use crate::outcome::Event;
+use super::task::Task;
+use super::workers::Crew;
 use std::time::{Duration, Instant};
 
 const PROGRESS_PERIOD: Duration = Duration::from_millis(250);
 
-pub fn explore(engine: &mut Engine) {
-    let mut portfolio = Portfolio::new(engine, engine.root.clone());
+/// Explores all that follows from `tasks`.
+pub fn explore(engine: &mut Engine, crew: &mut Crew, tasks: Vec<Task>) {
+    let mut portfolio = Portfolio::new(engine, &tasks);
+    let mut collector = Collector::new(engine.config);
     let mut reported = Instant::now();
     while !portfolio.is_done() {
         engine.exchange();
-        if engine.has_enough_failures() {
+        crew.attend(engine, &mut portfolio);
+        if engine.has_enough_failures() || portfolio.is_done() {
             break;
         }
-        if let Some(kind) = engine.budget.spent(engine.m.steps) {
-            portfolio.leader().abandon(engine, kind);
+        if let Some(kind) = crew.spent(engine) {
+            crew.abandon(engine, &mut portfolio, kind);
             break;
         }
         if !engine.speculate() {
             portfolio.step(engine);
         }
-        let leader = portfolio.leader();
-        (engine.stats.paths, engine.stats.path_multiplicity) = (leader.paths, leader.multiplicity);
+        collector.collect_if_due(engine, portfolio.tasks().chain(&tasks), portfolio.waiting());
+        count_paths(engine, &portfolio);
         engine.stats.peak_states = engine.stats.peak_states.max(portfolio.waiting() as u64);
         if std::mem::take(&mut engine.confirmed.restart) {
-            return explore(engine);
+            return explore(engine, crew, tasks);
         }
         if reported.elapsed() >= PROGRESS_PERIOD {
             reported = Instant::now();
-            let stats = engine.current_stats();
-            (engine.sink)(Event::Progress(stats));
+            crew.report_progress(engine);
         }
     }
+    count_paths(engine, &portfolio);
+    crew.note_end(&portfolio);
     std::mem::forget(portfolio);
+}
+
+fn count_paths(engine: &mut Engine, portfolio: &Portfolio) {
+    let leader = portfolio.leader();
+    (engine.stats.paths, engine.stats.path_multiplicity) = (leader.paths, leader.multiplicity);
 }

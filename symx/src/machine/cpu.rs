@@ -23,12 +23,15 @@ fn index(slot: Slot) -> usize {
 
 impl Cpu {
     pub fn new() -> Box<Self> {
-        Box::new(Self {
-            numbers: [0; Slot::LIMIT],
-            terms: [None; Slot::LIMIT],
-            context: Context::default(),
-            tlb: Tlb::default(),
-        })
+        // SAFETY: all zeros is valid for every field, and the layout is that of a `Box<Self>`.
+        let mut cpu = unsafe {
+            let layout = std::alloc::Layout::new::<Self>();
+            let memory = std::ptr::NonNull::new(std::alloc::alloc_zeroed(layout));
+            let memory = memory.unwrap_or_else(|| std::alloc::handle_alloc_error(layout));
+            Box::from_raw(memory.cast::<Self>().as_ptr())
+        };
+        cpu.tlb.prepare();
+        cpu
     }
 
     #[inline(always)]

@@ -140,6 +140,16 @@ impl Machine {
         }
     }
 
+    /// Frees every term but those of `roots` and the machine's own. No state may be running.
+    pub fn collect(&mut self, mut roots: Vec<Term>) {
+        self.enter(State::default());
+        self.cpu.terms.fill(None);
+        self.accepted_address = None;
+        roots.extend(self.roots());
+        self.terms.collect(roots);
+        self.solver.forget();
+    }
+
     fn save(&mut self) {
         self.drop_dead_frames();
         self.state.registers = self.cpu.registers();

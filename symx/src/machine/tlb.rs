@@ -6,13 +6,16 @@
 
 use super::page::Page;
 
-pub const ENTRIES: usize = 1024;
+/// Only the entries that are used take memory or time.
+pub const ENTRIES: usize = 1 << 14;
+/// With more entries in use than this, a fork starts afresh, so that the next forks are cheap.
+const FEW: usize = 128;
 
 /// No address has this page number.
 const EMPTY: u64 = u64::MAX;
 
 #[derive(Clone, Copy)]
-#[repr(C, align(32))]
+#[repr(C)]
 pub struct Entry {
     /// The page number, if the page may be read.
     pub readable: u64,
@@ -25,21 +28,23 @@ pub struct Entry {
 const VACANT: Entry =
     Entry { readable: EMPTY, writable: EMPTY, page: std::ptr::null_mut(), listed: false };
 
+/// All zeros is an empty one, once [`Tlb::prepare`] has run.
 #[repr(C)]
 pub struct Tlb {
     /// Indexed by the page number modulo [`ENTRIES`].
     pub entries: [Entry; ENTRIES],
     /// The entries in use, so that forgetting costs no more than filling did.
-    used: Vec<u16>,
-}
-
-impl Default for Tlb {
-    fn default() -> Self {
-        Self { entries: [VACANT; ENTRIES], used: Vec::new() }
-    }
+    used: [u16; ENTRIES],
+    used_len: usize,
 }
 
 impl Tlb {
+    /// A zeroed entry claims to be page 0. That is looked for in the first entry and, by an access
+    /// that wraps round the address space, in the last.
+    pub fn prepare(&mut self) {
+        (self.entries[0], self.entries[ENTRIES - 1]) = (VACANT, VACANT);
+    }
+
     #[inline(always)]
     pub fn readable(&self, number: u64) -> Option<&Page> {
         let entry = &self.entries[number as usize % ENTRIES];
@@ -65,7 +70,8 @@ impl Tlb {
     fn remember(&mut self, readable: u64, writable: u64, page: *mut Page) {
         let index = readable as usize % ENTRIES;
         if !self.entries[index].listed {
-            self.used.push(index as u16);
+            self.used[self.used_len] = index as u16;
+            self.used_len += 1;
         }
         self.entries[index] = Entry { readable, writable, page, listed: true };
     }
@@ -76,17 +82,16 @@ impl Tlb {
     }
 
     pub fn forget_writable(&mut self) {
-        // Starting afresh keeps forks cheap after a stretch that touched much memory.
-        if self.used.len() > ENTRIES / 8 {
+        if self.used_len > FEW {
             return self.forget_all();
         }
-        for &index in &self.used {
+        for &index in &self.used[..self.used_len] {
             self.entries[usize::from(index)].writable = EMPTY;
         }
     }
 
     pub fn forget_all(&mut self) {
-        for index in self.used.drain(..) {
+        for &index in &self.used[..std::mem::take(&mut self.used_len)] {
             self.entries[usize::from(index)] = VACANT;
         }
     }

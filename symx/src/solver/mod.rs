@@ -107,12 +107,15 @@ impl Solver {
 
     /// While `alarm` is nonzero, Z3 is interrupted and its queries are left unanswered.
     pub fn set_alarm(&mut self, alarm: &'static std::sync::atomic::AtomicU64) {
-        self.smt.alarm = Some(alarm);
+        if !self.smt.alarms.iter().any(|&known| std::ptr::eq(known, alarm)) {
+            self.smt.alarms.push(alarm);
+        }
     }
 
-    /// Starts the counters again, so that a worker reports only its own work.
+    /// Starts the counters again, so that a worker reports only its own work, and drops the alarms.
     pub fn after_fork(&mut self) {
         self.stats = SolverStats::default();
+        self.smt.alarms.clear();
     }
 
     /// Drops everything that is remembered about terms. It must follow [`Terms::collect`].

@@ -121,7 +121,7 @@ fn supervise(
     // runner's group, where the terminal's signals reach it.
     #[cfg(target_os = "linux")]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
-    let mut family = Family { guest: command.spawn()?, status: None };
+    let mut family = Family { guest: spawn(&mut command)?, status: None };
     drop(command);
 
     let (sender, lines) = mpsc::sync_channel(256);
@@ -171,6 +171,23 @@ fn supervise(
     family.stop()?;
     let end = if passed { End::Answered(Answer::Passed) } else { end };
     Ok(Finished { end, started, output: String::from_utf8_lossy(&output).into_owned() })
+}
+
+/// Starts the guest at the same addresses each time, where the system allows that. Addresses get into
+/// terms and hashes, and so into the order of a search that has to repeat.
+fn spawn(command: &mut Command) -> io::Result<Child> {
+    #[cfg(target_os = "linux")]
+    // SAFETY: these calls change only what this thread's children inherit.
+    unsafe {
+        const QUERY: libc::c_ulong = 0xffff_ffff;
+        if let Ok(usual) = libc::c_ulong::try_from(libc::personality(QUERY)) {
+            libc::personality(usual | libc::ADDR_NO_RANDOMIZE as libc::c_ulong);
+            let child = command.spawn();
+            libc::personality(usual);
+            return child;
+        }
+    }
+    command.spawn()
 }
 
 fn read_lines(pipe: impl Read, sender: &SyncSender<Line>) -> Option<()> {

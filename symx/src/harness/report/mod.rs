@@ -177,6 +177,9 @@ impl Report {
         self.hot_spots = outcome.hot_spots;
         self.coverage = outcome.coverage;
         self.stats = outcome.stats;
+        if let (Some(fingerprint), Some(division)) = (&mut self.fingerprint, outcome.division) {
+            *fingerprint += &format!("-{division:016x}");
+        }
     }
 
     /// Records that some inputs were not covered.

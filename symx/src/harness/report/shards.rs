@@ -1,7 +1,7 @@
 //! Joins the reports of one test's shards.
 
 use super::Report;
-use crate::outcome::{Coverage, ReasonKind, Stats};
+use crate::outcome::{Coverage, HotSpot, ReasonKind};
 use std::collections::BTreeMap;
 
 /// One report for each test. It is `proved` only if every shard is there and left nothing out.
@@ -37,7 +37,7 @@ fn gap(parts: &[Report]) -> Option<String> {
     let (Some(count), true) =
         (first.0, first.1.is_some() && parts.iter().all(|part| run(part) == first))
     else {
-        return Some("the shards come from different binaries, options or shard counts".into());
+        return Some("the shards come from different binaries, options or shard counts, or divided the input differently".into());
     };
     let is_there =
         |index| parts.iter().any(|part| part.shard.is_some_and(|shard| shard.index == index));
@@ -70,21 +70,11 @@ fn add(mut whole: Report, part: Report) -> Report {
     if let Some(script) = part.script {
         whole.script.get_or_insert_default().absorb(script);
     }
-    for spot in part.hot_spots {
-        match whole.hot_spots.iter_mut().find(|known| known.location == spot.location) {
-            Some(known) => {
-                known.forks += spot.forks;
-                known.merges += spot.merges;
-                known.concretizations += spot.concretizations;
-                known.solver_us += spot.solver_us;
-            }
-            None => whole.hot_spots.push(spot),
-        }
-    }
+    HotSpot::absorb_all(&mut whole.hot_spots, part.hot_spots);
     if let Some(coverage) = part.coverage {
         add_coverage(whole.coverage.get_or_insert_default(), coverage);
     }
-    add_stats(&mut whole.stats, &part.stats);
+    whole.stats.absorb(&part.stats);
     whole
 }
 
@@ -103,22 +93,4 @@ fn add_coverage(whole: &mut Coverage, part: Coverage) {
     if whole.steps.is_empty() {
         whole.steps = part.steps;
     }
-}
-
-/// Shards run side by side, so times and peaks do not add up.
-fn add_stats(whole: &mut Stats, part: &Stats) {
-    whole.wall_ms = whole.wall_ms.max(part.wall_ms);
-    whole.explore_us = whole.explore_us.max(part.explore_us);
-    whole.peak_states = whole.peak_states.max(part.peak_states);
-    whole.peak_memory_bytes = whole.peak_memory_bytes.max(part.peak_memory_bytes);
-    whole.high_level_paths = whole.high_level_paths.max(part.high_level_paths);
-    whole.instructions += part.instructions;
-    whole.forks += part.forks;
-    whole.merges += part.merges;
-    whole.paths += part.paths;
-    whole.path_multiplicity += part.path_multiplicity;
-    whole.queries += part.queries;
-    whole.z3_queries += part.z3_queries;
-    whole.z3_ms += part.z3_ms;
-    whole.native_runs += part.native_runs;
 }

@@ -45,13 +45,6 @@ pub struct Context {
     pub next: Addr,
 }
 
-impl Default for Context {
-    fn default() -> Self {
-        // SAFETY: it holds only numbers and raw pointers.
-        unsafe { std::mem::zeroed() }
-    }
-}
-
 /// The displacement from [`NUMBERS`] of a byte of the [`Cpu`].
 pub const fn in_cpu(offset: usize) -> i32 {
     (offset - offset_of!(Cpu, numbers)) as i32 - BIAS

@@ -207,6 +207,7 @@ impl Translator<'_> {
     fn locate(&mut self, base: Src, disp: i32, w: Width, permission: usize) {
         const ENTRIES: usize = offset_of!(Cpu, tlb) + offset_of!(Tlb, entries);
         const ENTRY_BITS: u32 = size_of::<tlb::Entry>().ilog2();
+        const { assert!(size_of::<tlb::Entry>().is_power_of_two()) };
         const { assert!(PAGE == 256, "the offset is taken as the address's low byte") };
         let field = |offset| indexed(NUMBERS, RDX, abi::in_cpu(ENTRIES + offset));
         if base == Src::Slot(Slot::RSP) {

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 const PERIOD: Duration = Duration::from_millis(3);
 
-/// The answer of `query`, unless `alarm` is nonzero before it has one.
-pub fn unless<T>(alarm: Option<&AtomicU64>, query: impl FnOnce() -> Option<T>) -> Option<T> {
-    let Some(alarm) = alarm else { return query() };
-    let rings = || alarm.load(Ordering::Relaxed) != 0;
-    if rings() {
+/// The answer of `query`, unless an alarm is nonzero before it has one.
+pub fn unless<T>(alarms: &[&AtomicU64], query: impl FnOnce() -> Option<T>) -> Option<T> {
+    let rings = || alarms.iter().any(|alarm| alarm.load(Ordering::Relaxed) != 0);
+    if alarms.is_empty() {
+        return query();
+    } else if rings() {
         return None;
     }
     let context = z3::Context::thread_local();

@@ -47,20 +47,20 @@ impl Mode {
 pub struct Smt {
     incremental: Option<(Solver, u32)>,
     pub deadline: Instant,
-    pub alarm: Option<&'static AtomicU64>,
+    pub alarms: Vec<&'static AtomicU64>,
     dump: Option<PathBuf>,
     dumped: u64,
 }
 
 impl Smt {
     pub fn new(deadline: Instant, dump: Option<PathBuf>) -> Self {
-        Self { incremental: None, deadline, alarm: None, dump, dumped: 0 }
+        Self { incremental: None, deadline, alarms: Vec::new(), dump, dumped: 0 }
     }
 
-    /// Whether the deadline has passed, or the alarm rings.
+    /// Whether the deadline has passed, or an alarm rings.
     pub fn must_stop(&self) -> bool {
         let rings = |alarm: &AtomicU64| alarm.load(Ordering::Relaxed) != 0;
-        self.alarm.is_some_and(rings) || Instant::now() >= self.deadline
+        self.alarms.iter().copied().any(rings) || Instant::now() >= self.deadline
     }
 
     /// Drops what Z3 has learned.
@@ -90,7 +90,7 @@ impl Smt {
                 self.incremental = verdict.is_some().then_some((solver, age + 1));
                 verdict
             }
-            _ => alarm::unless(self.alarm, || {
+            _ => alarm::unless(&self.alarms.clone(), || {
                 let solver = mode.limit(fresh(&query), left);
                 self.pose(&solver, problem, &query.assertions);
                 read(&solver, &query)
@@ -114,7 +114,7 @@ impl Smt {
             return Some(Verdict::Unsat);
         }
         let (assertions, inputs) = integer::translate(system, problem.inputs.len());
-        alarm::unless(self.alarm, || {
+        alarm::unless(&self.alarms.clone(), || {
             let solver =
                 mode.limit(Tactic::new("simplify").and_then(&Tactic::new("smt")).solver(), left);
             self.pose(&solver, problem, &assertions);
