@@ -8,6 +8,7 @@ use crate::ir::{Exit, Flag, Mark, Native, Op, Slot, Src};
 pub type FlagSet = u16;
 
 pub const ALL_FLAGS: FlagSet = 0x1ff;
+const GENERAL_REGISTERS: u64 = 0xffff;
 const FIRST_FLAG: usize = Slot::flag(Flag::Overflow).index();
 
 /// The slots whose values may still be read.
@@ -78,6 +79,9 @@ pub fn tighten(
     let mut live = Live::at_exit(exit, flags_after);
     let mut needed = vec![false; ops.len()];
     for (op, needed) in ops.iter().zip(&mut needed).rev() {
+        // Merging stops states in the middle of a block, to go on in the block that starts there.
+        // That one reads the registers which this one has replaced by the constants that they hold.
+        live.0[0] |= GENERAL_REGISTERS;
         *needed = live.step_back(op, native);
     }
 

@@ -46,6 +46,13 @@ fn idioms_do_not_read_the_old_value() {
 }
 
 #[test]
+fn a_register_is_right_between_any_two_instructions() {
+    // xor edi, edi; add rdi, 8
+    let ops = ops(&[0x31, 0xff, 0x48, 0x83, 0xc7, 8]);
+    assert_eq!(ops[0], Op::Move { w: Width::W64, dst: Slot::RDI, a: Src::Imm(0) });
+}
+
+#[test]
 fn a_comparison_and_its_branch_are_one_operation() {
     // cmp rax, rcx; jl +1; ret; ret
     let block = lifted(&[0x48, 0x39, 0xc8, 0x7c, 1, RET, RET]);
