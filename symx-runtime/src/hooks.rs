@@ -35,8 +35,6 @@ pub enum Fault {
 pub enum Hint {
     /// The test's `setup!`s have run.
     SetUp,
-    /// Asks whether the engine is running this code.
-    IsExploring,
     /// Takes a file, a program counter and a line.
     Declare,
     /// Takes a function's name.
@@ -53,9 +51,8 @@ pub enum Hint {
 
 impl Hint {
     /// Each hint, at the index of its number.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 7] = [
         Self::SetUp,
-        Self::IsExploring,
         Self::Declare,
         Self::NeutralizeHash,
         Self::RoundUp,

@@ -74,10 +74,7 @@ thread_local! {
 /// Always, with `file:line: message`.
 #[track_caller]
 pub fn fail(file: &str, line: u32, message: impl Display) -> ! {
-    // Only what the engine runs is hinted, and it has no use for the location.
-    if hint(Hint::IsExploring, &[], 0, 0) == 0 {
-        BLAMED.set(Some((file.to_owned(), line)));
-    }
+    BLAMED.set(Some((file.to_owned(), line)));
     panic!("{file}:{line}: {message}")
 }
 

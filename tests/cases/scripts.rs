@@ -78,6 +78,31 @@ fn a_plain_search_is_lost_in_the_fork_bomb(input: [u8; 40]) {
     run(BEHIND_A_FORK_BOMB, &input);
 }
 
+//= failed "script.ops:2" "script.ops:4" SYMX_DISABLE=fuzzing
+#[symbolic_test(max_failures = 2)]
+fn errors_on_two_lines_are_two_failures(input: [u8; 2]) {
+    run(&[Unless(0, 1, 2), Raise, Unless(1, 2, 4), Raise, Halt], &input);
+}
+
+unsafe extern "C" {
+    fn wcslen(text: *const i32) -> usize;
+    fn wcscmp(a: *const i32, b: *const i32) -> i32;
+    fn wcsrchr(text: *const i32, wanted: i32) -> *const i32;
+}
+
+/// CPython keeps its settings in such strings.
+#[symbolic_test]
+fn wide_strings_are_read_only_up_to_their_end(a: i32, b: i32) {
+    symx::assume(a != 0 && b != 0);
+    let (pair, single) = (Box::new([a, b, 0]), Box::new([b, 0]));
+    // SAFETY: both strings end in a zero.
+    unsafe {
+        assert_eq!(wcslen(pair.as_ptr()), 2);
+        assert_eq!(wcscmp(pair.as_ptr(), single.as_ptr()).cmp(&0), pair[..].cmp(&single[..]));
+        assert_eq!(wcsrchr(pair.as_ptr(), b), &raw const pair[1]);
+    }
+}
+
 unsafe extern "C" {
     safe fn symx_log_hlpc(pc: u64, opcode: u32);
 }

@@ -23,8 +23,8 @@ const REPLAY_QUANTUM: u64 = 1 << 22;
 pub struct Confirmed {
     pub failures: Vec<Failure>,
     pub encore: super::encore::Encore,
-    /// The call stacks at which a fault has led to one of them.
-    stacks: FxHashSet<Vec<Addr>>,
+    /// The call stacks and script locations at which a fault has led to one of them.
+    stacks: FxHashSet<(Vec<Addr>, Option<u64>)>,
     /// Set when the search has to start again, with every concretization constrained.
     pub restart: bool,
 }
@@ -39,7 +39,9 @@ impl Engine<'_> {
     /// Reports the running state's fault if it reproduces. The state is lost.
     pub fn confirm(&mut self, info: &Info, fault: &Fault) {
         let stack = self.m.backtrace();
-        if self.confirmed.stacks.contains(&stack) {
+        // An interpreter raises all of a script's errors from one call stack.
+        let place = (stack.clone(), info.local.script.location.as_ref().map(|it| it.pc));
+        if self.confirmed.stacks.contains(&place) {
             return;
         }
         let (m, inputs) = (&mut self.m, &info.local.inputs);
@@ -50,7 +52,7 @@ impl Engine<'_> {
         let in_engine = needs_engine(fault.kind);
         if self.try_input(&small, in_engine) || found != small && self.try_input(&found, in_engine)
         {
-            self.confirmed.stacks.insert(stack);
+            self.confirmed.stacks.insert(place);
         } else if self.ffi == Ffi::Unconstrained {
             (self.ffi, self.confirmed.restart) = (Ffi::Concretize, true);
         } else {

@@ -8,7 +8,7 @@ use super::engine::Engine;
 use super::findings::Findings;
 use super::lane::{Lane, Style};
 use super::task::Info;
-use crate::config::{Config, Search, Technique};
+use crate::config::Technique;
 use crate::expr::{BinOp, Node, Support, Term, Terms, Var};
 use crate::image::Tape;
 use crate::ir::{Addr, Exit, Slot};
@@ -84,7 +84,7 @@ impl Engine<'_> {
         }
     }
 
-    /// Gives the second search a quantum, if it has had less than half of the time. No task may be
+    /// Gives the second search a quantum, if it has had at most three quarters of the time. No task may be
     /// running.
     pub fn speculate(&mut self) -> bool {
         if let Some(tape) = self.guess.suspect.take()
@@ -94,7 +94,7 @@ impl Engine<'_> {
             self.guess.search = self.start_speculation(tape);
         }
         let now = self.budget.clock(&self.m);
-        let Some(mut search) = self.guess.search.take_if(|it| 2 * it.spent <= now - it.began)
+        let Some(mut search) = self.guess.search.take_if(|it| 4 * it.spent <= 3 * (now - it.began))
         else {
             return false;
         };
@@ -106,7 +106,7 @@ impl Engine<'_> {
 
     fn start_speculation(&mut self, tape: Tape) -> Option<Box<Speculation>> {
         let mut search = Box::new(Speculation {
-            lane: Lane::new(&Config { search: Search::Cupa, ..self.config.clone() }, Style::Plain),
+            lane: Lane::new(self.config, Style::Plain),
             findings: Findings::default(),
             script: crate::world::Graph::default(),
             began: self.budget.clock(&self.m),

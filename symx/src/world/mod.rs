@@ -14,6 +14,7 @@ mod registry;
 mod script;
 mod strings;
 mod system;
+mod wide;
 
 pub use inputs::Inputs;
 pub use registry::TEST_RETURN;
@@ -88,6 +89,7 @@ impl World {
         allocator::register(&mut registry);
         memory::register(&mut registry);
         strings::register(&mut registry);
+        wide::register(&mut registry);
         panic::register(&mut registry);
         print::register(&mut registry);
         system::register(&mut registry);

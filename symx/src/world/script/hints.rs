@@ -82,7 +82,6 @@ pub(super) fn take(call: &mut Call) -> Result<(), Stop> {
             call.local.script.is_set_up = true;
             return Err(Stop::Paused);
         }
-        Hint::IsExploring => return call.finish(1),
         Hint::Declare => {
             let (file, pc, line) = (text(call)?, call.number(3)?, call.number(4)?);
             call.world.script.declare(pc, &file, line as u32);
