@@ -25,7 +25,15 @@ mod support;
 
 // One line for each topic, in alphabetical order.
 mod basics;
+mod files;
+mod foreign;
+mod hashing;
+mod memory_errors;
+mod printing;
 mod scripts;
+mod system;
+mod threads;
+mod unwinding;
 
 fn main() -> std::process::ExitCode {
     support::main()

@@ -103,7 +103,8 @@ impl Engine<'_> {
             image.region(**addr).is_some_and(|r| r.object != crate::image::Object::Main)
         };
         let outermost = stack.iter().take_while(is_library).last().or(stack.first());
-        let name = outermost.and_then(|&addr| image.symbols().name(addr));
+        let name =
+            outermost.and_then(|&addr| image.import(addr).or_else(|| image.symbols().name(addr)));
         name.unwrap_or_else(|| "a shared library".to_owned())
     }
 

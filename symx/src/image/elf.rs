@@ -1,7 +1,7 @@
 //! The test binary's file, mapped into memory.
 
 use object::read::elf::ElfFile64;
-use object::{CompressionFormat, LittleEndian, Object, ObjectSection};
+use object::{CompressionFormat, LittleEndian, Object, ObjectSection, ObjectSymbol};
 use std::os::fd::AsRawFd;
 use std::sync::OnceLock;
 
@@ -22,6 +22,12 @@ impl Elf {
         // SAFETY: it has no preconditions.
         let bias = unsafe { libc::getauxval(libc::AT_ENTRY) }.wrapping_sub(file.entry());
         Ok(Self { file, bias })
+    }
+
+    /// The names of the symbols that come from shared libraries.
+    pub fn imports(&self) -> impl Iterator<Item = &str> {
+        let symbols = self.file.dynamic_symbols().filter(|symbol| symbol.is_undefined());
+        symbols.filter_map(|symbol| symbol.name().ok())
     }
 
     /// A section's bytes. One that is missing or compressed is empty.

@@ -143,6 +143,13 @@ impl Image {
         (!found.is_null()).then_some(Addr(found as u64))
     }
 
+    /// The name under which the test binary imports the library function that holds `addr`. The
+    /// library itself has no name for the variant that it picked for this processor.
+    pub fn import(&self, addr: Addr) -> Option<String> {
+        let start = self.symbols.function_at(addr)?.start;
+        self.elf.imports().find(|name| self.library_symbol(name) == Some(start)).map(str::to_owned)
+    }
+
     pub fn symbols(&self) -> &Symbols {
         &self.symbols
     }

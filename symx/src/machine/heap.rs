@@ -5,9 +5,10 @@
 
 use super::memory::Access;
 use super::page::{GUARDED, PAGE, Page, UNINIT};
+use super::sparse::Deferred;
 use super::trie::Trie;
 use super::{Fault, Machine, Stop, Value};
-use crate::expr::{BinOp, Term, Width};
+use crate::expr::{BinOp, Term, Terms, Width};
 use crate::ir::Addr;
 use crate::outcome::FailureKind;
 use std::rc::Rc;
@@ -22,6 +23,9 @@ const CLASS_SPAN: u64 = 3 << 39;
 const SMALLEST: u32 = 5;
 /// How many slots back a class remembers the size and call stacks of a freed block.
 const REMEMBERED: u64 = 1024;
+
+/// A block up to this size moves byte by byte, and a larger one by the pages that were touched.
+const COPIED: u64 = 1 << 16;
 
 /// What the unwritten bytes of a block read as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +42,7 @@ pub struct Block {
     pub least: u64,
     pub most: u64,
     pub contents: Contents,
+    pub(super) deferred: Option<Rc<[Deferred]>>,
     pub live: bool,
     allocated: Option<Rc<[Addr]>>,
     freed: Option<Rc<[Addr]>>,
@@ -83,19 +88,20 @@ impl Heap {
         self.blocks.get(key(class, slot))
     }
 
-    fn block_mut(&mut self, addr: Addr) -> Option<&mut Block> {
+    pub(super) fn block_mut(&mut self, addr: Addr) -> Option<&mut Block> {
         let (class, slot) = Self::spans(addr).then(|| slot_of(addr))?;
         self.blocks.get_mut(key(class, slot))
     }
 
     /// The unwritten page at `start`, if a live block may reach it.
-    pub fn untouched(&self, start: Addr) -> Option<Page> {
+    pub fn untouched(&self, terms: &mut Terms, start: Addr) -> Option<Page> {
         let block = self.block(start).filter(|block| block.live)?;
         let offset = start.0.checked_sub(block.start.0).filter(|&offset| offset < block.most)?;
         let mut page = match block.contents {
             Contents::Uninit => Page::filled(0, UNINIT),
             Contents::Filled(byte) => Page::filled(byte, 0),
         };
+        block.catch_up(terms, &mut page, offset);
         let safe = block.least.saturating_sub(offset).min(PAGE as u64) as usize;
         page.shadow[safe..].iter_mut().for_each(|shadow| *shadow |= GUARDED);
         Some(page)
@@ -148,6 +154,7 @@ impl Heap {
             if let Value::Term(size) = block.size {
                 visit(size);
             }
+            block.deferred.iter().flat_map(|it| it.iter()).for_each(|it| it.each_term(visit));
         });
     }
 }
@@ -187,8 +194,17 @@ impl Machine {
         let allocated = self.trace();
         let heap = &mut self.state.memory.heap;
         heap.used[class] += 1;
-        let block =
-            Block { start, size, least, most, contents, live: true, allocated, freed: None };
+        let block = Block {
+            start,
+            size,
+            least,
+            most,
+            contents,
+            deferred: None,
+            live: true,
+            allocated,
+            freed: None,
+        };
         heap.blocks.insert(key(class, slot), block);
         if let Some(old) = slot.checked_sub(REMEMBERED).map(|slot| key(class, slot))
             && heap.blocks.get(old).is_some_and(|block| !block.live)
@@ -234,14 +250,15 @@ impl Machine {
         Ok(())
     }
 
-    /// Gives a new block, at least as large, the contents of an old one without needing its size.
-    pub fn move_block(&mut self, from: Addr, to: Addr) {
+    /// Gives an untouched block the contents of another, without needing the size of either.
+    pub fn move_block(&mut self, from: Addr, to: Addr) -> Result<(), Stop> {
         let heap = &self.state.memory.heap;
-        let (Some(old), Some(new)) = (heap.block(from), heap.block(to)) else { return };
-        let (contents, len) = (old.contents, old.most.min(new.most));
-        // Bytes beyond the old size read as the old fill, which is one of their possible values.
-        if let Some(new) = self.state.memory.heap.block_mut(to) {
-            new.contents = contents;
+        let (Some(old), Some(new)) = (heap.block(from).cloned(), heap.block(to)) else {
+            return Ok(());
+        };
+        let len = old.most.min(new.most);
+        if len <= old.least.min(new.least).min(COPIED) && old.deferred.is_none() {
+            return self.copy(to, from, len);
         }
         let first = from.0 / PAGE as u64;
         for number in self.written_pages(first..first + len.div_ceil(PAGE as u64)) {
@@ -250,18 +267,36 @@ impl Machine {
                 (0..PAGE).for_each(|at| target.set_byte(at, source.byte(at)));
             }
         }
+        // Bytes beyond the old size read as the old fill, which is one of their possible values.
+        if let Some(new) = self.state.memory.heap.block_mut(to) {
+            (new.contents, new.deferred) = (old.contents, old.deferred);
+        }
+        Ok(())
+    }
+
+    /// Whether `start` and `len` are exactly a live block's.
+    fn is_whole_block(&self, start: Addr, len: Value) -> bool {
+        let block = self.state.memory.heap.block(start);
+        block.is_some_and(|block| block.live && block.start == start && block.size == len)
+    }
+
+    /// Copies all of one block to another of the same size. Gives false for any other copy.
+    pub fn copy_block(&mut self, to: Addr, from: Addr, len: Value) -> bool {
+        to != from
+            && self.is_whole_block(from, len)
+            && self.fill_block(to, len, 0)
+            && self.move_block(from, to).is_ok()
     }
 
     /// Sets every byte of a block at once, if `start` and `len` are exactly a live block's.
     pub fn fill_block(&mut self, start: Addr, len: Value, byte: u8) -> bool {
-        match self.state.memory.heap.block(start) {
-            Some(block) if block.live && block.start == start && block.size == len => {
-                self.discard(start.0..start.0 + block.most);
-                let block = self.state.memory.heap.block_mut(start);
-                block.map(|block| block.contents = Contents::Filled(byte)).is_some()
-            }
-            _ => false,
+        let is_whole = self.is_whole_block(start, len);
+        if is_whole && let Some(block) = self.state.memory.heap.block_mut(start) {
+            (block.contents, block.deferred) = (Contents::Filled(byte), None);
+            let end = start.0 + block.most;
+            self.discard(start.0..end);
         }
+        is_whole
     }
 
     /// Checks that the bytes lie within one live block.

@@ -1,6 +1,7 @@
 //! Loads and stores at symbolic addresses, as terms over the places that they may touch.
 
 use super::memory::Access;
+use super::sparse::Sparse;
 use super::{Machine, Need, Stop, Value};
 use crate::expr::{BinOp, Term, Width};
 use crate::ir::Addr;
@@ -19,12 +20,15 @@ enum Places {
         shift: u32,
         count: u64,
     },
+    /// Too many to list, in a block that is mostly untouched.
+    Sparse(Sparse),
 }
 
 impl Places {
     fn addresses(&self) -> Vec<u64> {
         match *self {
             Self::Listed(ref addresses) => addresses.clone(),
+            Self::Sparse(_) => Vec::new(),
             Self::Spaced { first, shift, count } => {
                 (0..count).map(|i| first + (i << shift)).collect()
             }
@@ -40,6 +44,9 @@ impl Machine {
         width: Width,
     ) -> Result<Value, Stop> {
         let (addr, places) = self.places(base, disp, width, Access::Read)?;
+        if let Places::Sparse(access) = &places {
+            return self.load_sparse(access, width);
+        }
         let addresses = places.addresses();
         let loaded = addresses.iter().map(|&place| self.load_unchecked(Addr(place), width));
         let values = loaded.collect::<Result<Vec<_>, _>>()?;
@@ -74,6 +81,9 @@ impl Machine {
         let (addr, places) = self.places(base, disp, width, Access::Write)?;
         let addresses = places.addresses();
         let value = value.bits(&mut self.terms, 0, width);
+        if let Places::Sparse(access) = &places {
+            return self.store_sparse(access, width, value);
+        }
         match addresses[..] {
             [only] => return self.store_unchecked(Addr(only), width, value),
             _ if addresses.len() > MAX_CHOICES => return Err(Stop::Choose(base, Need::Exact)),
@@ -152,6 +162,10 @@ impl Machine {
             Places::Spaced { first: example - (below << shift), shift, count: below + above + 1 };
         if below + above < 8 {
             return Ok((addr, spaced));
+        } else if below + above >= MAX_CHOICES as u64
+            && let Some(access) = self.sparse(addr, low..=high + len - 1)
+        {
+            return Ok((addr, Places::Sparse(access)));
         }
         let listed = self.solver.values(&mut self.terms, &self.state.path, addr, MAX_CHOICES);
         match listed {

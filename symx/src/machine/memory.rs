@@ -107,10 +107,10 @@ impl Memory {
     }
 
     /// The contents of a writable page that the state has not written.
-    pub fn untouched(&self, backing: &mut Backing, number: u64) -> Option<Page> {
+    pub fn untouched(&self, backing: &mut Backing, terms: &mut Terms, number: u64) -> Option<Page> {
         let start = number * PAGE as u64;
         if Heap::spans(Addr(start)) {
-            self.heap.untouched(Addr(start))
+            self.heap.untouched(terms, Addr(start))
         } else if MAPPINGS.contains(&start) {
             self.mapping(start).map(|_| Page::filled(0, 0))
         } else if backing.unused_stack.contains(&start) {
@@ -224,7 +224,7 @@ impl Machine {
             if memory.forbids(number, Protection::Write) {
                 return None;
             } else if memory.pages.get(number).is_none() {
-                let page = memory.untouched(&mut self.backing, number)?;
+                let page = memory.untouched(&mut self.backing, &mut self.terms, number)?;
                 memory.pages.insert(number, page);
             }
             self.cpu.tlb.remember_writable(number, memory.pages.get_mut(number)?);

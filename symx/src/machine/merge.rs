@@ -93,7 +93,9 @@ impl Machine {
     fn page_of<'a>(&mut self, state: &'a State, number: u64) -> Option<Cow<'a, Page>> {
         match state.memory.pages.get(number) {
             Some(page) => Some(Cow::Borrowed(page)),
-            None => state.memory.untouched(&mut self.backing, number).map(Cow::Owned),
+            None => {
+                state.memory.untouched(&mut self.backing, &mut self.terms, number).map(Cow::Owned)
+            }
         }
     }
 
@@ -148,7 +150,8 @@ impl Machine {
                 Place::Memory(addr, len) => {
                     let (number, at) = locate(addr);
                     if into.memory.pages.get(number).is_none()
-                        && let Some(page) = into.memory.untouched(&mut self.backing, number)
+                        && let Some(page) =
+                            into.memory.untouched(&mut self.backing, &mut self.terms, number)
                     {
                         into.memory.pages.insert(number, page);
                     }

@@ -9,6 +9,7 @@ mod bulk;
 mod code;
 mod confined;
 mod cpu;
+mod foreign;
 mod heap;
 mod indexed;
 mod interpret;
@@ -17,6 +18,7 @@ mod keyed;
 mod memory;
 mod merge;
 mod page;
+mod sparse;
 mod specialize;
 mod state;
 mod stop;
@@ -231,7 +233,11 @@ impl Machine {
     pub fn concrete(&mut self, value: Value, need: Need) -> Result<u64, Stop> {
         match value {
             Value::Known(number) => Ok(number),
-            Value::Term(term) => self.only_value(term).ok_or(Stop::Choose(term, need)),
+            Value::Term(term) => match (self.only_value(term), need) {
+                (Some(number), _) => Ok(number),
+                (None, Need::Exact) => Err(Stop::Choose(term, need)),
+                (None, Need::Foreign) => self.concretize(term),
+            },
         }
     }
 

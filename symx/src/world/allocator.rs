@@ -97,7 +97,7 @@ fn realloc(call: &mut Call) -> Result<(), Stop> {
     };
     match kept {
         Some(size) => call.m.copy(new, old, size.min(call.m.example(old_size)))?,
-        None => call.m.move_block(old, new),
+        None => call.m.move_block(old, new)?,
     }
     release(call, old)?;
     call.finish(new.0)

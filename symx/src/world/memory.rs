@@ -2,6 +2,7 @@
 
 use super::{Call, Registry};
 use crate::expr::{BinOp, Term, Terms, Width};
+use crate::ir::Addr;
 use crate::machine::{Stop, Value};
 
 pub fn register(registry: &mut Registry) {
@@ -12,6 +13,12 @@ pub fn register(registry: &mut Registry) {
 }
 
 fn copy(call: &mut Call, returns_end: bool) -> Result<(), Stop> {
+    if let (false, [Value::Known(to), Value::Known(from), len @ Value::Term(_)]) =
+        (returns_end, [0, 1, 2].map(|index| call.m.argument(index)))
+        && call.m.copy_block(Addr(to), Addr(from), len)
+    {
+        return call.finish(to);
+    }
     let len = call.number(2)?;
     if len == 0 {
         return call.m.finish_call(call.m.argument(0));

@@ -12,6 +12,7 @@ mod panic;
 mod print;
 mod registry;
 mod script;
+mod stdio;
 mod strings;
 mod system;
 mod wide;
@@ -50,6 +51,8 @@ pub struct World {
     pub hinted: script::Hinted,
     variables: inputs::Variables,
     catchers: panic::Catchers,
+    /// A symbol for what each path's n-th `printf` returns.
+    counts: Vec<Term>,
     disk: system::Disk,
     /// What the system calls that describe this machine have answered.
     host: BTreeMap<libc::c_long, Vec<u8>>,
@@ -62,6 +65,8 @@ pub struct Local {
     pub inputs: Inputs,
     pub script: Script,
     system: system::System,
+    /// How many of [`World::counts`] are in use.
+    counts: usize,
 }
 
 impl Local {
@@ -73,6 +78,7 @@ impl Local {
     /// Stays itself where `guard` is true, and becomes `other` elsewhere.
     pub fn merge(&mut self, other: &Self, terms: &mut Terms, guard: Term) {
         self.inputs.merge(&other.inputs, terms, guard);
+        self.counts = self.counts.max(other.counts);
     }
 
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
@@ -92,6 +98,7 @@ impl World {
         wide::register(&mut registry);
         panic::register(&mut registry);
         print::register(&mut registry);
+        stdio::register(&mut registry);
         system::register(&mut registry);
         let mut hinted = script::register(&mut registry);
         hinted.enabled = config.uses(crate::config::Technique::InterpreterHints);
@@ -106,6 +113,7 @@ impl World {
             hinted,
             variables: inputs::Variables::default(),
             catchers: panic::Catchers::default(),
+            counts: Vec::new(),
             disk: system::Disk::default(),
             host: BTreeMap::new(),
             models,
@@ -144,6 +152,7 @@ impl World {
     /// The terms that the world keeps, apart from those of any path.
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
         self.variables.each_term(visit);
+        self.counts.iter().for_each(|&term| visit(term));
     }
 }
 

@@ -87,7 +87,7 @@ fn is(call: &mut Call, addr: Addr, wanted: Value) -> Result<bool, Stop> {
     same(call, byte, wanted)
 }
 
-fn length(call: &mut Call, start: Addr, limit: u64) -> Result<u64, Stop> {
+pub fn length(call: &mut Call, start: Addr, limit: u64) -> Result<u64, Stop> {
     let mut len = 0;
     while len < limit && !is(call, start.offset(len), NUL)? {
         len += 1;

@@ -58,6 +58,9 @@ impl Files {
 
 fn close(request: &mut Request) -> Reply {
     let fd = request.int(0)?;
+    if [STDOUT_FILENO, STDERR_FILENO].contains(&fd) {
+        return unsupported("closing standard output");
+    }
     let files = parts(request).0;
     let open = files.get(fd)?;
     let is_awaited = matches!(open.target, Target::Pipe(_)) || open.lock.is_some();

@@ -1,0 +1,125 @@
+//! C's printing to standard output and error, which like Rust's goes nowhere and fixes no value.
+
+use super::{Call, Registry, strings};
+use crate::expr::Width;
+use crate::ir::{Addr, Slot};
+use crate::machine::{Need, Stop, Value};
+
+/// How many integer and float arguments are passed in registers.
+const REGISTERS: [usize; 2] = [6, 8];
+
+pub fn register(registry: &mut Registry) {
+    registry.library(&["printf"], |call| printf(call, 0));
+    registry.library(&["__printf_chk"], |call| printf(call, 1));
+    registry.library(&["fprintf"], |call| if_standard(call, 0, |call| printf(call, 1)));
+    registry.library(&["__fprintf_chk"], |call| if_standard(call, 0, |call| printf(call, 2)));
+    registry.library(&["puts"], |call| {
+        let len = text(call, call.m.argument(0), u64::MAX)?;
+        call.finish(len + 1)
+    });
+    registry.library(&["fputs"], |call| {
+        if_standard(call, 1, |call| {
+            text(call, call.m.argument(0), u64::MAX).and_then(|_| call.finish(1))
+        })
+    });
+    registry.library(&["putchar"], put_byte);
+    registry.library(&["putc", "fputc"], |call| if_standard(call, 1, put_byte));
+    registry.library(&["fwrite"], |call| {
+        if_standard(call, 3, |call| {
+            let (size, count) = (call.number(1)?, call.m.argument(2));
+            let len =
+                if size == 1 { count } else { Value::Known(size.wrapping_mul(call.number(2)?)) };
+            call.m.check_readable(call.m.argument(0), len)?;
+            call.m.finish_call(if size == 0 { Value::Known(0) } else { count })
+        })
+    });
+}
+
+/// Runs the model if argument `stream` is standard output or error, and otherwise the real code.
+fn if_standard(call: &mut Call, stream: usize, model: super::Model) -> Result<(), Stop> {
+    let stream = Some(call.pointer(stream)?);
+    let standard = ["_IO_2_1_stdout_", "_IO_2_1_stderr_"];
+    if standard.iter().any(|name| call.m.image.library_symbol(name) == stream) {
+        return model(call);
+    }
+    call.m.decline_intercept();
+    Ok(())
+}
+
+fn put_byte(call: &mut Call) -> Result<(), Stop> {
+    let byte = call.m.argument(0).bits(&mut call.m.terms, 0, Width::W8);
+    call.m.finish_call(byte)
+}
+
+/// Reads a string, to check it, and gives its length.
+fn text(call: &mut Call, start: Value, limit: u64) -> Result<u64, Stop> {
+    let start = call.m.concrete(start, Need::Exact)?;
+    strings::length(call, Addr(start), limit)
+}
+
+/// The variable arguments of a call, in order.
+struct Arguments {
+    /// How many integers and floats have been taken from registers.
+    taken: [usize; 2],
+    on_stack: Addr,
+}
+
+impl Arguments {
+    fn next(&mut self, call: &mut Call, is_float: bool) -> Result<Value, Stop> {
+        let class = usize::from(is_float);
+        if self.taken[class] == REGISTERS[class] {
+            self.on_stack = self.on_stack.offset(8);
+            return call.m.load(self.on_stack, Width::W64);
+        }
+        self.taken[class] += 1;
+        Ok(if is_float { Value::Known(0) } else { call.m.argument(self.taken[class] - 1) })
+    }
+}
+
+/// Checks the strings among the arguments. The count that it returns may be any number.
+fn printf(call: &mut Call, format: usize) -> Result<(), Stop> {
+    let on_stack = Addr(call.m.concrete(call.m.get(Slot::RSP), Need::Exact)?);
+    let mut arguments = Arguments { taken: [format + 1, 0], on_stack };
+    let format = call.pointer(format)?;
+    let format = String::from_utf8_lossy(&call.m.read_c_string(format)?).into_owned();
+    let mut rest = format.as_str();
+    while let Some((_, after)) = rest.split_once('%') {
+        let conversion = after.trim_start_matches(|it| "0123456789#-+ '.*hljzt".contains(it));
+        let (options, mut letters) = (&after[..after.len() - conversion.len()], conversion.chars());
+        let mut starred = Value::Known(0);
+        for _ in options.matches('*') {
+            starred = arguments.next(call, false)?.bits(&mut call.m.terms, 0, Width::W32);
+        }
+        match letters.next() {
+            Some('%') => {}
+            Some('d' | 'i' | 'u' | 'o' | 'x' | 'X' | 'c' | 'p') => {
+                _ = arguments.next(call, false)?
+            }
+            Some('e' | 'E' | 'f' | 'F' | 'g' | 'G' | 'a' | 'A') => {
+                _ = arguments.next(call, true)?
+            }
+            Some('s') if !options.contains('l') => {
+                let limit = match options.split_once('.') {
+                    Some((_, "*")) => call.m.concrete(starred, Need::Exact)?,
+                    Some((_, digits)) => digits.parse().unwrap_or(0),
+                    None => u64::MAX,
+                };
+                // glibc prints "(null)".
+                let start = arguments.next(call, false)?;
+                text(call, start, if start == Value::Known(0) { 0 } else { limit })?;
+            }
+            _ => {
+                call.m.decline_intercept();
+                return Ok(());
+            }
+        }
+        rest = letters.as_str();
+    }
+    let (index, known) = (call.local.counts, &mut call.world.counts);
+    if known.len() == index {
+        known.push(call.m.terms.new_var(Width::new(31)));
+    }
+    call.m.finish_call(Value::Term(known[index]))?;
+    call.local.counts += 1;
+    Ok(())
+}

@@ -1,0 +1,111 @@
+//! Calls into shared libraries, in each `ffi` mode.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::hint::black_box;
+use symx::symbolic_test;
+
+//= incomplete reason=concretized "sin"
+#[symbolic_test(max_steps = 100_000)]
+fn too_many_values_to_try(x: u32) {
+    assert!(f64::from(x).sin() <= 1.0);
+}
+
+//= proved z3_queries<=0
+#[symbolic_test]
+fn few_enough_values_to_try(#[symx(range = 0..300)] x: u32) {
+    assert!((f64::from(x) / 7.0).sin() <= 1.0);
+}
+
+//= failed "peak" at (11,)
+#[symbolic_test]
+fn other_values_are_tried(#[symx(range = 0..20)] x: u8) {
+    assert!(f64::from(x).sin() > -0.9999, "peak");
+}
+
+//= failed "free" at (0, 0x7777_0001)
+#[symbolic_test]
+fn other_inputs_stay_symbolic(x: u32, y: u32) {
+    black_box(f64::from(x).sin());
+    assert!(y != 0x7777_0001, "free");
+}
+
+//= failed "parsed" at (*b"-739",)
+#[symbolic_test(ffi = "symbolic")]
+fn following_a_call(digits: [u8; 4]) {
+    let text = [digits[0], digits[1], digits[2], digits[3], 0];
+    // SAFETY: the text ends with a zero.
+    assert!(unsafe { libc::atoi(text.as_ptr().cast()) } != -739, "parsed");
+}
+
+//= failed "still open" at (0x1234_5678,)
+#[symbolic_test(ffi = "unconstrained")]
+fn an_unconstrained_value_stays_open(x: u32) {
+    black_box(f64::from(x).sin());
+    assert!(x != 0x1234_5678, "still open");
+}
+
+//= incomplete reason=concretized
+#[symbolic_test(ffi = "unconstrained", max_steps = 100_000)]
+fn an_unconstrained_run_restarts_when_it_diverges(x: u32) {
+    assert!(x == 0 || f64::from(x).sin() != 0.0);
+}
+
+//= incomplete reason=concretized
+#[symbolic_test(ffi = "unconstrained")]
+fn an_unconstrained_run_never_proves(x: bool) {
+    assert!(f64::from(u8::from(x)).sin() <= 1.0);
+}
+
+#[symbolic_test]
+fn concretizing_by_hand(#[symx(range = 1..=12)] x: u64) {
+    let fixed = symx::concretize(x);
+    assert_eq!(fixed, x);
+}
+
+#[symbolic_test]
+fn a_callback_into_rust(mut items: [i32; 4]) {
+    extern "C" fn compare(a: *const c_void, b: *const c_void) -> c_int {
+        // SAFETY: `qsort` passes pointers to items.
+        unsafe { (*a.cast::<i32>()).cmp(&*b.cast()) as c_int }
+    }
+    // SAFETY: the count and size are the array's.
+    unsafe { libc::qsort(items.as_mut_ptr().cast(), 4, 4, Some(compare)) };
+    assert!(items.is_sorted());
+}
+
+//= failed "matched" at (*b"key=",)
+#[symbolic_test]
+fn string_functions_stay_symbolic(bytes: [u8; 4]) {
+    let text = [bytes[0], bytes[1], bytes[2], bytes[3], 0];
+    // SAFETY: the text ends with a zero, and the copy is freed once.
+    unsafe {
+        let copy = libc::strdup(text.as_ptr().cast());
+        let equals = libc::strchr(copy, b'='.into());
+        let matched = !equals.is_null() && libc::strncmp(copy, c"key".as_ptr(), 3) == 0;
+        assert!(!matched || CStr::from_ptr(equals).count_bytes() != 1, "matched");
+        libc::free(copy.cast());
+    }
+}
+
+#[symbolic_test]
+fn printing_from_c(n: i32, #[symx(range = 1..)] letter: u8) {
+    // SAFETY: the arguments match the format, and the text ends with a zero.
+    unsafe {
+        libc::printf(c"%d, %5.2f%% and %s\n".as_ptr(), n, f64::from(n), [letter, 0].as_ptr());
+        libc::puts([letter, 0].as_ptr().cast());
+        libc::putchar(n);
+    }
+}
+
+#[symbolic_test]
+fn an_instruction_that_is_not_lifted(#[symx(range = 0..9)] x: u8) {
+    let mut value = f64::from(x);
+    // SAFETY: it reads and writes the one float, and leaves the x87 stack empty.
+    unsafe {
+        std::arch::asm!(
+            "fld qword ptr [rdi]", "fadd st(0), st(0)", "fstp qword ptr [rdi]",
+            in("rdi") &raw mut value, clobber_abi("C"),
+        );
+    }
+    assert_eq!(value, f64::from(2 * x));
+}

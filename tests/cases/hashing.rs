@@ -1,0 +1,99 @@
+//! Hash maps, whose randomly keyed hasher is kept from the solver.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, DefaultHasher, Hash, Hasher, RandomState};
+use symx::symbolic_test;
+
+//= proved "no hash collisions" "iteration order"
+#[symbolic_test]
+fn a_set_counts_distinct_items(items: [u64; 3]) {
+    let [a, b, c] = items;
+    let distinct = 1 + usize::from(b != a) + usize::from(c != a && c != b);
+    assert_eq!(HashSet::from(items).len(), distinct);
+}
+
+//= failed "found" at (4321,)
+#[symbolic_test]
+fn a_symbolic_key_finds_a_concrete_one(key: u32) {
+    let squares: HashMap<u32, u32> = (4300..4340).map(|n| (n, n * n)).collect();
+    assert!(squares.get(&key) != Some(&(4321 * 4321)), "found");
+}
+
+//= failed "found" at (77,)
+#[symbolic_test]
+fn a_concrete_key_finds_a_symbolic_one(key: u64) {
+    assert!(!HashSet::from([key]).contains(&77), "found");
+}
+
+//= failed "found" at (0,)
+#[symbolic_test]
+fn a_word_of_zeros_is_compared_too(key: (u64, u64)) {
+    assert!(!HashSet::from([(1, 0)]).contains(&key), "found");
+}
+
+//= failed "found" at ("more than 8",)
+#[symbolic_test]
+fn keys_longer_than_a_word(#[symx(len = 11..=11)] key: String) {
+    let words = HashSet::from(["more than 7".to_owned(), "more than 8".to_owned()]);
+    assert!(!words.contains(&key) || key.ends_with('7'), "found");
+}
+
+#[symbolic_test]
+fn symbolic_keys_survive_growth(key: u16) {
+    let mut map = HashMap::from([(key, 0)]);
+    map.extend((1..20).map(|n| (n, n)));
+    assert_eq!(map[&key], if (1..20).contains(&key) { key } else { 0 });
+}
+
+#[symbolic_test]
+fn maps_as_parameters(#[symx(max_len = 2)] mut map: HashMap<u8, bool>, key: u8) {
+    let (len, was_there) = (map.len(), map.contains_key(&key));
+    assert_eq!(map.remove(&key).is_some(), was_there);
+    assert_eq!(map.len(), len - usize::from(was_there));
+}
+
+#[symbolic_test]
+fn hashes_are_equal_when_the_bytes_are(a: u32, b: u32) {
+    let state = RandomState::new();
+    assert_eq!(state.hash_one(a) == state.hash_one(b), a == b);
+}
+
+//= failed "mixed"
+#[symbolic_test]
+fn a_finished_hash_is_an_ordinary_number(x: u64) {
+    let hash = RandomState::new().hash_one(1);
+    assert!((hash ^ x).rotate_left(16).rotate_right(16) ^ hash != 5, "mixed");
+}
+
+#[symbolic_test]
+fn a_map_made_on_one_side_of_a_branch(flag: bool, key: u8) {
+    if flag {
+        drop(HashSet::from([1]));
+    }
+    assert!(HashSet::from([key]).contains(&key));
+}
+
+//= failed "exact" at (200,)
+#[symbolic_test]
+fn fixed_keys_stay_exact(x: u8) {
+    let hash = |x: u8| {
+        let mut hasher = DefaultHasher::new();
+        x.hash(&mut hasher);
+        hasher.finish()
+    };
+    assert!(hash(x) != hash(200), "exact");
+}
+
+//= failed "lost"
+#[symbolic_test]
+fn hash_that_disagrees_with_eq(a: u8, b: u8) {
+    #[derive(Hash, Eq)]
+    struct Parity(u8);
+    impl PartialEq for Parity {
+        fn eq(&self, other: &Self) -> bool {
+            self.0 % 2 == other.0 % 2
+        }
+    }
+    symx::assume(Parity(a) == Parity(b));
+    assert!((0..4).all(|_| HashSet::from([Parity(a)]).contains(&Parity(b))), "lost");
+}
