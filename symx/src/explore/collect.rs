@@ -1,6 +1,7 @@
 //! Frees the terms that no waiting state uses, so that a long search does not grow.
 
 use super::engine::Engine;
+use super::footprint;
 use super::task::Task;
 use crate::config::Config;
 
@@ -58,5 +59,9 @@ impl Collector {
         engine.merger.forget_terms();
         engine.m.collect(roots);
         self.kept = engine.m.terms.len();
+        // The caches grow again in other places, and the holes that they leave would add up.
+        if grown >= LEAST_GROWTH {
+            footprint::trim();
+        }
     }
 }

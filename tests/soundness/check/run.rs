@@ -22,7 +22,10 @@ pub enum Verdict {
 }
 
 /// The variables for one run. The fuzzer is off, as it would try every input before the solver did.
-pub struct Options(Vec<(&'static str, String)>);
+pub struct Options {
+    variables: Vec<(&'static str, String)>,
+    shards: u32,
+}
 
 impl Options {
     pub fn for_turn(turn: u64) -> Self {
@@ -37,36 +40,53 @@ impl Options {
             ("SYMX_CACHE", "0"),
             ("SYMX_WRITE", "never"),
         ];
-        Self(variables.map(|(name, value)| (name, value.to_owned())).into())
+        let variables = variables.map(|(name, value)| (name, value.to_owned())).into();
+        Self { variables, shards: if turn % 13 == 5 { 2 } else { 1 } }
     }
 
     /// A shell command that does the same run.
     pub fn command_line(&self, subject: &str) -> String {
-        let variables = self.0.iter().map(|(name, value)| format!("{name}={value} "));
-        let program = env::current_exe().unwrap();
-        format!("{}{SUBJECT}='{subject}' {}", variables.collect::<String>(), program.display())
+        let variables = self.variables.iter().map(|(name, value)| format!("{name}={value} "));
+        let (variables, program) = (variables.collect::<String>(), env::current_exe().unwrap());
+        let shards = if self.shards > 1 { " # and SYMX_SHARD=1/2, then 2/2" } else { "" };
+        format!("{variables}{SUBJECT}='{subject}' {}{shards}", program.display())
     }
 
     pub fn explore(&self, subject: &str) -> Verdict {
+        let reports = (1..=self.shards).map(|shard| self.report(subject, shard));
+        reports.collect::<Result<Vec<_>, _>>().map_or_else(Verdict::Broken, |all| judge(&all))
+    }
+
+    fn report(&self, subject: &str, shard: u32) -> Result<Value, String> {
         let reports = tempfile::tempdir().unwrap();
         let mut command = Command::new(env::current_exe().unwrap());
-        command.envs(self.0.iter().cloned()).env("SYMX_REPORT_DIR", reports.path());
+        command.envs(self.variables.iter().cloned()).env("SYMX_REPORT_DIR", reports.path());
+        if self.shards > 1 {
+            command.env("SYMX_SHARD", format!("{shard}/{}", self.shards));
+        }
         let output = command.env(SUBJECT, subject).output().unwrap();
-        let Some(file) = fs::read_dir(reports.path()).unwrap().next() else {
-            return Verdict::Broken(String::from_utf8_lossy(&output.stderr).into_owned());
-        };
-        judge(&serde_json::from_slice(&fs::read(file.unwrap().path()).unwrap()).unwrap())
+        let file = fs::read_dir(reports.path()).unwrap().next();
+        let file = file.ok_or_else(|| String::from_utf8_lossy(&output.stderr).into_owned())?;
+        Ok(serde_json::from_slice(&fs::read(file.unwrap().path()).unwrap()).unwrap())
     }
 }
 
-fn judge(report: &Value) -> Verdict {
-    let reasons = &report["reasons"];
-    let has = |kind| reasons.as_array().unwrap().iter().any(|reason| reason["kind"] == kind);
-    match report["verdict"].as_str().unwrap() {
-        _ if has("divergence") => Verdict::Broken(reasons.to_string()),
-        "proved" => Verdict::Proved,
-        "failed" => Verdict::Failed,
-        "incomplete" => Verdict::Incomplete(reasons.to_string()),
-        other => Verdict::Broken(format!("{other}: {}", report["error"])),
+/// The verdict of one whole run, or of all of its shards.
+fn judge(reports: &[Value]) -> Verdict {
+    let reasons = reports.iter().flat_map(|report| report["reasons"].as_array().unwrap());
+    let reasons: Vec<_> = reasons.filter(|reason| reason["kind"] != "shard").cloned().collect();
+    let with = |verdict| reports.iter().find(|report| report["verdict"] == verdict);
+    if reasons.iter().any(|reason| reason["kind"] == "divergence") {
+        Verdict::Broken(Value::from(reasons).to_string())
+    } else if let Some(report) = with("error").or(with("vacuous")) {
+        Verdict::Broken(format!("{}: {}", report["verdict"], report["error"]))
+    } else if with("failed").is_some() {
+        Verdict::Failed
+    } else if !reasons.is_empty() {
+        Verdict::Incomplete(Value::from(reasons).to_string())
+    } else if reports.iter().any(|report| report["fingerprint"] != reports[0]["fingerprint"]) {
+        Verdict::Incomplete("the shards divided the input differently".to_owned())
+    } else {
+        Verdict::Proved
     }
 }
