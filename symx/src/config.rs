@@ -76,6 +76,9 @@ pub struct Config {
     pub dump_queries: Option<PathBuf>,
     /// Also works out [`crate::outcome::Coverage`].
     pub coverage: bool,
+    /// The saved cases, from which the fuzzer and a concolic search start.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub seeds: Vec<crate::outcome::Tape>,
 }
 
 impl Config {
@@ -104,6 +107,7 @@ impl Default for Config {
             check_solver: false,
             dump_queries: None,
             coverage: false,
+            seeds: Vec::new(),
         }
     }
 }

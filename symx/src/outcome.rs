@@ -51,6 +51,22 @@ pub enum Witness {
     Engine,
 }
 
+/// The answer to one of the hook calls by which a test draws its input.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Draw {
+    /// A number.
+    Int(u64),
+    /// The index of a variant.
+    Choice(usize),
+    /// How many items a collection has.
+    Len(usize),
+    /// Bytes or text.
+    Bytes(Vec<u8>),
+}
+
+/// One concrete input, as it is drawn.
+pub type Tape = Vec<Draw>;
+
 /// A parameter's value as a Rust literal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Input {
@@ -297,4 +313,6 @@ pub enum Event {
     Progress(Stats),
     /// Sent at once, so that it survives a kill. The final [`Outcome`] holds it too.
     Failure(Box<Failure>),
+    /// The draws that would give the saved case which has just passed.
+    Retraced(Tape),
 }

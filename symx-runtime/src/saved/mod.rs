@@ -2,6 +2,7 @@
 
 mod file;
 mod replay;
+pub mod trail;
 
 pub use file::{ParseError, parse};
 pub use replay::{Replay, Replayed};

@@ -3,6 +3,7 @@
 use super::wrapper::Wrapped;
 use super::{Container, Len, Notes, Scope, Source, no_value};
 use crate::literal::{Literal, Misfit};
+use crate::saved::trail::{self, Drawn};
 use crate::{Symbolic, hooks};
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
@@ -14,13 +15,20 @@ fn build_items<S: Source>(
     source: &S,
     literal: &Literal,
     len: Len,
+    draws_len: bool,
     scope: &Scope,
 ) -> Result<Vec<S::Value>, Misfit> {
     let literals = literal.items().ok_or_else(|| Misfit::expected("a list", literal))?;
     len.check(literals.len(), "item")?;
+    if draws_len && !source.is_byte() {
+        trail::note(|| Drawn::Len(literals.len()));
+    }
     let mut items = Vec::with_capacity(literals.len());
     for literal in literals.iter() {
         items.push(source.build(literal, scope)?);
+    }
+    if source.is_byte() {
+        trail::join_bytes(items.len());
     }
     Ok(items)
 }
@@ -42,7 +50,7 @@ impl<S: Source, const N: usize> Source for Array<S, N> {
     }
 
     fn build(&self, literal: &Literal, scope: &Scope) -> Result<Self::Value, Misfit> {
-        let items = build_items(&self.0, literal, Len { min: N, max: N }, scope)?;
+        let items = build_items(&self.0, literal, Len { min: N, max: N }, false, scope)?;
         items.try_into().map_err(|_| Misfit::expected("an array", literal))
     }
 
@@ -100,7 +108,7 @@ impl<S: Source> Source for List<S> {
     }
 
     fn build(&self, literal: &Literal, scope: &Scope) -> Result<Self::Value, Misfit> {
-        build_items(&self.0, literal, scope.len, &scope.items())
+        build_items(&self.0, literal, scope.len, true, &scope.items())
     }
 
     fn explain(&self, path: &str, scope: &Scope, notes: &mut Notes) {

@@ -4,6 +4,7 @@ use super::{Limits, Notes, Ranged, Scope, Source, no_value};
 use crate::Symbolic;
 use crate::hooks::{self, Flavor};
 use crate::literal::{Integer, Literal, Misfit, tail};
+use crate::saved::trail;
 use std::ops::Bound;
 
 /// The floats between two ends, both included. With no ends, every bit pattern.
@@ -98,7 +99,10 @@ macro_rules! float {
                         let wanted = format!("a value in {}", Self::text(low, high));
                         Err(Misfit::expected(&wanted, literal))
                     }
-                    _ => Ok(value),
+                    _ => {
+                        trail::int(value.to_bits().into());
+                        Ok(value)
+                    }
                 }
             }
 

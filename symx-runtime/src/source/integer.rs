@@ -5,6 +5,7 @@ use super::{Len, Limits, Notes, Ranged, Scope, Source, no_value};
 use crate::Symbolic;
 use crate::hooks::{self, Flavor};
 use crate::literal::{Integer, Literal, Misfit};
+use crate::saved::trail;
 use std::mem::MaybeUninit;
 use std::num::NonZero;
 use std::ops::Bound;
@@ -18,7 +19,9 @@ pub trait Primitive: Copy + Ord + TryFrom<u128> + TryFrom<i128> {
 
     /// Draws a value in `low..=high`, which must not be empty.
     fn draw(low: Self, high: Self) -> Self;
-    /// The same without zero, for a range that does not begin or end there.
+    /// Notes the draws by which [`Self::draw`] gives this value.
+    fn retrace(self, low: Self, high: Self);
+    /// The same as `draw` without zero, for a range that does not begin or end there.
     fn draw_nonzero(low: Self, high: Self) -> Self;
     fn next(self) -> Option<Self>;
     fn previous(self) -> Option<Self>;
@@ -102,6 +105,7 @@ impl<T: Primitive> Source for Ints<T> {
         } else if self.empty || value < self.low || value > self.high {
             Err(Misfit::expected(&format!("a value in {}", self.text()), literal))
         } else {
+            value.retrace(self.low, self.high);
             Ok(value)
         }
     }
@@ -142,6 +146,10 @@ impl Source for Bytes {
 
     fn build(&self, literal: &Literal, scope: &Scope) -> Result<u8, Misfit> {
         Ints::ALL.build(literal, scope)
+    }
+
+    fn is_byte(&self) -> bool {
+        true
     }
 
     fn draw_list(&self, len: Len, _: &Scope) -> Vec<u8> {
@@ -254,6 +262,10 @@ macro_rules! narrow {
                 let (low, high) = (low as u64 & MASK, high as u64 & MASK);
                 hooks::int(Self::BITS as u64, low, high, Flavor::$flavor) as Self
             }
+
+            fn retrace(self, _: Self, _: Self) {
+                trail::int(self as u64 & (u64::MAX >> (64 - $type::BITS)));
+            }
         });
     )*};
 }
@@ -289,6 +301,17 @@ macro_rules! wide {
                     hooks::assume(((value >= low) & (value <= high)) as u64);
                 }
                 value
+            }
+
+            fn retrace(self, low: Self, high: Self) {
+                if low >= $half::MIN as Self && high <= $half::MAX as Self {
+                    trail::int(self as u64);
+                } else if high.abs_diff(low) <= u64::MAX as u128 {
+                    trail::int(self.abs_diff(low) as u64);
+                } else {
+                    trail::int((self >> 64) as u64);
+                    trail::int(self as u64);
+                }
             }
         });
     };

@@ -45,6 +45,11 @@ pub trait Source {
         true
     }
 
+    /// Whether a list or an array of these values is drawn as one string of bytes.
+    fn is_byte(&self) -> bool {
+        false
+    }
+
     /// Draws a list of values, with no spare capacity so that reading past its end shows.
     fn draw_list(&self, len: Len, scope: &Scope) -> Vec<Self::Value> {
         let mut left = hooks::len(len.min, len.max);

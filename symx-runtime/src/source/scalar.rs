@@ -5,6 +5,7 @@ use super::{Limits, Notes, Ranged, Scope, Source, no_value};
 use crate::Symbolic;
 use crate::hooks::{self, Flavor};
 use crate::literal::{Literal, Misfit, tail};
+use crate::saved::trail;
 use std::cmp::Ordering;
 use std::ops::Bound;
 use std::time::Duration;
@@ -24,7 +25,10 @@ impl Source for Bools {
 
     fn build(&self, literal: &Literal, _: &Scope) -> Result<bool, Misfit> {
         match literal.core() {
-            Literal::Bool(value) => Ok(*value),
+            Literal::Bool(value) => {
+                trail::int((*value).into());
+                Ok(*value)
+            }
             _ => Err(Misfit::expected("a `bool`", literal)),
         }
     }
@@ -62,7 +66,10 @@ impl Source for Chars {
             _ => return Err(Misfit::expected("a `char`", literal)),
         };
         match self.0 {
-            Some((low, high)) if (low..=high).contains(&value) => Ok(value),
+            Some((low, high)) if (low..=high).contains(&value) => {
+                trail::int(value.into());
+                Ok(value)
+            }
             _ => Err(Misfit::expected("a `char` within the range", literal)),
         }
     }
@@ -112,12 +119,14 @@ impl Source for Orderings {
 
     fn build(&self, literal: &Literal, _: &Scope) -> Result<Ordering, Misfit> {
         let name = if let Literal::Path(path) = literal.core() { tail(path).1 } else { "" };
-        match name {
-            "Less" => Ok(Ordering::Less),
-            "Equal" => Ok(Ordering::Equal),
-            "Greater" => Ok(Ordering::Greater),
-            _ => Err(Misfit::expected("an `Ordering`", literal)),
-        }
+        let value = match name {
+            "Less" => Ordering::Less,
+            "Equal" => Ordering::Equal,
+            "Greater" => Ordering::Greater,
+            _ => return Err(Misfit::expected("an `Ordering`", literal)),
+        };
+        (value as i8).retrace(-1, 1);
+        Ok(value)
     }
 }
 
@@ -179,7 +188,11 @@ impl Source for Durations {
     fn build(&self, literal: &Literal, _: &Scope) -> Result<Duration, Misfit> {
         let value = Self::read(literal).ok_or_else(|| Misfit::expected("a `Duration`", literal))?;
         match self.0 {
-            Some((low, high)) if (low..=high).contains(&value) => Ok(value),
+            Some((low, high)) if (low..=high).contains(&value) => {
+                trail::int(value.as_secs());
+                trail::int(value.subsec_nanos().into());
+                Ok(value)
+            }
             _ => Err(Misfit::expected("a `Duration` within the range", literal)),
         }
     }

@@ -4,6 +4,7 @@ use super::product::{Field, Fields, Product, Shape, product};
 use super::scope::{Explained, Level};
 use super::{Container, Limits, Notes, Ranged, Scope, Source, no_value};
 use crate::literal::{Literal, Misfit, tail};
+use crate::saved::trail::{self, Drawn};
 use crate::{Symbolic, hooks};
 use std::marker::PhantomData;
 use std::ops::Bound;
@@ -47,6 +48,15 @@ impl<V: Variants> Sum<V> {
             hooks::choice(V::COUNT)
         }
     }
+
+    /// Notes the draw by which [`Self::choose`] gives `index`, if it makes one.
+    fn retrace(&self, index: usize, scope: &Scope) {
+        if !scope.tight && V::COUNT > 1 {
+            trail::note(|| Drawn::Choice(index));
+        } else if scope.tight && self.fitting(scope).count() > 1 {
+            trail::note(|| Drawn::Choice(self.fitting(scope).take_while(|&it| it < index).count()));
+        }
+    }
 }
 
 impl<V: Variants> Source for Sum<V> {
@@ -63,7 +73,10 @@ impl<V: Variants> Source for Sum<V> {
     fn build(&self, literal: &Literal, scope: &Scope) -> Result<V::Value, Misfit> {
         let shapes = || (0..V::COUNT).map(|index| self.0.visit(index, |variant| variant.shape()));
         match shapes().position(|shape| shape.names(literal.core())) {
-            Some(index) => self.0.visit(index, |variant| variant.build(literal.core(), scope)),
+            Some(index) => {
+                self.retrace(index, scope);
+                self.0.visit(index, |variant| variant.build(literal.core(), scope))
+            }
             None => {
                 let names: Vec<_> = shapes().map(|shape| format!("`{}`", shape.name())).collect();
                 Err(Misfit::expected(&names.join(" or "), literal))

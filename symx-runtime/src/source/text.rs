@@ -4,6 +4,7 @@ use super::integer::draw_bytes;
 use super::wrapper::Wrapped;
 use super::{Container, Len, Notes, Scope, Source};
 use crate::literal::{Literal, Misfit};
+use crate::saved::trail::{self, Drawn};
 use crate::symbolic::fix_bytes;
 use crate::{Symbolic, hooks};
 use std::borrow::Cow;
@@ -32,6 +33,7 @@ impl Source for Text {
             _ => return Err(Misfit::expected("a string", literal)),
         };
         scope.len.check(text.len(), "byte")?;
+        trail::note(|| Drawn::Bytes(text.into()));
         Ok(text.to_owned())
     }
 
@@ -76,6 +78,7 @@ impl<S: Source<Value = char>> Source for Characters<S> {
             Literal::Str(text) => text.chars().map(Literal::Char).collect(),
             _ => literal.items().ok_or_else(|| Misfit::expected("a string", literal))?,
         };
+        trail::note(|| Drawn::Len(items.len()));
         let characters = items.iter().map(|item| self.0.build(item, &scope.items()));
         let mut text = characters.collect::<Result<String, _>>()?;
         scope.len.check(text.len(), "byte")?;

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::panic::{catch_unwind, resume_unwind};
 use symx_runtime::Test;
 use symx_runtime::hooks::{self, Driver, Fault, Flavor};
+use symx_runtime::saved::trail::{self, Drawn};
 use symx_runtime::saved::{self, Replay, Replayed};
 
 /// What a run reported.
@@ -14,6 +15,8 @@ pub struct Run {
     pub observed: Vec<(String, String)>,
     /// The arguments of every draw, and what the body passed to [`note`].
     pub trace: Vec<String>,
+    /// The answer to every draw.
+    pub answers: Vec<Drawn>,
     pub panicked: bool,
     describing: bool,
 }
@@ -38,6 +41,11 @@ pub fn note(value: &dyn std::fmt::Debug) {
 
 fn trace(text: String) {
     RUN.with_borrow_mut(|run| run.trace.push(text));
+}
+
+fn answer<T: Copy>(value: T, kind: fn(T) -> Drawn) -> T {
+    RUN.with_borrow_mut(|run| run.answers.push(kind(value)));
+    value
 }
 
 /// A number up to `last`, often an extreme or a small one.
@@ -65,17 +73,18 @@ impl Driver for Random {
         let mask = u64::MAX >> (64 - bits);
         assert!(low <= mask && high <= mask);
         let value = low.wrapping_add(up_to(high.wrapping_sub(low) & mask)) & mask;
-        if flavor == Flavor::Char && (0xd800..0xe000).contains(&value) { low } else { value }
+        let is_surrogate = flavor == Flavor::Char && (0xd800..0xe000).contains(&value);
+        answer(if is_surrogate { low } else { value }, Drawn::Int)
     }
 
     fn choice(&self, count: usize) -> usize {
         trace(format!("choice {count}"));
-        size(0, count - 1)
+        answer(size(0, count - 1), Drawn::Choice)
     }
 
     fn len(&self, min: usize, max: usize) -> usize {
         trace(format!("len {min} {max}"));
-        size(min, max)
+        answer(size(min, max), Drawn::Len)
     }
 
     fn item(&self, begins: bool) {
@@ -87,10 +96,10 @@ impl Driver for Random {
         size(min, max)
     }
 
-    fn fill(&self, mut bytes: &mut [u8], text: bool) {
+    fn fill(&self, whole: &mut [u8], text: bool) {
         const AWKWARD: &str = "\"'\\\r\n\t\0{}/*#\u{7f}\u{85}\u{301}\u{202e}\u{2028}\u{feff}é";
         RNG.with_borrow_mut(|rng| {
-            let printable = rng.bool();
+            let (mut bytes, printable) = (&mut *whole, rng.bool());
             while !bytes.is_empty() {
                 let character = match rng.u8(..3) {
                     _ if !text && !printable => return bytes.fill_with(|| rng.u8(..)),
@@ -104,6 +113,7 @@ impl Driver for Random {
                 }
             }
         });
+        RUN.with_borrow_mut(|run| run.answers.push(Drawn::Bytes(whole.to_vec())));
     }
 
     fn reject(&self) -> ! {
@@ -158,7 +168,8 @@ pub fn check_round_trips(test: &'static Test) {
         assert_eq!(drawn.trace, described.trace, "seed {seed}");
         let file = format!("#[test] fn case() {{ {} }}", described.call(test.function));
         let cases = saved::parse(&file).unwrap_or_else(|error| panic!("{error}\n{file}"));
-        assert_eq!(Replay::new(test, &cases[0]).run(), Replayed::Passed, "{file}");
+        let replayed = trail::record(|| Replay::new(test, &cases[0]).run());
+        assert_eq!(replayed, (Replayed::Passed, drawn.answers), "{file}");
         tried += 1;
     }
     assert!(tried >= 10, "only {tried} inputs were accepted");

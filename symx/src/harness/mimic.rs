@@ -81,7 +81,7 @@ fn run_case(test: &Test, id: Identity, case: &Located) -> Result<Completion, Fai
     let mut options = Options::default();
     options.load(&id.root, test.options)?;
     match replay::run(test, &id, case, &options.config)? {
-        Rerun::Passed => Ok(Completion::Completed),
+        Rerun::Passed(_) => Ok(Completion::Completed),
         Rerun::Failed(_) if options.should_fail => Ok(Completion::Completed),
         Rerun::Stale(why) => Ok(Completion::ignored_with(format!("stale: {why}"))),
         Rerun::Skipped(why) => Ok(Completion::ignored_with(why)),

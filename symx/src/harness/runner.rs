@@ -9,7 +9,7 @@ use super::regressions::{self, replay, replay::Rerun};
 use super::report::{Finding, Identity, Report, SCHEMA, Stale, Verdict};
 use super::{NO_ENGINE, cache, present, watchdog_limit};
 use crate::config::Config;
-use crate::outcome::{Event, Failure, FailureKind, ReasonKind, Stats};
+use crate::outcome::{Event, Failure, FailureKind, ReasonKind, Stats, Tape};
 use std::env;
 use std::path::PathBuf;
 use std::sync::Once;
@@ -41,7 +41,7 @@ pub fn run(test: &'static Test) -> Result<(), String> {
     let _hold = Hold::new();
     let started = Instant::now();
     let report = Report { schema: SCHEMA, id: identify(test), ..Report::default() };
-    let mut run = Run { test, options: Options::default(), report };
+    let mut run = Run { test, options: Options::default(), report, seeds: Vec::new() };
     let cache = run.check().unwrap_or_else(|problem| {
         run.report.error = Some(problem);
         None
@@ -85,6 +85,8 @@ struct Run {
     test: &'static Test,
     options: Options,
     report: Report,
+    /// The saved cases that passed.
+    seeds: Vec<Tape>,
 }
 
 impl Run {
@@ -122,6 +124,7 @@ impl Run {
         self.report.fingerprint = config.shard.and_then(|_| cache::shard_fingerprint(config));
         self.report.cover_labels = self.test.covers().into_iter().map(String::from).collect();
         hint_if_unoptimized();
+        self.options.config.seeds = that_fit(std::mem::take(&mut self.seeds));
         let mut self_contained = self.explore(self.options.config.clone())?;
         if self.coverage_cost_the_proof() {
             let coverage = self.report.coverage.take();
@@ -147,11 +150,14 @@ impl Run {
     }
 
     fn run_saved_cases(&mut self) -> Result<(), String> {
-        let Self { test, options, report } = self;
+        let Self { test, options, report, seeds } = self;
         for case in replay::cases(&report.id)?.iter().filter(|case| !case.saved.case.ignored) {
             let name = &case.saved.case.name;
             match replay::run(test, &report.id, case, &options.config)? {
-                Rerun::Passed => report.saved_cases += 1,
+                Rerun::Passed(tape) => {
+                    report.saved_cases += 1;
+                    seeds.extend(tape);
+                }
                 Rerun::Failed(finding) => {
                     report.saved_cases += 1;
                     report.failures.push(*finding);
@@ -178,7 +184,7 @@ impl Run {
             match event {
                 Some(Event::Progress(latest)) => stats = latest,
                 Some(Event::Failure(failure)) => self.record(*failure, &mut seen),
-                None => {}
+                Some(Event::Retraced(_)) | None => {}
             }
             progress.update(&stats, seen.len());
         })?;
@@ -238,6 +244,16 @@ impl Run {
         self.report.failures.push(finding);
         seen.push(failure);
     }
+}
+
+/// As many seeds as the guest's orders have room for, since they travel in a variable.
+fn that_fit(mut seeds: Vec<Tape>) -> Vec<Tape> {
+    let mut room: usize = 48 << 10;
+    seeds.retain(|tape| {
+        let size = crate::json::to_string(tape).map_or(usize::MAX, |json| json.len() + 1);
+        room.checked_sub(size).map(|left| room = left).is_some()
+    });
+    seeds
 }
 
 fn hint_if_unoptimized() {

@@ -1,20 +1,10 @@
 //! A concrete input: the answers to a test's draws.
 
 use super::shared::{Log, Record};
-use serde::{Deserialize, Serialize};
 use std::ops::Range;
 use symx_runtime::hooks::Flavor;
 
-/// The answer to one hook call.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Draw {
-    Int(u64),
-    Choice(usize),
-    Len(usize),
-    Bytes(Vec<u8>),
-}
-
-pub type Tape = Vec<Draw>;
+pub use crate::outcome::{Draw, Tape};
 
 /// The values that an integer draw allows: `low` and those after it, wrapping, up to `high`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,13 +3,14 @@
 use super::{Answer, Job, MARK, Message, Orders};
 use crate::config::Config;
 use crate::harness::regressions;
-use crate::outcome::{Case, Event, Failure, FailureKind, Witness};
+use crate::outcome::{Case, Draw, Event, Failure, FailureKind, Witness};
 use std::backtrace::{Backtrace, BacktraceStatus};
 use std::io::Write;
 use std::path::Path;
 use std::process::exit;
 use symx_runtime::Test;
 use symx_runtime::hooks::Fault;
+use symx_runtime::saved::trail::{self, Drawn};
 use symx_runtime::saved::{Replay, Replayed};
 
 fn orders() -> Option<Orders> {
@@ -92,8 +93,12 @@ fn replay(
             ..native_failure(FailureKind::Panic, text.to_owned())
         }))));
     }));
-    Ok(match replay.run() {
-        Replayed::Passed => Answer::Passed,
+    let (replayed, draws) = trail::record(|| replay.run());
+    Ok(match replayed {
+        Replayed::Passed => {
+            send(&Message::Event(Event::Retraced(draws.into_iter().map(draw).collect())));
+            Answer::Passed
+        }
         Replayed::Stale(why) => Answer::Stale(why),
         Replayed::Failed { fault, message } => {
             let kind = match fault {
@@ -104,6 +109,15 @@ fn replay(
             Answer::Failed(Box::new(native_failure(kind, message)))
         }
     })
+}
+
+fn draw(drawn: Drawn) -> Draw {
+    match drawn {
+        Drawn::Int(value) => Draw::Int(value),
+        Drawn::Choice(index) => Draw::Choice(index),
+        Drawn::Len(len) => Draw::Len(len),
+        Drawn::Bytes(bytes) => Draw::Bytes(bytes),
+    }
 }
 
 /// A failure of a native run, of which nothing else is known yet.

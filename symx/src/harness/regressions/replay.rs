@@ -6,7 +6,7 @@ use crate::harness::process::guest::native_failure;
 use crate::harness::process::{self, Answer, End, Finished, Job};
 use crate::harness::report::{Finding, Identity};
 use crate::harness::{NO_ENGINE, watchdog_limit};
-use crate::outcome::{Event, Failure, FailureKind, Input};
+use crate::outcome::{Event, Failure, FailureKind, Input, Tape};
 use std::collections::BTreeMap;
 use std::process::ExitStatus;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -22,7 +22,8 @@ pub struct Located {
 /// What running a saved case showed.
 #[derive(Clone)]
 pub enum Rerun {
-    Passed,
+    /// With the draws that would give its values, if those are known.
+    Passed(Option<Tape>),
     Failed(Box<Finding>),
     Stale(String),
     /// It cannot run here, for this reason.
@@ -64,15 +65,16 @@ fn run_in_guest(
     // The budgets are for exploring. One input gets as long as it needs, up to the watchdog's limit.
     let engine = needs_engine.then(|| Config { timeout: limit, max_steps: None, ..config.clone() });
     let job = Job::Replay { file: id.root.join(&case.file), name: saved.name.clone(), engine };
-    let mut last_panic = None;
-    let Finished { end, started, output } = process::run(&id.test, job, limit, &mut |event| {
-        if let Some(Event::Failure(panic)) = event {
-            last_panic = Some(*panic);
-        }
-    })?;
+    let (mut last_panic, mut tape) = (None, None);
+    let Finished { end, started, output } =
+        process::run(&id.test, job, limit, &mut |event| match event {
+            Some(Event::Failure(panic)) => last_panic = Some(*panic),
+            Some(Event::Retraced(draws)) => tape = Some(draws),
+            _ => {}
+        })?;
     let broken = |problem: &str| format!("saved case `{}`: {problem}\n{output}", saved.name);
     let mut failure = match end {
-        End::Answered(Answer::Passed) => return Ok(Rerun::Passed),
+        End::Answered(Answer::Passed) => return Ok(Rerun::Passed(tape)),
         End::Answered(Answer::Stale(why)) => return Ok(Rerun::Stale(why)),
         End::Interrupted => return Ok(Rerun::Skipped("interrupted".into())),
         End::Answered(Answer::Error(problem)) => return Err(broken(&problem)),
