@@ -28,6 +28,7 @@ mod basics;
 mod files;
 mod foreign;
 mod hashing;
+mod hybrid;
 mod memory_errors;
 mod printing;
 mod scripts;

@@ -13,7 +13,7 @@ use std::fmt::Write as _;
 use std::time::{Duration, Instant};
 
 /// Minimizing one input may ask Z3 this often, and then make concrete runs for this long.
-const SOLVER_MINIMIZING: u32 = 4;
+const SOLVER_MINIMIZING: u32 = 2;
 const RUN_MINIMIZING: Duration = Duration::from_millis(400);
 /// The time that a confirming run in the engine may take beyond the test's own.
 const GRACE: Duration = Duration::from_secs(2);
@@ -46,8 +46,9 @@ impl Engine<'_> {
         }
         let (m, inputs) = (&mut self.m, &info.local.inputs);
         let found = inputs.tape(&m.terms, m.state.path.model());
-        let small =
-            m.solver.minimize(&mut m.terms, &m.state.path, &inputs.wishes(), SOLVER_MINIMIZING);
+        // A search that has done without Z3 should not wait for it now.
+        let queries = if m.solver.stats().z3_queries == 0 { 0 } else { SOLVER_MINIMIZING };
+        let small = m.solver.minimize(&mut m.terms, &m.state.path, &inputs.wishes(), queries);
         let small = inputs.tape(&m.terms, &small);
         let in_engine = needs_engine(fault.kind);
         if self.try_input(&small, in_engine) || found != small && self.try_input(&found, in_engine)

@@ -27,7 +27,11 @@ impl Engine<'_> {
         if let Some(task) = self.fork_off(info, other, eager) {
             (task.state.pc, task.state.resume) = (skipped, None);
             task.state.answers.clear();
+            task.info.turns.take(info.context, skipped.0);
+            info.turns.take(info.context, taken.0);
             self.constrain(holds);
+        } else if !eager {
+            self.note_blocked(info, other, skipped);
         }
         self.m.jump(taken);
     }
@@ -65,6 +69,7 @@ impl Engine<'_> {
                     {
                         task.state.answers.push((term, other));
                         task.info.fixed.push((term, other));
+                        task.info.turns.take(info.context, other);
                     }
                 }
             }

@@ -56,6 +56,7 @@ pub fn run(
     };
     let mut crew = workers::Crew::new();
     schedule::explore(&mut engine, &mut crew, tasks);
+    engine.finish_fuzzing();
     Ok(Outcome { division, ..crew.conclude(engine) })
 }
 

@@ -30,6 +30,7 @@ pub struct Info {
     pub depth: u32,
     /// A hash of the call stack at the last fork.
     pub context: u64,
+    pub turns: super::search::Turns,
     pub trail: super::coverage::Trail,
     /// The assumptions that have narrowed its path.
     pub assumptions: u32,

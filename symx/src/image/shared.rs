@@ -102,6 +102,8 @@ pub struct Shared {
     pub runs: AtomicU64,
     /// When it last reached new code, counted from its start.
     pub discovered_us: AtomicU64,
+    /// Nonzero once the fuzzer need not leave time for the engine.
+    pub hurried: AtomicU64,
     /// Nonzero while a failure waits in `results`.
     pub alarm: AtomicU64,
     /// The tapes that fuzzing or minimizing came up with.

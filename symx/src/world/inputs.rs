@@ -235,6 +235,8 @@ impl Call<'_> {
             {
                 bytes.clone()
             }
+            // The first path goes furthest with a digit, which most parsers take, and NUL ends.
+            _ if text && !self.local.inputs.is_concrete() => vec![b'1'; len],
             _ => Vec::new(),
         };
         let bytes: Rc<[Term]> = if self.local.inputs.is_concrete() {

@@ -17,7 +17,7 @@ use std::time::Duration;
 const OUTWEIGHED_BY: u32 = 3;
 /// One input is followed this far, and further once the search has run for a while.
 const MIN_STEPS: u64 = 1 << 20;
-/// How often one branch, under one call stack, is solved for.
+/// How often one branch, under one call stack, is given to Z3.
 const TRIES_PER_BRANCH: u8 = 3;
 const MAX_WAITING: usize = 4096;
 
@@ -25,12 +25,30 @@ struct Seed {
     tape: Tape,
     /// The blocks that it was kept for. It is not followed if the engine gets to them all first.
     leads_to: Option<Vec<Addr>>,
+    effort: Effort,
+}
+
+impl Seed {
+    fn new(tape: Tape, leads_to: Option<Vec<Addr>>) -> Self {
+        Self { tape, leads_to, effort: Effort::Cheap }
+    }
+}
+
+/// Which seeds go first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    /// It has been followed, but some of its branches need Z3.
+    Again,
+    /// The run that it came from reached this many new blocks.
+    Found(usize),
+    Boundary,
+    Saved,
 }
 
 #[derive(Default)]
 pub struct Scout {
-    /// By how many new blocks the run that they came from reached, and then by age. The last is next.
-    waiting: BTreeMap<(usize, u64), Seed>,
+    /// By rank and then by age. The last is next.
+    waiting: BTreeMap<(Rank, u64), Seed>,
     added: u64,
     /// Whether the seeds come before any other work. See [`Self::start_from`].
     leads: bool,
@@ -44,17 +62,17 @@ impl Scout {
     pub fn start_from(&mut self, tapes: Vec<Tape>) {
         (self.leads, self.wants_boundaries) = (true, true);
         for tape in tapes {
-            self.push(usize::MAX, Seed { tape, leads_to: None });
+            self.push(Rank::Saved, Seed::new(tape, None));
         }
     }
 
     pub fn add(&mut self, tape: Tape, leads_to: Option<Vec<Addr>>) {
-        self.push(0, Seed { tape, leads_to });
+        self.push(Rank::Found(0), Seed::new(tape, leads_to));
     }
 
-    fn push(&mut self, score: usize, seed: Seed) {
+    fn push(&mut self, rank: Rank, seed: Seed) {
         self.added += 1;
-        self.waiting.insert((score, self.added), seed);
+        self.waiting.insert((rank, self.added), seed);
         if self.waiting.len() > MAX_WAITING {
             self.waiting.pop_first();
         }
@@ -66,20 +84,20 @@ impl Engine<'_> {
     pub(super) fn scout(&mut self) {
         if std::mem::take(&mut self.hybrid.scout.wants_boundaries) {
             for tape in boundary_inputs(&self.m.image) {
-                self.hybrid.scout.push(usize::MAX - 1, Seed { tape, leads_to: None });
+                self.hybrid.scout.push(Rank::Boundary, Seed::new(tape, None));
             }
         }
         while !self.hybrid.scout.waiting.is_empty() && !self.must_stop() {
             let (began, scout) = (self.budget.clock(&self.m), &mut self.hybrid.scout);
-            let is_first =
-                scout.leads && scout.waiting.last_key_value().is_some_and(|(key, _)| key.0 > 0);
+            let is_first = scout.leads
+                && scout.waiting.last_key_value().is_some_and(|(key, _)| key.0 > Rank::Found(0));
             if !is_first && scout.spent * (OUTWEIGHED_BY + 1) > began || self.fuzzer_has_failure() {
                 return;
             }
             let Some((_, seed)) = self.hybrid.scout.waiting.pop_last() else { return };
             let is_new = |block: &Addr| self.m.code.visits(*block) == 0;
             if seed.leads_to.is_none_or(|blocks| blocks.iter().any(is_new)) {
-                self.follow_aside(seed.tape);
+                self.follow_aside(seed.tape, seed.effort);
             }
             self.hybrid.scout.spent += self.budget.clock(&self.m) - began;
         }
@@ -90,20 +108,28 @@ impl Engine<'_> {
     }
 
     /// These paths are also the main search's, so their counts and their dropped inputs are not kept.
-    fn follow_aside(&mut self, tape: Tape) {
+    fn follow_aside(&mut self, tape: Tape, effort: Effort) {
         let (findings, stats) = (std::mem::take(&mut self.findings), self.stats.clone());
         let reached = self.m.code.reached.len();
-        let branches = self.follow(tape);
+        let branches = self.follow(tape.clone());
+        let mut hard = Vec::new();
         let score = self.m.code.reached.len() - reached;
         for task in branches {
             if self.must_stop() || self.fuzzer_has_failure() {
                 break;
             }
             let block = task.state.pc;
-            if let Some(tape) = self.solve(*task) {
+            let answer = self.solve(&task, effort);
+            if let Answer::Sat(model) = &answer {
+                let tape = task.info.local.inputs.tape(&self.m.terms, model);
                 self.hybrid.give_fuzzer(tape.clone());
-                self.hybrid.scout.push(score, Seed { tape, leads_to: Some(vec![block]) });
+                self.hybrid.scout.push(Rank::Found(score), Seed::new(tape, Some(vec![block])));
             }
+            hard.extend(matches!(answer, Answer::Unknown).then_some(block));
+        }
+        if effort == Effort::Cheap && !hard.is_empty() {
+            let again = Seed { tape, leads_to: Some(hard), effort: Effort::Brief };
+            self.hybrid.scout.push(Rank::Again, again);
         }
         (self.findings, self.stats) = (findings, stats);
     }
@@ -138,19 +164,14 @@ impl Engine<'_> {
         }
     }
 
-    /// An input that leads to the task, unless that takes the solver long.
-    fn solve(&mut self, task: Task) -> Option<Tape> {
-        let Task { state, info } = task;
-        let tries = self.hybrid.scout.tries.entry((info.context, state.pc)).or_default();
-        *tries = tries.saturating_add(1);
-        let effort = if *tries > TRIES_PER_BRANCH { Effort::Cheap } else { Effort::Brief };
-        let model = match info.pending {
-            Some(pending) => match self.ask(&state.path, pending.cond, effort, info.context) {
-                Answer::Sat(model) => model,
-                Answer::Unsat | Answer::Unknown => return None,
-            },
-            None => state.path.model().clone(),
-        };
-        Some(info.local.inputs.tape(&self.m.terms, &model))
+    /// Looks for an input that leads to the task.
+    fn solve(&mut self, Task { state, info }: &Task, mut effort: Effort) -> Answer {
+        let Some(pending) = &info.pending else { return Answer::Sat(state.path.model().clone()) };
+        if effort != Effort::Cheap {
+            let tries = self.hybrid.scout.tries.entry((info.context, state.pc)).or_default();
+            *tries = tries.saturating_add(1);
+            effort = if *tries > TRIES_PER_BRANCH { Effort::Cheap } else { effort };
+        }
+        self.ask(&state.path, pending.cond, effort, info.context)
     }
 }

@@ -2,16 +2,21 @@
 //!
 //! Except under `bfs`, a chosen task follows its model for a whole quantum, usually to its end.
 
+mod auto;
 mod classes;
 mod cupa;
 mod ordered;
 mod random_path;
+mod turns;
+
+pub use turns::Turns;
 
 use super::task::Task;
 use crate::config::Search;
 use crate::ir::Addr;
 use crate::world::Instruction;
-use classes::LeastTried;
+use auto::Auto;
+use classes::{Grain, LeastTried};
 use cupa::{Aim, Cupa};
 use ordered::{BreadthFirst, DepthFirst, Generational};
 use random_path::RandomPath;
@@ -27,6 +32,8 @@ pub struct Traits {
     pub visits: u32,
     /// A hash of the call stack at the task's last fork.
     pub context: u64,
+    /// How far the task is into the loop that it last forked in. See [`Turns::class`].
+    pub turn: u16,
     pub depth: u32,
     /// The last `log_hlpc` location.
     pub script_location: Option<std::rc::Rc<Instruction>>,
@@ -41,6 +48,7 @@ impl Traits {
             pc: task.state.pc,
             visits,
             context: info.context,
+            turn: info.turns.class(),
             depth: info.depth,
             script_location: info.local.script.location.clone(),
             script_trace: info.local.script.trace,
@@ -63,34 +71,10 @@ pub fn strategy(search: Search, seed: u64) -> Box<dyn Strategy> {
         Search::Dfs => Box::new(DepthFirst::default()),
         Search::Bfs => Box::new(BreadthFirst::default()),
         Search::RandomPath => Box::new(RandomPath::new(seed)),
-        Search::Coverage => Box::new(LeastTried::new(seed)),
+        Search::Coverage => Box::new(LeastTried::new(Grain::CallStack, seed)),
         Search::Cupa => Box::new(Cupa::new(Aim::Paths, seed)),
         Search::CupaCoverage => Box::new(Cupa::new(Aim::Coverage, seed)),
         Search::Concolic => Box::new(Generational::default()),
-        Search::Auto => {
-            let parts = [Search::Coverage, Search::Cupa, Search::RandomPath, Search::Dfs];
-            Box::new(Interleaved { parts: parts.map(|part| strategy(part, seed)), turn: 0 })
-        }
-    }
-}
-
-/// Strategies that take turns, as each has programs that it is lost in.
-struct Interleaved {
-    parts: [Box<dyn Strategy>; 4],
-    turn: usize,
-}
-
-impl Strategy for Interleaved {
-    fn add(&mut self, ticket: Ticket, traits: &Traits) {
-        self.parts.iter_mut().for_each(|part| part.add(ticket, traits));
-    }
-
-    fn pick(&mut self) -> Option<Ticket> {
-        self.parts[self.turn].pick()
-    }
-
-    fn ran(&mut self, new_blocks: usize) {
-        self.parts.iter_mut().for_each(|part| part.ran(new_blocks));
-        self.turn = (self.turn + 1) % self.parts.len();
+        Search::Auto => Box::new(Auto::new(seed)),
     }
 }

@@ -1,6 +1,8 @@
 //! The strategies that need no chance.
 
 use super::{Strategy, Ticket, Traits};
+use crate::ir::Addr;
+use rustc_hash::FxHashSet;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -31,16 +33,21 @@ impl Strategy for BreadthFirst {
 }
 
 /// SAGE's order: every branch of a run is negated, those of the run that covered most first.
+///
+/// Branches that lead to a new block come before all others, and then those that are negated under
+/// their call stack, and in their turn of a loop, for the first time.
 #[derive(Default)]
 pub struct Generational {
-    /// The branches of the run in progress, and whether each leads to a new block.
-    children: Vec<(Ticket, bool)>,
-    scored: BinaryHeap<(bool, usize, Reverse<Ticket>)>,
+    /// The branches of the run in progress, and how new each is.
+    children: Vec<(Ticket, u8)>,
+    scored: BinaryHeap<(u8, usize, Reverse<Ticket>)>,
+    seen: FxHashSet<(Addr, u64, u16)>,
 }
 
 impl Strategy for Generational {
     fn add(&mut self, ticket: Ticket, traits: &Traits) {
-        self.children.push((ticket, traits.visits == 0));
+        let is_first = self.seen.insert((traits.pc, traits.context, traits.turn));
+        self.children.push((ticket, u8::from(is_first) * (1 + u8::from(traits.visits == 0))));
     }
 
     fn pick(&mut self) -> Option<Ticket> {
@@ -50,7 +57,7 @@ impl Strategy for Generational {
 
     fn ran(&mut self, new_blocks: usize) {
         let scored =
-            self.children.drain(..).map(|(ticket, is_new)| (is_new, new_blocks, Reverse(ticket)));
+            self.children.drain(..).map(|(ticket, novelty)| (novelty, new_blocks, Reverse(ticket)));
         self.scored.extend(scored);
     }
 }

@@ -1,4 +1,7 @@
 //! The fuzzer's loop: which input to mutate next, and which results to keep.
+//!
+//! An input is kept when it reaches a new block. That alone would leave its other parts as they
+//! happened to be, so a copy of it *drifts*: each mutant that still reaches the block replaces it.
 
 use super::coverage::Coverage;
 use super::dictionary::Dictionary;
@@ -7,28 +10,44 @@ use super::pace::Pace;
 use super::{INTERESTING, SEED};
 use crate::image::native::{self, Ending, Server};
 use crate::image::tape::{self, Layout, Tape};
+use crate::ir::Addr;
 use fastrand::Rng;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 /// Shallow bugs are found in less time than it takes to set breakpoints, so this many runs come
 /// first, unless they take too long.
-const BLIND_RUNS: u64 = 500;
-const BLIND_TIME: Duration = Duration::from_millis(10);
+const BLIND_RUNS: u64 = 1000;
+const BLIND_TIME: Duration = Duration::from_millis(5);
 /// How many mutants of one input are tried in a row.
 const BURST: u32 = 32;
 const MAX_CORPUS: usize = 4096;
 /// How many calls deep one input is followed into new code.
 const MAX_NEW_DEPTH: usize = 64;
+/// About how many bursts a copy drifts for, before a fresh one takes its place.
+const DRIFT_BURSTS: u32 = 16;
+
+/// A tape as a run drew it.
+type Input = (Tape, Layout);
 
 /// An input worth mutating.
-#[derive(Default)]
-pub struct Parent {
-    pub tape: Tape,
-    pub layout: Layout,
-    /// What the code that this input was the first to reach compares with.
-    pub hints: Dictionary,
+struct Parent {
+    input: Input,
+    /// The blocks that it was the first to reach, and what their code compares with.
+    blocks: Vec<Addr>,
+    hints: Dictionary,
+    /// A descendant that still reaches this one of the blocks.
+    drifted: Option<(Addr, Input)>,
     bursts: u32,
+}
+
+/// Where an input came from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    Seed,
+    Mutant,
+    /// A mutant of the drifting copy for this block.
+    Drift(Addr),
 }
 
 pub struct Campaign<'a> {
@@ -41,13 +60,23 @@ pub struct Campaign<'a> {
     /// How far the client's requests have been read.
     requests_read: usize,
     parent: usize,
+    drifts: bool,
     burst_left: u32,
 }
 
 impl<'a> Campaign<'a> {
     pub fn new(server: &'a Server, rng: Rng, pace: Pace) -> Self {
-        let (corpus, dictionary) = (Vec::new(), Dictionary::default());
-        Self { server, rng, pace, corpus, dictionary, requests_read: 0, parent: 0, burst_left: 0 }
+        Self {
+            server,
+            rng,
+            pace,
+            corpus: Vec::new(),
+            dictionary: Dictionary::default(),
+            requests_read: 0,
+            parent: 0,
+            drifts: false,
+            burst_left: 0,
+        }
     }
 
     /// Fuzzes until an input fails in a way that is not among `known_failures`.
@@ -65,68 +94,91 @@ impl<'a> Campaign<'a> {
 
         let started = Instant::now();
         for _ in (0..BLIND_RUNS).take_while(|_| started.elapsed() < BLIND_TIME) {
-            let (tape, is_seed) = self.next_input();
+            let (tape, origin) = self.next_input();
             if is_news(tape) {
                 return;
             }
-            self.consider(is_seed, Dictionary::default());
+            self.consider(origin, Vec::new(), Dictionary::default());
         }
         let mut coverage = Coverage::start(server.entry);
         let mut seeds: Vec<Tape> =
-            self.corpus.drain(1.min(self.corpus.len())..).map(|p| p.tape).collect();
+            self.corpus.drain(1.min(self.corpus.len())..).map(|parent| parent.input.0).collect();
         seeds.push(Tape::new());
         self.burst_left = 0;
         loop {
             let reported = !earlier.is_empty();
             let waiting = earlier.pop().or_else(|| seeds.pop());
-            let (mut tape, is_seed) =
-                waiting.map_or_else(|| self.next_input(), |tape| (tape, true));
-            let mut hints = Dictionary::default();
-            let mut reached = Vec::new();
-            // A function gets its breakpoints once it has been entered, so the input runs again.
-            for _ in 0..MAX_NEW_DEPTH {
-                coverage.iter_mut().for_each(Coverage::discard_hits);
-                if is_news(tape) {
-                    return;
+            let (tape, origin) = waiting.map_or_else(|| self.next_input(), |it| (it, Origin::Seed));
+            let (mut blocks, mut hints) = (Vec::new(), Dictionary::default());
+            let failed = match &mut coverage {
+                Some(coverage) => {
+                    self.trace(coverage, tape, origin, &is_news, (&mut blocks, &mut hints))
                 }
-                let Some(news) = coverage.as_mut().and_then(|it| it.take_hits(&mut hints)) else {
-                    break;
-                };
-                reached.extend(news.blocks.iter().map(|block| block.0));
-                if !news.entered_function {
-                    break;
-                }
-                tape = shared.trace.read().0;
+                None => is_news(tape),
+            };
+            if failed {
+                return;
             }
-            let reached_more = !reached.is_empty();
-            if reached_more && !reported {
+            if !blocks.is_empty() && !reported {
                 self.pace.discovered(server);
-                shared.results.push(INTERESTING, &reached, &tape::encode(&shared.trace.read().0));
+                let words: Vec<u64> = blocks.iter().map(|block| block.0).collect();
+                shared.results.push(INTERESTING, &words, &tape::encode(&shared.trace.read().0));
             }
-            self.consider(reached_more || is_seed, hints);
+            self.consider(origin, blocks, hints);
         }
+    }
+
+    /// Runs an input, and collects the new blocks that it reaches. Gives whether it `fails`.
+    fn trace(
+        &mut self,
+        coverage: &mut Coverage,
+        mut tape: Tape,
+        origin: Origin,
+        fails: &dyn Fn(Tape) -> bool,
+        (blocks, hints): (&mut Vec<Addr>, &mut Dictionary),
+    ) -> bool {
+        let trace = &self.server.shared.trace;
+        let mut watched = if let Origin::Drift(block) = origin { Some(block) } else { None };
+        // A function gets its breakpoints once it has been entered, so the input runs again.
+        for _ in 0..MAX_NEW_DEPTH {
+            coverage.discard_hits();
+            watched.inspect(|&block| coverage.watch(block));
+            if fails(tape) {
+                return true;
+            }
+            if let Some(block) = watched.take().filter(|&block| coverage.unwatch(block)) {
+                self.corpus[self.parent].drifted = Some((block, trace.read()));
+            }
+            let Some(news) = coverage.take_hits(hints) else { break };
+            blocks.extend(news.blocks);
+            if !news.entered_function {
+                break;
+            }
+            tape = trace.read().0;
+        }
+        false
     }
 
     /// Tries one input in a process of its own, with no guidance but the engine's.
     pub fn run_one_fresh(&mut self, limit: Duration) -> Ending {
-        let (tape, is_seed) = self.next_input();
+        let (tape, origin) = self.next_input();
         self.server.shared.runs.fetch_add(1, Ordering::Relaxed);
         let ending = self.server.run_fresh(tape, limit);
-        self.consider(is_seed, Dictionary::default());
+        self.consider(origin, Vec::new(), Dictionary::default());
         ending
     }
 
-    /// Adds the input that just ran to the corpus if it is `worthy`, and now and then otherwise.
-    fn consider(&mut self, worthy: bool, hints: Dictionary) {
+    /// Adds the input that just ran to the corpus if it is worth it, and now and then otherwise.
+    fn consider(&mut self, origin: Origin, blocks: Vec<Addr>, hints: Dictionary) {
         let shared = self.server.shared;
+        let worthy = origin == Origin::Seed || !blocks.is_empty();
         let wanders = self.corpus.is_empty()
             || self.rng.u8(..16) == 0 && Ending::of(shared) == Ending::Passed;
         if !worthy && !wanders {
             return;
         }
-        let (tape, layout) = shared.trace.read();
         self.dictionary.extend(&hints);
-        let parent = Parent { tape, layout, hints, bursts: 0 };
+        let parent = Parent { input: shared.trace.read(), blocks, hints, drifted: None, bursts: 0 };
         if self.corpus.is_empty() || worthy && self.corpus.len() < MAX_CORPUS {
             self.corpus.push(parent);
         } else if worthy {
@@ -136,33 +188,45 @@ impl<'a> Campaign<'a> {
         }
     }
 
-    /// The next input, and whether it came from the engine.
-    fn next_input(&mut self) -> (Tape, bool) {
+    fn next_input(&mut self) -> (Tape, Origin) {
         let shared = self.server.shared;
         self.pace.rest(self.server);
         if self.corpus.is_empty() && shared.runs.load(Ordering::Relaxed) == 0 {
-            return (Tape::new(), false);
+            return (Tape::new(), Origin::Mutant);
         }
         while let Some(request) = shared.requests.next(&mut self.requests_read) {
             if request.tag == SEED {
-                return (tape::decode(request.bytes), true);
+                return (tape::decode(request.bytes), Origin::Seed);
             }
         }
         if self.corpus.is_empty() {
-            return (super::mutate::from_nothing(&mut self.rng), false);
+            return (super::mutate::from_nothing(&mut self.rng), Origin::Mutant);
         }
         if self.burst_left == 0 {
-            self.parent = self.choose_parent();
-            self.corpus[self.parent].bursts += 1;
-            self.burst_left = BURST;
+            self.start_burst();
         }
         self.burst_left -= 1;
-        let other = &self.corpus[self.rng.usize(..self.corpus.len())].tape;
+        let other = &self.corpus[self.rng.usize(..self.corpus.len())].input.0;
         let parent = &self.corpus[self.parent];
-        (
-            Mutator { rng: &mut self.rng, dictionary: &self.dictionary, parent, other }.mutant(),
-            false,
-        )
+        let ((tape, layout), origin) = match parent.drifted.as_ref().filter(|_| self.drifts) {
+            Some((block, input)) => (input, Origin::Drift(*block)),
+            None => (&parent.input, Origin::Mutant),
+        };
+        let (rng, dictionary, hints) = (&mut self.rng, &self.dictionary, &parent.hints);
+        (Mutator { rng, dictionary, hints, other }.mutant(tape, layout), origin)
+    }
+
+    fn start_burst(&mut self) {
+        (self.parent, self.drifts, self.burst_left) =
+            (self.choose_parent(), self.rng.bool(), BURST);
+        let parent = &mut self.corpus[self.parent];
+        parent.bursts += 1;
+        let is_due = parent.drifted.is_none() || self.rng.u32(..DRIFT_BURSTS) == 0;
+        if self.drifts && is_due && !parent.blocks.is_empty() {
+            // The first block is where the input left the known paths.
+            let at = if self.rng.bool() { 0 } else { self.rng.usize(..parent.blocks.len()) };
+            parent.drifted = Some((parent.blocks[at], parent.input.clone()));
+        }
     }
 
     /// Favours inputs that are new, as they lie at the edge of what has been reached.

@@ -16,6 +16,7 @@ const BREAKPOINT: u8 = 0xcc;
 const MAX_HITS: usize = 1 << 14;
 /// How many words of a constant are searched for function pointers, in case it is a vtable.
 const VTABLE_WORDS: u64 = 12;
+const MIN_TABLE_ROWS: usize = 8;
 
 /// What the signal handler works on. It may call no function, as any might hold a breakpoint.
 struct Traps {
@@ -128,6 +129,32 @@ impl Coverage {
         (!hits.is_empty()).then_some(News { blocks: hits, entered_function })
     }
 
+    /// Puts the breakpoint back on a block that has had one, to see whether the next run gets there.
+    pub fn watch(&mut self, block: Addr) {
+        self.set_byte(block, BREAKPOINT);
+    }
+
+    /// Whether the latest run reached the watched block, which then does not count as news.
+    pub fn unwatch(&mut self, block: Addr) -> bool {
+        self.set_byte(block, self.originals[(block.0 - self.text.start.0) as usize]);
+        // SAFETY: no test is running, and the handler counts only entries that it has written.
+        unsafe {
+            let count = (&raw const TRAPS.hit_count).read_volatile();
+            let found = (0..count).find(|&index| TRAPS.hits[index] == block.0 as usize);
+            if let Some(index) = found {
+                TRAPS.hits[index] = TRAPS.hits[count - 1];
+                TRAPS.hit_count = count - 1;
+            }
+            found.is_some()
+        }
+    }
+
+    fn set_byte(&mut self, block: Addr, byte: u8) {
+        assert!(self.originals[(block.0 - self.text.start.0) as usize] != 0);
+        // SAFETY: the code is writable, and the handler knows the byte that belongs here.
+        unsafe { (block.0 as *mut u8).write_volatile(byte) };
+    }
+
     fn is_code(&self, addr: Addr) -> bool {
         (self.text.start..self.text.end).contains(&addr)
     }
@@ -215,6 +242,21 @@ impl Coverage {
         Some(u64::from_le_bytes(self.constant(addr, 8)?.try_into().ok()?))
     }
 
+    /// The data at `start`, if it looks like rows that are sorted by a character.
+    fn character_table(&self, start: Addr) -> Option<&'static [u8]> {
+        let region = regions::find(&self.regions, start).filter(|region| !region.executable)?;
+        let bytes = region.constant_bytes(start).filter(|_| start.0.is_multiple_of(4))?;
+        let words = bytes.as_chunks::<4>().0;
+        let sorted_words = |row: usize| {
+            let keys = || words.iter().step_by(row).map(|&word| u32::from_le_bytes(word));
+            let rising =
+                keys().zip(keys().skip(1)).take_while(|&(a, b)| a < b && b <= char::MAX.into());
+            let rows = rising.count();
+            (rows >= MIN_TABLE_ROWS).then_some(rows * row)
+        };
+        Some(&bytes[..4 * (1..=4).filter_map(sorted_words).max()?])
+    }
+
     /// Looks at what an instruction refers to: a function, a table of them, or a string.
     fn follow(&mut self, block: Addr, instruction: &Instruction, nearby: &[Instruction]) {
         let target = Addr(instruction.ip_rel_memory_address());
@@ -222,6 +264,10 @@ impl Coverage {
         let takes_address = instruction.mnemonic() == Mnemonic::Lea;
         for index in 0..if takes_address { VTABLE_WORDS } else { 1 } {
             self.expect_call(Addr(self.word(target.offset(8 * index)).unwrap_or(0)));
+        }
+        let tables = [Some(target).filter(|_| takes_address), self.word(target).map(Addr)];
+        for table in tables.map(|start| self.character_table(start?)).into_iter().flatten() {
+            self.hints.entry(block).or_default().add_table(table);
         }
         let mut tokens = Vec::new();
         let (first, second) = (self.word(target), self.word(target.offset(8)));

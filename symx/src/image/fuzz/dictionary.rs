@@ -8,6 +8,8 @@ pub const MAX_TOKEN: usize = 32;
 pub struct Dictionary {
     pub constants: Vec<u64>,
     pub tokens: Vec<Vec<u8>>,
+    /// Tables of 32-bit words, such as those that Unicode properties are looked up in.
+    pub tables: Vec<&'static [u8]>,
 }
 
 impl Dictionary {
@@ -24,7 +26,16 @@ impl Dictionary {
         }
     }
 
+    pub fn add_table(&mut self, table: &'static [u8]) {
+        if self.tables.len() < CAPACITY
+            && !self.tables.iter().any(|known| std::ptr::eq(*known, table))
+        {
+            self.tables.push(table);
+        }
+    }
+
     pub fn extend(&mut self, other: &Self) {
+        other.tables.iter().for_each(|table| self.add_table(table));
         other.constants.iter().for_each(|&constant| self.add_constant(constant));
         other.tokens.iter().for_each(|token| self.add_token(token));
     }

@@ -81,6 +81,20 @@ impl Fuzzer {
         self.alarm
     }
 
+    /// Whether it has found something, or has run far more often than `runs`. This is much cheaper
+    /// than [`Self::is_ours`], which takes a system call.
+    pub fn has_news(&self, runs: u64) -> bool {
+        let mut position = self.polled;
+        self.has_failure()
+            || self.runs() > runs + runs / 64
+            || self.connection.shared.results.next(&mut position).is_some()
+    }
+
+    /// Lets it have a whole core from now on.
+    pub fn hurry(&self) {
+        self.connection.shared.hurried.store(1, Ordering::Relaxed);
+    }
+
     pub fn has_failure(&self) -> bool {
         self.alarm.load(Ordering::Relaxed) != 0
     }

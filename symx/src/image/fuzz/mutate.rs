@@ -1,8 +1,7 @@
 //! Edits to a tape that respect the types of its draws. Byte strings are in [`super::strings`].
 
-use super::campaign::Parent;
 use super::dictionary::Dictionary;
-use crate::image::tape::{IntShape, Shape};
+use crate::image::tape::{IntShape, Layout, Shape};
 use crate::image::{Draw, Tape};
 use fastrand::Rng;
 use symx_runtime::hooks::Flavor;
@@ -10,7 +9,8 @@ use symx_runtime::hooks::Flavor;
 pub struct Mutator<'a> {
     pub rng: &'a mut Rng,
     pub dictionary: &'a Dictionary,
-    pub parent: &'a Parent,
+    /// What the code that the parent was the first to reach compares with.
+    pub hints: &'a Dictionary,
     /// Another input, to take parts from.
     pub other: &'a Tape,
 }
@@ -27,9 +27,9 @@ pub fn from_nothing(rng: &mut Rng) -> Tape {
 }
 
 impl<'a> Mutator<'a> {
-    pub fn mutant(&mut self) -> Tape {
-        let shapes = &self.parent.layout.shapes;
-        let mut tape = self.parent.tape.clone();
+    pub fn mutant(&mut self, parent: &Tape, layout: &Layout) -> Tape {
+        let shapes = &layout.shapes;
+        let mut tape = parent.clone();
         if shapes.is_empty() {
             return from_nothing(self.rng);
         }
@@ -44,8 +44,8 @@ impl<'a> Mutator<'a> {
             }
         }
         // This comes last, as it moves draws away from their shapes.
-        if !self.parent.layout.items.is_empty() && self.one_in(4) {
-            self.rearrange(&mut tape);
+        if !layout.items.is_empty() && self.one_in(4) {
+            self.rearrange(&mut tape, layout);
         }
         tape
     }
@@ -60,16 +60,19 @@ impl<'a> Mutator<'a> {
 
     /// The parent's own hints half of the time, as they tell what its path tested.
     fn source(&mut self, has: fn(&Dictionary) -> bool) -> &'a Dictionary {
-        if has(&self.parent.hints) && self.rng.bool() {
-            &self.parent.hints
-        } else {
-            self.dictionary
-        }
+        if has(self.hints) && self.rng.bool() { self.hints } else { self.dictionary }
     }
 
     pub fn constant(&mut self) -> u64 {
         let source = self.source(|hints| !hints.constants.is_empty());
         self.pick(&source.constants).copied().unwrap_or_else(|| self.rng.u64(..128))
+    }
+
+    /// A number from one of the code's sorted tables.
+    pub fn table_entry(&mut self) -> Option<u32> {
+        let source = self.source(|hints| !hints.tables.is_empty());
+        let table = self.pick(&source.tables)?;
+        self.pick(table.as_chunks().0).map(|&word| u32::from_le_bytes(word))
     }
 
     pub fn token(&mut self) -> Option<&'a [u8]> {
@@ -90,8 +93,8 @@ impl<'a> Mutator<'a> {
     }
 
     /// Removes, repeats or swaps items of a collection.
-    fn rearrange(&mut self, tape: &mut Tape) {
-        let items = &self.parent.layout.items;
+    fn rearrange(&mut self, tape: &mut Tape, layout: &Layout) {
+        let items = &layout.items;
         let (Some(item), Some(other)) = (self.pick(items), self.pick(items)) else { return };
         let Draw::Len(len) = tape[item.len_at] else { return };
         let source = if other.len_at == item.len_at { other } else { item };

@@ -25,10 +25,15 @@ const AWKWARD: [char; 16] = [
     char::MAX,
 ];
 /// The most bytes that one edit adds.
-const MAX_GROWTH: usize = 256;
+const MAX_GROWTH: usize = 1024;
 
 impl Mutator<'_> {
     pub fn character(&mut self) -> char {
+        if self.one_in(6)
+            && let Some(listed) = self.table_entry().and_then(char::from_u32)
+        {
+            return listed;
+        }
         match self.rng.u8(..12) {
             0..4 => char::from_u32(self.constant() as u32).unwrap_or_else(|| self.rng.alphabetic()),
             4 | 5 => self.rng.digit(10),
@@ -62,8 +67,9 @@ impl Mutator<'_> {
 
     /// A number near the limit of some type.
     fn limit(&mut self) -> u128 {
-        let base = match self.rng.u8(..4) {
-            0 => self.constant().into(),
+        let base = match self.rng.u8(..6) {
+            4 => 10_u128.pow(self.rng.u32(..13)),
+            0 | 5 => self.constant().into(),
             1 => 1 << self.rng.u32(..128),
             _ => {
                 u128::MAX >> (128 - [7, 8, 15, 16, 31, 32, 63, 64, 127, 128][self.rng.usize(..10)])
@@ -102,6 +108,17 @@ impl Mutator<'_> {
                     Some(Draw::Bytes(other)) => self.part(other, text),
                     _ => self.unit(text),
                 }
+            }
+            10 => {
+                let mut repeated = self.part(bytes, text);
+                repeated.drain(
+                    ..boundary(
+                        &repeated,
+                        repeated.len().saturating_sub(self.rng.usize(1..4)),
+                        text,
+                    ),
+                );
+                repeated.into_iter().cycle().take(run).collect()
             }
             9 => (0..run).flat_map(|_| self.unit(text)).take(run).collect(),
             _ => self.unit(text),
@@ -147,6 +164,13 @@ impl Mutator<'_> {
                     *digit =
                         b'0' + if self.rng.bool() { self.rng.u8(..3) } else { self.rng.u8(..10) };
                 }
+            }
+            14 | 7 if bytes.get(at).is_some_and(u8::is_ascii_digit) => {
+                // A whole number gives way to one near a limit.
+                let is_digit = |byte: &&u8| byte.is_ascii_digit();
+                let start = at - bytes[..at].iter().rev().take_while(is_digit).count();
+                let end = at + bytes[at..].iter().take_while(is_digit).count();
+                bytes.splice(start..end, self.limit().to_string().into_bytes());
             }
             4 => bytes = self.piece(tape, &bytes, max, text),
             5 | 6 => {

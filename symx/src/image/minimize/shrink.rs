@@ -277,6 +277,18 @@ impl Shrinker<'_> {
         }
     }
 
+    /// A wide character may be there only to straddle some offset, as a narrower one can elsewhere.
+    fn narrow_and_move(&mut self, at: usize, index: usize) {
+        let mut units = self.units(at, true);
+        if units.get(index).is_some_and(|unit| unit.len_utf8() > 2) {
+            units.remove(index);
+            (index + 1..=units.len().min(index + 3)).any(|to| {
+                let moved = [&units[..to], &['é'], &units[to..]].concat();
+                self.set(at, joined(&moved, true))
+            });
+        }
+    }
+
     fn simplify_bytes(&mut self, at: usize, text: bool) {
         let count = self.units(at, text).len();
         for &plain in if text { &['a', '0', '1'][..] } else { &['\0'] } {
@@ -292,6 +304,7 @@ impl Shrinker<'_> {
             };
             if text {
                 simpler_chars(unit).any(|other| replace(self, other));
+                self.narrow_and_move(at, index);
             } else {
                 self.descend(unit.into(), |this, byte| replace(this, (byte as u8).into()));
             }

@@ -208,7 +208,7 @@ fn backtrace(image: &Image, stack: impl Iterator<Item = Addr>) -> String {
         ["symx::", "symx_runtime::", "std::panic", "core::panicking::", "std::sys::", "__rust"];
     let named = stack.filter_map(|addr| Some((addr, image.symbols.name(addr)?)));
     let mut shown: Vec<(Addr, String)> = named
-        .take_while(|(_, name)| !name.ends_with("driver::call_test"))
+        .take_while(|(_, name)| !name.ends_with("driver::call_test") && !name.contains("__SYMX_"))
         .filter(|(_, name)| !HIDDEN.iter().any(|p| name.trim_start_matches('<').starts_with(p)))
         .collect();
     shown.dedup();

@@ -85,7 +85,7 @@ impl Smt {
                 let (solver, age) = kept.unwrap_or_else(|| (incremental(), 0));
                 solver.push();
                 self.pose(&solver, problem, &query.assertions);
-                let verdict = read(&solver, &query);
+                let verdict = alarm::unless(&self.alarms, || read(&solver, &query));
                 solver.pop(1);
                 self.incremental = verdict.is_some().then_some((solver, age + 1));
                 verdict
