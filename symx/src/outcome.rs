@@ -182,7 +182,7 @@ impl HotSpot {
 /// A source line that has code.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Line {
-    /// Relative to the package, if it lies inside.
+    /// Relative to the workspace, if it lies inside.
     pub file: String,
     pub line: u32,
     pub reached: bool,

@@ -3,7 +3,7 @@
 use crate::support::{Folder, checkout, run};
 use serde_json::Value;
 
-const SOURCE: &str = "fixture/main.rs";
+const SOURCE: &str = "tests/fixture/main.rs";
 
 fn coverage(test: &str, merge: &str) -> Value {
     let folder = Folder::new();
@@ -18,7 +18,7 @@ fn items(list: &Value) -> &[Value] {
 
 /// Compares the test's lines with the comments at their ends.
 fn check_lines(test: &str, coverage: &Value) {
-    let source = std::fs::read_to_string(checkout().join("tests").join(SOURCE)).unwrap();
+    let source = std::fs::read_to_string(checkout().join(SOURCE)).unwrap();
     let body = (1..).zip(source.lines()).skip_while(|(_, line)| !line.contains(test));
     let body = body.take_while(|(_, line)| *line != "    }");
     for (number, expected) in body.filter_map(|(at, line)| Some((at, line.split_once("; // ")?.1)))

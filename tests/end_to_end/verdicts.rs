@@ -18,7 +18,8 @@ fn a_proof_states_its_bounds_and_prints_nothing_of_the_test() {
 fn a_failure_shows_its_input_and_only_its_own_output() {
     let folder = Folder::new();
     let ran = run(folder.test("fails").env("RUST_BACKTRACE", "1")).fails();
-    let ran = ran.says("error[panic]: too loud").says("input: loud = true").says("fixture::fails");
+    let ran =
+        ran.says("error[panic]: too loud").says("input: loud = true").says("1: fixture::fails\n");
     ran.says("the failing path").never_says("a passing path");
     let failure = &folder.report()["failures"][0];
     assert_eq!((&failure["kind"], &failure["confirmed_by"]), (&json!("panic"), &json!("native")));

@@ -65,7 +65,7 @@ pub fn checksum(text: &str) -> String {
 /// A hash of what the cases were made from: the sources, the bounds and the budget.
 fn origin(report: &Report, coverage: &Coverage) -> String {
     let files: BTreeSet<_> = coverage.lines.iter().map(|line| &line.file).collect();
-    let read = |file: &&String| fs::read_to_string(report.id.root.join(file)).ok();
+    let read = |file: &&String| fs::read_to_string(report.id.find_source(file)?).ok();
     let sources: BTreeSet<_> =
         files.iter().filter_map(read).map(|text| hash(&text.replace("\r\n", "\n"))).collect();
     let budget =

@@ -36,9 +36,7 @@ pub fn collect<'r>(reports: &'r [Report], workspace: &Path) -> Vec<Source<'r>> {
         let Some(coverage) = &report.coverage else { continue };
         let mut paths = BTreeMap::new();
         for line in &coverage.lines {
-            let path = paths.entry(&line.file).or_insert_with(|| {
-                Some(report.id.root.join(&line.file)).filter(|path| path.is_file())
-            });
+            let path = paths.entry(&line.file).or_insert_with(|| report.id.find_source(&line.file));
             let Some(path) = path else { continue };
             let visits = files.entry(path.clone()).or_default().entry(line.line).or_default();
             visits.tests += usize::from(line.reached);

@@ -323,7 +323,11 @@ impl Lane {
     /// Records what is left undone, now that the budget of this kind is spent.
     pub fn abandon(&self, engine: &mut Engine, kind: ReasonKind) {
         let left = self.waiting() + self.left_by_workers + self.loans;
-        engine.findings.dropped(kind, format!("{left} states were left unexplored"), Rc::default());
+        engine.findings.dropped(
+            kind,
+            format!("{left} state{} left unexplored", if left == 1 { "" } else { "s" }),
+            Rc::default(),
+        );
         self.explain_put_off(engine);
     }
 

@@ -125,10 +125,12 @@ impl Run {
         self.report.cover_labels = self.test.covers().into_iter().map(String::from).collect();
         hint_if_unoptimized();
         self.options.config.seeds = that_fit(std::mem::take(&mut self.seeds));
+        let fingerprint = self.report.fingerprint.clone();
         let mut self_contained = self.explore(self.options.config.clone())?;
         if self.coverage_cost_the_proof() {
             let coverage = self.report.coverage.take();
             self.report.reasons.clear();
+            self.report.fingerprint = fingerprint;
             let covered = std::mem::take(&mut self.report.covered);
             self_contained =
                 self.explore(Config { coverage: false, ..self.options.config.clone() })?;

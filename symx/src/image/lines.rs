@@ -11,7 +11,7 @@ use std::path::Path;
 /// A place in the source.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Frame {
-    /// Relative to the package, if it lies inside.
+    /// Relative to the workspace, if it lies inside.
     pub file: String,
     pub line: u32,
     pub column: u32,
@@ -31,7 +31,7 @@ impl Frame {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Row {
     pub code: Range<Addr>,
-    /// Relative to the package, if it lies inside.
+    /// Relative to the workspace, if it lies inside.
     pub file: String,
     pub line: u32,
     /// Whether the file is outside std and symx.

@@ -66,7 +66,13 @@ pub struct Image {
 impl Image {
     /// Freezes a copy of this process, with `test` about to run on this thread.
     pub fn capture(test: &'static symx_runtime::Test) -> Result<Self, String> {
-        Self::capture_entry(test.run, test.manifest_dir)
+        // Locations then read like those of panics, which the compiler gives from the workspace.
+        let mut folders = std::path::Path::new(test.manifest_dir).ancestors();
+        let workspace = folders.find(|folder| folder.join(test.file).is_file());
+        Self::capture_entry(
+            test.run,
+            workspace.and_then(|it| it.to_str()).unwrap_or(test.manifest_dir),
+        )
     }
 
     /// Source locations are given relative to the folder `package`.

@@ -12,7 +12,7 @@ use std::path::Path;
 /// Crates with none of the user's code, and so much of their own that reading it would be slow.
 const OTHER_CRATES: &[&str] = &["alloc", "core", "std", "symx", "symx_runtime", "test"];
 
-/// Every line with code in the files that were reached, and in the rest of the package.
+/// Every line with code in the files that were reached, and in the rest of the workspace.
 /// `cases` has the goals that each case meets.
 pub fn collect(image: &Image, goals: &Goals, explored: &GoalSet, cases: &[GoalSet]) -> Vec<Line> {
     let mut lines: BTreeMap<(String, u32), (bool, Option<usize>)> = BTreeMap::new();
@@ -29,7 +29,7 @@ pub fn collect(image: &Image, goals: &Goals, explored: &GoalSet, cases: &[GoalSe
 
     let files: BTreeSet<_> = lines.keys().map(|(file, _)| file.clone()).collect();
     let is_wanted = |frame: &Frame| {
-        let is_saved_case = frame.file.starts_with("symx-regressions/");
+        let is_saved_case = frame.file.contains("symx-regressions/");
         // The test harness's `main` claims the first line of the crate.
         let is_harness = frame.line == 1 && frame.function.ends_with("::main");
         (files.contains(&frame.file) || Path::new(&frame.file).is_relative())

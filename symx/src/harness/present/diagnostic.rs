@@ -119,8 +119,8 @@ pub fn failure(report: &Report, found: &Finding, palette: Palette) -> String {
     for (index, value) in found.any.iter().enumerate() {
         diagnostic.note("input", &format!("any #{} = {value}", index + 1));
     }
-    for (label, text) in [("output", Some(&found.output)), ("backtrace", found.backtrace.as_ref())]
-    {
+    let backtrace = found.backtrace.as_deref().and_then(super::backtrace::trim);
+    for (label, text) in [("output", Some(&found.output)), ("backtrace", backtrace.as_ref())] {
         if let Some(text) = text.filter(|text| !text.trim().is_empty()) {
             diagnostic.note(label, &format!("\n{text}"));
         }

@@ -1,6 +1,7 @@
 //! Turns a report into text for a person.
 
 mod advice;
+mod backtrace;
 mod diagnostic;
 pub(super) mod progress;
 mod script;
