@@ -38,7 +38,10 @@ pub fn run(arguments: &Arguments) -> Result {
     let root = workspace.manifest_path();
     if !optimizes_symx(&read_manifest(&root)?.1) {
         edit(&root, |manifest| {
-            set(manifest, &["profile", "dev", "package", "symx"], "opt-level", 3.into())
+            let profile = ["profile", "dev", "package", "symx"];
+            set(manifest, &profile, "opt-level", 3.into())?;
+            // The engine's debug information slows its build, and every link after that.
+            set(manifest, &profile, "debug", false.into())
         })?;
         println!("added [profile.dev.package.symx] to {}", shown(&root));
     }

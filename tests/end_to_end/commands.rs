@@ -44,7 +44,7 @@ fn init_sets_up_a_workspace_member_once_and_doctor_agrees() {
     assert!(workspace.read("mem bér/Cargo.toml").starts_with(member));
     assert_eq!(
         workspace.read("Cargo.toml"),
-        root + "\n[profile.dev.package.symx]\nopt-level = 3\n"
+        root + "\n[profile.dev.package.symx]\nopt-level = 3\ndebug = false\n"
     );
     run(&mut workspace.symx("doctor")).passes().says("ok   Z3");
     let test = "test -p init_member --test symbolic -- --nocapture";

@@ -78,7 +78,7 @@ impl Package {
     pub fn new(name: &str) -> Self {
         let symx = checkout().join("symx");
         let setup = format!(
-            "[dev-dependencies]\nsymx = {{ path = {symx:?} }}\n\n[profile.dev.package.symx]\nopt-level = 3\n"
+            "[dev-dependencies]\nsymx = {{ path = {symx:?} }}\n\n[profile.dev.package.symx]\nopt-level = 3\ndebug = false\n"
         );
         Self::bare(name, &setup)
     }
