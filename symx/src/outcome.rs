@@ -190,9 +190,23 @@ pub struct Line {
     pub case: Option<usize>,
 }
 
+/// What happened at a [`Step`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum StepKind {
+    Start,
+    Fork,
+    Merge,
+    /// A path passed.
+    End,
+    /// A path failed, or needed something that is not supported.
+    Stop,
+}
+
 /// A fork, a merge or the end of a path.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Step {
+    pub kind: StepKind,
     /// Indexes of earlier steps: none at the start, two for a merge, otherwise one.
     pub after: Vec<usize>,
     pub location: Option<String>,

@@ -184,7 +184,7 @@ fn exploration(report: &Report) -> String {
     };
     format!(
         "<h3>The exploration</h3><p class=\"quiet\">The first {}, from left to right: <i class=\"fork\"></i>fork \
-         <i class=\"merge\"></i>merge <i class=\"end\"></i>end of a path. Point at one to see its line.</p>\
+         <i class=\"merge\"></i>merge <i class=\"end\"></i>passed <i class=\"stop\"></i>failed or unsupported. Point at one to see its line.</p>\
          <div class=\"scroll\">{}</div>",
         amount(coverage.steps.len().min(MAX_STEPS) as u64, "step"),
         picture::svg(&coverage.steps),

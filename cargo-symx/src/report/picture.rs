@@ -2,9 +2,10 @@
 
 use super::html::escape;
 use symx::__private::outcome::Step;
+use symx::__private::report::word;
 
 /// More steps than this make a picture that nobody can read.
-pub const MAX_STEPS: usize = 400;
+pub const MAX_STEPS: usize = 200;
 const WIDTH: f64 = 1000.0;
 const MARGIN: f64 = 12.0;
 
@@ -58,13 +59,7 @@ pub fn svg(steps: &[Step]) -> String {
     let (mut edges, mut nodes) = (String::new(), String::new());
     for (index, step) in steps.iter().enumerate() {
         let (x, y) = at(index);
-        let is_followed = steps.iter().any(|later| later.after.contains(&index));
-        let kind = match step.after.len() {
-            0 => "start",
-            1 if is_followed => "fork",
-            1 => "end",
-            _ => "merge",
-        };
+        let kind = word(&step.kind);
         for (from_x, from_y) in parents(steps, index).map(at) {
             let bend = x - across / 2.0;
             edges += &format!(

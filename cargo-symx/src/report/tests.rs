@@ -1,7 +1,7 @@
 use super::*;
 use std::fs;
 use std::path::Path;
-use symx::__private::outcome::{Case, Coverage, HotSpot, Input, Line, ReasonKind, Step};
+use symx::__private::outcome::{Case, Coverage, HotSpot, Input, Line, ReasonKind, Step, StepKind};
 use symx::__private::report::Verdict;
 
 const HOSTILE: &str = "</pre><script>\"'&";
@@ -20,7 +20,11 @@ fn covering(root: &Path, reached: [bool; 2]) -> Report {
         reached,
         case: reached.then_some(0),
     };
-    let step = |after: &[usize]| Step { after: after.to_vec(), location: Some(HOSTILE.into()) };
+    let step = |after: &[usize]| Step {
+        kind: [StepKind::Start, StepKind::Fork, StepKind::Merge][after.len()],
+        after: after.to_vec(),
+        location: Some(HOSTILE.into()),
+    };
     let coverage = Coverage {
         cases: vec![Case {
             inputs: vec![Input { name: "x".into(), value: HOSTILE.into() }],

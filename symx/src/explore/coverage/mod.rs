@@ -18,7 +18,7 @@ use crate::expr::{Model, Term};
 use crate::image::{End, Tape};
 use crate::ir::Addr;
 use crate::machine::Stop;
-use crate::outcome::{Coverage, Outcome};
+use crate::outcome::{Coverage, Outcome, StepKind};
 use crate::solver::{Answer, Effort};
 use goals::{Goal, GoalSet, Goals};
 use rustc_hash::FxHashMap;
@@ -153,9 +153,11 @@ impl Engine<'_> {
             Stop::Branch { .. } | Stop::Decide(_) | Stop::Choose(..) => {
                 steps.question(position, info.depth, || self.m.backtrace());
             }
-            Stop::Fault(_) | Stop::Unsupported(_) => steps.end(position, || self.m.backtrace()),
+            Stop::Fault(_) | Stop::Unsupported(_) => {
+                steps.end(StepKind::Stop, position, || self.m.backtrace())
+            }
             Stop::Finished => {
-                steps.end(position, Vec::new);
+                steps.end(StepKind::End, position, Vec::new);
                 self.pay_debts(info);
             }
             _ => {}

@@ -5,17 +5,17 @@
 
 use crate::image::Image;
 use crate::ir::Addr;
-use crate::outcome::Step;
+use crate::outcome::{Step, StepKind};
 
 /// How many steps are noted, and how many of those are kept.
 const NOTED: usize = 20_000;
-const KEPT: usize = 1_000;
+const KEPT: usize = 200;
 /// The user's line is nearly always among this many calls.
 const FRAMES: usize = 24;
 
 struct Node {
     after: Vec<usize>,
-    is_question: bool,
+    kind: StepKind,
     stack: Vec<Addr>,
 }
 
@@ -32,7 +32,7 @@ pub struct Steps(Vec<Node>);
 
 impl Default for Steps {
     fn default() -> Self {
-        Self(vec![Node { after: Vec::new(), is_question: false, stack: Vec::new() }])
+        Self(vec![Node { after: Vec::new(), kind: StepKind::Start, stack: Vec::new() }])
     }
 }
 
@@ -48,25 +48,30 @@ impl Steps {
             // The last question did not fork, so this one takes its place.
             self.0[at.node].stack = innermost(stack());
         } else {
-            self.push(at, None, stack);
-            self.0[at.node].is_question = true;
+            self.push(StepKind::Fork, at, None, stack);
             at.asked_at = Some(depth);
         }
     }
 
     pub fn merge(&mut self, at: &mut Position, other: Position, stack: impl FnOnce() -> Stack) {
-        self.push(at, Some(other), stack);
+        self.push(StepKind::Merge, at, Some(other), stack);
     }
 
-    pub fn end(&mut self, at: &mut Position, stack: impl FnOnce() -> Stack) {
-        self.push(at, None, stack);
+    pub fn end(&mut self, kind: StepKind, at: &mut Position, stack: impl FnOnce() -> Stack) {
+        self.push(kind, at, None, stack);
     }
 
-    fn push(&mut self, at: &mut Position, other: Option<Position>, stack: impl FnOnce() -> Stack) {
+    fn push(
+        &mut self,
+        kind: StepKind,
+        at: &mut Position,
+        other: Option<Position>,
+        stack: impl FnOnce() -> Stack,
+    ) {
         if self.0.len() < NOTED {
             let after = [*at].into_iter().chain(other).map(|position| position.node).collect();
             *at = Position { node: self.0.len(), asked_at: None };
-            self.0.push(Node { after, is_question: false, stack: innermost(stack()) });
+            self.0.push(Node { after, kind, stack: innermost(stack()) });
         }
     }
 
@@ -78,7 +83,7 @@ impl Steps {
         // How many ways lead on from each step to a merge or an end.
         let mut ways = vec![0; self.0.len()];
         for (index, node) in self.0.iter().enumerate().rev() {
-            if !node.is_question || ways[index] > 0 {
+            if node.kind != StepKind::Fork || ways[index] > 0 {
                 node.after.iter().for_each(|&earlier| ways[earlier] += 1);
             }
         }
@@ -87,11 +92,11 @@ impl Steps {
         let mut steps = Vec::new();
         for (node, ways) in self.0.iter().zip(ways) {
             let after: Vec<_> = node.after.iter().map(|&earlier| places[earlier]).collect();
-            if node.is_question && ways < 2 {
+            if node.kind == StepKind::Fork && ways < 2 {
                 places.push(after[0]);
             } else if steps.len() < KEPT {
                 places.push(steps.len());
-                steps.push(Step { after, location: locate(&node.stack) });
+                steps.push(Step { kind: node.kind, after, location: locate(&node.stack) });
             } else {
                 break;
             }
@@ -119,7 +124,7 @@ mod tests {
         // The other side of this one never runs.
         steps.question(&mut right, 1, at(3));
         steps.merge(&mut left, right, at(4));
-        steps.end(&mut left, at(5));
+        steps.end(StepKind::End, &mut left, at(5));
         let kept = steps.kept(|stack| Some(stack.first()?.0.to_string()));
         let shape: Vec<_> =
             kept.iter().map(|step| (&step.after[..], step.location.as_deref())).collect();
