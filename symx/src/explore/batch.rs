@@ -35,8 +35,9 @@ impl Batch {
         let (mut rest, mut open) = (std::mem::take(&mut self.tasks), Vec::new());
         while rest.len() >= *SIZES.start() {
             let base = &rest[0].state.path;
-            let related = |task: &&Box<Task>| task.state.path.extends(&engine.m.terms, base);
-            let len = 1 + rest[1..].iter().take(SIZES.end() - 1).take_while(related).count();
+            let related = |task: &Task| task.state.path.extends(&engine.m.terms, base);
+            let len =
+                1 + rest[1..].iter().take(SIZES.end() - 1).take_while(|task| related(task)).count();
             let group: Vec<_> = rest.drain(..len).collect();
             if !SIZES.contains(&len) || !self.rules_out(engine, &group) {
                 open.extend(group);
