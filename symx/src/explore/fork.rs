@@ -213,6 +213,8 @@ impl Engine<'_> {
             self.confirmed.encore.end();
             return Answer::Unknown;
         }
+        // Even a brief query can take far longer than the whole encore may.
+        let effort = if is_optional && !self.budget.is_counted() { Effort::Cheap } else { effort };
         let before = self.m.solver.stats().z3_time;
         let answer = self.m.solver.check(&mut self.m.terms, path, cond, effort);
         let spent = self.m.solver.stats().z3_time - before;

@@ -100,7 +100,10 @@ pub struct Shared {
     pub trace: Trace,
     /// How often the fuzzer has run the test.
     pub runs: AtomicU64,
-    /// When it last reached new code, counted from its start.
+    /// How often the engine has looked for the fuzzer's news.
+    pub polls: AtomicU64,
+    /// The processor time that it has had, and had when it last reached new code.
+    pub worked_us: AtomicU64,
     pub discovered_us: AtomicU64,
     /// Nonzero once the fuzzer need not leave time for the engine.
     pub hurried: AtomicU64,

@@ -84,6 +84,7 @@ impl Fuzzer {
     /// Whether it has found something, or has run far more often than `runs`. This is much cheaper
     /// than [`Self::is_ours`], which takes a system call.
     pub fn has_news(&self, runs: u64) -> bool {
+        self.connection.shared.polls.fetch_add(1, Ordering::Relaxed);
         let mut position = self.polled;
         self.has_failure()
             || self.runs() > runs + runs / 64

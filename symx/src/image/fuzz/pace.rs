@@ -1,59 +1,95 @@
-//! How much of a core the fuzzer takes from the engine and from other tests.
+//! How much of a core the fuzzer takes from the engine's workers and from other tests.
 
 use crate::image::native::Server;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-/// It runs flat out for this long, and until this many times as long as its last discovery took.
+/// It runs flat out for this much processor time, and until it has had this many times as much as
+/// its last discovery took.
 const SPRINT: Duration = Duration::from_millis(150);
 const SPRINT_FACTOR: u32 = 3;
 /// After that its share grows with time, as a proof becomes less likely, up to half of a core.
 const HALF_SHARE_AFTER: Duration = Duration::from_secs(7);
 const LEAST_SHARE: f64 = 1.0 / 32.0;
 const SHIFT: Duration = Duration::from_millis(2);
+/// An engine that has not looked for news for this long is stuck in a query. It then has no work to
+/// give to other workers, so the fuzzer does not rest.
+const STALL: Duration = Duration::from_millis(40);
 
 #[derive(Clone, Copy)]
 pub struct Pace {
     started: Instant,
-    rested: Instant,
+    /// The clock and the processor time at the start of this shift.
+    shift: (Instant, Duration),
+    /// The engine's count of polls, and when it was seen to change.
+    polled: (u64, Instant),
+}
+
+fn duration(micros: &AtomicU64) -> Duration {
+    Duration::from_micros(micros.load(Ordering::Relaxed))
+}
+
+/// That of this process and of the runs that it has waited for.
+fn processor_time() -> Duration {
+    let used_by = |who| {
+        // SAFETY: any bytes are a valid `rusage`, and the call writes only to it.
+        let usage = unsafe {
+            let mut usage: libc::rusage = std::mem::zeroed();
+            libc::getrusage(who, &mut usage);
+            usage
+        };
+        [usage.ru_utime, usage.ru_stime].map(|it| it.tv_sec * 1_000_000 + it.tv_usec)
+    };
+    let micros: i64 =
+        [libc::RUSAGE_SELF, libc::RUSAGE_CHILDREN].into_iter().flat_map(used_by).sum();
+    Duration::from_micros(micros.unsigned_abs())
 }
 
 impl Pace {
     pub fn start() -> Self {
-        Self { started: Instant::now(), rested: Instant::now() }
-    }
-
-    /// Notes that new code was reached. The note outlives this process.
-    pub fn discovered(&self, server: &Server) {
-        let now = self.started.elapsed().as_micros() as u64;
-        server.shared.discovered_us.store(now, Ordering::Relaxed);
-    }
-
-    /// Sleeps if the fuzzer has had its share.
-    pub fn rest(&mut self, server: &Server) {
-        let is_hurried = || server.shared.hurried.load(Ordering::Relaxed) != 0;
         let now = Instant::now();
-        let (worked, age) = (now - self.rested, now - self.started);
-        if worked < SHIFT || is_hurried() {
-            return;
-        }
-        let discovered = Duration::from_micros(server.shared.discovered_us.load(Ordering::Relaxed));
-        if age > SPRINT.max(discovered.saturating_mul(SPRINT_FACTOR)) {
-            let share =
-                (age.div_duration_f64(HALF_SHARE_AFTER).powi(2) / 2.0).clamp(LEAST_SHARE, 0.5);
-            let until = now + worked.mul_f64(1.0 / share - 1.0);
-            while let Some(left) = until.checked_duration_since(Instant::now())
-                && !is_hurried()
-            {
-                server.beat();
-                std::thread::sleep(left.min(Duration::from_millis(20)));
-            }
-        }
-        self.rested = Instant::now();
+        Self { started: now, shift: (now, Duration::ZERO), polled: (0, now) }
     }
 
     /// For a new process, which has not worked yet.
     pub fn resumed(self) -> Self {
-        Self { rested: Instant::now(), ..self }
+        Self { started: self.started, ..Self::start() }
+    }
+
+    /// Notes that new code was reached. The note outlives this process.
+    pub fn discovered(&self, server: &Server) {
+        let worked = server.shared.worked_us.load(Ordering::Relaxed);
+        server.shared.discovered_us.store(worked, Ordering::Relaxed);
+    }
+
+    /// Sleeps if the fuzzer has had its share.
+    pub fn rest(&mut self, server: &Server) {
+        let (shared, now) = (server.shared, Instant::now());
+        if now - self.shift.0 < SHIFT {
+            return;
+        }
+        let used = processor_time();
+        let worked = used.saturating_sub(self.shift.1).min(now - self.shift.0);
+        shared.worked_us.fetch_add(worked.as_micros() as u64, Ordering::Relaxed);
+        let sprint = SPRINT.max(duration(&shared.discovered_us).saturating_mul(SPRINT_FACTOR));
+        if duration(&shared.worked_us) > sprint {
+            let age = (now - self.started).div_duration_f64(HALF_SHARE_AFTER);
+            let until = self.shift.0 + worked.div_f64((age * age / 2.0).clamp(LEAST_SHARE, 0.5));
+            while let Some(left) = until.checked_duration_since(Instant::now())
+                && !self.is_engine_idle(server)
+            {
+                server.beat();
+                std::thread::sleep(left.min(STALL / 2));
+            }
+        }
+        self.shift = (Instant::now(), used);
+    }
+
+    fn is_engine_idle(&mut self, server: &Server) -> bool {
+        let polls = server.shared.polls.load(Ordering::Relaxed);
+        if polls != self.polled.0 {
+            self.polled = (polls, Instant::now());
+        }
+        server.shared.hurried.load(Ordering::Relaxed) != 0 || self.polled.1.elapsed() > STALL
     }
 }

@@ -109,17 +109,6 @@ impl Mutator<'_> {
                     _ => self.unit(text),
                 }
             }
-            10 => {
-                let mut repeated = self.part(bytes, text);
-                repeated.drain(
-                    ..boundary(
-                        &repeated,
-                        repeated.len().saturating_sub(self.rng.usize(1..4)),
-                        text,
-                    ),
-                );
-                repeated.into_iter().cycle().take(run).collect()
-            }
             9 => (0..run).flat_map(|_| self.unit(text)).take(run).collect(),
             _ => self.unit(text),
         }
@@ -128,6 +117,21 @@ impl Mutator<'_> {
     fn part(&mut self, bytes: &[u8], text: bool) -> Vec<u8> {
         let (a, b) = (self.position(bytes, text), self.position(bytes, text));
         bytes[a.min(b)..a.max(b)].into()
+    }
+
+    /// Repeats the characters before `at`, a few times or until there is little room left.
+    fn stretch(&mut self, bytes: &mut Vec<u8>, at: usize, max: usize, text: bool) {
+        let mut start = at;
+        for _ in 0..if self.rng.bool() { 1 } else { self.rng.u8(1..=4) } {
+            start = boundary(bytes, start.saturating_sub(1), text);
+        }
+        let most = max.saturating_sub(bytes.len()) / (at - start);
+        let times = match self.rng.u8(..3) {
+            0 => self.rng.usize(1..=2),
+            1 => self.rng.usize(..=most),
+            _ => most.saturating_sub(self.rng.usize(..2)),
+        };
+        bytes.splice(at..at, bytes[start..at].repeat(times));
     }
 
     /// One edit. Whatever it leaves invalid or too short, the tape's reader repairs.
@@ -140,7 +144,8 @@ impl Mutator<'_> {
     ) -> Vec<u8> {
         let max = (*lens.end()).min(bytes.len().max(*lens.start()) + MAX_GROWTH);
         let at = self.position(&bytes, text);
-        match self.rng.u8(..16) {
+        match self.rng.u8(..18) {
+            16 | 17 if at > 0 => self.stretch(&mut bytes, at, max, text),
             0 => {
                 let end = self.position(&bytes, text);
                 bytes.drain(at.min(end)..at.max(end));
