@@ -8,7 +8,9 @@ const SIGN: &str = r#"pub fn sign(text: &str) -> Option<i8> {
         [b'-', b'0'..=b'9'] => Some(-1),
         [b'0'] => Some(0),
         [b'1'..=b'9'] => Some(1),
-        [_, _, _, ..] => unimplemented!("long numbers"),
+        [_, _, _, ..] => {
+            unimplemented!("long numbers")
+        }
         _ => None,
     }
 }
@@ -130,7 +132,7 @@ fn a_report_shows_coverage_and_its_check_guards_proofs() {
     run(&mut package.symx("report --out out")).passes().says("tests::signs proved");
     let lcov = package.read("out/lcov.info");
     assert!(
-        ["DA:3,1", "DA:4,1", "DA:5,1", "DA:6,0"].iter().all(|line| lcov.contains(line)),
+        ["DA:3,1", "DA:4,1", "DA:5,1", "DA:7,0"].iter().all(|line| lcov.contains(line)),
         "{lcov}"
     );
     let page = package.read("out/index.html");

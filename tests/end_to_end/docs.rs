@@ -80,7 +80,11 @@ fn rust_snippets_get_the_verdicts_that_the_docs_say() {
     }
     package.write("src/lib.rs", &library);
 
+    // As a default, so that the snippets' own timeouts still hold.
+    let manifest = package.read("Cargo.toml") + "[package.metadata.symx]\ntimeout = '10 min'\n";
+    package.write("Cargo.toml", &manifest);
     let mut test = package.cargo("test --lib -- --show-output");
+    test.env_remove("SYMX_TIMEOUT");
     let ran = run(test.env("SYMX_REPORT_DIR", "reports")).says("test result:");
     let printed: Vec<_> = ran.text.lines().map(gist).collect();
     for line in outputs.lines() {

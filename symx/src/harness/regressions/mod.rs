@@ -86,7 +86,7 @@ pub fn render_failure(id: &Identity, failure: &Failure, taken: &dyn Fn(&str) -> 
         let has_column = location.rsplit(':').take(2).all(|part| part.parse::<u32>().is_ok());
         let line =
             location.rsplit_once(':').filter(|_| has_column).map_or(&**location, |(line, _)| line);
-        comment += &format!(", {line}");
+        comment += &format!(", {}", without_cargo_home(line));
     }
     let mut text = one_line(comment.trim_end()) + "\n";
     if failure.confirmed_by == Witness::Engine {
@@ -96,6 +96,13 @@ pub fn render_failure(id: &Identity, failure: &Failure, taken: &dyn Fn(&str) -> 
     // What a failing run observed is the bug's doing, and must not outlive the fix.
     let case = Case { observed: Vec::new(), ..failure.case.clone() };
     text + &render(id.function(), &name, &case)
+}
+
+/// A dependency's file from its crate's folder on, as the rest differs on each machine.
+fn without_cargo_home(location: &str) -> &str {
+    let registry = || Some(location.split_once("/registry/src/")?.1.split_once('/')?.1);
+    let git = || Some(location.split_once("/git/checkouts/")?.1);
+    registry().or_else(git).unwrap_or(location)
 }
 
 /// A few words of the message, as part of a function's name.

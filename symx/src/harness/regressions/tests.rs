@@ -140,3 +140,10 @@ fn removing_a_case_undoes_saving_it() {
     remove(&package.file, &["round_trip_add_overflow"]).unwrap();
     assert!(!package.file.exists());
 }
+
+#[test]
+fn a_comment_does_not_name_the_home_folder() {
+    let dependency = "/home/me/.cargo/registry/src/index-1f/itoa-1.0.0/src/lib.rs:3";
+    assert_eq!(super::without_cargo_home(dependency), "itoa-1.0.0/src/lib.rs:3");
+    assert_eq!(super::without_cargo_home("src/lib.rs:3"), "src/lib.rs:3");
+}
