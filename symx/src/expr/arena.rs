@@ -274,6 +274,14 @@ impl Terms {
         term
     }
 
+    /// Adds to what is known of a term, unless that would leave it one value without being a constant.
+    pub(super) fn sharpen(&mut self, term: Term, facts: Facts) {
+        let both = self.facts(term).meet(self.width(term), facts);
+        if let Some(both) = both.filter(|both| both.as_const().is_none()) {
+            self.facts[term.index()] = both;
+        }
+    }
+
     fn allocate(&mut self, entry: Entry, facts: Facts) -> Term {
         if let Some(term) = self.free.pop() {
             self.entries[term.index()] = entry;

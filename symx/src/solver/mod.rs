@@ -23,6 +23,7 @@ mod sets;
 mod slice;
 mod smt;
 mod stages;
+mod symmetry;
 mod text;
 
 #[cfg(test)]
@@ -76,6 +77,7 @@ pub struct Solver {
     cache: check::Cache,
     guards: merge::Guards,
     guarded: guarded::Guarded,
+    agenda: stages::Agenda,
     smt: smt::Smt,
     /// Whether every answer is checked against a plain query to Z3.
     audited: bool,
@@ -90,6 +92,7 @@ impl Solver {
             cache: Default::default(),
             guards: Default::default(),
             guarded: Default::default(),
+            agenda: Default::default(),
             smt: smt::Smt::new(deadline, config.dump_queries.clone()),
             audited: config.check_solver,
             stats: SolverStats::default(),

@@ -5,34 +5,56 @@ use super::path::Path;
 use super::problem::{Problem, Tables, Verdict};
 use super::slice::Slice;
 use super::smt::Mode;
-use super::{Effort, Solver};
+use super::{Effort, Solver, symmetry};
 use crate::expr::Terms;
 use std::time::{Duration, Instant};
 
-/// How many steps the local procedures may visit at each stage. The second is about what the
-/// easiest query to Z3 costs.
+/// The work of a cheap attempt, in steps visited, beside some for each step of the problem.
 const CHEAP_WORK: usize = 2_000;
-const BRIEF_WORK: usize = 30_000;
-const FULL_WORK: usize = 600_000;
-/// The same for enumeration and for decision diagrams, whose steps are cheaper.
-const BRIEF_ENUMERATION: usize = 8_000_000;
-const BRIEF_DIAGRAMS: usize = 200_000;
-/// Z3's resource limits for a brief query, on bit-vectors and on integers.
-const BRIEF_LIMIT: u32 = 400_000;
-const BRIEF_INTEGER_LIMIT: u32 = 30_000;
+/// A brief attempt gives each method about a millisecond or two, and a thorough one this many times that.
+const THOROUGH: usize = 24;
 /// No one method suits every hard query, so they take turns. This is the length of the first.
-const FIRST_TURN: Duration = Duration::from_millis(50);
+const FIRST_TURN: Duration = Duration::from_millis(100);
 const TURN_GROWTH: u32 = 4;
+const MAX_ROUNDS: u32 = 12;
 /// About how many steps enumeration evaluates in a microsecond.
 const STEPS_PER_MICROSECOND: usize = 600;
 /// Enumeration cannot be interrupted, so it gets no longer a turn than this.
 const LONGEST_ENUMERATION: Duration = Duration::from_secs(2);
 
+/// The methods whose work is counted, so that their answers do not depend on the clock.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Method {
+    Cones,
+    Search,
+    Cases,
+    Enumeration,
+    Diagrams,
+    Z3Integers,
+    Z3Bits,
+}
+
+/// For brief and for thorough attempts, the order of the methods. A program asks much the same thing
+/// again and again, so whichever settles a query moves to the front, but never Z3 ahead of the rest
+/// in a brief attempt.
+pub struct Agenda([[Method; 7]; 2]);
+
+impl Default for Agenda {
+    fn default() -> Self {
+        use Method::*;
+        Self([
+            [Cones, Search, Cases, Enumeration, Diagrams, Z3Integers, Z3Bits],
+            [Cones, Enumeration, Diagrams, Cases, Z3Integers, Z3Bits, Search],
+        ])
+    }
+}
+
 /// What has been tried on a problem without settling it.
 #[derive(Clone, Copy, Default)]
 pub struct Progress {
-    /// How many of the stages that do not depend on the clock.
-    stages: u8,
+    cheap: bool,
+    /// One bit for each method, briefly and thoroughly.
+    tried: [u8; 2],
     /// How many rounds of turns.
     rounds: u8,
     /// Whether its reading as integers has a solution that is not one of the problem.
@@ -42,8 +64,8 @@ pub struct Progress {
 impl Progress {
     pub fn has_used(self, effort: Effort) -> bool {
         match effort {
-            Effort::Cheap => self.stages >= 1,
-            Effort::Brief => self.stages >= 2,
+            Effort::Cheap => self.cheap,
+            Effort::Brief => self.tried[0].count_ones() == 7,
             Effort::Full(_) => false,
         }
     }
@@ -68,94 +90,108 @@ impl Solver {
         effort: Effort,
         progress: &mut Progress,
     ) -> Option<Verdict> {
-        let problem =
-            &self.compiler.compile(terms, &mut self.lanes, path, slice, None, Tables::All);
-        let Some(local) = Local::new(terms, problem) else { return Some(Verdict::Unsat) };
-        Attempt { solver: self, terms, path, slice, problem, local, progress }.run(effort)
+        let mut problem =
+            self.compiler.compile(terms, &mut self.lanes, path, slice, None, Tables::All);
+        symmetry::shrink(terms, &mut problem);
+        let Some(local) = Local::new(terms, &problem) else { return Some(Verdict::Unsat) };
+        Attempt { solver: self, terms, path, slice, problem: &problem, local, progress }.run(effort)
+    }
+
+    fn timing_z3(&mut self, query: impl FnOnce(&mut Self) -> Option<Verdict>) -> Option<Verdict> {
+        let start = Instant::now();
+        let verdict = query(self);
+        self.stats.z3_queries += 1;
+        self.stats.z3_time += start.elapsed();
+        verdict
     }
 }
 
 impl Attempt<'_> {
     fn run(&mut self, effort: Effort) -> Option<Verdict> {
-        let stages: [fn(&mut Self) -> Option<Verdict>; 3] =
-            [Self::cheap, Self::brief, Self::thorough];
-        while let Some(stage) = stages.get(usize::from(self.progress.stages)) {
-            if self.progress.has_used(effort) {
-                return None;
-            }
-            self.progress.stages += 1;
-            if let Some(verdict) = stage(self) {
-                return Some(verdict);
+        if !std::mem::replace(&mut self.progress.cheap, true)
+            && let Some(verdict) = self
+                .local
+                .glance()
+                .or_else(|| self.local.attempt(CHEAP_WORK + 16 * self.problem.steps.len()))
+        {
+            return Some(verdict);
+        }
+        let start = Instant::now();
+        match effort {
+            Effort::Cheap => None,
+            Effort::Brief => self.each_method(0),
+            Effort::Full(time) => {
+                let end = start
+                    .checked_add(time)
+                    .map_or(self.solver.smt.deadline, |end| end.min(self.solver.smt.deadline));
+                self.each_method(0).or_else(|| self.each_method(1)).or_else(|| self.take_turns(end))
             }
         }
-        let Effort::Full(time) = effort else { return None };
-        let start = Instant::now();
-        let left = |solver: &Solver| {
-            time.saturating_sub(start.elapsed())
-                .min(solver.smt.deadline.saturating_duration_since(Instant::now()))
-        };
-        while self.progress.rounds < 12
-            && !left(self.solver).is_zero()
-            && !self.solver.smt.must_stop()
-        {
-            let turn = FIRST_TURN * TURN_GROWTH.pow(self.progress.rounds.into());
-            let is_whole = left(self.solver) >= 2 * turn;
-            let sweep = (4 * turn).min(left(self.solver) / 2).min(LONGEST_ENUMERATION);
-            let verdict = (self
-                .local
-                .enumerate(sweep.as_micros() as usize * STEPS_PER_MICROSECOND))
-            .or_else(|| self.as_integers(Mode::Timed((turn / 2).min(left(self.solver) / 3))))
-            .or_else(|| {
-                // A round that would leave too little for the next one takes it all.
-                let left = left(self.solver);
-                self.as_bits(&[Mode::Timed(if left < turn * TURN_GROWTH { left } else { turn })])
-            });
+    }
+
+    fn each_method(&mut self, level: usize) -> Option<Verdict> {
+        for (at, method) in self.solver.agenda.0[level].into_iter().enumerate() {
+            let bit = 1 << method as u8;
+            if self.progress.tried[level] & bit != 0 || self.solver.smt.must_stop() {
+                continue;
+            }
+            if let Some(verdict) = self.apply(method, [1, THOROUGH][level]) {
+                let is_z3 = matches!(method, Method::Z3Integers | Method::Z3Bits);
+                let first = if is_z3 && level == 0 { 5 } else { 0 };
+                self.solver.agenda.0[level][first..=at].rotate_right(1);
+                return Some(verdict);
+            }
+            // A method that the clock cut short has not had its chance.
+            if !self.solver.smt.must_stop() {
+                self.progress.tried[level] |= bit;
+            }
+        }
+        None
+    }
+
+    fn apply(&mut self, method: Method, scale: usize) -> Option<Verdict> {
+        let work = scale * (20_000 + 60 * self.problem.steps.len());
+        match method {
+            Method::Cones => self.local.sharpen(scale * 4_000_000, work),
+            Method::Search => self.local.attempt(work),
+            Method::Cases => self.local.split_cases(work),
+            Method::Enumeration => self.local.enumerate(scale * 3_000_000),
+            Method::Diagrams => self.local.as_diagrams(scale * 100_000),
+            Method::Z3Integers => self.as_integers(Mode::Limited(scale.isqrt() as u32 * 15_000)),
+            Method::Z3Bits if scale == 1 => self.as_bits(Mode::Incremental),
+            Method::Z3Bits => self.as_bits(Mode::Limited(600_000)),
+        }
+    }
+
+    fn take_turns(&mut self, end: Instant) -> Option<Verdict> {
+        let left = || end.saturating_duration_since(Instant::now());
+        while !left().is_zero() && !self.solver.smt.must_stop() {
+            let turn =
+                FIRST_TURN * TURN_GROWTH.pow(u32::from(self.progress.rounds).min(MAX_ROUNDS));
+            let is_whole = left() >= 2 * turn;
+            let sweep = (4 * turn).min(left() / 2).min(LONGEST_ENUMERATION);
+            let verdict =
+                (self.local.enumerate(sweep.as_micros() as usize * STEPS_PER_MICROSECOND))
+                    .or_else(|| self.as_integers(Mode::Timed((turn / 2).min(left() / 3))))
+                    .or_else(|| {
+                        // A round that would leave too little for the next one takes it all.
+                        let time = if left() < turn * TURN_GROWTH { left() } else { turn };
+                        self.as_bits(Mode::Timed(time))
+                    });
             self.progress.rounds += u8::from(is_whole);
-            if verdict.is_some() || !is_whole {
+            if verdict.is_some() || !is_whole || u32::from(self.progress.rounds) > MAX_ROUNDS {
                 return verdict;
             }
         }
         None
     }
 
-    fn cheap(&mut self) -> Option<Verdict> {
-        self.local
-            .glance()
-            .or_else(|| self.local.attempt(CHEAP_WORK + 16 * self.problem.steps.len()))
-    }
-
-    fn brief(&mut self) -> Option<Verdict> {
-        let work = BRIEF_WORK + 80 * self.problem.steps.len();
-        let (integers, bits) = (Mode::Limited(BRIEF_INTEGER_LIMIT), Mode::Limited(BRIEF_LIMIT));
-        let verdict = (self.local.sharpen(8 * work, work))
-            .or_else(|| self.local.attempt(work))
-            .or_else(|| self.local.split_cases(work))
-            .or_else(|| self.local.enumerate(BRIEF_ENUMERATION))
-            .or_else(|| self.local.sharpen(BRIEF_ENUMERATION, work))
-            .or_else(|| self.local.as_diagrams(BRIEF_DIAGRAMS));
-        if self.problem.traits.products {
-            verdict
-                .or_else(|| self.as_integers(integers))
-                .or_else(|| self.as_bits(&[Mode::Incremental, bits]))
-        } else {
-            (verdict.or_else(|| self.as_bits(&[Mode::Incremental])))
-                .or_else(|| self.as_integers(integers))
-                .or_else(|| self.as_bits(&[bits]))
-        }
-    }
-
-    fn thorough(&mut self) -> Option<Verdict> {
-        (self.local.sharpen(8 * BRIEF_ENUMERATION, BRIEF_WORK))
-            .or_else(|| self.local.split_cases(FULL_WORK))
-            .or_else(|| self.local.as_diagrams(8 * BRIEF_DIAGRAMS))
-            .or_else(|| self.local.attempt(FULL_WORK))
-    }
-
-    fn as_bits(&mut self, modes: &[Mode]) -> Option<Verdict> {
+    fn as_bits(&mut self, mode: Mode) -> Option<Verdict> {
         let Self { terms, path, slice, .. } = *self;
         self.solver.timing_z3(|Solver { compiler, lanes, smt, .. }| {
-            let problem = compiler.compile(terms, lanes, path, slice, None, Tables::Simple);
-            modes.iter().find_map(|&mode| smt.solve(terms, lanes, &problem, mode))
+            let mut problem = compiler.compile(terms, lanes, path, slice, None, Tables::Simple);
+            symmetry::shrink(terms, &mut problem);
+            smt.solve(terms, lanes, &problem, mode)
         })
     }
 
@@ -171,15 +207,5 @@ impl Attempt<'_> {
             self.progress.integers_fail = !problem.accepts(terms, inputs, &mut Vec::new());
         }
         (!self.progress.integers_fail).then_some(verdict)
-    }
-}
-
-impl Solver {
-    fn timing_z3(&mut self, query: impl FnOnce(&mut Self) -> Option<Verdict>) -> Option<Verdict> {
-        let start = Instant::now();
-        let verdict = query(self);
-        self.stats.z3_queries += 1;
-        self.stats.z3_time += start.elapsed();
-        verdict
     }
 }

@@ -1,5 +1,6 @@
 //! If-then-else, and comparisons of values that depend only on a few conditions.
 
+use super::order::Span;
 use crate::expr::{BinOp, Facts, Node, Term, Terms, UnOp, Width};
 use BinOp::*;
 use smallvec::SmallVec;
@@ -22,11 +23,14 @@ impl Terms {
                 rule!("same condition in the second arm", self.ite(c, a, y))
             }
             _ if w == Width::BOOL => return self.simplify_boolean_ite(c, a, b),
-            (Node::Concat(p, q), Node::Concat(x, y)) if p == x || q == y => {
-                let (high, low) = (self.ite(c, p, x), self.ite(c, q, y));
-                rule!("ite of one part", self.concat(high, low))
-            }
             _ => {}
+        }
+        if let Some(seam) = self.shared_seam(a, b) {
+            let [high, low] = [(seam, w.bits()), (0, seam)].map(|(start, end)| {
+                let (a, b) = (self.bits(a, start, end), self.bits(b, start, end));
+                self.ite(c, a, b)
+            });
+            rule!("ite of parts", self.concat(high, low));
         }
         if [Node::Bin(Eq, a, b), Node::Bin(Eq, b, a)].contains(&self.node(c)) {
             rule!("ite of equal arms", b);
@@ -36,7 +40,63 @@ impl Terms {
             let chosen = self.ite(c, a, b);
             rule!("narrow ite", self.zero_extend(chosen, w));
         }
-        [Add, Or, Xor].into_iter().find_map(|op| self.factor_ite(op, c, a, b))
+        let bounds = self.guarded_facts(c, true, a, b).zip(self.guarded_facts(c, false, b, a));
+        let chosen = [Add, Or, Xor].into_iter().find_map(|op| self.factor_ite(op, c, a, b));
+        let chosen = chosen.unwrap_or_else(|| self.intern(Node::Ite(c, a, b), w));
+        if let Some((then, otherwise)) = bounds {
+            self.sharpen(chosen, then.join(otherwise));
+        }
+        Some(chosen)
+    }
+
+    /// Where both values come apart, if they do. Neighbours in memory are best chosen one by one.
+    pub(super) fn shared_seam(&self, a: Term, b: Term) -> Option<u32> {
+        let seam = |low: Term| self.width(low).bits();
+        match (self.node(a), self.node(b)) {
+            (Node::Concat(_, p), Node::Concat(_, q)) => Some(seam(p).max(seam(q))),
+            (Node::Concat(_, low), Node::Const(_)) | (Node::Const(_), Node::Concat(_, low)) => {
+                Some(seam(low))
+            }
+            _ => None,
+        }
+    }
+
+    /// The facts of `arm` where `c` is `holds`. Clamping, wrapping a counter and saturating all rely on them.
+    fn guarded_facts(&mut self, c: Term, holds: bool, arm: Term, other: Term) -> Option<Facts> {
+        let (w, own) = (self.width(arm), self.facts(arm));
+        let (base, offset) = self.peel(Add, arm);
+        if let Some((subject, span)) = self.as_span(c).filter(|&(subject, _)| subject == base) {
+            let Span { first, last } = if holds { span } else { span.complement(w)? };
+            let (of, mut all) = (self.facts(subject), None);
+            let sign = w.mask() / 2 + 1;
+            // Each piece has one sign, so that both of its intervals are exact.
+            let pieces =
+                if first <= last { [(first, last); 2] } else { [(0, last), (first, w.mask())] };
+            for (low, high) in pieces
+                .into_iter()
+                .flat_map(|(low, high)| [(low, high.min(sign - 1)), (low.max(sign), high)])
+            {
+                if let Some(piece) =
+                    (low <= high).then(|| of.meet(w, Facts::range(w, low, high))).flatten()
+                {
+                    let moved = Facts::bin(Add, w, piece, Facts::constant(w, offset));
+                    all = Some(moved.join(all.unwrap_or(moved)));
+                }
+            }
+            return all;
+        }
+        // The comparison may have been rewritten, so it is matched by making it again.
+        let (x, y) = match self.node(arm) {
+            _ if self.as_const(other).is_none() || own.max < w.mask() / 2 => return Some(own),
+            Node::Bin(Sub, x, y) => (x, y),
+            _ if w.signed(offset) < 0 => (base, self.constant(w, offset.wrapping_neg())),
+            _ => return Some(own),
+        };
+        let borrows = self.bin(Ult, x, y);
+        if self.not_if(holds, borrows) != c {
+            return Some(own);
+        }
+        own.meet(w, Facts::range(w, 0, self.facts(x).max.saturating_sub(self.facts(y).min)))
     }
 
     fn simplify_boolean_ite(&mut self, c: Term, a: Term, b: Term) -> Option<Term> {

@@ -91,9 +91,13 @@ impl Terms {
             }
             Node::Lookup { .. } => return self.extract_lookup(of, low, w),
             Node::Ite(c, a, b) => {
-                let is_piece = |x| matches!(self.node(x), Node::Concat(_, piece) if end <= self.width(piece).bits());
-                let has_const = self.as_const(a).is_some() || self.as_const(b).is_some();
-                if is_piece(a) || is_piece(b) || (w == Width::BOOL && has_const) {
+                let is_pieces = |x| matches!(self.node(x), Node::Concat(..));
+                let constants = [a, b].iter().filter(|&&arm| self.as_const(arm).is_some()).count();
+                if is_pieces(a)
+                    || is_pieces(b)
+                    || constants == 2
+                    || (w == Width::BOOL && constants == 1)
+                {
                     let (a, b) = (self.extract(a, low, w), self.extract(b, low, w));
                     rule!("extract of ite", self.ite(c, a, b));
                 }
@@ -197,6 +201,9 @@ impl Terms {
             }
             (Node::Ite(c, a, b), Node::Ite(d, x, y)) if c == d => {
                 let (then, otherwise) = (self.concat(a, x), self.concat(b, y));
+                if self.shared_seam(then, otherwise).is_some() {
+                    return None;
+                }
                 rule!("join ites", self.ite(c, then, otherwise))
             }
             (Node::SignExtend(sign), _)

@@ -147,6 +147,10 @@ impl<'a> Pool<'a> {
                 a.bin(op, b),
                 self.lab.pick(&[a, b, c.bin(op, b)]),
             ),
+            3 if self.lab.below(2) == 0 => {
+                let test = self.either_way(self.lab.pick(&COMPARISONS), a, b);
+                test.ite(self.lab.pick(&[a, a.bin(Sub, b), a.bin(Add, c)]), self.constant(a))
+            }
             3 => self.condition().ite(a.bin(op, b), self.lab.pick(&[a, a.bin(op, c)])),
             4 => {
                 let sum = a.bin(self.lab.pick(&[Add, Add, Add, Sub]), b);

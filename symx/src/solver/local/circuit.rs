@@ -15,24 +15,32 @@ const MAX_LEVELS: usize = 2048;
 /// The bits of a number, the lowest first.
 type Word = Vec<Function>;
 
+/// How the bits of the inputs are arranged, from the top of a diagram down.
+#[derive(Clone, Copy)]
+enum Order {
+    Interleaved,
+    Forward,
+    Backward,
+}
+
 pub fn solve(terms: &Terms, problem: &Problem, state: &State, work: usize) -> Option<Verdict> {
     let bytes = problem.inputs.iter().filter(|input| matches!(input.domain, Domain::Byte(..)));
     let has_numbers =
         |step: &Step| matches!((step.node, &step.kind), (Node::Var(_), Kind::Table(..)));
-    let orders: &[bool] = match bytes.count() {
+    let orders: &[Order] = match bytes.count() {
         _ if problem.traits.floats => &[],
-        0 | 1 => &[true],
-        _ if problem.steps.iter().any(has_numbers) => &[true, false],
-        _ => &[false],
+        0 | 1 => &[Order::Interleaved],
+        _ if problem.steps.iter().any(has_numbers) => &[Order::Interleaved, Order::Forward],
+        _ => &[Order::Backward],
     };
-    orders.iter().find_map(|&interleaved| {
+    orders.iter().find_map(|&order| {
         let mut circuit = Circuit { diagrams: Diagrams::new(work / orders.len()) };
-        circuit.solve(terms, problem, state, &levels(problem, interleaved)?)
+        circuit.solve(terms, problem, state, &levels(problem, order)?)
     })
 }
 
 /// The input and the bit of each level. High bits come first, which lets carries share their diagrams.
-fn levels(problem: &Problem, interleaved: bool) -> Option<Vec<(usize, u32)>> {
+fn levels(problem: &Problem, order: Order) -> Option<Vec<(usize, u32)>> {
     // What steers a shift must be decided before what is shifted.
     let mut steers = vec![false; problem.steps.len()];
     let mut leads = vec![false; problem.inputs.len()];
@@ -51,7 +59,12 @@ fn levels(problem: &Problem, interleaved: bool) -> Option<Vec<(usize, u32)>> {
         .flat_map(|(index, input)| (0..input.width.bits()).map(move |bit| (index, bit)))
         .collect();
     levels.sort_by_key(|&(input, bit)| {
-        (!leads[input], if interleaved { 0 } else { !input }, !bit, input)
+        let rank = match order {
+            Order::Interleaved => 0,
+            Order::Forward => input,
+            Order::Backward => !input,
+        };
+        (!leads[input], rank, !bit, input)
     });
     (levels.len() <= MAX_LEVELS).then_some(levels)
 }

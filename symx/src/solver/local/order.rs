@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 /// Comparisons between further values are ignored.
 const MAX_VALUES: usize = 64;
+const MAX_ROUNDS: usize = 4;
 
 /// A comparison step, with its operands as indexes of values.
 #[derive(Clone, Copy)]
@@ -15,6 +16,13 @@ struct Comparison {
     op: BinOp,
     left: usize,
     right: usize,
+}
+
+/// A value that is one of two others, and the comparison that picks the first, if one does.
+struct Choice {
+    value: usize,
+    arms: [usize; 2],
+    test: Option<Comparison>,
 }
 
 /// Decides the comparisons that follow from those already decided.
@@ -42,13 +50,24 @@ pub fn deduce(problem: &Problem, state: &mut State) -> Narrowing {
         });
         comparisons.push(Comparison { step: index, op, left, right });
     }
-    state.work += comparisons.len();
+    let mut choices: SmallVec<[Choice; 8]> = SmallVec::new();
+    for (value, &step) in values.iter().enumerate() {
+        if let (Node::Ite(..), &Kind::Operation([condition, a, b])) =
+            (problem.steps[step].node, &problem.steps[step].kind)
+            && let [Some(then), Some(otherwise)] = [a, b]
+                .map(|arm| values.iter().position(|&known| known == source(problem, state, arm)))
+        {
+            let test = comparisons.iter().find(|each| each.step == condition).copied();
+            choices.push(Choice { value, arms: [then, otherwise], test });
+        }
+    }
+    state.work += comparisons.len() + values.len() * (values.len() + choices.len()) / 16;
     let signed = comparisons.iter().any(|each| each.op == BinOp::Slt);
     if signed {
-        close(problem, state, &comparisons, values.len(), BinOp::Slt)?;
+        close(problem, state, &comparisons, &choices, values.len(), BinOp::Slt)?;
     }
     if !comparisons.is_empty() {
-        close(problem, state, &comparisons, values.len(), BinOp::Ult)?;
+        close(problem, state, &comparisons, &choices, values.len(), BinOp::Ult)?;
     }
     Ok(())
 }
@@ -71,6 +90,7 @@ fn close(
     problem: &Problem,
     state: &mut State,
     comparisons: &[Comparison],
+    choices: &[Choice],
     count: usize,
     less: BinOp,
 ) -> Narrowing {
@@ -92,12 +112,40 @@ fn close(
             }
         }
     }
-    for via in 0..count {
-        for from in 0..count {
-            if at_most[from] >> via & 1 == 1 {
-                below[from] |= if below[from] >> via & 1 == 1 { at_most[via] } else { below[via] };
-                at_most[from] |= at_most[via];
+    for &Choice { value, arms: [a, b], test } in choices {
+        match test.filter(|test| test.op == less).map(|test| (test.left, test.right)) {
+            Some(pair) if pair == (a, b) => at_most[value] |= 1 << a | 1 << b,
+            Some(pair) if pair == (b, a) => {
+                [a, b].into_iter().for_each(|arm| at_most[arm] |= 1 << value)
             }
+            _ => {}
+        }
+    }
+    for round in 0.. {
+        for via in 0..count {
+            for from in 0..count {
+                if at_most[from] >> via & 1 == 1 {
+                    below[from] |=
+                        if below[from] >> via & 1 == 1 { at_most[via] } else { below[via] };
+                    at_most[from] |= at_most[via];
+                }
+            }
+        }
+        // What holds of both arms holds of the choice.
+        let mut learned = 0;
+        for &Choice { value, arms: [a, b], .. } in choices.iter().filter(|_| round < MAX_ROUNDS) {
+            for order in [&mut at_most, &mut below] {
+                learned |= order[a] & order[b] & !order[value];
+                order[value] |= order[a] & order[b];
+                for above in order.iter_mut() {
+                    let follows = (*above >> a & *above >> b & 1) << value;
+                    learned |= follows & !*above;
+                    *above |= follows;
+                }
+            }
+        }
+        if learned == 0 {
+            break;
         }
     }
     let has = |order: &[u64], a: usize, b: usize| order[a] >> b & 1 == 1;

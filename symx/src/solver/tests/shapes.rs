@@ -71,6 +71,22 @@ fn an_insertion_sort_has_one_path_for_each_permutation() {
 }
 
 #[test]
+fn inputs_that_are_only_compared_keep_every_order() {
+    for (order, width) in [(Ult, Width::W8), (Slt, Width::W64), (Ult, Width::W32)] {
+        let mut bench = Bench::new();
+        let items = bench.vars(5, width);
+        let mut path = Path::default();
+        for pair in items.windows(2) {
+            let rises = bench.terms.bin(order, pair[0], pair[1]);
+            path = bench.follow(&path, rises).unwrap();
+        }
+        // Only a negative number tells the two orders apart.
+        let falls = bench.terms.bin(if order == Ult { Slt } else { Ult }, items[4], items[0]);
+        assert!(bench.follow(&path, falls).is_some());
+    }
+}
+
+#[test]
 fn a_merged_counter_can_reach_a_given_count() {
     let mut bench = Bench::new();
     let (mut path, bytes) = (Path::default(), bench.vars(100, Width::W8));
