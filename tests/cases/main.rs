@@ -24,6 +24,7 @@
 mod support;
 
 // One line for each topic, in alphabetical order.
+mod arithmetic;
 mod basics;
 mod files;
 mod foreign;

@@ -11,6 +11,7 @@ impl Facts {
             Node::Const(value) => Self::constant(w, value),
             Node::Var(_) => Self::unknown(w),
             Node::Un(op, a) => Self::un(op, terms.width(a), child(a)),
+            Node::Bin(BinOp::Mul, a, b) if a == b => child(a).square(w),
             Node::Bin(op, a, b) => Self::bin(op, terms.width(a), child(a), child(b)),
             Node::Tri(op, a, b, c) => Self::tri(op, w, child(a), child(b), child(c)),
             Node::Extract { of, low } => child(of).extract(low, w),
@@ -254,6 +255,13 @@ impl Facts {
             Some(max) => result.with_unsigned(w, a.min.wrapping_mul(b.min).into(), max.into()),
             None => result,
         }
+    }
+
+    fn square(self, w: Width) -> Self {
+        let product = Self::bin(BinOp::Mul, w, self, self);
+        let size = self.signed_min.unsigned_abs().max(self.signed_max.unsigned_abs());
+        let most = size.checked_mul(size).filter(|&most| most <= w.mask());
+        most.and_then(|most| product.meet(w, Self::range(w, 0, most))).unwrap_or(product)
     }
 
     fn signed_quotient(self, w: Width, b: Self) -> Self {

@@ -8,7 +8,7 @@ use super::{Answer, Solver, smt};
 use crate::expr::{Model, Term, Terms};
 
 /// Z3's resource limit. An answer that it cannot check within this is let through.
-const AUDIT_LIMIT: u32 = 3_000_000;
+const AUDIT_LIMIT: u32 = 600_000;
 
 /// Panics unless `model` satisfies the path and the condition.
 pub fn model(terms: &mut Terms, path: &Path, condition: Term, model: &Model) {

@@ -11,16 +11,18 @@ use std::time::{Duration, Instant};
 
 /// The work of a cheap attempt, in steps visited, beside some for each step of the problem.
 const CHEAP_WORK: usize = 2_000;
-/// A brief attempt gives each method about a millisecond or two, and a thorough one this many times that.
-const THOROUGH: usize = 24;
+/// A brief attempt gives each method a few milliseconds, and a thorough one this many times that.
+const THOROUGH: usize = 12;
 /// No one method suits every hard query, so they take turns. This is the length of the first.
 const FIRST_TURN: Duration = Duration::from_millis(100);
 const TURN_GROWTH: u32 = 4;
 const MAX_ROUNDS: u32 = 12;
 /// About how many steps enumeration evaluates in a microsecond.
 const STEPS_PER_MICROSECOND: usize = 600;
-/// Enumeration cannot be interrupted, so it gets no longer a turn than this.
-const LONGEST_ENUMERATION: Duration = Duration::from_secs(2);
+/// The one long attempt at decision diagrams, which cannot be interrupted, and the time that it may take.
+const LONG_DIAGRAMS: (usize, Duration) = (2_500_000, Duration::from_millis(700));
+/// The most work that goes into reading a problem as integers for Z3.
+const READING_WORK: usize = 200_000;
 
 /// The methods whose work is counted, so that their answers do not depend on the clock.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -112,7 +114,7 @@ impl Attempt<'_> {
             && let Some(verdict) = self
                 .local
                 .glance()
-                .or_else(|| self.local.attempt(CHEAP_WORK + 16 * self.problem.steps.len()))
+                .or_else(|| self.local.attempt(CHEAP_WORK + 16 * self.problem.steps.len().min(200)))
         {
             return Some(verdict);
         }
@@ -150,13 +152,13 @@ impl Attempt<'_> {
     }
 
     fn apply(&mut self, method: Method, scale: usize) -> Option<Verdict> {
-        let work = scale * (20_000 + 60 * self.problem.steps.len());
+        let work = scale * (20_000 + 60 * self.problem.steps.len().min(300));
         match method {
-            Method::Cones => self.local.sharpen(scale * 4_000_000, work),
+            Method::Cones => self.local.sharpen(scale * 6_000_000, work),
             Method::Search => self.local.attempt(work),
             Method::Cases => self.local.split_cases(work),
-            Method::Enumeration => self.local.enumerate(scale * 3_000_000),
-            Method::Diagrams => self.local.as_diagrams(scale * 100_000),
+            Method::Enumeration => self.local.enumerate(scale * 6_000_000, None),
+            Method::Diagrams => self.local.as_diagrams(scale * 50_000),
             Method::Z3Integers => self.as_integers(Mode::Limited(scale.isqrt() as u32 * 15_000)),
             Method::Z3Bits if scale == 1 => self.as_bits(Mode::Incremental),
             Method::Z3Bits => self.as_bits(Mode::Limited(600_000)),
@@ -169,15 +171,18 @@ impl Attempt<'_> {
             let turn =
                 FIRST_TURN * TURN_GROWTH.pow(u32::from(self.progress.rounds).min(MAX_ROUNDS));
             let is_whole = left() >= 2 * turn;
-            let sweep = (4 * turn).min(left() / 2).min(LONGEST_ENUMERATION);
-            let verdict =
-                (self.local.enumerate(sweep.as_micros() as usize * STEPS_PER_MICROSECOND))
-                    .or_else(|| self.as_integers(Mode::Timed((turn / 2).min(left() / 3))))
-                    .or_else(|| {
-                        // A round that would leave too little for the next one takes it all.
-                        let time = if left() < turn * TURN_GROWTH { left() } else { turn };
-                        self.as_bits(Mode::Timed(time))
-                    });
+            let sweep = (4 * turn).min(left() / 2);
+            let (rows, until) =
+                (sweep.as_micros() as usize * STEPS_PER_MICROSECOND, Instant::now() + sweep);
+            let draws = self.progress.rounds == 1 && left() > LONG_DIAGRAMS.1;
+            let verdict = (self.local.enumerate(rows, Some(until)))
+                .or_else(|| draws.then(|| self.local.as_diagrams(LONG_DIAGRAMS.0))?)
+                .or_else(|| self.as_integers(Mode::Timed((turn / 2).min(left() / 3))))
+                .or_else(|| {
+                    // A round that would leave too little for the next one takes it all.
+                    let time = if left() < turn * TURN_GROWTH { left() } else { turn };
+                    self.as_bits(Mode::Timed(time))
+                });
             self.progress.rounds += u8::from(is_whole);
             if verdict.is_some() || !is_whole || u32::from(self.progress.rounds) > MAX_ROUNDS {
                 return verdict;
@@ -200,7 +205,7 @@ impl Attempt<'_> {
         if !problem.traits.sums || problem.traits.floats || self.progress.integers_fail {
             return None;
         }
-        let system = self.local.as_integers();
+        let system = self.local.as_integers(READING_WORK)?;
         let verdict =
             self.solver.timing_z3(|solver| solver.smt.solve_integers(problem, &system, mode))?;
         if let Verdict::Sat(inputs) = &verdict {

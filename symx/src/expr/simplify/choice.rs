@@ -54,10 +54,21 @@ impl Terms {
         let seam = |low: Term| self.width(low).bits();
         match (self.node(a), self.node(b)) {
             (Node::Concat(_, p), Node::Concat(_, q)) => Some(seam(p).max(seam(q))),
-            (Node::Concat(_, low), Node::Const(_)) | (Node::Const(_), Node::Concat(_, low)) => {
-                Some(seam(low))
-            }
+            (Node::Concat(_, low), _) if self.is_among_constants(b) => Some(seam(low)),
+            (_, Node::Concat(_, low)) if self.is_among_constants(a) => Some(seam(low)),
             _ => None,
+        }
+    }
+
+    /// Whether `term` is a constant, or a choice among a few.
+    pub(super) fn is_among_constants(&self, term: Term) -> bool {
+        match self.node(term) {
+            Node::Ite(_, a, b)
+                if self.width(term) > Width::BOOL && self.case_size(term) <= MAX_CASE_SIZE =>
+            {
+                self.is_among_constants(a) && self.is_among_constants(b)
+            }
+            node => matches!(node, Node::Const(_)),
         }
     }
 

@@ -4,14 +4,18 @@ use crate::expr::facts::sign_bit;
 use crate::expr::{BinOp, Node, Term, Terms, UnOp, Width, infinity};
 use BinOp::*;
 
+/// How many choices deep a whole number is looked for. A saturating cast makes two.
+const MAX_CHOICES: u32 = 3;
+
 impl Terms {
     pub(super) fn simplify_float_un(&mut self, op: UnOp, a: Term) -> Option<Term> {
+        if let UnOp::FloatToInt(to) = op {
+            let whole =
+                self.whole_number(a, MAX_CHOICES).filter(|&whole| self.fits_signed(whole, to))?;
+            rule!("integer through a float", self.resize_signed(whole, to));
+        }
         let Node::Un(inner, x) = self.node(a) else { return None };
         match (op, inner) {
-            (UnOp::FloatToInt(to), _) => {
-                let whole = self.whole_number(a).filter(|&whole| self.fits_signed(whole, to))?;
-                rule!("integer through a float", self.resize_signed(whole, to))
-            }
             (UnOp::FRound(_), UnOp::IntToFloat(_) | UnOp::FRound(_)) => {
                 rule!("round a whole number", a)
             }
@@ -55,8 +59,8 @@ impl Terms {
                 rule!("a square is not negative", self.truth(false))
             }
             (FEq | FLt | FLe, ..) => {
-                let (x, y) = (self.whole_number(a)?, self.whole_number(b)?);
-                let (x, y) = (self.sign_extend(x, Width::W64), self.sign_extend(y, Width::W64));
+                let (x, y) =
+                    (self.whole_number(a, MAX_CHOICES)?, self.whole_number(b, MAX_CHOICES)?);
                 rule!(
                     "compare whole floats",
                     self.bin(
@@ -75,11 +79,17 @@ impl Terms {
     }
 
     /// The signed integer that a float is exactly, if it was converted from one or is such a constant.
-    fn whole_number(&mut self, float: Term) -> Option<Term> {
+    fn whole_number(&mut self, float: Term, depth: u32) -> Option<Term> {
         let w = self.width(float);
         let exact = Width::new(infinity(w).trailing_zeros() + 2);
         match self.node(float) {
-            Node::Un(UnOp::IntToFloat(_), x) if self.fits_signed(x, exact) => Some(x),
+            Node::Un(UnOp::IntToFloat(_), x) if self.fits_signed(x, exact) => {
+                Some(self.sign_extend(x, Width::W64))
+            }
+            Node::Ite(c, a, b) if depth > 0 => {
+                let (a, b) = (self.whole_number(a, depth - 1)?, self.whole_number(b, depth - 1)?);
+                Some(self.ite(c, a, b))
+            }
             Node::Const(bits) => {
                 let whole = UnOp::FloatToInt(Width::W64).eval(w, bits);
                 let same = FEq.eval(w, UnOp::IntToFloat(w).eval(Width::W64, whole), bits) == 1;

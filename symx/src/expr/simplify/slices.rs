@@ -92,11 +92,11 @@ impl Terms {
             Node::Lookup { .. } => return self.extract_lookup(of, low, w),
             Node::Ite(c, a, b) => {
                 let is_pieces = |x| matches!(self.node(x), Node::Concat(..));
-                let constants = [a, b].iter().filter(|&&arm| self.as_const(arm).is_some()).count();
+                let has_const = self.as_const(a).is_some() || self.as_const(b).is_some();
                 if is_pieces(a)
                     || is_pieces(b)
-                    || constants == 2
-                    || (w == Width::BOOL && constants == 1)
+                    || self.is_among_constants(of)
+                    || (w == Width::BOOL && has_const)
                 {
                     let (a, b) = (self.extract(a, low, w), self.extract(b, low, w));
                     rule!("extract of ite", self.ite(c, a, b));

@@ -217,7 +217,7 @@ impl<'a> Pool<'a> {
         };
         let (x, y) = (float(), float());
         let (y, op) = (self.lab.pick(&[x, y, y]), self.lab.pick(&[FAdd, FSub, FMul, FMul, FDiv]));
-        let z = self.lab.pick(&[x, x, x.bin(op, y), y.bin(op, x)]);
+        let z = self.lab.pick(&[x, x.bin(FLt, y).ite(x, y), x.bin(op, y), y.bin(op, x)]);
         for op in [FEq, FLt, FLe, FUnordered] {
             self.either_way(op, z, self.lab.pick(&[z, z.of(0), y, float()]));
         }

@@ -10,17 +10,13 @@ mod read;
 mod sum;
 mod system;
 
+pub use read::read;
 pub use sum::{Atom, Interval, Sum};
 pub use system::{Definition, Literal, System, envelope};
 
 use super::local::State;
 use super::problem::{Problem, Verdict};
 use crate::expr::Terms;
-
-/// What every solution within `state` satisfies.
-pub fn read(terms: &Terms, problem: &Problem, state: &State) -> System {
-    read::system(terms, problem, state)
-}
 
 /// Takes the work that it did from `budget`.
 pub fn solve(
@@ -29,8 +25,7 @@ pub fn solve(
     state: &State,
     budget: &mut usize,
 ) -> Option<Verdict> {
-    let system = read(terms, problem, state);
-    *budget = budget.saturating_sub(2 * problem.steps.len() + 4 * system.atoms.len());
+    let system = read(terms, problem, state, budget)?;
     if system.refuted {
         return Some(Verdict::Unsat);
     }

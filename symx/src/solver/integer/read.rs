@@ -17,8 +17,10 @@ const MAX_MASK_RUNS: u32 = 4;
 const MAX_JUMPS: usize = 16;
 const MAX_TABLE: i128 = 4096;
 
-pub fn system(terms: &Terms, problem: &Problem, state: &State) -> System {
-    let mut reader = Reader { terms, problem, state, system: System::default(), forms: Vec::new() };
+/// What every solution within `state` satisfies. Takes the work that it did from `budget`.
+pub fn read(terms: &Terms, problem: &Problem, state: &State, budget: &mut usize) -> Option<System> {
+    let mut reader =
+        Reader { terms, problem, state, system: System::default(), forms: Vec::new(), points: 0 };
     // One bit for each width at which some operation is signed.
     let signs = problem.steps.iter().fold(0u64, |signs, step| match (step.node, &step.kind) {
         (
@@ -53,6 +55,11 @@ pub fn system(terms: &Terms, problem: &Problem, state: &State) -> System {
     for (index, step) in problem.steps.iter().enumerate() {
         let form = reader.step(step).filter(|form| form.sum.parts.len() <= MAX_PARTS);
         let form = form.unwrap_or_else(|| reader.system.unknown(unsigned(&state.facts[index])));
+        let work = 3 + form.sum.parts.len() + std::mem::take(&mut reader.points) / 8;
+        *budget = budget.saturating_sub(work);
+        if *budget == 0 {
+            return None;
+        }
         reader.forms.push(form);
         // What cannot be stated is left out, which only admits more solutions.
         let _ = reader.constrain(index, step);
@@ -60,7 +67,7 @@ pub fn system(terms: &Terms, problem: &Problem, state: &State) -> System {
             break;
         }
     }
-    reader.system
+    Some(reader.system)
 }
 
 fn unsigned(facts: &Facts) -> Interval {
@@ -81,6 +88,8 @@ struct Reader<'a> {
     state: &'a State,
     system: System,
     forms: Vec<Form>,
+    /// The entries of tables that the current step has read.
+    points: usize,
 }
 
 impl Reader<'_> {
@@ -389,6 +398,7 @@ impl Reader<'_> {
 
     /// The function through `points` as a line with jumps, which must be few or evenly spaced.
     fn table(&mut self, index: &Form, points: Vec<(u64, u64)>, w: Width) -> Option<Form> {
+        self.points += points.len();
         let span = |read: &dyn Fn(u64) -> i128| {
             let each = points.iter().map(|point| Interval::only(read(point.1)));
             each.reduce(Interval::join)?.ends()

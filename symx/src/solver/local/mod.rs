@@ -20,6 +20,7 @@ pub use state::State;
 use super::integer::{self, System};
 use super::problem::{Problem, Verdict};
 use crate::expr::Terms;
+use std::time::Instant;
 
 /// A problem, and what propagation alone shows about it.
 pub struct Local<'a> {
@@ -42,9 +43,11 @@ impl<'a> Local<'a> {
     /// Tries each procedure in turn, letting each visit about `work` steps.
     pub fn attempt(&self, work: usize) -> Option<Verdict> {
         let Self { terms, problem, root } = self;
-        nearby::solve(terms, problem, root, work / 8)
+        // These two still have a chance on a long problem, such as merging makes.
+        let long = work + 8 * problem.steps.len();
+        nearby::solve(terms, problem, root, long / 8)
             .or_else(|| algebra(terms, problem, root, &mut (2 * work)))
-            .or_else(|| sweep::solve(terms, problem, root, work * 8))
+            .or_else(|| self.enumerate(long * 16, None))
             .or_else(|| search::by_halves(terms, problem, root, work))
     }
 
@@ -54,8 +57,8 @@ impl<'a> Local<'a> {
     }
 
     /// Tries every input, if that takes at most `work` evaluations of a step.
-    pub fn enumerate(&self, work: usize) -> Option<Verdict> {
-        sweep::solve(self.terms, self.problem, &self.root, work)
+    pub fn enumerate(&self, work: usize, until: Option<Instant>) -> Option<Verdict> {
+        sweep::solve(self.terms, self.problem, &self.root, work, until)
     }
 
     /// Builds decision diagrams, in at most `work` operations on their nodes.
@@ -75,17 +78,17 @@ impl<'a> Local<'a> {
         self.glance().or_else(|| algebra(self.terms, self.problem, &self.root, &mut more_work))
     }
 
-    pub fn as_integers(&self) -> System {
-        integer::read(self.terms, self.problem, &self.root)
+    pub fn as_integers(&self, mut work: usize) -> Option<System> {
+        integer::read(self.terms, self.problem, &self.root, &mut work)
     }
 
-    /// The verdict of each procedure that can refute, with all the work that it needs.
+    /// The verdict of each procedure that can refute, where the complete ones get `work`.
     #[cfg(test)]
-    pub fn each_refuting_procedure(&self) -> [Option<Verdict>; 7] {
+    pub fn each_refuting_procedure(&self, work: usize) -> [Option<Verdict>; 7] {
         let Self { terms, problem, root } = self;
         [
-            self.enumerate(1 << 24),
-            search::by_halves(terms, problem, root, 1 << 24),
+            self.enumerate(work, None),
+            search::by_halves(terms, problem, root, work),
             self.split_cases(1 << 14),
             self.as_diagrams(1 << 16),
             Local { root: root.clone(), ..*self }.sharpen(1 << 16, 1 << 12),
@@ -97,6 +100,10 @@ impl<'a> Local<'a> {
 
 /// Reads the problem in the ways that suit its operations, each with half of what is left of `budget`.
 fn algebra(terms: &Terms, problem: &Problem, state: &State, budget: &mut usize) -> Option<Verdict> {
+    // Reading the problem would take it all.
+    if *budget < 8 * problem.steps.len() {
+        return None;
+    }
     let traits = problem.traits;
     let mut readings = [(traits.sums, true), (traits.bits, false)];
     if traits.xors {

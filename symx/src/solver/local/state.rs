@@ -57,8 +57,9 @@ impl State {
                 (u64::from(state.sets[index].len()) <= input.width.mask()).into();
         }
         for (index, step) in problem.steps.iter().enumerate() {
-            if let Some((low, high)) = step.allowed.as_ref().and_then(|allowed| allowed.hull()) {
-                state.narrow(problem, index, Facts::range(step.width, low, high))?;
+            if let Some(facts) = step.allowed.as_ref().and_then(|allowed| allowed.facts(step.width))
+            {
+                state.narrow(problem, index, facts)?;
                 state.marks[index].demanded = true;
             }
         }

@@ -11,13 +11,14 @@ use crate::solver::problem::{Domain, Kind, Problem, Verdict};
 use crate::solver::sets::{ByteSet, Ranges};
 use rustc_hash::{FxHashMap, FxHasher};
 use std::hash::Hasher;
+use std::time::Instant;
 
 /// Rows are evaluated this many at a time.
 const BATCH: usize = 128;
 /// The most cells and rows that a layer may keep, which bounds the memory of a sweep.
 const MAX_KEPT: usize = 1 << 22;
 /// What keeping a row costs, in steps evaluated.
-const ROW_COST: usize = 24;
+const ROW_COST: usize = 40;
 
 /// The distinct assignments of the inputs so far.
 #[derive(Default)]
@@ -28,8 +29,14 @@ struct Layer {
     origins: Vec<(usize, u64)>,
 }
 
-/// Gives up as soon as it is clear that more than `budget` steps would be evaluated.
-pub fn solve(terms: &Terms, problem: &Problem, root: &State, mut budget: usize) -> Option<Verdict> {
+/// Gives up as soon as it is clear that more than `budget` steps would be evaluated, or at the time `until`.
+pub fn solve(
+    terms: &Terms,
+    problem: &Problem,
+    root: &State,
+    mut budget: usize,
+    until: Option<Instant>,
+) -> Option<Verdict> {
     let schedule = Schedule::new(problem);
     let mut columns = Columns::default();
     let mut place = vec![0; problem.steps.len()];
@@ -58,7 +65,9 @@ pub fn solve(terms: &Terms, problem: &Problem, root: &State, mut budget: usize) 
             if batch.is_empty() || kept.is_empty() && !next.origins.is_empty() {
                 break;
             }
-            if next.cells.len() + 4 * next.origins.len() > MAX_KEPT {
+            if next.cells.len() + 4 * next.origins.len() > MAX_KEPT
+                || until.is_some_and(|until| Instant::now() >= until)
+            {
                 return None;
             }
             columns.reset(batch.len());
@@ -74,6 +83,9 @@ pub fn solve(terms: &Terms, problem: &Problem, root: &State, mut budget: usize) 
                 let facts = &root.facts[index];
                 if step.allowed.is_some() || *facts != terms.facts(step.term) {
                     step.filter(facts, values, &mut alive);
+                    if !alive[..batch.len()].contains(&true) {
+                        break;
+                    }
                 }
             }
             for (row, &origin) in batch.iter().enumerate().filter(|&(row, _)| alive[row]) {

@@ -1,6 +1,6 @@
 //! Sets of values of any width.
 
-use crate::expr::Width;
+use crate::expr::{Facts, Width};
 use smallvec::SmallVec;
 
 /// A set of values as inclusive ranges that ascend and never touch, so equal sets compare equal.
@@ -55,6 +55,15 @@ impl Ranges {
     /// The least and the greatest member.
     pub fn hull(&self) -> Option<(u64, u64)> {
         Some((self.0.first()?.0, self.0.last()?.1))
+    }
+
+    /// The bounds of the members, in both signednesses.
+    pub fn facts(&self, width: Width) -> Option<Facts> {
+        let ((min, max), greatest) = (self.hull()?, width.mask() / 2);
+        let ends =
+            [self.at_least(greatest + 1).unwrap_or(min), self.at_most(greatest).unwrap_or(max)];
+        let [signed_min, signed_max] = ends.map(|end| width.signed(end));
+        Some(Facts { zeros: 0, ones: 0, min, max, signed_min, signed_max }.tighten(width))
     }
 
     /// The member, if there is exactly one.

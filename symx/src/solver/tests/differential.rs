@@ -50,6 +50,33 @@ impl Game {
         (game, (path, inputs))
     }
 
+    /// Variables with too many values to enumerate, and one assignment of them.
+    fn planted(seed: u64) -> (Self, Known) {
+        let widths: &[u32] = [&[8, 16][..], &[32], &[64], &[8, 32, 64]][seed as usize % 4];
+        let mut game =
+            Self { bench: Bench::new(), rng: Rng::with_seed(seed), vars: Vec::new(), widths };
+        let (mut path, mut inputs) = (Path::default(), vec![Model::default()]);
+        for _ in 0..game.rng.usize(1..4) {
+            let width = Width::new(game.pick(widths));
+            let (var, value) = (game.bench.terms.new_var(width), game.number(width));
+            if game.rng.bool() {
+                let [below, above] = [(); 2].map(|()| {
+                    (game.rng.u64(..) & width.mask() >> 2) >> game.rng.u32(..width.bits())
+                });
+                let Bench { terms, solver } = &mut game.bench;
+                solver.declare_range(
+                    terms,
+                    &mut path,
+                    var,
+                    value.wrapping_sub(below),
+                    value.wrapping_add(above),
+                );
+            }
+            inputs = game.extend(&inputs, var, &[value]);
+        }
+        (game, (path, inputs))
+    }
+
     /// Four bytes of UTF-8, each from a few values around the boundaries of the encoding.
     fn text(seed: u64) -> (Self, Known) {
         let edges = [
@@ -237,9 +264,16 @@ impl Game {
 
     /// Gives one problem to each procedure by itself, since the first would hide the faults of the rest.
     fn compare_procedures(&mut self, (mut path, inputs): Known, with_z3: bool) {
-        let conditions: Vec<Term> =
+        let mut conditions: Vec<Term> =
             (0..self.rng.usize(1..5)).map(|_| self.condition(&inputs, 1)).collect();
         let Bench { terms, solver } = &mut self.bench;
+        // With only one input known, the conditions are made to fit it.
+        let is_planted = inputs.len() == 1;
+        for condition in conditions.iter_mut().filter(|_| is_planted) {
+            if terms.eval(*condition, &inputs[0]) == 0 {
+                *condition = terms.not(*condition);
+            }
+        }
         let satisfiable =
             inputs.iter().any(|model| conditions.iter().all(|&each| terms.eval(each, model) == 1));
         for restriction in conditions.iter().flat_map(|&each| solver.restrictions(terms, each)) {
@@ -249,15 +283,18 @@ impl Game {
         }
         let vars: Vec<Var> = self.vars.iter().map(|&var| variable(terms, var)).collect();
         let slice = Slice::around(terms, &path, &path.roots(), &vars);
-        let problem =
+        let mut problem =
             solver.compiler.compile(terms, &mut solver.lanes, &path, &slice, None, Tables::All);
+        symmetry::shrink(terms, &mut problem);
         let mut verdicts = match Local::new(terms, &problem) {
             Some(local) => {
-                let mut verdicts = local.each_refuting_procedure().to_vec();
+                let mut verdicts = local
+                    .each_refuting_procedure(if is_planted { 1 << 11 } else { 1 << 24 })
+                    .to_vec();
                 if with_z3 {
                     let verdict = solver.smt.solve_integers(
                         &problem,
-                        &local.as_integers(),
+                        &local.as_integers(usize::MAX).unwrap(),
                         Mode::Limited(100_000),
                     );
                     verdicts.push(verdict.filter(|verdict| *verdict == Verdict::Unsat));
@@ -266,7 +303,7 @@ impl Game {
             }
             None => vec![Some(Verdict::Unsat)],
         };
-        if with_z3 {
+        if with_z3 && !is_planted {
             let problem = solver.compiler.compile(
                 terms,
                 &mut solver.lanes,
@@ -316,6 +353,14 @@ fn each_local_procedure_matches_brute_force() {
         let (mut game, start) =
             Game::numbers(seed, if seed % 2 == 0 { &[4, 8, 16] } else { &[8, 32, 64] });
         game.compare_procedures(start, false);
+    }
+}
+
+#[test]
+fn no_procedure_refutes_a_planted_solution() {
+    for seed in seeds(3000) {
+        let (mut game, start) = Game::planted(seed);
+        game.compare_procedures(start, seed % 50 == 0);
     }
 }
 

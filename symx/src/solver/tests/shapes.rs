@@ -87,6 +87,28 @@ fn inputs_that_are_only_compared_keep_every_order() {
 }
 
 #[test]
+fn one_query_settles_a_run_of_checks_unless_one_can_fail() {
+    for last_can_fail in [false, true] {
+        let mut bench = Bench::new();
+        let (x, mut path) = (bench.terms.new_var(Width::W32), Path::default());
+        let mut sides = Vec::new();
+        for limit in (100..108).rev() {
+            let below = bench.op(Ult, x, limit);
+            path = bench.follow(&path, below).unwrap();
+            let reaches = bench.op(Eq, x, limit - u64::from(last_can_fail && limit == 100));
+            sides.push((path.clone(), reaches));
+        }
+        assert!(
+            path.extends(&bench.terms, &sides[0].0) && !sides[0].0.extends(&bench.terms, &path)
+        );
+        let sides: Vec<_> = sides.iter().map(|(path, condition)| (path, *condition)).collect();
+        let before = bench.solver.stats().queries;
+        assert_eq!(bench.solver.rules_out_all(&mut bench.terms, &sides), !last_can_fail);
+        assert_eq!(bench.solver.stats().queries, before + 1);
+    }
+}
+
+#[test]
 fn a_merged_counter_can_reach_a_given_count() {
     let mut bench = Bench::new();
     let (mut path, bytes) = (Path::default(), bench.vars(100, Width::W8));
