@@ -21,7 +21,7 @@ fn a_value_stored_bytewise_loads_as_the_same_term() {
         byte.sign_extend(64),
         byte.resize(32).with(Mul, 1000).resize(64),
         c.ite(x, y),
-        c.ite(x.of(3), x.of(0x1234)),
+        c.ite(x.of(3), x.of(0x1234_5678_9abc_def0)),
     ];
     for value in values {
         assert_eq!(value.reloaded(false), value);

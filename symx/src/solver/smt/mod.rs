@@ -25,7 +25,7 @@ const INCREMENTAL_LIMIT: u32 = 60_000;
 #[derive(Clone, Copy)]
 pub enum Mode {
     /// A solver that is kept between queries: quick to start, but weak on hard arithmetic.
-    /// Floats get a new solver under the same limit.
+    /// Floats and products get a new solver, under the same limit and the deadline.
     Incremental,
     /// A new solver, under a resource limit.
     Limited(u32),
@@ -80,7 +80,7 @@ impl Smt {
         let left = self.deadline.checked_duration_since(Instant::now())?;
         let query = Translator::run(terms, Some(lanes), problem);
         let verdict = match mode {
-            Mode::Incremental if !query.has_floats => {
+            Mode::Incremental if !query.has_floats && !problem.traits.products => {
                 let kept = self.incremental.take().filter(|&(_, age)| age < QUERIES_PER_SOLVER);
                 let (solver, age) = kept.unwrap_or_else(|| (incremental(), 0));
                 solver.push();
