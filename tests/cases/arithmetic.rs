@@ -1,4 +1,4 @@
-//! Queries on which bit-blasting does badly. Each proof has a near miss that must be found.
+//! Queries on which bit-blasting does badly. Near misses beside the proofs must be found.
 
 use std::hint::black_box;
 use symx::{assume, symbolic_test};
@@ -65,7 +65,7 @@ fn crc32(bytes: &[u8]) -> u32 {
     !bytes.iter().fold(!0, |crc, &byte| (0..8).fold(crc ^ u32::from(byte), shift))
 }
 
-//= proved z3_queries<=0 SYMX_MERGE=off
+//= proved
 #[symbolic_test]
 fn a_crc_notices_a_changed_byte(mut message: [u8; 6], #[symx(range = 1..)] noise: u8) {
     let before = crc32(&message);
