@@ -97,3 +97,16 @@ fn hash_that_disagrees_with_eq(a: u8, b: u8) {
     symx::assume(Parity(a) == Parity(b));
     assert!((0..4).all(|_| HashSet::from([Parity(a)]).contains(&Parity(b))), "lost");
 }
+
+#[symbolic_test]
+fn a_large_map_of_concrete_keys(x: u8) {
+    let squares: HashMap<u32, u32> = (0..4000).map(|n| (n, n * n)).collect();
+    assert!(squares[&10] + u32::from(x) <= 355);
+}
+
+//= failed "found" at (1_000_000,)
+#[symbolic_test]
+fn a_symbolic_key_after_many_concrete_ones(#[symx(range = 4000..)] key: u32) {
+    let many: HashSet<u32> = (0..3000).chain([1_000_000]).collect();
+    assert!(!many.contains(&key), "found");
+}

@@ -74,6 +74,27 @@ fn uninitialized_heap_may_hold_anything() {
     assert!(byte != 0xa7);
 }
 
+#[symbolic_test]
+fn blocks_are_aligned_as_requested(#[symx(range = ..20)] log: u32) {
+    let layout = Layout::from_size_align(100, 1 << log).unwrap();
+    unsafe {
+        let block = alloc(layout);
+        block.write_bytes(1, 100);
+        assert!(block.addr().is_multiple_of(1 << log));
+        dealloc(block, layout);
+    }
+}
+
+//= failed "only by luck"
+#[symbolic_test]
+fn blocks_are_not_aligned_to_more() {
+    let blocks = [(); 8].map(|()| vec![0f32; 8]);
+    assert!(
+        blocks.iter().all(|it| black_box(it.as_ptr()).addr().is_multiple_of(32)),
+        "only by luck"
+    );
+}
+
 //= proved forks<=20
 #[symbolic_test]
 fn a_large_symbolic_size(#[symx(range = 1..=1 << 28)] len: usize, byte: u8) {
@@ -112,8 +133,8 @@ fn copying_and_growing_a_symbolic_size(#[symx(range = 1..=1 << 24)] len: usize, 
     assert_eq!((copy[at], copy[len], copy[0] == 0), (300, 1, at != 0));
 }
 
-//= failed at (1 << 40,)
+//= failed at (1 << 48,)
 #[symbolic_test]
-fn a_size_that_no_machine_has(len: usize) {
-    black_box(Vec::<u8>::with_capacity(len));
+fn a_size_that_no_machine_has(#[symx(range = ..=1 << 50)] len: usize) {
+    assert!(Vec::<u8>::new().try_reserve(black_box(len)).is_ok() || len < 1 << 48);
 }

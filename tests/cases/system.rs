@@ -75,3 +75,9 @@ fn exiting_with_zero_fails(x: u8) {
         std::process::exit(0);
     }
 }
+
+//= proved "backtraces are empty"
+#[symbolic_test]
+fn capturing_a_backtrace() {
+    std::hint::black_box(std::backtrace::Backtrace::force_capture().to_string());
+}

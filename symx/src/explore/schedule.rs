@@ -30,7 +30,7 @@ pub fn explore(engine: &mut Engine, crew: &mut Crew, tasks: Vec<Task>) {
         collector.collect_if_due(engine, portfolio.tasks().chain(&tasks), portfolio.waiting());
         count_paths(engine, &portfolio);
         engine.stats.peak_states = engine.stats.peak_states.max(portfolio.waiting() as u64);
-        if std::mem::take(&mut engine.confirmed.restart) {
+        if std::mem::take(&mut engine.confirmed.restart) || engine.m.wants_other_hash_keys() {
             return explore(engine, crew, tasks);
         }
         if reported.elapsed() >= PROGRESS_PERIOD {

@@ -7,7 +7,7 @@ use super::memory::Access;
 use super::page::{GUARDED, PAGE, Page, UNINIT};
 use super::sparse::Deferred;
 use super::trie::Trie;
-use super::{Fault, Machine, Stop, Value};
+use super::{Fault, Machine, Need, Stop, Value};
 use crate::expr::{BinOp, Term, Terms, Width};
 use crate::ir::Addr;
 use crate::outcome::FailureKind;
@@ -15,6 +15,9 @@ use std::rc::Rc;
 
 /// Larger requests fail, as they do on any real machine.
 pub const MAX_ALLOCATION: u64 = 1 << (SMALLEST + CLASSES as u32 - 1);
+
+/// What `malloc` promises.
+pub const MIN_ALIGN: u64 = 16;
 
 const START: u64 = 0x1000_0000_0000;
 const CLASSES: usize = 32;
@@ -96,14 +99,19 @@ impl Heap {
     /// The unwritten page at `start`, if a live block may reach it.
     pub fn untouched(&self, terms: &mut Terms, start: Addr) -> Option<Page> {
         let block = self.block(start).filter(|block| block.live)?;
-        let offset = start.0.checked_sub(block.start.0).filter(|&offset| offset < block.most)?;
+        let bytes = start.0..start.0 + PAGE as u64;
+        (block.start.0 < bytes.end && bytes.start < block.start.0 + block.most).then_some(())?;
         let mut page = match block.contents {
             Contents::Uninit => Page::filled(0, UNINIT),
             Contents::Filled(byte) => Page::filled(byte, 0),
         };
-        block.catch_up(terms, &mut page, offset);
-        let safe = block.least.saturating_sub(offset).min(PAGE as u64) as usize;
-        page.shadow[safe..].iter_mut().for_each(|shadow| *shadow |= GUARDED);
+        block.catch_up(terms, &mut page, start.0.wrapping_sub(block.start.0));
+        let [first, end] = [0, block.least].map(|offset| {
+            ((block.start.0 + offset).clamp(bytes.start, bytes.end) - start.0) as usize
+        });
+        for unsure in [0..first, end..PAGE] {
+            page.shadow[unsure].iter_mut().for_each(|shadow| *shadow |= GUARDED);
+        }
         Some(page)
     }
 
@@ -175,14 +183,20 @@ impl Machine {
         contents: Contents,
     ) -> Result<Option<Addr>, Stop> {
         let (least, most) = self.range(size);
-        if align > MAX_ALLOCATION
+        let align = align.max(MIN_ALIGN);
+        if align > MAX_ALLOCATION / 4
             || most > MAX_ALLOCATION && !self.at_most(size, Value::Known(MAX_ALLOCATION))?
         {
             return Ok(None);
         }
         let most = most.min(MAX_ALLOCATION);
         let size = if least == most { Value::Known(most) } else { size };
-        let class = (most.max(align).next_power_of_two().ilog2().max(SMALLEST) - SMALLEST) as usize;
+        let class = (most
+            .max(if align > PAGE as u64 { 4 * align } else { 0 })
+            .next_power_of_two()
+            .ilog2()
+            .max(SMALLEST)
+            - SMALLEST) as usize;
         let slot = u64::from(self.state.memory.heap.used[class]);
         if (slot + 1) * stride(class) > CLASS_SPAN {
             return Err(Stop::unsupported(
@@ -190,7 +204,9 @@ impl Machine {
             ));
         }
         let base = START + class as u64 * CLASS_SPAN + slot * stride(class);
-        let start = Addr((base + stride(class) / 4).next_multiple_of(align.max(PAGE as u64)));
+        // An odd multiple of the alignment shows up code that counts on more than it asked for.
+        let boundary = (base + stride(class) / 4).next_multiple_of((2 * align).max(PAGE as u64));
+        let start = Addr(boundary + align);
         let allocated = self.trace();
         let heap = &mut self.state.memory.heap;
         heap.used[class] += 1;
@@ -259,9 +275,14 @@ impl Machine {
         let len = old.most.min(new.most);
         if len <= old.least.min(new.least).min(COPIED) && old.deferred.is_none() {
             return self.copy(to, from, len);
+        } else if from.0 % PAGE as u64 != to.0 % PAGE as u64 {
+            let sizes = [old.size, new.size];
+            let len =
+                self.concrete(sizes[0], Need::Exact)?.min(self.concrete(sizes[1], Need::Exact)?);
+            return self.copy(to, from, len);
         }
         let first = from.0 / PAGE as u64;
-        for number in self.written_pages(first..first + len.div_ceil(PAGE as u64)) {
+        for number in self.written_pages(first..(from.0 + len).div_ceil(PAGE as u64)) {
             let Some(source) = self.page(number).cloned() else { continue };
             if let Some(target) = self.page_mut(to.0 / PAGE as u64 + (number - first)) {
                 (0..PAGE).for_each(|at| target.set_byte(at, source.byte(at)));
@@ -283,6 +304,7 @@ impl Machine {
     /// Copies all of one block to another of the same size. Gives false for any other copy.
     pub fn copy_block(&mut self, to: Addr, from: Addr, len: Value) -> bool {
         to != from
+            && to.0 % PAGE as u64 == from.0 % PAGE as u64
             && self.is_whole_block(from, len)
             && self.fill_block(to, len, 0)
             && self.move_block(from, to).is_ok()

@@ -6,6 +6,9 @@
 //! used, a symbolic message word is compared with those that came before it in the same state,
 //! forking if need be, and a number stands in for it. So equal bytes get the same concrete hash,
 //! and different bytes different ones. A hasher with fixed keys is never marked, and stays exact.
+//!
+//! Marked arithmetic is slow. A test that hashes a lot, and nothing symbolic, starts again with a
+//! plain key, and once more with a marked one if a symbolic value then gets into a SipHash.
 
 use super::trie::Trie;
 use super::{Machine, Stop, Value};
@@ -35,6 +38,26 @@ const V1_START: u64 = u64::from_be_bytes(*b"dorandom");
 const RECORD: TriOp = TriOp::FMulAdd;
 const UNKNOWN_USE: &str = "a hash map's hasher that was compiled in an unfamiliar way";
 
+/// A path that has hashed this many different concrete words is better off with a plain key.
+const MANY_WORDS: u32 = 8192;
+
+/// Which kind of key all paths get. Either is sound, but a plain one leaves the hash to the solver.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Mode {
+    #[default]
+    MarkedSoFar,
+    Plain,
+    Marked,
+}
+
+#[derive(Default)]
+pub struct Keys {
+    /// The symbol that marks words, once there are any.
+    pub marker: Option<Term>,
+    mode: Mode,
+    wants_restart: bool,
+}
+
 #[derive(Clone, Copy)]
 struct Word {
     number: u64,
@@ -47,6 +70,7 @@ struct Word {
 pub struct Hashed {
     /// A state and a word, keyed by their mix.
     concrete: Trie<(u64, u64)>,
+    concrete_count: u32,
     /// Each state's symbolic words.
     symbolic: Trie<Rc<[Symbolic]>>,
 }
@@ -96,10 +120,18 @@ fn xor(terms: &mut Terms, a: Value, b: Value) -> Value {
 }
 
 impl Machine {
-    /// Writes a key for `RandomState`.
-    pub fn write_hash_key(&mut self, to: Addr) -> Result<(), Stop> {
+    /// Whether the search should start again, to get the other kind of key. It says so once.
+    pub fn wants_other_hash_keys(&mut self) -> bool {
+        std::mem::take(&mut self.backing.keys.wants_restart)
+    }
+
+    /// Writes a key for `RandomState`. A run on concrete inputs needs no marks.
+    pub fn write_hash_key(&mut self, to: Addr, is_concrete: bool) -> Result<(), Stop> {
+        if is_concrete || self.backing.keys.mode == Mode::Plain {
+            return self.write_bytes(to, b"a fixed hash key");
+        }
         let marker =
-            *self.backing.hash_marker.get_or_insert_with(|| self.terms.new_var(Width::W64));
+            *self.backing.keys.marker.get_or_insert_with(|| self.terms.new_var(Width::W64));
         for (offset, roles) in [(0, role::KEY_0), (8, role::KEY_1)] {
             let word = Word { number: mix(1, offset), roles, outside: Value::Known(0) };
             let value = self.marked(marker, word);
@@ -115,7 +147,7 @@ impl Machine {
 
     /// Fails if the path has branched on hasher state that got past [`Self::keyed_operation`].
     pub fn check_hashing(&self) -> Result<(), Stop> {
-        let marker = self.backing.hash_marker.and_then(|marker| self.terms.as_var(marker));
+        let marker = self.backing.keys.marker.and_then(|marker| self.terms.as_var(marker));
         let Some(marker) = marker else { return Ok(()) };
         let has_marker = |&term: &Term| self.terms.vars(term).contains(&marker);
         if self.state.path.roots().iter().any(has_marker) {
@@ -132,10 +164,15 @@ impl Machine {
         width: Width,
         operands: [Value; 2],
     ) -> Result<Option<Value>, Stop> {
-        let Some(marker) = self.backing.hash_marker else { return Ok(None) };
+        let Some(marker) = self.backing.keys.marker else { return Ok(None) };
         // Anything else, such as a flag that nothing reads, makes an ordinary term of the marker.
         let is_sip = matches!(op, BinOp::Xor | BinOp::Add | BinOp::Sub | BinOp::RotateLeft);
         if !is_sip || width != Width::W64 || !operands.iter().any(|&it| self.is_keyed(it)) {
+            let is_round = op == BinOp::RotateLeft
+                && matches!(operands[1], Value::Known(count) if count % 64 == 21);
+            if is_round && self.backing.keys.mode == Mode::Plain {
+                (self.backing.keys.mode, self.backing.keys.wants_restart) = (Mode::Marked, true);
+            }
             return Ok(None);
         }
         let word = self.combine(op, operands)?;
@@ -194,6 +231,9 @@ impl Machine {
             Value::Known(number) if earlier.is_empty() => return Ok(self.remember(state, number)),
             _ => message.term(&mut self.terms, Width::W64),
         };
+        if self.backing.keys.mode == Mode::MarkedSoFar {
+            self.backing.keys.mode = Mode::Marked;
+        }
         if let Some(same) = earlier.iter().find(|seen| seen.word == word) {
             return Ok(same.stand_in);
         }
@@ -243,9 +283,13 @@ impl Machine {
     }
 
     fn remember(&mut self, state: u64, number: u64) -> u64 {
-        let (concrete, key) = (&mut self.state.memory.hashed.concrete, mix(state, number));
-        if concrete.get(key).is_none() {
-            concrete.insert(key, (state, number));
+        let (hashed, keys) = (&mut self.state.memory.hashed, &mut self.backing.keys);
+        if hashed.concrete.get(mix(state, number)).is_none() {
+            hashed.concrete.insert(mix(state, number), (state, number));
+            hashed.concrete_count += 1;
+        }
+        if hashed.concrete_count > MANY_WORDS && keys.mode == Mode::MarkedSoFar {
+            (keys.mode, keys.wants_restart) = (Mode::Plain, true);
         }
         number
     }
@@ -254,7 +298,7 @@ impl Machine {
         let Value::Term(term) = value else { return None };
         let Node::Tri(RECORD, marker, packed, outside) = self.terms.node(term) else { return None };
         let packed =
-            self.terms.as_const(packed).filter(|_| Some(marker) == self.backing.hash_marker)?;
+            self.terms.as_const(packed).filter(|_| Some(marker) == self.backing.keys.marker)?;
         let (number, roles) = (packed & STATE.mask(), (packed >> STATE.bits()) as u8);
         Some(Word { number, roles, outside: Value::of(&self.terms, outside) })
     }

@@ -1,7 +1,7 @@
 //! A state's address space: the pages that it has written, over the snapshot, heap and mappings.
 
 use super::heap::Heap;
-use super::keyed::Hashed;
+use super::keyed::{Hashed, Keys};
 use super::page::{PAGE, Page};
 use super::trie::Trie;
 use super::{Machine, Stop};
@@ -129,8 +129,7 @@ pub struct Backing {
     unused_stack: Range<u64>,
     /// The symbol that stands for the uninitialized byte at an address.
     uninit: FxHashMap<Addr, Term>,
-    /// The symbol that marks the words of a hash map's key, once there is one.
-    pub hash_marker: Option<Term>,
+    pub keys: Keys,
 }
 
 impl Backing {
@@ -142,7 +141,7 @@ impl Backing {
             pages: FxHashMap::default(),
             unused_stack,
             uninit: FxHashMap::default(),
-            hash_marker: None,
+            keys: Keys::default(),
         }
     }
 
@@ -151,7 +150,7 @@ impl Backing {
     }
 
     pub fn symbols(&self) -> impl Iterator<Item = Term> {
-        self.uninit.values().copied().chain(self.hash_marker)
+        self.uninit.values().copied().chain(self.keys.marker)
     }
 
     fn page(&mut self, number: u64) -> Option<&Page> {

@@ -18,6 +18,8 @@ mod keyed;
 mod memory;
 mod merge;
 mod page;
+#[cfg(test)]
+mod processor_tests;
 mod sparse;
 mod specialize;
 mod state;
@@ -29,7 +31,7 @@ mod value;
 
 pub use code::{Code, Intercept};
 pub use confined::{Read, Seal};
-pub use heap::{Contents, MAX_ALLOCATION};
+pub use heap::{Contents, MAX_ALLOCATION, MIN_ALIGN};
 pub use memory::Protection;
 pub use merge::{Difference, Place};
 pub use state::{Frame, Registers, State};

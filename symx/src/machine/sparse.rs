@@ -52,7 +52,7 @@ impl Block {
     pub(super) fn catch_up(&self, terms: &mut Terms, page: &mut Page, offset: u64) {
         let (Contents::Filled(fill), Some(_)) = (self.contents, &self.deferred) else { return };
         for at in 0..PAGE {
-            let offset = terms.constant(Width::W64, offset + at as u64);
+            let offset = terms.constant(Width::W64, offset.wrapping_add(at as u64));
             let byte = self.deferred_byte(terms, offset, fill);
             page.set_byte(at, Byte::of(terms, byte, 0));
         }

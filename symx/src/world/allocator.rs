@@ -3,16 +3,15 @@
 use super::{Call, Registry, assumption};
 use crate::expr::{BinOp, Width};
 use crate::ir::Addr;
-use crate::machine::{Contents, Need, Stop, Value};
+use crate::machine::{Contents, MIN_ALIGN, Need, Stop, Value};
 use crate::outcome::FailureKind;
 
-const NATURAL_ALIGN: u64 = 16;
 /// Whether a larger allocation succeeds depends on the machine.
 const SURE_TO_FIT: u64 = 1 << 30;
 
 pub fn register(registry: &mut Registry) {
     registry.library(&["malloc"], |call| {
-        allocate(call, call.m.argument(0), NATURAL_ALIGN, Contents::Uninit)
+        allocate(call, call.m.argument(0), MIN_ALIGN, Contents::Uninit)
     });
     registry.library(&["calloc"], calloc);
     registry.library(&["realloc"], realloc);
@@ -61,7 +60,7 @@ fn calloc(call: &mut Call) -> Result<(), Stop> {
         return call.finish(0);
     }
     let size = call.m.terms.bin(BinOp::Mul, count, each);
-    allocate(call, Value::of(&call.m.terms, size), NATURAL_ALIGN, Contents::Filled(0))
+    allocate(call, Value::of(&call.m.terms, size), MIN_ALIGN, Contents::Filled(0))
 }
 
 fn posix_memalign(call: &mut Call) -> Result<(), Stop> {
@@ -80,7 +79,7 @@ fn posix_memalign(call: &mut Call) -> Result<(), Stop> {
 fn realloc(call: &mut Call) -> Result<(), Stop> {
     let (old, size) = (call.pointer(0)?, call.m.argument(1));
     if old.0 == 0 {
-        return allocate(call, size, NATURAL_ALIGN, Contents::Uninit);
+        return allocate(call, size, MIN_ALIGN, Contents::Uninit);
     }
     let old_size = size_of(call, old)?;
     if call.m.at_most(size, Value::Known(0))? {
@@ -88,10 +87,13 @@ fn realloc(call: &mut Call) -> Result<(), Stop> {
         return call.finish(0);
     }
     let size = super::script::allocation_size(call, size);
+    if !old.0.wrapping_sub(MIN_ALIGN).is_multiple_of(2 * MIN_ALIGN) && call.m.is_modelled(old) {
+        // Moving an over-aligned block needs both sizes. Ask before allocating.
+        call.m.concrete(old_size, Need::Exact).and(call.m.concrete(size, Need::Exact))?;
+    }
     let kept =
         if call.m.is_modelled(old) { None } else { Some(call.m.concrete(size, Need::Exact)?) };
-    let Some(new) =
-        new_block(call, kept.map_or(size, Value::Known), NATURAL_ALIGN, Contents::Uninit)?
+    let Some(new) = new_block(call, kept.map_or(size, Value::Known), MIN_ALIGN, Contents::Uninit)?
     else {
         return call.finish(0);
     };
@@ -117,7 +119,7 @@ fn size_of(call: &mut Call, block: Addr) -> Result<Value, Stop> {
 /// A block from before the test began stays where it is, unchecked.
 fn release(call: &mut Call, block: Addr) -> Result<(), Stop> {
     let stack = call.m.image.stack();
-    let may_be_old = block.0.is_multiple_of(NATURAL_ALIGN)
+    let may_be_old = block.0.is_multiple_of(MIN_ALIGN)
         && !(stack.limit..stack.top).contains(&block)
         && call.m.image.region(block).is_some_and(|region| region.writable);
     if call.m.is_modelled(block) {

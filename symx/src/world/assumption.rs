@@ -10,6 +10,7 @@ pub const HASH_ORDER: &str = "hash map iteration order is fixed";
 pub const HASH_COLLISIONS: &str = "no hash collisions";
 pub const ENVIRONMENT: &str = "the environment is as in this run";
 pub const FILES: &str = "files are as in this run, and writing them succeeds";
+pub const BACKTRACES: &str = "backtraces are empty";
 pub const NO_INPUT: &str = "standard input is empty";
 pub const LARGE_ALLOCATIONS: &str = "allocations of up to 64 GiB succeed";
 pub const PROCESSOR: &str = "the processor offers this one's features, up to x86-64-v3";

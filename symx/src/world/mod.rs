@@ -20,7 +20,6 @@ mod wide;
 pub use inputs::Inputs;
 pub use registry::TEST_RETURN;
 pub use script::{Graph, Instruction, Script};
-pub use system::run;
 
 use crate::config::{Config, Ffi};
 use crate::expr::{Term, Terms};
@@ -153,6 +152,17 @@ impl World {
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
         self.variables.each_term(visit);
         self.counts.iter().for_each(|&term| visit(term));
+    }
+}
+
+/// [`Machine::run`], for a path that may have several threads.
+#[inline]
+pub fn run(m: &mut Machine, local: &mut Local, until: u64, watch: usize) -> Stop {
+    match system::run(m, local, until, watch) {
+        Stop::Fault(fault) if strings::may_be_harmless(m, &fault) => {
+            Stop::unsupported("a libc function that reads whole vectors past the end of its data")
+        }
+        stop => stop,
     }
 }
 

@@ -3,12 +3,15 @@
 //! A panic that nothing can catch ends the path where it enters the runtime, before its message is
 //! formatted from symbolic values. Any other panic unwinds through the real unwinder.
 
-use super::{Call, Registry};
+use super::{Call, Registry, assumption};
 use crate::ir::{Addr, Slot};
 use crate::machine::{Stop, Value};
 use crate::outcome::FailureKind;
 use rustc_hash::FxHashMap;
 use symx_runtime::hooks;
+
+/// The unwinder's `_URC_END_OF_STACK`.
+const END_OF_STACK: u64 = 5;
 
 /// Whether the frame that each return address belongs to catches panics.
 #[derive(Default)]
@@ -27,6 +30,11 @@ pub fn register(registry: &mut Registry) {
     registry.library(&["_Unwind_RaiseException"], unwind);
     // All that it does is print, and with `RUST_BACKTRACE` set it would read the whole executable.
     registry.rust("std::panicking::default_hook", |call| call.finish(0));
+    // Error types capture one as a matter of course, and showing it would read the executable too.
+    registry.library(&["_Unwind_Backtrace"], |call| {
+        call.world.assumptions.insert(assumption::BACKTRACES);
+        call.finish(END_OF_STACK)
+    });
     registry.function(hooks::fail as *const (), |call| {
         if call.world.confirming {
             call.m.jump(Addr(describe_fault as *const () as u64));

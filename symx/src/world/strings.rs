@@ -2,11 +2,13 @@
 //!
 //! glibc's own versions read whole vectors past the end of a string, which the heap would report.
 
-use super::memory::{all_equal, compare_bytes, ordering};
+use super::memory::{all_equal, compare_bytes};
 use super::{Call, Registry};
 use crate::expr::{BinOp, Width};
+use crate::image::Object;
 use crate::ir::Addr;
-use crate::machine::{Stop, Value};
+use crate::machine::{Fault, Machine, Stop, Value};
+use crate::outcome::FailureKind;
 
 const NUL: Value = Value::Known(0);
 
@@ -73,6 +75,17 @@ pub fn register(registry: &mut Registry) {
     });
 }
 
+/// Whether the fault is in a function like these that has no model, where it may be by design.
+pub fn may_be_harmless(m: &mut Machine, fault: &Fault) -> bool {
+    let is_libc =
+        |object: &Object| matches!(object, Object::Library(name) if name.starts_with("libc.so"));
+    fault.kind == FailureKind::OutOfBounds && {
+        let here = m.backtrace()[0];
+        m.image.region(here).is_some_and(|region| is_libc(&region.object))
+            && m.image.code(here).is_some_and(crate::x86::is_vector_access)
+    }
+}
+
 fn same(call: &mut Call, a: Value, b: Value) -> Result<bool, Stop> {
     if let (Value::Known(a), Value::Known(b)) = (a, b) {
         return Ok(a as u8 == b as u8);
@@ -137,8 +150,9 @@ fn compare(call: &mut Call, limit: u64, ignore_case: bool) -> Result<(), Stop> {
         }
         if !same(call, a, b)? {
             let terms = &mut call.m.terms;
-            let (equal, less) = (terms.truth(false), compare_bytes(terms, BinOp::Ult, a, b));
-            let result = ordering(terms, equal, less);
+            let [a, b] = [a, b].map(|byte| byte.term(terms, Width::W32));
+            let difference = terms.bin(BinOp::Sub, a, b);
+            let result = Value::of(terms, difference);
             return call.m.finish_call(result);
         } else if same(call, a, NUL)? {
             break;

@@ -62,6 +62,11 @@ pub fn lift<'code>(start: Addr, code: &dyn Fn(Addr) -> Option<&'code [u8]>) -> B
     Block { start, end, ops, exit, marks, native, slots, reads_flags }
 }
 
+/// Whether the instruction that `code` starts with reads or writes a whole vector in memory.
+pub fn is_vector_access(code: &[u8]) -> bool {
+    Decoder::new(64, code, DecoderOptions::NONE).decode().memory_size().size() >= 16
+}
+
 fn decoder<'code>(at: Addr, code: Fetch<'_, 'code>) -> Option<Decoder<'code>> {
     let bytes = code(at).filter(|bytes| !bytes.is_empty())?;
     Some(Decoder::with_ip(64, bytes, at.0, DecoderOptions::NONE))

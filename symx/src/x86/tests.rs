@@ -126,8 +126,8 @@ fn the_vector_extensions_of_x86_64_v3_are_covered() {
     }
     let list = |names: BTreeSet<String>| names.into_iter().collect::<Vec<_>>().join(" ");
     assert_eq!(list(missing), "maskmovdqu");
-    let allowed = "cvtph2ps cvtpi2pd cvtpi2ps cvtps2ph dppd dpps mpsadbw pcmpestri pcmpestri64 \
-                   pcmpestrm pcmpestrm64 pcmpistri pcmpistrm rcpps rcpss rsqrtps rsqrtss";
+    let allowed =
+        "cvtph2ps cvtpi2pd cvtpi2ps cvtps2ph dppd dpps mpsadbw rcpps rcpss rsqrtps rsqrtss";
     concretized.retain(|name| !allowed.split(' ').any(|known| known == name));
     assert_eq!(list(concretized), "");
 }

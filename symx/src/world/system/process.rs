@@ -28,9 +28,9 @@ pub fn of<'a>(call: &'a mut Call) -> &'a mut Process {
 pub fn register(registry: &mut Registry) {
     registry.library(&["getenv", "secure_getenv"], |call| {
         let name = call.pointer(0)?;
-        // std reads `RUST_BACKTRACE` and `RUST_MIN_STACK` for itself.
+        // std reads a few for itself.
         let name = call.m.read_c_string(name)?;
-        if [&b"RUST_BACKTRACE"[..], b"RUST_MIN_STACK"].contains(&&name[..]) {
+        if [&b"RUST_BACKTRACE"[..], b"RUST_LIB_BACKTRACE", b"RUST_MIN_STACK"].contains(&&name[..]) {
             call.m.decline_intercept();
             return Ok(());
         }

@@ -31,12 +31,7 @@ fn answer(call: &mut Call, to: Addr, len: u64, flags: u32) -> Result<u64, Stop> 
     if (len, flags) != (16, libc::GRND_INSECURE) {
         return fill(call, to, len);
     }
-    if call.world.confirming {
-        // No byte that is hashed will be symbolic.
-        call.m.write_bytes(to, b"a fixed hash key")?;
-    } else {
-        call.m.write_hash_key(to)?;
-    }
+    call.m.write_hash_key(to, call.world.confirming)?;
     call.world.assumptions.extend([assumption::HASH_ORDER, assumption::HASH_COLLISIONS]);
     Ok(len)
 }

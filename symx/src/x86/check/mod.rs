@@ -10,7 +10,7 @@ mod processor;
 
 use super::cpu::Operand;
 use super::flags::RFLAGS;
-use crate::ir::{Addr, Exit, Flag, Slot};
+use crate::ir::{Addr, Block, Exit, Flag, Slot};
 pub use forms::{Form, all_forms};
 use iced_x86::{Instruction, Mnemonic, Register, RflagsBits};
 use processor::Arena;
@@ -68,6 +68,12 @@ pub fn trials(seed: u64, per_form: usize, sequences: usize) -> Vec<Trial> {
 }
 
 impl Trial {
+    /// The block at `pc`, which is within the trial's code.
+    pub fn lift(&self, pc: Addr) -> Block {
+        let code = [&self.bytes[..], &EPILOGUE].concat();
+        super::lift(pc, &|at| code.get(at.0.wrapping_sub(self.before.pc.0) as usize..))
+    }
+
     /// Whether the engine is done once it is about to run the block at `pc`.
     pub fn ends_at(&self, pc: Addr) -> bool {
         self.instructions.len() == 1 || pc == self.epilogue().offset(2)

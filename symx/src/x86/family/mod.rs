@@ -5,7 +5,7 @@
 //! and write with `write`, `write_lanes` and `set_flag`. Registers change only when the instruction
 //! ends, so the order of reads and writes is free. Call `refuse` for a form that is not handled.
 //!
-//! There is no test to write: `x86::tests` finds every encoding that lifts and compares it with the
+//! There is no test to write: `machine::processor_tests` finds every encoding that lifts and compares it with the
 //! processor.
 
 mod arithmetic;
@@ -18,6 +18,7 @@ mod shifts;
 mod shuffles;
 mod string;
 mod system;
+mod text;
 mod vector_moves;
 
 use super::cpu::Cpu;
@@ -38,7 +39,7 @@ pub fn lift(emitter: &Emitter, instruction: &Instruction) -> Option<Exit> {
         || cpu.string()
         || cpu.system()
         || fits_slots(&cpu)
-            && (cpu.vector_moves() || cpu.packed() || cpu.shuffles() || cpu.float())
+            && (cpu.vector_moves() || cpu.packed() || cpu.shuffles() || cpu.float() || cpu.text())
         || cpu.native();
     if !known || cpu.is_refused() {
         emitter.abandon(first_op);
