@@ -94,7 +94,7 @@ impl Bench {
             if self.m.code.lifted(pc).is_none() {
                 self.m.code.add(trial.lift(pc));
             }
-            match self.m.run(self.m.steps + 1, 0) {
+            match self.m.run(self.m.steps + 1, usize::MAX) {
                 Stop::Paused | Stop::Watched => {}
                 Stop::Branch { cond, then, otherwise } => {
                     let is_taken = self.evaluate(Value::Term(cond), mode) != 0;
@@ -105,7 +105,9 @@ impl Bench {
                     self.m.state.answers.push((term, answer));
                     continue;
                 }
-                Stop::Fault(_) => return trial.mismatch(None),
+                Stop::Fault(fault) => {
+                    return trial.mismatch(None).map(|text| format!("{text} ({})", fault.message));
+                }
                 // The engine declines to change how floats round.
                 Stop::Unsupported(what) if what.contains("floating-point mode") => return None,
                 stop => {
@@ -118,6 +120,10 @@ impl Bench {
             if trial.ends_at(self.m.state.pc) {
                 break;
             }
+        }
+        // The processor faults on the jump, and the engine on arriving.
+        if Width::new(48).signed(self.m.state.pc.0) as u64 != self.m.state.pc.0 {
+            return trial.mismatch(None);
         }
         let mut after = Snapshot { pc: self.m.state.pc, ..trial.before };
         for (slot, number) in (0..).zip(&mut after.slots) {
@@ -138,7 +144,10 @@ fn compare(modes: &[Mode], per_form: usize, sequences: usize) {
         assert!(trials.len() > 1000 * per_form, "only {} trials", trials.len());
         let mut bench = Bench::new(seed);
         let runs = trials.iter().flat_map(|trial| modes.iter().map(move |&mode| (trial, mode)));
-        let found: Vec<_> = runs.filter_map(|(trial, mode)| bench.mismatch(trial, mode)).collect();
+        let mut found: Vec<_> =
+            runs.filter_map(|(trial, mode)| bench.mismatch(trial, mode)).collect();
+        // One of each form is enough.
+        found.dedup_by(|a, b| a.split(']').next() == b.split(']').next());
         let first = found[..found.len().min(40)].join("\n");
         assert!(found.is_empty(), "{} mismatches with seed {seed}:\n{first}", found.len());
     }

@@ -90,7 +90,7 @@ fn cpuid_offers_only_x86_64_v3() {
     let answer = |leaf: u8, slot| {
         // mov eax, leaf; xor ecx, ecx; cpuid
         let ops = ops(&[0xb8, leaf, 0, 0, 0, 0x31, 0xc9, 0x0f, 0xa2]);
-        match ops.iter().find(|op| op.dst() == Some(slot)) {
+        match ops.iter().rfind(|op| op.dst() == Some(slot)) {
             Some(&Op::Move { a: Src::Imm(value), .. }) => value,
             other => panic!("{other:?}"),
         }

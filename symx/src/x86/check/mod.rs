@@ -110,6 +110,10 @@ impl Trial {
         let differences = match (&self.after, engine) {
             (None, None) => return None,
             (None, Some(_)) => vec!["only the processor faulted".to_owned()],
+            // A gather that is about to fault first traps, with some of its lanes done.
+            (Some(after), None) if self.instructions[0].is_vsib() && after.pc == self.before.pc => {
+                return None;
+            }
             (Some(_), None) => vec!["only the engine faulted".to_owned()],
             (Some(processor), Some(engine)) => self.differences(processor, engine),
         };

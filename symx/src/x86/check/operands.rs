@@ -81,7 +81,9 @@ fn steer(bytes: &mut [u8], state: &mut Snapshot, window: Addr, rng: &mut Rng) ->
     let (base, index) = (instruction.memory_base(), instruction.memory_index());
     let mut target =
         window.0 + if rng.u8(..8) == 0 { WINDOW as u64 - rng.u64(1..=32) } else { 128 };
-    match rng.u8(..4) {
+    // Only Intel's processors demand the alignment that the manual gives for these.
+    let is_sha = instruction.cpuid_features() == [iced_x86::CpuidFeature::SHA];
+    match if is_sha { 1 } else { rng.u8(..4) } {
         0 => target -= rng.u64(..32),
         1 => target &= !15,
         _ => target &= !3,
@@ -167,7 +169,12 @@ fn restrict(instruction: &Instruction, state: &mut Snapshot, window: Addr, rng: 
 fn undefined_flags(instruction: &Instruction, cl: Option<u64>) -> Option<u32> {
     use Mnemonic::*;
     let undefined = instruction.rflags_undefined();
-    if !matches!(instruction.mnemonic(), Shl | Sal | Shr | Sar | Shld | Shrd) {
+    if matches!(instruction.mnemonic(), Rcl | Rcr) && instruction.try_immediate(1).ok() != Some(1) {
+        // iced takes a whole turn through the carry for no rotation at all.
+        return Some(undefined | RflagsBits::OF);
+    } else if matches!(instruction.mnemonic(), Pause) && instruction.len() > 2 {
+        return None;
+    } else if !matches!(instruction.mnemonic(), Shl | Sal | Shr | Sar | Shld | Shrd) {
         return Some(undefined);
     }
     let bits = 8 * match instruction.op0_kind() {

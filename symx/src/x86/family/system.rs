@@ -3,6 +3,7 @@
 use crate::expr::Width;
 use crate::ir::{Exit, Flag, Slot, Trap};
 use crate::x86::cpu::Cpu;
+use iced_x86::Code;
 use iced_x86::Mnemonic::*;
 use std::arch::x86_64::__cpuid_count;
 use std::sync::LazyLock;
@@ -89,11 +90,21 @@ const DIRECTION_BIT: u32 = 10;
 /// The x87, SSE and AVX parts of XCR0.
 const ENABLED_STATE: u64 = 7;
 const TIME_STAMP: u64 = 1 << 30;
+const PREFETCHES_OF_REGISTERS: [Code; 3] = [
+    Code::Reservednop_rm16_r16_0F0D,
+    Code::Reservednop_rm32_r32_0F0D,
+    Code::Reservednop_rm64_r64_0F0D,
+];
 
 impl Cpu<'_> {
     pub(super) fn system(&self) -> bool {
         let set = |slot, value| self.set(slot, self.constant(Width::W64, value));
         match self.mnemonic {
+            // Processors disagree about these: `pause` with a REX prefix, and a prefetch of a register.
+            Pause if self.instruction.len() > 2 => self.refuse(),
+            Reservednop if PREFETCHES_OF_REGISTERS.contains(&self.instruction.code()) => {
+                self.refuse();
+            }
             Nop | Reservednop | Endbr64 | Endbr32 | Pause | Lfence | Sfence | Mfence | Wait => {}
             Prefetchnta | Prefetcht0 | Prefetcht1 | Prefetcht2 | Prefetchw | Prefetch => {}
             // Without a shadow stack these do nothing, which is how unwinders test for one.
