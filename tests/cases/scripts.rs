@@ -191,6 +191,23 @@ fn a_misspelt_hint_is_refused() {
     interpreter::neutralize_hash("no_such_hash");
 }
 
+#[inline(always)]
+fn inlined_hash(number: u32) -> u32 {
+    let mut hash = number;
+    while hash > 9 {
+        hash /= 3;
+    }
+    hash
+}
+
+//= incomplete reason=unsupported "also inlined"
+#[symbolic_test]
+fn a_hint_that_misses_an_inlined_copy_proves_nothing() {
+    interpreter::neutralize_hash(concat!(module_path!(), "::inlined_hash"));
+    let called: fn(u32) -> u32 = black_box(inlined_hash);
+    black_box(called(100) + inlined_hash(black_box(100)));
+}
+
 //= proved SYMX_DISABLE=interpreter-hints
 #[symbolic_test]
 fn hints_can_be_disabled(text: [u8; 2]) {

@@ -8,5 +8,6 @@ mod install;
 mod processes;
 mod regressions;
 mod scale;
+mod scripts;
 mod support;
 mod verdicts;

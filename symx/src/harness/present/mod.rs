@@ -117,7 +117,9 @@ pub fn details(report: &Report) -> String {
     for (label, case) in &report.covered {
         lines.push(format!("covered {label:?}: {}", inputs(case)));
     }
-    lines.extend(script::missed_lines(report));
+    if report.verdict != Verdict::Failed {
+        lines.extend(script::missed_lines(report));
+    }
     if report.verdict == Verdict::Incomplete {
         lines.extend(report.reasons.iter().skip(FEW).map(|more| format!("also {}", reason(more))));
         for spot in report.hot_spots.iter().take(FEW) {
