@@ -8,7 +8,7 @@ use super::engine::Engine;
 use super::findings::Findings;
 use super::lane::{Lane, Style};
 use super::task::Info;
-use crate::config::Technique;
+use crate::config::{Config, Search, Technique};
 use crate::expr::{BinOp, Node, Support, Term, Terms, Var};
 use crate::image::Tape;
 use crate::ir::{Addr, Exit, Slot};
@@ -37,6 +37,10 @@ impl Guess {
     /// Leaves guessing to another worker.
     pub fn give_up(&mut self) {
         *self = Self { suspicions: u32::MAX, ..Self::default() };
+    }
+
+    pub fn is_searching(&self) -> bool {
+        self.search.is_some()
     }
 
     /// The second search's waiting tasks.
@@ -105,8 +109,10 @@ impl Engine<'_> {
     }
 
     fn start_speculation(&mut self, tape: Tape) -> Option<Box<Speculation>> {
+        // With no script locations to go by, no one strategy does as well as all in turn.
+        let config = Config { search: Search::Auto, ..self.config.clone() };
         let mut search = Box::new(Speculation {
-            lane: Lane::new(self.config, Style::Plain),
+            lane: Lane::new(&config, Style::Plain),
             findings: Findings::default(),
             script: crate::world::Graph::default(),
             began: self.budget.clock(&self.m),

@@ -90,8 +90,11 @@ impl Portfolio {
         };
         if plain.waiting() > 0 && merging.waiting() > 0 {
             // The states of an interpreter soon part for good, however many merge within one instruction.
-            self.share =
-                if engine.script_paths.is_empty() { share(plain, merging) } else { IDLE_SHARE };
+            self.share = if engine.script_paths.is_empty() && !engine.guess.is_searching() {
+                share(plain, merging)
+            } else {
+                IDLE_SHARE
+            };
         }
         let share = self.share;
         // A long query cannot be interrupted, so it waits until its lane has saved up for it.
