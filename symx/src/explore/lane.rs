@@ -15,9 +15,9 @@ use std::time::Duration;
 
 /// How long a chosen task runs before the strategy chooses again.
 const QUANTUM_STEPS: u64 = 400_000;
-/// Leaving a state empties the address cache, so the quantum doubles while there is nothing but
-/// concrete work and it takes less than this.
-const LONG_QUANTUM: Duration = Duration::from_millis(15);
+/// Leaving a state empties the address cache, so concrete work gets an eighth as many steps as it
+/// has had, up to this.
+const LONGEST_QUANTUM: u64 = 16_000_000;
 const QUANTUM_FORKS: u32 = 256;
 /// Z3's time for a hard query's first retry. Each further one gets four times as much.
 const FIRST_RETRY: Duration = Duration::from_millis(100);
@@ -60,8 +60,8 @@ pub struct Lane {
     /// The clock time spent on the frontier, and on what was put off.
     spent: [Duration; 2],
     search: Search,
-    /// The steps in the next plain quantum.
-    quantum: u64,
+    /// The steps that plain runs have made since the last query or end of a path.
+    concrete_steps: u64,
 }
 
 impl Lane {
@@ -82,7 +82,7 @@ impl Lane {
             put_off_so_far: 0,
             spent: [Duration::ZERO; 2],
             search: config.search,
-            quantum: QUANTUM_STEPS,
+            concrete_steps: 0,
         }
     }
 
@@ -283,9 +283,10 @@ impl Lane {
 
     /// Follows the task's model, as a concolic run does, and queues the other side of each fork.
     fn run_alone(&mut self, engine: &mut Engine, task: Task) {
-        let quantum = std::mem::replace(&mut self.quantum, QUANTUM_STEPS);
+        let concrete_steps = std::mem::take(&mut self.concrete_steps);
+        let quantum = (concrete_steps / 8).clamp(QUANTUM_STEPS, LONGEST_QUANTUM);
         let until = engine.budget.pause_at(engine.m.steps, quantum);
-        let (began, queries) = (engine.budget.clock(&engine.m), engine.m.solver.stats().queries);
+        let (began, queries) = (engine.m.steps, engine.m.solver.stats().queries);
         let mut forks_left = if self.search == Search::Bfs { 1 } else { QUANTUM_FORKS };
         let mut info = engine.enter(task);
         loop {
@@ -304,12 +305,7 @@ impl Lane {
             }
         }
         if engine.m.solver.stats().queries == queries {
-            let is_short = engine.budget.clock(&engine.m) - began < LONG_QUANTUM;
-            self.quantum = if is_short && engine.m.steps >= until {
-                2 * quantum
-            } else {
-                QUANTUM_STEPS.max(quantum / 2)
-            };
+            self.concrete_steps = concrete_steps + engine.m.steps - began;
         }
         let task = engine.leave(info);
         self.add(engine, task);

@@ -37,7 +37,7 @@ const RUN_LIMIT: Duration = Duration::from_secs(5);
 
 /// What the guest's environment must hold. Every library call is bound before the snapshot is
 /// taken, and glibc picks only routines whose instructions the lifter knows. Its allocator keeps
-/// more freed blocks at hand, as the engine makes and drops the parts of states by the thousand.
+/// more freed blocks at hand, as the engine makes and drops the parts of states by the hundred.
 pub fn guest_env() -> &'static [(&'static str, &'static str)] {
     &[
         ("LD_BIND_NOW", "1"),
@@ -45,7 +45,7 @@ pub fn guest_env() -> &'static [(&'static str, &'static str)] {
             "GLIBC_TUNABLES",
             "glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX512BW,-AVX512DQ,-AVX512CD,-RTM,-ERMS,-FSRM,\
              -FMA4,-SHSTK,-IBT:glibc.pthread.rseq=0:\
-             glibc.malloc.tcache_count=20000:glibc.malloc.mxfast=0",
+             glibc.malloc.tcache_count=1000:glibc.malloc.mxfast=0",
         ),
     ]
 }
