@@ -93,7 +93,7 @@ impl Solver {
             guards: Default::default(),
             guarded: Default::default(),
             agenda: Default::default(),
-            smt: smt::Smt::new(deadline, config.dump_queries.clone()),
+            smt: smt::Smt::new(deadline, config.max_memory, config.dump_queries.clone()),
             audited: config.check_solver,
             stats: SolverStats::default(),
         }

@@ -49,13 +49,16 @@ pub struct Smt {
     incremental: Option<(Solver, u32)>,
     pub deadline: Instant,
     pub alarms: Vec<&'static AtomicU64>,
+    /// A query gives up once Z3 has this many mebibytes, as no budget is looked at while it runs.
+    most_memory: u32,
     dump: Option<PathBuf>,
     dumped: u64,
 }
 
 impl Smt {
-    pub fn new(deadline: Instant, dump: Option<PathBuf>) -> Self {
-        Self { incremental: None, deadline, alarms: Vec::new(), dump, dumped: 0 }
+    pub fn new(deadline: Instant, max_memory: u64, dump: Option<PathBuf>) -> Self {
+        let most_memory = (max_memory >> 21).clamp(64, u32::MAX.into()) as u32;
+        Self { incremental: None, deadline, alarms: Vec::new(), most_memory, dump, dumped: 0 }
     }
 
     /// Whether the deadline has passed, or an alarm rings.
@@ -92,6 +95,9 @@ impl Smt {
             }
             _ => alarm::unless(&self.alarms.clone(), || {
                 let solver = mode.limit(fresh(&query), left);
+                let mut params = Params::new();
+                params.set_u32("max_memory", self.most_memory);
+                solver.set_params(&params);
                 self.pose(&solver, problem, &query.assertions);
                 read(&solver, &query)
             }),
