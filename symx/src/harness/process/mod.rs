@@ -22,6 +22,8 @@ const MARK: &str = "\u{1}symx:";
 /// How much of the end of a guest's output is kept.
 const MAX_OUTPUT: usize = 64 << 10;
 const TICK: Duration = Duration::from_millis(50);
+/// On a busy machine, reading what a guest wrote before it ended can take many ticks.
+const LAST_WORDS: Duration = Duration::from_secs(3);
 
 /// What a guest is to do.
 #[derive(Debug, Serialize, Deserialize)]
@@ -129,6 +131,7 @@ fn supervise(
 
     let deadline = Instant::now() + limit;
     let (mut output, mut started, mut passed) = (Vec::new(), false, false);
+    let mut ended = None;
     let end = loop {
         match lines.recv_timeout(TICK) {
             Ok(Line::Message(message)) => {
@@ -151,7 +154,8 @@ fn supervise(
             Err(quiet) => {
                 // The guest's own children may hold the pipe open after it has died.
                 if let Some(status) = family.guest.try_wait()? {
-                    if quiet == RecvTimeoutError::Disconnected || family.status.is_some() {
+                    let waited = ended.get_or_insert_with(Instant::now).elapsed();
+                    if quiet == RecvTimeoutError::Disconnected || waited > LAST_WORDS {
                         break End::Died(status);
                     }
                     family.stop()?;
