@@ -49,7 +49,7 @@ fn check(function: &Function, turns: u64) -> Result<(), Failed> {
             RUNS.fetch_add(1, Relaxed);
             TRUE.fetch_add((failures == 0).into(), Relaxed);
             NEARLY_TRUE.fetch_add(matches!(failures, 1 | 2).into(), Relaxed);
-            let options = Options::for_turn(function.seed + 17 * index + turn);
+            let options = Options::for_turn(function.seed + 17 * index + turn, outputs.len());
             match options.explore(&subject) {
                 verdict if verdict == expected => {}
                 Verdict::Incomplete(reasons) => {

@@ -28,8 +28,9 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn for_turn(turn: u64) -> Self {
-        let checks_solver = turn.is_multiple_of(16);
+    pub fn for_turn(turn: u64, inputs: usize) -> Self {
+        // With none of the shortcuts, Z3 needs minutes for some of the widest functions.
+        let checks_solver = turn.is_multiple_of(8) && inputs <= 1 << 12;
         let variables = [
             ("SYMX_MERGE", MERGES[turn as usize % MERGES.len()]),
             ("SYMX_SEARCH", SEARCHES[turn as usize % SEARCHES.len()]),
