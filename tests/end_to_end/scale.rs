@@ -61,7 +61,7 @@ fn the_failures_of_every_worker_are_reported() {
 fn workers_stop_at_the_timeout() {
     let report = report("endless_paths", "JOBS=3 TIMEOUT=1s");
     assert_eq!(texts(&report["reasons"], "kind"), ["timeout"]);
-    assert!(texts(&report["reasons"], "detail")[0].contains("states were left"), "{report:#}");
+    assert!(texts(&report["reasons"], "detail")[0].contains("left unexplored"), "{report:#}");
 }
 
 #[test]
