@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 /// its last discovery took.
 const SPRINT: Duration = Duration::from_millis(150);
 const SPRINT_FACTOR: u32 = 3;
+/// If runs take longer than this on average, too few fit into a longer sprint for it to pay.
+const SLOW_RUN: Duration = Duration::from_millis(2);
 /// After that its share grows with time, as a proof becomes less likely, up to half of a core.
 const HALF_SHARE_AFTER: Duration = Duration::from_secs(7);
 const LEAST_SHARE: f64 = 1.0 / 32.0;
@@ -71,8 +73,11 @@ impl Pace {
         let used = processor_time();
         let worked = used.saturating_sub(self.shift.1).min(now - self.shift.0);
         shared.worked_us.fetch_add(worked.as_micros() as u64, Ordering::Relaxed);
-        let sprint = SPRINT.max(duration(&shared.discovered_us).saturating_mul(SPRINT_FACTOR));
-        if duration(&shared.worked_us) > sprint {
+        let total = duration(&shared.worked_us);
+        let is_quick =
+            total.div_duration_f64(SLOW_RUN) < shared.runs.load(Ordering::Relaxed) as f64;
+        let factor = if is_quick { SPRINT_FACTOR } else { 0 };
+        if total > SPRINT.max(duration(&shared.discovered_us).saturating_mul(factor)) {
             let age = (now - self.started).div_duration_f64(HALF_SHARE_AFTER);
             let until = self.shift.0 + worked.div_f64((age * age / 2.0).clamp(LEAST_SHARE, 0.5));
             while let Some(left) = until.checked_duration_since(Instant::now())
