@@ -102,7 +102,7 @@ impl Sum {
     fn shortest(mut self, terms: &mut Terms, most: usize) -> Option<Self> {
         let mut best: Option<Self> = None;
         for _ in 0..MAX_STEPS {
-            self.take_remainder(terms);
+            self.take_remainder(terms).or_else(|| self.take_digit(terms));
             if self.combined && self.len <= best.map_or(most, |best| best.len - 1) {
                 best = Some(self);
                 if self.len == 0 {
@@ -145,6 +145,29 @@ impl Sum {
         None
     }
 
+    /// Replaces `x / a - x / (a * c) * c` by `x / a % c`. Optimizers fold a run of divisions this way.
+    fn take_digit(&mut self, terms: &mut Terms) -> Option<()> {
+        let (parts, w) = (self.parts(), self.w);
+        let (whole, upper, base) = parts
+            .iter()
+            .filter(|part| part.1 == 1)
+            .find_map(|&(whole, _)| {
+                let (x, a) = terms.divided(whole)?;
+                parts.iter().find_map(|&(upper, factor)| {
+                    let base = factor.wrapping_neg() & w.mask();
+                    let fits = base <= terms.width(whole).mask();
+                    (fits && terms.divided(upper)? == (x, a.checked_mul(base)?))
+                        .then_some((whole, upper, base))
+                })
+            })
+            .filter(|&(whole, upper, _)| whole != upper)?;
+        let digit = terms.bin_const(URem, whole, base);
+        self.add(terms, whole, u64::MAX);
+        self.add(terms, upper, base);
+        self.add(terms, digit, 1);
+        rule!("digit from two quotients", ())
+    }
+
     fn build(&self, terms: &mut Terms) -> Term {
         let mut total = terms.constant(self.w, 0);
         for subtract in [false, true] {
@@ -177,6 +200,16 @@ impl Terms {
     /// `a - b`, if at most one term is left of it.
     pub(super) fn cancelled_difference(&mut self, a: Term, b: Term) -> Option<Term> {
         Some(Sum::new(self, Sub, a, b).shortest(self, 1)?.build(self))
+    }
+
+    /// The first dividend and the whole divisor of a run of divisions by constants.
+    fn divided(&self, term: Term) -> Option<(Term, u64)> {
+        let step = |term| self.with_const(UDiv, term).filter(|&(_, divisor)| divisor != 0);
+        let (mut x, mut divisor) = step(term)?;
+        while let Some((inner, more)) = step(x) {
+            (x, divisor) = (inner, divisor.checked_mul(more)?);
+        }
+        Some((x, divisor))
     }
 
     /// What was added to `base` to make `sum`.

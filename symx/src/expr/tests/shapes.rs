@@ -167,6 +167,11 @@ impl<'a> Pool<'a> {
                 self.lab.pick(&[a.of(0), a.with(AShr, top), c]).tri(op, a, b)
             }
             7 if a.bits().is_multiple_of(8) => a.reloaded(self.lab.below(2) == 0),
+            8 if self.lab.below(3) == 0 => {
+                let [first, base] = [(); 2].map(|()| 3 + u64::from(self.lab.below(8)));
+                let upper = a.with(UDiv, first * base + u64::from(self.lab.below(4) / 3));
+                a.with(UDiv, first).bin(Sub, upper.with(Mul, base))
+            }
             8 => {
                 let (k, wide) = (self.lab.value(a.w), self.lab.pick(&[a.bits(), 64]));
                 let quotient = a.with(self.lab.pick(&[UDiv, SDiv]), k);
