@@ -1,7 +1,7 @@
 //! Hints for testing scripts through their real interpreter, beside [`log_hlpc`](crate::log_hlpc).
 //!
 //! Hints act only while exploring, on the rest of the path that gives them, so they belong at the
-//! start of a [`setup!`](crate::setup). A failure is confirmed without them. What a proof then rests
+//! start of a [`setup!`](crate::setup!). A failure is confirmed without them. What a proof then rests
 //! on is listed under the result's assumptions.
 
 use crate::hooks::{self, Hint};
