@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use toml_edit::{DocumentMut, InlineTable, Item, Table, Value};
 
 const FIRST_TEST: &str = include_str!("first_test.rs.in");
+const PRELUDE_2015: &str = "extern crate core;\nextern crate symx;\n\n";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -49,10 +50,31 @@ pub fn run(arguments: &Arguments) -> Result {
     if test.exists() || test.with_extension("").is_dir() {
         println!("kept {}, which already exists", shown(&test));
     } else {
-        write(&test, FIRST_TEST)?;
+        let prelude = if package.edition == "2015" { PRELUDE_2015 } else { "" };
+        write(&test, &format!("{prelude}{FIRST_TEST}"))?;
         println!("wrote {}", shown(&test));
+        if !finds_tests(&read_manifest(&package.manifest_path)?.1, &package.edition) {
+            edit(&package.manifest_path, declare_first_test)?;
+            println!("added it as a [[test]] to {}", shown(&package.manifest_path));
+        }
     }
     println!("next: cargo test --test symbolic -- --nocapture");
+    Ok(())
+}
+
+/// Whether cargo builds a file under `tests/` that the manifest does not name.
+fn finds_tests(manifest: &DocumentMut, edition: &str) -> bool {
+    let chosen = manifest.get("package").and_then(|package| package.get("autotests")?.as_bool());
+    chosen.unwrap_or(edition != "2015" || !manifest.contains_key("test"))
+}
+
+fn declare_first_test(manifest: &mut DocumentMut) -> Result {
+    let name = [("name", "symbolic")];
+    match manifest.entry("test").or_insert(toml_edit::array()) {
+        Item::ArrayOfTables(tests) => tests.push(Table::from_iter(name)),
+        Item::Value(Value::Array(tests)) => tests.push(InlineTable::from_iter(name)),
+        _ => return Err("`test` is not a list of tables".into()),
+    }
     Ok(())
 }
 
@@ -154,6 +176,16 @@ mod tests {
         );
         assert!(with_profile("[profile]\ndev.debug = 1\n").contains("dev.debug = 1"));
         with_profile("[profile.dev.package.symx]\nopt-level = 0\n");
+    }
+
+    #[test]
+    fn the_first_test_is_declared_where_cargo_would_not_find_it() {
+        let parsed = |text: &str| text.parse::<DocumentMut>().unwrap();
+        let mut listed = parsed("[[test]]\nname = 'a'\n");
+        assert!(finds_tests(&listed, "2018") && !finds_tests(&listed, "2015"));
+        assert!(!finds_tests(&parsed("package.autotests = false"), "2024"));
+        declare_first_test(&mut listed).unwrap();
+        assert_eq!(listed["test"][1]["name"].as_str(), Some("symbolic"));
     }
 
     #[test]

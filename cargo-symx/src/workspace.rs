@@ -25,6 +25,7 @@ pub struct Workspace {
 pub struct Package {
     id: String,
     pub name: String,
+    pub edition: String,
     pub manifest_path: PathBuf,
     pub dependencies: Vec<Dependency>,
 }
