@@ -64,9 +64,10 @@ fn place(location: &str, sources: &[Source]) -> String {
         let rest = location.strip_prefix(&source.name)?.strip_prefix(':')?;
         Some(format!("#f{index}-{}", rest.split(':').next()?.parse::<u32>().ok()?))
     });
+    let shown = escape(present::without_cargo_home(location));
     match link {
-        Some(link) => format!("<a href=\"{link}\"><code>{}</code></a>", escape(location)),
-        None => format!("<code>{}</code>", escape(location)),
+        Some(link) => format!("<a href=\"{link}\"><code>{shown}</code></a>"),
+        None => format!("<code>{shown}</code>"),
     }
 }
 
@@ -220,7 +221,7 @@ fn file(index: usize, source: &Source) -> String {
     format!(
         "<details><summary><code class=\"name\">{}</code><span class=\"quiet\">{reached} of {lines} lines</span>{}</summary>\
          <table class=\"source\">\n{rows}</table></details>\n",
-        escape(&source.name),
+        escape(present::without_cargo_home(&source.name)),
         meter(reached as u64, lines as u64),
     )
 }

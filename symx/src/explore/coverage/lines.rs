@@ -18,12 +18,15 @@ pub fn collect(image: &Image, goals: &Goals, explored: &GoalSet, cases: &[GoalSe
     let mut lines: BTreeMap<(String, u32), (bool, Option<usize>)> = BTreeMap::new();
     let mut crates = BTreeSet::new();
     let met: GoalSet = cases.iter().chain([explored]).flatten().copied().collect();
+    // The goal that the fewest cases meet is the one that says the most about its line.
+    let mut met = Vec::from_iter(met);
+    met.sort_by_cached_key(|goal| cases.iter().filter(|case| case.contains(goal)).count());
     for goal in met {
         let case = cases.iter().position(|case| case.contains(&goal));
         for frame in goals.code(goal).into_iter().flat_map(|code| frames(image, code)) {
             crates.extend(crates_in(&frame.function).map(String::from));
             let (_, best) = lines.entry((frame.file, frame.line)).or_insert((true, case));
-            *best = best.iter().copied().chain(case).min();
+            *best = best.or(case);
         }
     }
 

@@ -34,7 +34,9 @@ pub fn advice(report: &Report) -> Option<String> {
             .map(|spot| ("forks", spot))
     };
     Some(match hottest {
-        Some((cost, spot)) => format!("most {cost} at {}; help: {step}", spot.location),
+        Some((cost, spot)) => {
+            format!("most {cost} at {}; help: {step}", super::without_cargo_home(&spot.location))
+        }
         None => format!("help: {step}"),
     })
 }

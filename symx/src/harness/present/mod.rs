@@ -39,6 +39,13 @@ pub fn inputs(case: &Case) -> String {
     if parts.is_empty() { "no input".into() } else { parts.join(", ") }
 }
 
+/// A dependency's file from its crate's folder on, as the rest differs on each machine.
+pub fn without_cargo_home(location: &str) -> &str {
+    let registry = || Some(location.split_once("/registry/src/")?.1.split_once('/')?.1);
+    let git = || Some(location.split_once("/git/checkouts/")?.1);
+    registry().or_else(git).unwrap_or(location)
+}
+
 /// `concretized (sin) at src/geo.rs:41:9`.
 pub fn reason(reason: &Reason) -> String {
     let mut text = word(&reason.kind);
@@ -46,7 +53,7 @@ pub fn reason(reason: &Reason) -> String {
         text += &format!(" ({})", reason.detail);
     }
     if let Some(location) = &reason.location {
-        text += &format!(" at {location}");
+        text += &format!(" at {}", without_cargo_home(location));
     }
     text
 }
@@ -124,7 +131,7 @@ pub fn details(report: &Report) -> String {
         lines.extend(report.reasons.iter().skip(FEW).map(|more| format!("also {}", reason(more))));
         for spot in report.hot_spots.iter().take(FEW) {
             let (forks, merges) = (amount(spot.forks, "fork"), amount(spot.merges, "merge"));
-            let (at, solver_ms) = (&spot.location, spot.solver_us / 1000);
+            let (at, solver_ms) = (without_cargo_home(&spot.location), spot.solver_us / 1000);
             lines.push(format!("hot spot {at}: {forks}, {merges}, {solver_ms} ms in the solver"));
         }
     }

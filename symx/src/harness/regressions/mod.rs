@@ -5,7 +5,7 @@ pub(super) mod replay;
 mod tests;
 
 use super::files::Lock;
-use super::present::terminal::one_line;
+use super::present::{terminal::one_line, without_cargo_home};
 use super::report::{Identity, word};
 use crate::outcome::{Case, Failure, FailureKind, Witness};
 use std::io::{self, ErrorKind};
@@ -96,13 +96,6 @@ pub fn render_failure(id: &Identity, failure: &Failure, taken: &dyn Fn(&str) -> 
     // What a failing run observed is the bug's doing, and must not outlive the fix.
     let case = Case { observed: Vec::new(), ..failure.case.clone() };
     text + &render(id.function(), &name, &case)
-}
-
-/// A dependency's file from its crate's folder on, as the rest differs on each machine.
-fn without_cargo_home(location: &str) -> &str {
-    let registry = || Some(location.split_once("/registry/src/")?.1.split_once('/')?.1);
-    let git = || Some(location.split_once("/git/checkouts/")?.1);
-    registry().or_else(git).unwrap_or(location)
 }
 
 /// A few words of the message, as part of a function's name.
