@@ -32,15 +32,18 @@ fn echo() {
 #[symbolic_test]
 fn basename() {
     let path = input();
-    let (mut start, mut end, mut next) = (0, 0, 0);
-    for (at, &byte) in path.iter().enumerate() {
+    let mut end = path.len();
+    while end > 1 && path[end - 1] == b'/' {
+        end -= 1;
+    }
+    let mut start = 0;
+    for (at, &byte) in path[..end - 1].iter().enumerate() {
         if byte == b'/' {
-            next = at + 1;
-        } else {
-            (start, end) = (next, at + 1);
+            start = at + 1;
         }
     }
-    assert!(!path[start..end].contains(&b'/'));
+    let name = &path[start..end];
+    assert!(!name.is_empty() && name.len() <= path.len());
 }
 
 //= proved

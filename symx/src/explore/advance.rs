@@ -63,7 +63,8 @@ impl Engine<'_> {
                 } else {
                     self.branch(info, cond, [then, otherwise], false);
                 }
-                if self.spawned.is_empty() && self.m.state.frames.len() <= watch {
+                // While merging, a branch can change what is worth watching for.
+                if self.spawned.is_empty() && (self.merging || self.m.state.frames.len() <= watch) {
                     return Some(Progress::Watched);
                 }
             }

@@ -170,6 +170,7 @@ impl Engine<'_> {
             match self.m.solver.check(&mut self.m.terms, &self.m.state.path, cond, Effort::Cheap) {
                 Answer::Unsat => return None,
                 Answer::Unknown if eager => {
+                    self.charge_hard_branch(cond);
                     self.note_context(info);
                     let path = self.m.state.path.clone();
                     self.ask(&path, cond, Effort::Brief, info.context)

@@ -242,7 +242,7 @@ impl Lane {
         self.reach = self.reach.max(engine.stats.path_multiplicity + running);
         leavers.into_iter().for_each(|task| self.add_spawned(engine, task));
         if let Style::Dynamic(encounters) = &mut self.style {
-            bundle.drain(..).for_each(|task| encounters.park(engine, &mut self.frontier, task));
+            encounters.park(engine, &mut self.frontier, std::mem::take(&mut bundle));
         } else if bundle.len() > engine.widest_bundle() {
             self.frontier.push(engine, bundle.drain(..bundle.len() / 2).collect());
         }

@@ -30,6 +30,8 @@ impl Place {
 pub struct Difference {
     pub place: Place,
     pub values: [Value; 2],
+    /// Whether it is heap that only one of them has written.
+    pub is_fresh: bool,
 }
 
 impl Machine {
@@ -49,7 +51,11 @@ impl Machine {
             .map(Slot)
             .map(|slot| (slot, [a.registers.get(slot), b.registers.get(slot)]))
             .filter(|(_, values)| values[0] != values[1])
-            .map(|(slot, values)| Difference { place: Place::Register(slot), values })
+            .map(|(slot, values)| Difference {
+                place: Place::Register(slot),
+                values,
+                is_fresh: false,
+            })
             .collect();
         let dead = self.dead_stack(rsp);
         for number in a.memory.pages.unshared(&b.memory.pages) {
@@ -124,7 +130,8 @@ impl Machine {
                     }
                     assemble(&mut self.terms, &bytes[start..end])
                 });
-                found.push(Difference { place, values });
+                let is_fresh = a[start] == Byte::Uninit || b[start] == Byte::Uninit;
+                found.push(Difference { place, values, is_fresh });
             }
             start = end;
         }
@@ -143,7 +150,7 @@ impl Machine {
         into.memory.heap.absorb(&other.memory.heap);
         into.memory.mapped_end = into.memory.mapped_end.max(other.memory.mapped_end);
         into.answers.clear();
-        for &Difference { place, values: [a, b] } in differences {
+        for &Difference { place, values: [a, b], .. } in differences {
             let value = Value::select(&mut self.terms, guard, a, b);
             match place {
                 Place::Register(slot) => into.registers.set(slot, value),

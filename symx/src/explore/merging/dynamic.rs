@@ -7,12 +7,13 @@
 use super::queue::{Member, OnPath};
 use super::{Merger, sites};
 use crate::explore::engine::Engine;
-use crate::explore::frontier::Frontier;
+use crate::explore::frontier::{Bundle, Frontier};
 use crate::explore::search::Ticket;
 use crate::explore::task::{Info, Task};
 use crate::ir::Addr;
 use crate::machine::{Machine, State};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::VecDeque;
 
 /// How many fingerprints a task remembers, and for how many quanta in a row it may be run ahead.
 const HISTORY: usize = 32;
@@ -25,8 +26,8 @@ pub struct Encounters {
     /// The latest waiting task at each fingerprint, and the latest to have passed it.
     standing: FxHashMap<u64, Ticket>,
     tracks: FxHashMap<u64, Ticket>,
-    /// The tasks that are catching up.
-    forwarded: Vec<Ticket>,
+    /// The tasks that are catching up. They take turns, so that they also meet each other.
+    forwarded: VecDeque<Ticket>,
 }
 
 fn fingerprint(merger: &Merger, m: &mut Machine, state: &State) -> u64 {
@@ -57,11 +58,26 @@ impl Encounters {
 
     /// A task that should run before whatever the strategy would choose.
     pub fn next_forwarded(&mut self) -> Option<Ticket> {
-        self.forwarded.pop()
+        self.forwarded.pop_front()
+    }
+
+    /// Puts what is left of a bundle in the frontier. Tasks that a hot variable keeps apart at one point
+    /// stay together, as their descendants can merge crosswise.
+    pub fn park(&mut self, engine: &mut Engine, frontier: &mut Frontier, mut bundle: Bundle) {
+        while let Some(last) = bundle.last() {
+            let context = sites::context(&last.state);
+            let peers = bundle.iter().rev().take_while(|it| sites::context(&it.state) == context);
+            let mut peers = bundle.split_off(bundle.len() - peers.count());
+            if peers.len() == 1 {
+                self.park_alone(engine, frontier, peers.remove(0));
+            } else {
+                frontier.push(engine, peers);
+            }
+        }
     }
 
     /// Puts the task in the frontier, merged with one that waits at the same fingerprint if it can be.
-    pub fn park(&mut self, engine: &mut Engine, frontier: &mut Frontier, mut task: Box<Task>) {
+    fn park_alone(&mut self, engine: &mut Engine, frontier: &mut Frontier, mut task: Box<Task>) {
         if self.tracks.len() > MOST_PRINTS {
             self.standing.clear();
             self.tracks.clear();
@@ -88,7 +104,7 @@ impl Encounters {
         let ticket = frontier.push(engine, vec![task]);
         self.standing.insert(print, ticket);
         if catches_up {
-            self.forwarded.push(ticket);
+            self.forwarded.push_back(ticket);
         } else {
             self.tracks.extend(history.into_iter().rev().skip(1).map(|print| (print, ticket)));
         }

@@ -7,8 +7,11 @@
 //! place is hot for as long as its frame lives, and the search had better start again.
 
 use super::similarity::Loss;
-use crate::expr::{Node, Term, Terms, UnOp};
-use crate::machine::{Difference, Machine, Place, State};
+use super::sites::scope;
+use super::split::Bit;
+use crate::expr::{Node, Term, Terms, UnOp, Width};
+use crate::ir::Addr;
+use crate::machine::{Difference, Machine, Place, State, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::hash::{BuildHasher, Hasher};
 
@@ -19,6 +22,9 @@ const DOUBTS_LESSON: usize = 150;
 const TOLERATED_BRANCHES: u32 = 16;
 /// How many symbolic addresses make a buried merge a mistake.
 const TOLERATED_ADDRESSES: u32 = 3;
+const TOLERATED_SPLITS: u32 = 2;
+/// A cursor is this close to the addresses that are made from it, and moves in no larger steps.
+const NEARBY: u64 = 256;
 /// How many guards are remembered, and how many places for each.
 const GUARDS: usize = 1 << 15;
 const SUSPECTS_PER_GUARD: usize = 48;
@@ -69,6 +75,8 @@ pub struct Estimator {
     heat: FxHashMap<u64, Heat>,
     /// The words of memory that are hot at every point, each with its scope.
     hot_words: FxHashSet<(u64, u64)>,
+    /// How often each word has caused a split.
+    splits: FxHashMap<(u64, u64), u32>,
     guards: FxHashMap<Term, Guard>,
 }
 
@@ -123,6 +131,18 @@ impl Estimator {
                 add(&mut self.heat.entry(context).or_default().estimated, loss.place);
             }
         }
+        // More of a block is filled, and a small number outside the heap differs: that is a length,
+        // and the loops and indexes that use it come too late to learn from.
+        let is_length = |loss: &Loss| {
+            let is_word = matches!(loss.place, Place::Memory(addr, _) if addr.0 % 8 == 0);
+            is_word && loss.owner.is_some() && loss.distance <= NEARBY
+        };
+        if differences.iter().any(|difference| difference.is_fresh)
+            && losses.iter().any(is_length)
+            && self.heat.entry(context).or_default().crowd < DOUBTS_LESSON
+        {
+            return true;
+        }
         let is_lost = |place: Place| losses.iter().any(|loss| loss.place.overlaps(place));
         // One state with a term in the place would otherwise take in all the others.
         let differs = |place: Place| differences.iter().any(|it| it.place.overlaps(place));
@@ -156,42 +176,71 @@ impl Estimator {
         })
     }
 
-    /// Blames the merges on `guard`, which is about to be split on, for a value that it moves by `distance`.
-    pub fn learn(&mut self, terms: &Terms, guard: Term, distance: Option<u64>) {
-        for suspect in self.convict(terms, guard, distance) {
-            add(&mut self.heat.entry(suspect.context).or_default().learned, suspect.place);
-        }
+    /// Blames a merge on the bit that the running state is about to be split on. Says whether that
+    /// has now happened so often that a place is hot at every point.
+    pub fn learn(&mut self, m: &mut Machine, bit: Bit, used: Term) -> bool {
+        let Some((culprit, _)) = self.convict(m, &[bit], used) else { return false };
+        add(&mut self.heat.entry(culprit.context).or_default().learned, culprit.place);
+        let Some(word) = word(culprit.scope, culprit.place) else { return false };
+        let splits = self.splits.entry(word).or_default();
+        *splits += 1;
+        *splits > TOLERATED_SPLITS && self.heat_word(word)
     }
 
-    /// Counts `uses` of a symbolic address against a guard that is buried in it. Says whether that
+    /// Counts some costly uses of a value against the bits that are buried in it. Says whether that
     /// made a place hot.
-    pub fn charge(&mut self, terms: &Terms, guard: Term, distance: Option<u64>, uses: u32) -> bool {
-        let Some(record) = self.guards.get_mut(&positive(terms, guard)) else { return false };
-        record.addresses += uses;
-        if record.addresses <= TOLERATED_ADDRESSES {
-            return false;
+    pub fn charge(&mut self, m: &mut Machine, bits: &[Bit], used: Term, uses: u32) -> bool {
+        let mut is_too_much = false;
+        for (bit, _) in bits {
+            if let Some(guard) = self.guards.get_mut(&positive(&m.terms, *bit)) {
+                guard.addresses += uses;
+                is_too_much |= guard.addresses > TOLERATED_ADDRESSES;
+            }
         }
-        let mut is_news = false;
-        for Suspect { context, place, scope, .. } in self.convict(terms, guard, distance) {
-            is_news |= match word(scope, place) {
-                Some(word) => self.hot_words.insert(word),
-                None => add(&mut self.heat.entry(context).or_default().learned, place),
-            };
-        }
-        is_news
+        let culprit = is_too_much.then(|| self.convict(m, bits, used)).flatten();
+        let culprit = culprit.filter(|&(_, is_held)| is_held);
+        let word = culprit.and_then(|(culprit, _)| word(culprit.scope, culprit.place));
+        word.is_some_and(|word| self.heat_word(word))
     }
 
-    /// A pointer that lost the same distance is the likeliest cause, and then an index.
-    fn convict(&mut self, terms: &Terms, guard: Term, distance: Option<u64>) -> Vec<Suspect> {
-        let mut suspects = self.guards.remove(&positive(terms, guard)).unwrap_or_default().suspects;
-        let innocence = |suspect: &Suspect| match distance {
-            Some(distance) if distance == suspect.distance => 0,
-            Some(distance) if distance.is_multiple_of(suspect.distance) => 1,
-            _ => 2,
-        };
-        let least = suspects.iter().map(innocence).min();
-        suspects.retain(|suspect| Some(innocence(suspect)) == least);
-        suspects
+    /// The same guards will come up when the search starts again, and must not bring old suspects.
+    fn heat_word(&mut self, word: (u64, u64)) -> bool {
+        let is_new = self.hot_words.insert(word);
+        if is_new {
+            self.guards.clear();
+        }
+        is_new
+    }
+
+    /// The one place from which the bits most likely got into `used`, and whether it still holds a
+    /// term. Unoptimized code holds many stale copies of a cursor, and to blame one of those would
+    /// keep states apart for nothing.
+    fn convict(&mut self, m: &mut Machine, bits: &[Bit], used: Term) -> Option<(Suspect, bool)> {
+        let example = m.example(Value::Term(used));
+        let frames = &m.state.frames;
+        let scopes: FxHashSet<u64> =
+            (0..=frames.len()).map(|depth| scope(&frames[..depth])).collect();
+        let mut ranked = Vec::new();
+        for &(bit, distance) in bits {
+            let guard = self.guards.remove(&positive(&m.terms, bit)).unwrap_or_default();
+            for suspect in guard.suspects {
+                let (held, addr) = match suspect.place {
+                    Place::Memory(addr, _) if scopes.contains(&suspect.scope) => {
+                        (m.load(Addr(addr.0 / 8 * 8), Width::W64).ok(), addr)
+                    }
+                    _ => (None, Addr(0)),
+                };
+                let held = held.filter(|held| matches!(held, Value::Term(_)));
+                let points_there = held.is_some_and(|it| m.example(it).abs_diff(example) <= NEARBY);
+                let fits = distance.map(|distance| {
+                    (distance == suspect.distance, distance.is_multiple_of(suspect.distance))
+                });
+                let fits = fits.unwrap_or((false, suspect.distance <= NEARBY));
+                // The outermost frame, which is the highest, has the original.
+                ranked.push(((points_there, held.is_some(), fits, addr), suspect));
+            }
+        }
+        ranked.into_iter().max_by_key(|&(rank, _)| rank).map(|(rank, suspect)| (suspect, rank.1))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Takes the place of `estimate` without the `qce` feature. No place is ever hot.
 
 use super::similarity::Loss;
+use super::split::Bit;
 use crate::expr::{Term, Terms};
 use crate::machine::{Difference, Machine, State};
 
@@ -29,9 +30,11 @@ impl Estimator {
         false
     }
 
-    pub fn charge(&mut self, _: &Terms, _: Term, _: Option<u64>, _: u32) -> bool {
+    pub fn charge(&mut self, _: &mut Machine, _: &[Bit], _: Term, _: u32) -> bool {
         false
     }
 
-    pub fn learn(&mut self, _: &Terms, _: Term, _: Option<u64>) {}
+    pub fn learn(&mut self, _: &mut Machine, _: Bit, _: Term) -> bool {
+        false
+    }
 }

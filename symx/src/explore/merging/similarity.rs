@@ -8,7 +8,6 @@ use crate::explore::flow::{Function, Use};
 use crate::explore::task::Task;
 use crate::ir::{Addr, Slot};
 use crate::machine::{Difference, Machine, Place, State, Value};
-use std::hash::BuildHasher;
 use std::rc::Rc;
 
 /// States that differ in more places than this have little to share.
@@ -121,12 +120,12 @@ impl Merger {
         let limit = if self.selective { MOST_DIFFERENCES } else { usize::MAX };
         let mut differences = m.differences(states, limit)?;
         let mut losses = Vec::new();
-        differences.retain(|&Difference { place, values }| {
+        differences.retain(|&Difference { place, values, .. }| {
             let owner = Owner::of(&mut self.sites, m, states[0], place);
             let usage = owner.as_ref().map_or(Use::Live, |owner| owner.use_of(place));
             if let (Use::Live, [Value::Known(a), Value::Known(b)]) = (usage, values) {
                 let calls = &states[0].frames[..owner.as_ref().map_or(0, |owner| owner.depth)];
-                let scope = rustc_hash::FxBuildHasher.hash_one(calls);
+                let scope = sites::scope(calls);
                 losses.push(Loss { place, distance: a.abs_diff(b), owner, scope });
             }
             usage != Use::Dead

@@ -61,6 +61,11 @@ pub fn context(state: &State) -> u64 {
     rustc_hash::FxBuildHasher.hash_one((state.pc, &state.frames))
 }
 
+/// A hash of the calls that lead to a frame.
+pub fn scope(calls: &[Frame]) -> u64 {
+    rustc_hash::FxBuildHasher.hash_one(calls)
+}
+
 pub struct Sites {
     flow: Flow,
     known: FxHashMap<Addr, Site>,

@@ -65,7 +65,7 @@ impl Engine<'_> {
         true
     }
 
-    fn is_one_sided(&mut self, cond: Term) -> bool {
+    pub(super) fn is_one_sided(&mut self, cond: Term) -> bool {
         let m = &mut self.m;
         let other = if m.example(Value::Term(cond)) != 0 { m.terms.not(cond) } else { cond };
         matches!(m.solver.check(&mut m.terms, &m.state.path, other, Effort::Cheap), Answer::Unsat)
