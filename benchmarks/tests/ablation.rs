@@ -1,23 +1,6 @@
-//! Programs that tell the parts of merging apart, besides those in `merging.rs`.
+//! A program that tells the parts of merging apart, besides those in `merging.rs`.
 
 use symx::symbolic_test;
-
-/// Merging the cursor turns every later access into a choice among all cells.
-//= proved
-#[symbolic_test]
-fn cursor_into_a_table(steps: [bool; 3], seed: u8) {
-    let mut cursor = 0;
-    for step in steps {
-        if step {
-            cursor += 17;
-        }
-    }
-    let mut cells = [seed; 128];
-    for turn in 0..64 {
-        cells[cursor + turn + 1] = cells[cursor + turn].wrapping_add(3);
-    }
-    assert_eq!(cells[cursor + 64], seed.wrapping_add(192));
-}
 
 /// The same function is called for every byte, and most of it runs each time.
 //= proved

@@ -31,6 +31,7 @@ mod foreign;
 mod hashing;
 mod hybrid;
 mod memory_errors;
+mod merging;
 mod printing;
 mod scripts;
 mod system;
