@@ -150,13 +150,6 @@ impl Terms {
         self.entries.len()
     }
 
-    pub fn bytes_used(&self) -> usize {
-        self.entries.len() * (size_of::<Entry>() + size_of::<Facts>())
-            + self.buckets.len() * size_of::<Bucket>()
-            + self.scratch.borrow().bytes_used()
-            + self.table_bytes
-    }
-
     /// Frees every term that is neither a variable nor part of a root. The others keep their ids.
     /// Freed ids are reused, so callers must forget all else that they hold, caches included.
     pub fn collect(&mut self, roots: impl IntoIterator<Item = Term>) {

@@ -30,11 +30,6 @@ impl Model {
         self.version = VERSIONS.fetch_add(1, Ordering::Relaxed);
     }
 
-    /// The variables that are not zero, in order.
-    pub fn iter(&self) -> impl Iterator<Item = (Var, u64)> + '_ {
-        self.values.iter().copied()
-    }
-
     /// Models with the same version hold the same values.
     #[inline]
     pub fn version(&self) -> u64 {

@@ -17,12 +17,6 @@ pub(super) struct Scratch {
     stack: Vec<Term>,
 }
 
-impl Scratch {
-    pub(super) fn bytes_used(&self) -> usize {
-        size_of_val(&*self.values) + size_of_val(&*self.seen)
-    }
-}
-
 impl Terms {
     /// The value of `term`. Values are remembered, so under an unchanged model only new terms cost time.
     pub fn eval(&self, term: Term, model: &Model) -> u64 {

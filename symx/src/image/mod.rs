@@ -21,7 +21,7 @@ pub use lines::Frame;
 pub use native::{End, Run};
 pub use regions::{Object, Region, Stack};
 pub use symbols::{Function, Symbols};
-pub use tape::{Draw, Reader, Tape};
+pub use tape::{Draw, Tape};
 pub use unwind::Landing;
 
 use crate::ir::Addr;
@@ -122,11 +122,6 @@ impl Image {
         regions::find(&self.regions, addr)
     }
 
-    /// Every mapping, in order of address.
-    pub fn regions(&self) -> &[Region] {
-        &self.regions
-    }
-
     /// The executable bytes from `addr` to the end of their mapping.
     pub fn code(&self, addr: Addr) -> Option<&'static [u8]> {
         self.region(addr).filter(|region| region.executable)?.constant_bytes(addr)
@@ -167,6 +162,7 @@ impl Image {
     }
 
     /// The source of the instruction at `addr`, innermost inlined call first.
+    #[cfg(test)]
     pub fn locate(&self, addr: Addr) -> Vec<Frame> {
         self.lines_for(addr).map_or_else(Vec::new, |lines| lines.frames(addr))
     }

@@ -31,7 +31,7 @@ mod value;
 
 pub use code::{Code, Intercept};
 pub use confined::{Read, Seal};
-pub use heap::{Contents, MAX_ALLOCATION, MIN_ALIGN};
+pub use heap::{Contents, MIN_ALIGN};
 pub use memory::Protection;
 pub use merge::{Difference, Place};
 pub use state::{Frame, Registers, State};

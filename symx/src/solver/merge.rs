@@ -28,8 +28,6 @@ pub struct Merged {
     pub path: Path,
     /// On the merged path, true for the inputs of the first and false for those of the second.
     pub guard: Term,
-    /// Whether no disjunction had to be added.
-    pub exact: bool,
 }
 
 #[derive(Default)]
@@ -88,7 +86,7 @@ impl Solver {
     /// Joins two paths that no input takes both of.
     pub fn merge(&mut self, terms: &mut Terms, a: &Path, b: &Path) -> Merged {
         let differences = differences(terms, a, b);
-        let mut path = Path { depth: a.depth.min(b.depth), ..a.clone() };
+        let mut path = a.clone();
         for difference in &differences {
             match difference {
                 &Difference::Byte(var, [x, y])
@@ -113,7 +111,7 @@ impl Solver {
             differences.iter().rev().find_map(|difference| self.separator(terms, difference));
         let plain = differences.len() == 1 && lone_texts.iter().all(Vec::is_empty);
         if let (true, Some(guard)) = (plain, separator) {
-            return Merged { path, guard, exact: true };
+            return Merged { path, guard };
         }
 
         let [first, second] = [0, 1].map(|side| side_of(terms, &differences, &lone_texts, side));
@@ -132,7 +130,7 @@ impl Solver {
             remember(&mut self.guards.sides, guard, (either, first));
             remember(&mut self.guards.sides, terms.not(guard), (either, second));
         }
-        Merged { path, guard, exact }
+        Merged { path, guard }
     }
 
     /// As [`Self::merge`], where `whole` is known to have the inputs of the two and no others.
@@ -149,7 +147,7 @@ impl Solver {
             let outside = terms.not(joined);
             self.audit_unsat(terms, &whole, outside);
         }
-        Merged { path: whole, guard, exact: true }
+        Merged { path: whole, guard }
     }
 
     /// If `condition` is the guard of a merge or its negation, replaces the disjunction by that side.

@@ -31,7 +31,6 @@ mod tests;
 
 #[cfg(test)]
 pub use audit::evaluate_with_z3;
-pub use merge::Merged;
 pub use minimize::Wish;
 pub use path::Path;
 
@@ -139,7 +138,6 @@ impl Solver {
         if let Some(model) = model {
             path.model = model;
         }
-        path.depth += 1;
         self.guards.note(terms, condition);
         self.impose(terms, path, condition);
         self.take_side(terms, path, condition);

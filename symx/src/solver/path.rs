@@ -24,7 +24,6 @@ pub struct Path {
     pub(super) related: VarFilter,
     /// Satisfies all of the above.
     pub(super) model: Model,
-    pub(super) depth: u32,
 }
 
 /// The values that a compound term may have.
@@ -70,11 +69,6 @@ impl Path {
     /// The value of `term` under the path's model.
     pub fn value(&self, terms: &Terms, term: Term) -> u64 {
         terms.eval(term, &self.model)
-    }
-
-    /// How many conditions were added.
-    pub fn depth(&self) -> usize {
-        self.depth as usize
     }
 
     /// The terms, other than variables, that must outlive a collection.

@@ -16,7 +16,6 @@ mod vector;
 
 use crate::ir::{Addr, Block, Exit, Mark, Src, Trap};
 use emitter::Emitter;
-pub use family::FEATURES;
 use iced_x86::{Decoder, DecoderOptions, Instruction};
 pub use native::run_native;
 

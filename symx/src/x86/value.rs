@@ -208,11 +208,6 @@ impl<'a> Value<'a> {
         if signed { self.sign_extend(w) } else { self.zero_extend(w) }
     }
 
-    /// Truncates or zero-extends.
-    pub fn resize(self, w: Width) -> Self {
-        if w < self.w { self.low(w) } else { self.zero_extend(w) }
-    }
-
     /// `then` if this bit is set, else `otherwise`.
     pub fn select(self, then: Self, otherwise: impl Rhs<'a>) -> Self {
         let otherwise = otherwise.like(then);

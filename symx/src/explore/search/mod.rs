@@ -34,7 +34,6 @@ pub struct Traits {
     pub context: u64,
     /// How far the task is into the loop that it last forked in. See [`Turns::class`].
     pub turn: u16,
-    pub depth: u32,
     /// The last `log_hlpc` location.
     pub script_location: Option<std::rc::Rc<Instruction>>,
     /// Names the task's node in the script's execution tree.
@@ -49,7 +48,6 @@ impl Traits {
             visits,
             context: info.context,
             turn: info.turns.class(),
-            depth: info.depth,
             script_location: info.local.script.location.clone(),
             script_trace: info.local.script.trace,
         }

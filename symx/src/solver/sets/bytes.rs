@@ -38,11 +38,6 @@ impl ByteSet {
     }
 
     #[inline]
-    pub fn insert(&mut self, value: u8) {
-        self.0[usize::from(value / 64)] |= 1 << (value % 64);
-    }
-
-    #[inline]
     pub fn is_empty(self) -> bool {
         self.0[0] | self.0[1] | self.0[2] | self.0[3] == 0
     }

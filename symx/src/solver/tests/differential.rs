@@ -228,7 +228,8 @@ impl Game {
                 let other = states
                     .swap_remove(self.rng.usize(states.len().saturating_sub(2)..states.len()));
                 let terms = &mut self.bench.terms;
-                let Merged { path, guard, .. } = self.bench.solver.merge(terms, &state.0, &other.0);
+                let merge::Merged { path, guard, .. } =
+                    self.bench.solver.merge(terms, &state.0, &other.0);
                 let conditions = path.conditions(terms);
                 let inputs = [&state.1[..], &other.1[..]].concat();
                 let taking = everything

@@ -8,7 +8,7 @@ impl Bench {
     fn diamond(&mut self, path: &mut Path, condition: Term) -> Term {
         let [then, otherwise] = self.fork(path, condition).map(Option::unwrap);
         let merged = self.solver.merge(&mut self.terms, &then, &otherwise);
-        assert!(merged.exact);
+        assert!(merged.path.roots().is_empty(), "no disjunction is needed");
         *path = merged.path;
         merged.guard
     }
@@ -173,7 +173,7 @@ fn a_guard_takes_a_merge_apart() {
         bench.follow(&Path::default(), both).unwrap()
     });
     let merged = bench.solver.merge(&mut bench.terms, &sides[0], &sides[1]);
-    assert!(!merged.exact);
+    assert!(!merged.path.roots().is_empty());
     for (side, original) in bench.fork(&merged.path, merged.guard).into_iter().zip(sides) {
         assert_eq!(
             side.unwrap().conditions(&mut bench.terms),

@@ -25,7 +25,6 @@ use super::cpu::Cpu;
 use super::emitter::Emitter;
 use crate::ir::Exit;
 use iced_x86::{Instruction, Register, RoundingControl};
-pub use system::FEATURES;
 
 /// Emits one instruction, and gives the exit if it ends the block.
 pub fn lift(emitter: &Emitter, instruction: &Instruction) -> Option<Exit> {

@@ -20,7 +20,7 @@ const EXTENDED: u32 = 0x8000_0000;
 
 /// What `cpuid` offers, where the host has it too: x86-64-v3 and nothing more, so that code which
 /// picks an implementation at run time picks one that stays symbolic.
-pub const FEATURES: &[(&str, Feature)] = {
+const FEATURES: &[(&str, Feature)] = {
     const fn at(leaf: u32, register: usize, bit: u32) -> Feature {
         Feature { leaf, register, bit }
     }
