@@ -4,13 +4,13 @@ use std::ffi::{CStr, c_int, c_void};
 use std::hint::black_box;
 use symx::symbolic_test;
 
-//= incomplete reason=concretized "sin"
+//= incomplete reason=concretized "sin" SYMX_CHECK_SOLVER=0
 #[symbolic_test(max_steps = 100_000)]
 fn too_many_values_to_try(x: u32) {
     assert!(f64::from(x).sin() <= 1.0);
 }
 
-//= proved z3_queries<=0
+//= proved z3_queries<=0 SYMX_CHECK_SOLVER=0
 #[symbolic_test]
 fn few_enough_values_to_try(#[symx(range = 0..300)] x: u32) {
     assert!((f64::from(x) / 7.0).sin() <= 1.0);

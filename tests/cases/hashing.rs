@@ -104,7 +104,7 @@ fn a_large_map_of_concrete_keys(x: u8) {
     assert!(squares[&10] + u32::from(x) <= 355);
 }
 
-//= failed "found" at (1_000_000,)
+//= failed "found" SYMX_CHECK_SOLVER=0 at (1_000_000,)
 #[symbolic_test]
 fn a_symbolic_key_after_many_concrete_ones(#[symx(range = 4000..)] key: u32) {
     let many: HashSet<u32> = (0..2500).chain([1_000_000]).collect();

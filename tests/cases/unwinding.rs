@@ -49,6 +49,7 @@ fn a_panic_cannot_leave_a_c_function(x: u8) {
     let _ = catch_unwind(|| callback(x));
 }
 
+//= proved SYMX_CHECK_SOLVER=0
 #[symbolic_test]
 #[should_panic(expected = "index out of bounds")]
 fn every_input_panics(#[symx(range = 4..)] index: usize) {

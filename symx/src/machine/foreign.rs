@@ -11,7 +11,9 @@ impl Machine {
     /// A float is fixed through the values that it was computed from. They have about as many
     /// values as it has, and finding the next one needs no floating-point query.
     pub(super) fn concretize(&mut self, term: Term) -> Result<u64, Stop> {
-        let sources = float_sources(&self.terms, term).ok_or(Stop::Choose(term, Need::Foreign))?;
+        let Some(sources) = float_sources(&self.terms, term) else {
+            return self.only_value(term).ok_or(Stop::Choose(term, Need::Foreign));
+        };
         match sources.into_iter().find(|&source| self.only_value(source).is_none()) {
             Some(open) => Err(Stop::Choose(open, Need::Foreign)),
             None => Ok(self.example(Value::Term(term))),

@@ -235,11 +235,8 @@ impl Machine {
     pub fn concrete(&mut self, value: Value, need: Need) -> Result<u64, Stop> {
         match value {
             Value::Known(number) => Ok(number),
-            Value::Term(term) => match (self.only_value(term), need) {
-                (Some(number), _) => Ok(number),
-                (None, Need::Exact) => Err(Stop::Choose(term, need)),
-                (None, Need::Foreign) => self.concretize(term),
-            },
+            Value::Term(term) if need == Need::Foreign => self.concretize(term),
+            Value::Term(term) => self.only_value(term).ok_or(Stop::Choose(term, need)),
         }
     }
 
