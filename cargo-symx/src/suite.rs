@@ -19,7 +19,7 @@ pub struct Selection {
     /// Match filters exactly
     #[arg(long)]
     exact: bool,
-    /// Also run the tests marked #[ignore]
+    /// Also run the ignored tests
     #[arg(long)]
     include_ignored: bool,
     /// Only this package
