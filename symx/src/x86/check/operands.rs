@@ -165,6 +165,15 @@ fn restrict(instruction: &Instruction, state: &mut Snapshot, window: Addr, rng: 
     }
 }
 
+/// False for a bit test that reaches out of the window, as its offset is also `rsp` or an address.
+fn has_small_bit_offset(instruction: &Instruction, state: &Snapshot) -> bool {
+    use Mnemonic::*;
+    let reaches = matches!(instruction.mnemonic(), Bt | Bts | Btr | Btc)
+        && has_memory(instruction)
+        && instruction.op1_kind() == OpKind::Register;
+    !reaches || (state.slots[home(instruction.op1_register())] as i64).unsigned_abs() <= 300
+}
+
 /// The flags that the manual leaves undefined, or `None` if it may leave the result undefined too.
 fn undefined_flags(instruction: &Instruction, cl: Option<u64>) -> Option<u32> {
     use Mnemonic::*;
@@ -197,7 +206,10 @@ pub fn single(form: &Form, rng: &mut Rng, arena: &mut Arena) -> Trial {
         let steered = !has_memory(&instruction)
             || steer(&mut bytes, &mut before, arena.window, rng).is_some();
         let cl = before.slots[Slot::RCX.index()];
-        if steered && let Some(undefined_flags) = undefined_flags(&instruction, Some(cl)) {
+        if steered
+            && has_small_bit_offset(&instruction, &before)
+            && let Some(undefined_flags) = undefined_flags(&instruction, Some(cl))
+        {
             arena.append(&bytes);
             let (instructions, window) = (vec![instruction], arena.window);
             return Trial { instructions, bytes, window, before, after: None, undefined_flags };
