@@ -15,20 +15,25 @@ const OTHER_CRATES: &[&str] = &["alloc", "core", "std", "symx", "symx_runtime", 
 /// Every line with code in the files that were reached, and in the rest of the workspace.
 /// `cases` has the goals that each case meets.
 pub fn collect(image: &Image, goals: &Goals, explored: &GoalSet, cases: &[GoalSet]) -> Vec<Line> {
-    let mut lines: BTreeMap<(String, u32), (bool, Option<usize>)> = BTreeMap::new();
     let mut crates = BTreeSet::new();
     let met: GoalSet = cases.iter().chain([explored]).flatten().copied().collect();
-    // The goal that the fewest cases meet is the one that says the most about its line.
-    let mut met = Vec::from_iter(met);
-    met.sort_by_cached_key(|goal| cases.iter().filter(|case| case.contains(goal)).count());
+    // A line's case is the one that runs the most of its code, and above all code that few others run.
+    let mut scores: BTreeMap<(String, u32), BTreeMap<usize, u64>> = BTreeMap::new();
     for goal in met {
-        let case = cases.iter().position(|case| case.contains(&goal));
-        for frame in goals.code(goal).into_iter().flat_map(|code| frames(image, code)) {
+        let meeting: Vec<usize> =
+            (0..cases.len()).filter(|&at| cases[at].contains(&goal)).collect();
+        for (frame, bytes) in goals.code(goal).into_iter().flat_map(|code| frames(image, code)) {
             crates.extend(crates_in(&frame.function).map(String::from));
-            let (_, best) = lines.entry((frame.file, frame.line)).or_insert((true, case));
-            *best = best.or(case);
+            let scores = scores.entry((frame.file, frame.line)).or_default();
+            for &case in &meeting {
+                *scores.entry(case).or_default() += 1024 * bytes / meeting.len() as u64;
+            }
         }
     }
+    let best =
+        |scores: BTreeMap<usize, u64>| Some(scores.into_iter().rev().max_by_key(|it| it.1)?.0);
+    let mut lines: BTreeMap<_, _> =
+        scores.into_iter().map(|(line, scores)| (line, (true, best(scores)))).collect();
 
     let files: BTreeSet<_> = lines.keys().map(|(file, _)| file.clone()).collect();
     let is_wanted = |frame: &Frame| {
@@ -44,7 +49,8 @@ pub fn collect(image: &Image, goals: &Goals, explored: &GoalSet, cases: &[GoalSe
     functions.dedup_by_key(|(_, function)| function.start);
     for (_, function) in functions {
         if crates_in(&function.name()).any(|name| crates.contains(name)) {
-            for frame in frames(image, function.start..function.end).filter(is_wanted) {
+            let all = frames(image, function.start..function.end).map(|(frame, _)| frame);
+            for frame in all.filter(is_wanted) {
                 lines.entry((frame.file, frame.line)).or_insert((false, None));
             }
         }
@@ -74,10 +80,17 @@ pub fn of_script(script: &Graph, cases: &[GoalSet]) -> Vec<Line> {
     lines
 }
 
-/// The user's lines that `code` comes from, with the calls that were inlined there.
-fn frames(image: &Image, code: Range<Addr>) -> impl Iterator<Item = Frame> {
+/// The user's lines that `code` comes from, with the calls that were inlined there, each with
+/// how many of its bytes do.
+fn frames(image: &Image, code: Range<Addr>) -> impl Iterator<Item = (Frame, u64)> {
     let rows = image.lines(code.clone());
-    rows.into_iter().flat_map(move |row| image.locate_user(row.code.start.max(code.start)))
+    rows.into_iter().flat_map(move |row| {
+        let (start, end) = (row.code.start.max(code.start), row.code.end.min(code.end));
+        image
+            .locate_user(start)
+            .into_iter()
+            .map(move |frame| (frame, end.0.saturating_sub(start.0)))
+    })
 }
 
 /// The crates that a function's name mentions, as `<a::T as b::Trait>::f` does `a` and `b`.
