@@ -102,6 +102,11 @@ impl Lane {
         (self.ends.1 + 1) as f64 / self.ends.0 as f64
     }
 
+    /// Whether most of its time, and over a second, has gone on what was put off.
+    pub fn is_stuck(&self) -> bool {
+        self.spent[1] > self.spent[0].max(Duration::from_secs(1))
+    }
+
     pub fn spent(&self) -> Duration {
         self.spent.iter().sum()
     }

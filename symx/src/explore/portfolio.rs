@@ -16,6 +16,8 @@ const HEAD_START: Duration = Duration::from_micros(1500);
 const IDLE_SHARE: f64 = 0.06;
 const TRIAL_SHARE: f64 = 0.22;
 const FAVOURED_SHARE: f64 = 0.88;
+/// Its share when it would be favoured, but has long been waiting for hard queries.
+const STUCK_SHARE: f64 = 0.45;
 /// How long the merging lane runs before it can be called behind.
 const TRIAL: Duration = Duration::from_millis(60);
 /// Merging is favoured when the plain lane seems to need this many seconds. Estimates are far too
@@ -105,7 +107,7 @@ impl Portfolio {
         let mut query_time = None;
         let is_due = self.debt + costs[1] / 2.0 < costs[0] / 2.0;
         let (lane, rate) = if share == 1.0 || share > 0.0 && is_due {
-            if share < FAVOURED_SHARE && !engine.budget.is_counted() {
+            if share < STUCK_SHARE && !engine.budget.is_counted() {
                 query_time =
                     Some(LEAST_QUERY.max(plain.spent().mul_f64(share)) + merging.next_cost());
             }
@@ -178,7 +180,7 @@ fn share(plain: &Lane, merging: &Lane) -> f64 {
     let bearable =
         if plain.spent() < PATIENCE { HOPELESS } else { HOPELESS.min(DOUBTFUL * so_far) };
     if paths / visited * so_far > bearable && plain.waiting() as f64 > visited {
-        FAVOURED_SHARE
+        if merging.is_stuck() { STUCK_SHARE } else { FAVOURED_SHARE }
     } else if merging.reach < visited && merging.spent() > TRIAL {
         IDLE_SHARE
     } else {

@@ -15,12 +15,14 @@ pub fn run(options: &Options) -> Result<Page> {
         return Ok(page);
     }
     let (measure, target) = ("Two workers against one", "at least 1.7×");
+    // Merging would prove these cases at once, and leave no work to share.
+    let jobs = |count| [("SYMX_JOBS", count), ("SYMX_MERGE", "off")];
     for case in suite.wanted(options).filter(|case| case.verdict == "proved") {
-        if suite.run(&case.name, &[("SYMX_JOBS", "1")])?.wall < LONG_ENOUGH {
+        if suite.run(&case.name, &jobs("1"))?.wall < LONG_ENOUGH {
             continue;
         }
-        let one = suite.median(&case.name, &[("SYMX_JOBS", "1")], options)?;
-        let two = suite.median(&case.name, &[("SYMX_JOBS", "2")], options)?;
+        let one = suite.median(&case.name, &jobs("1"), options)?;
+        let two = suite.median(&case.name, &jobs("2"), options)?;
         let rows = [(1, &one), (2, &two)].map(|(jobs, run)| {
             [
                 case.name.clone(),
