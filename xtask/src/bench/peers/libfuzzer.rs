@@ -76,7 +76,7 @@ impl Target {
         let crash = self.executable.with_extension("crash");
         let _ = fs::remove_file(&crash);
         let mut command = Command::new(&self.executable);
-        command.args(["-use_value_profile=1", "-len_control=0", "-verbosity=0"]);
+        command.args(["-use_value_profile=1", "-len_control=0", "-timeout=1", "-verbosity=0"]);
         command.args([format!("-seed={seed}"), format!("-max_total_time={limit}")]);
         command.arg(format!("-max_len={}", self.max_len));
         command.arg(format!("-exact_artifact_path={}", crash.display()));
