@@ -129,8 +129,7 @@ impl Heap {
             };
         };
         let offset = addr.0.wrapping_sub(block.start.0) as i64;
-        let place =
-            format!("{what} at offset {offset} of a heap block of {} bytes", size(block.size));
+        let place = format!("{what} at offset {offset} of {}", describe(size(block.size)));
         if block.live {
             block.fault(FailureKind::OutOfBounds, format!("out-of-bounds {place}"))
         } else {
@@ -165,6 +164,10 @@ impl Heap {
             block.deferred.iter().flat_map(|it| it.iter()).for_each(|it| it.each_term(visit));
         });
     }
+}
+
+fn describe(size: u64) -> String {
+    format!("a heap block of {size} byte{}", if size == 1 { "" } else { "s" })
 }
 
 impl Block {
@@ -241,8 +244,7 @@ impl Machine {
         match heap.block(start) {
             Some(block) if block.start == start && block.live => Ok(block.size),
             Some(block) if block.start == start => {
-                let message =
-                    format!("double free of a heap block of {} bytes", self.example(block.size));
+                let message = format!("double free of {}", describe(self.example(block.size)));
                 Err(block.fault(FailureKind::DoubleFree, message))
             }
             None if heap.was_used(start) => {
