@@ -30,6 +30,7 @@ mod files;
 mod foreign;
 mod hashing;
 mod hybrid;
+mod instructions;
 mod memory_errors;
 mod merging;
 mod printing;

@@ -148,7 +148,7 @@ pub enum Exit {
     Call(Src),
     /// The operations have popped the return address.
     Return(Slot),
-    /// A system call, then the block's `end`.
+    /// A system call, `rdrand` or `rdseed`, then the block's `end`.
     Syscall,
     Trap(Trap),
     /// The block's last instruction cannot be run. The text names it.

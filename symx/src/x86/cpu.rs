@@ -21,6 +21,8 @@ pub enum Operand {
         bytes: usize,
     },
     Memory,
+    /// The destination of a byte-masked store.
+    AtRdi,
     Immediate(u64),
     /// Absent, or one that has no slots.
     Other,
@@ -59,6 +61,7 @@ impl Operand {
         match instruction.op_kind(index) {
             Register => Self::register(instruction.op_register(index)),
             Memory => Self::Memory,
+            MemorySegRDI | MemorySegEDI => Self::AtRdi,
             NearBranch64 => Self::Immediate(instruction.near_branch64()),
             Immediate8 => Self::Immediate(instruction.immediate8().into()),
             Immediate8_2nd => Self::Immediate(instruction.immediate8_2nd().into()),
@@ -175,7 +178,7 @@ impl<'a> Cpu<'a> {
         match self.operands[index] {
             Operand::General { w, .. } => w.bytes(),
             Operand::Vector { bytes, .. } => bytes,
-            Operand::Memory => self.instruction.memory_size().size(),
+            Operand::Memory | Operand::AtRdi => self.instruction.memory_size().size(),
             Operand::Immediate(_) | Operand::Other => 8,
         }
     }
@@ -201,7 +204,7 @@ impl<'a> Cpu<'a> {
             Operand::Vector { register, .. } => self.get(Slot::vector(register, 0)).low(w),
             Operand::Memory => self.memory().load(w),
             Operand::Immediate(value) => self.constant(w, value),
-            Operand::Other => {
+            Operand::AtRdi | Operand::Other => {
                 self.refuse();
                 self.constant(w, 0)
             }

@@ -14,9 +14,11 @@ mod tests;
 mod value;
 mod vector;
 
-use crate::ir::{Addr, Block, Exit, Mark, Src, Trap};
+use crate::expr::Width;
+use crate::ir::{Addr, Block, Exit, Mark, Slot, Src, Trap};
+use cpu::Operand;
 use emitter::Emitter;
-use iced_x86::{Decoder, DecoderOptions, Instruction};
+use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic};
 pub use native::run_native;
 
 /// Gives the executable bytes from an address to the end of its mapping.
@@ -64,6 +66,15 @@ pub fn lift<'code>(start: Addr, code: &dyn Fn(Addr) -> Option<&'code [u8]>) -> B
 /// Whether the instruction that `code` starts with reads or writes a whole vector in memory.
 pub fn is_vector_access(code: &[u8]) -> bool {
     Decoder::new(64, code, DecoderOptions::NONE).decode().memory_size().size() >= 16
+}
+
+/// The register that `rdrand` or `rdseed` fills, if that is what `code` starts with.
+pub fn random_destination(code: &[u8]) -> Option<(Slot, Width)> {
+    let instruction = Decoder::new(64, code, DecoderOptions::NONE).decode();
+    match (instruction.mnemonic(), Operand::register(instruction.op0_register())) {
+        (Mnemonic::Rdrand | Mnemonic::Rdseed, Operand::General { slot, w, .. }) => Some((slot, w)),
+        _ => None,
+    }
 }
 
 fn decoder<'code>(at: Addr, code: Fetch<'_, 'code>) -> Option<Decoder<'code>> {

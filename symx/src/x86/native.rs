@@ -13,6 +13,7 @@ use iced_x86::{
     MemoryOperand, Mnemonic, OpAccess, Register, RflagsBits,
 };
 use rustc_hash::FxHashMap;
+use std::arch::x86_64::{__cpuid_count, CpuidResult};
 use std::cell::RefCell;
 
 /// Points at the slots while the instruction runs.
@@ -23,19 +24,26 @@ const STAND_INS: [Register; 3] = [Register::R8, Register::R9, Register::R10];
 const X87_SLOTS: std::ops::Range<u16> = Slot::X87.0..Slot::REGISTERS as u16;
 /// The x87 control word's exception masks.
 const X87_MASKS: u64 = 0x3f;
+/// The x87 control word after `fninit`.
+const X87_DEFAULT: u64 = 0x37f;
 
-/// Whether the host has an extension, if it is one whose instructions only compute.
+/// Whether the host has an extension, if it is one that can be lifted or run.
 pub fn host_has(feature: CpuidFeature) -> Option<bool> {
     use CpuidFeature::*;
     use std::arch::is_x86_feature_detected as has;
     Some(match feature {
-        FPU | FPU287 | FPU387 | CMOV | SSE | SSE2 | X64 => true,
+        FPU | FPU287 | FPU387 | MMX | CMOV | SSE | SSE2 | X64 => true,
         SSE3 => has!("sse3"),
         SSSE3 => has!("ssse3"),
         SSE4_1 => has!("sse4.1"),
         SSE4_2 => has!("sse4.2"),
+        SSE4A => has!("sse4a"),
         AVX => has!("avx"),
         AVX2 => has!("avx2"),
+        AVX_VNNI => has!("avxvnni"),
+        AVX_VNNI_INT8 => has!("avxvnniint8"),
+        AVX_VNNI_INT16 => has!("avxvnniint16"),
+        AVX_IFMA => has!("avxifma"),
         FMA => has!("fma"),
         ADX => has!("adx"),
         AVX512_BITALG => has!("avx512bitalg"),
@@ -47,6 +55,14 @@ pub fn host_has(feature: CpuidFeature) -> Option<bool> {
         VPCLMULQDQ => has!("vpclmulqdq"),
         SHA => has!("sha"),
         GFNI => has!("gfni"),
+        RDRAND => has!("rdrand"),
+        RDSEED => has!("rdseed"),
+        // `is_x86_feature_detected!` has no names for these.
+        CLFLUSHOPT => reports(7, |answer| answer.ebx >> 23),
+        CLWB => reports(7, |answer| answer.ebx >> 24),
+        RDPID => reports(7, |answer| answer.ecx >> 22),
+        SERIALIZE => reports(7, |answer| answer.edx >> 14),
+        CLZERO => reports(0x8000_0008, |answer| answer.ebx),
         AVX512F => has!("avx512f"),
         AVX512VL => has!("avx512vl"),
         AVX512BW => has!("avx512bw"),
@@ -58,6 +74,20 @@ pub fn host_has(feature: CpuidFeature) -> Option<bool> {
         AVX512_VNNI => has!("avx512vnni"),
         _ => return None,
     })
+}
+
+/// Whether the host's `cpuid` has this leaf, and the lowest of the chosen bits is set in it.
+fn reports(leaf: u32, bits: fn(CpuidResult) -> u32) -> bool {
+    // SAFETY: every x86-64 processor has `cpuid`. Newer compilers know that.
+    #[allow(unused_unsafe)]
+    let ask = |leaf| unsafe { __cpuid_count(leaf, 0) };
+    ask(leaf & 0x8000_0000).eax >= leaf && bits(ask(leaf)) & 1 == 1
+}
+
+/// Whether the instruction uses the MMX registers, which are the x87 registers under other names.
+pub fn is_mmx(instruction: &Instruction) -> bool {
+    instruction.mnemonic() == Mnemonic::Emms
+        || (0..instruction.op_count()).any(|index| instruction.op_register(index).is_mm())
 }
 
 pub fn is_x87(instruction: &Instruction) -> bool {
@@ -166,26 +196,57 @@ impl Wrapper {
 }
 
 impl Cpu<'_> {
-    /// Lifts any vector or x87 instruction whose state fits the slots.
+    /// Lifts any vector, MMX or x87 instruction whose state fits the slots.
     pub(super) fn native(&self) -> bool {
         let instruction = self.instruction;
-        if self.mnemonic == Mnemonic::Fldcw {
-            // An unmasked exception would be raised in the engine itself.
-            let control = self.read(0);
-            (control & X87_MASKS).ne(X87_MASKS).traps(crate::ir::Trap::FloatMode);
-            self.emitter.set(Slot::X87_CONTROL, control & 0x1f3f | 0x40);
-            return true;
-        }
         let has_vector = self.operands.iter().any(|at| matches!(at, Operand::Vector { .. }));
         let fits = if is_x87(instruction) {
-            use Mnemonic::{Fldenv, Fninit, Fnsave, Fnstenv, Frstor};
-            !matches!(self.mnemonic, Fldenv | Fnstenv | Fnsave | Frstor | Fninit)
+            !matches!(self.mnemonic, Mnemonic::Fnsave | Mnemonic::Frstor)
         } else {
-            has_vector && self.has_plain_operands() && instruction.op_mask() == Register::None
+            is_mmx(instruction)
+                || has_vector
+                    && self.has_plain_operands()
+                    && instruction.op_mask() == Register::None
         };
-        fits && !instruction.is_vsib()
-            && instruction.cpuid_features().iter().all(|&feature| host_has(feature) == Some(true))
-            && self.wrap().is_ok()
+        if !fits || instruction.is_vsib() || !self.is_on_host() {
+            return false;
+        }
+        match self.mnemonic {
+            Mnemonic::Fldcw | Mnemonic::Fldenv => {
+                // An unmasked exception would be raised in the engine itself.
+                let control = self.read_low(0, Width::W16);
+                (control & X87_MASKS).ne(X87_MASKS).traps(crate::ir::Trap::FloatMode);
+                self.emitter.set(Slot::X87_CONTROL, control & 0x1f3f | 0x40);
+            }
+            Mnemonic::Fninit => self.set(Slot::X87_CONTROL, self.constant(Width::W64, X87_DEFAULT)),
+            Mnemonic::Maskmovq => return self.masked_mmx_store().is_ok(),
+            _ => {}
+        }
+        self.mnemonic == Mnemonic::Fldcw || self.wrap().is_ok()
+    }
+
+    /// Whether the host is known to have the instruction.
+    pub(super) fn is_on_host(&self) -> bool {
+        self.instruction.cpuid_features().iter().all(|&feature| host_has(feature) == Some(true))
+    }
+
+    /// The processor only hands over the two registers, as the store is to guest memory.
+    fn masked_mmx_store(&self) -> Result<(), IcedError> {
+        let slots = [NATIVE_MEMORY, Slot(NATIVE_MEMORY.0 + 1)];
+        let hand_over = |index: usize| {
+            let register = self.instruction.op_register(index as u32 + 1);
+            Instruction::with2(Code::Movq_mmm64_mm, in_slots(slots[index], 0), register)
+        };
+        let mut wrapper = Wrapper::default();
+        wrapper.bind_x87()?;
+        wrapper.before.push(hand_over(0)?);
+        wrapper.writes.extend(slots);
+        self.emitter.push_native(wrapper.finish(hand_over(1)?)?);
+        let [bytes, mask] = slots.map(|slot| {
+            (0..64).step_by(8).map(|low| self.get(slot).extract(low, Width::W8)).collect::<Vec<_>>()
+        });
+        self.store_selected_bytes(&bytes, &mask);
+        Ok(())
     }
 
     fn wrap(&self) -> Result<(), IcedError> {
@@ -237,7 +298,7 @@ impl Cpu<'_> {
             wrapper.after.push(Instruction::with1(Code::Pop_rm64, in_slots(NATIVE_FLAGS, 0))?);
             wrapper.writes.push(NATIVE_FLAGS);
         }
-        if is_x87(&instruction) {
+        if is_x87(&instruction) || is_mmx(&instruction) {
             wrapper.bind_x87()?;
         }
 

@@ -1,9 +1,9 @@
 //! The shape of lifted code. Its meaning is checked in `machine::processor_tests`.
 
 use super::*;
-use crate::expr::{BinOp, Width};
-use crate::ir::{Flag, Op, Slot};
-use iced_x86::{CpuidFeature, OpKind};
+use crate::expr::BinOp;
+use crate::ir::{Flag, Op};
+use iced_x86::CpuidFeature;
 use std::collections::BTreeSet;
 
 const RET: u8 = 0xc3;
@@ -77,9 +77,9 @@ fn flags_stay_live_where_later_code_may_read_them() {
 
 #[test]
 fn what_cannot_run_ends_the_block() {
-    // nop; rdrand eax
-    let block = lifted(&[0x90, 0x0f, 0xc7, 0xf0, RET]);
-    assert_eq!((block.addr_of(0), &block.exit), (Addr(1), &Exit::Unsupported("rdrand".into())));
+    // nop; int 0x80
+    let block = lifted(&[0x90, 0xcd, 0x80, RET]);
+    assert_eq!((block.addr_of(0), &block.exit), (Addr(1), &Exit::Unsupported("int".into())));
     assert_eq!(lifted(&[0x06, RET]).exit, Exit::Trap(Trap::Illegal));
     assert_eq!(lifted(&[0x48]).exit, Exit::Trap(Trap::Illegal));
     assert_eq!(lifted(&[]).exit, Exit::Trap(Trap::Protection));
@@ -107,25 +107,22 @@ fn cpuid_offers_only_x86_64_v3() {
 #[test]
 fn the_vector_extensions_of_x86_64_v3_are_covered() {
     use CpuidFeature::*;
-    let v3 = [SSE, SSE2, SSE3, SSSE3, SSE4_1, SSE4_2, AVX, AVX2, FMA, F16C, BMI1, BMI2];
+    let v3 = [MMX, SSE, SSE2, SSE3, SSSE3, SSE4_1, SSE4_2, AVX, AVX2, FMA, F16C, BMI1, BMI2];
     let (mut missing, mut concretized) = (BTreeSet::new(), BTreeSet::new());
     for form in check::all_forms().iter().filter(|form| form.runs_on_host()) {
         let instruction = &form.instruction;
-        let is_mmx = (0..instruction.op_count()).any(|at| {
-            instruction.op_kind(at) == OpKind::Register && instruction.op_register(at).is_mm()
-        });
-        if !is_mmx && instruction.cpuid_features().iter().all(|feature| v3.contains(feature)) {
+        if instruction.cpuid_features().iter().all(|feature| v3.contains(feature)) {
             let block = form.lift();
             let name = family::name(instruction).trim_start_matches('v').to_owned();
             if matches!(block.exit, Exit::Unsupported(_)) {
                 missing.insert(name);
-            } else if !block.native.is_empty() {
+            } else if !block.native.is_empty() && !native::is_mmx(instruction) {
                 concretized.insert(name);
             }
         }
     }
     let list = |names: BTreeSet<String>| names.into_iter().collect::<Vec<_>>().join(" ");
-    assert_eq!(list(missing), "maskmovdqu");
+    assert_eq!(list(missing), "");
     let allowed =
         "cvtph2ps cvtpi2pd cvtpi2ps cvtps2ph dppd dpps mpsadbw rcpps rcpss rsqrtps rsqrtss";
     concretized.retain(|name| !allowed.split(' ').any(|known| known == name));

@@ -130,6 +130,10 @@ pub fn register(registry: &mut Registry) {
 }
 
 pub fn make(call: &mut Call, next: Addr) -> Result<(), Stop> {
+    if random::answer_instruction(call) {
+        call.m.jump(next);
+        return Ok(());
+    }
     let number = call.m.concrete(call.m.get(Slot::RAX), Need::Foreign)?;
     let result = match dispatch(&mut Request { call, next }, number as c_long) {
         Ok(result) => result,

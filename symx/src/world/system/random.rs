@@ -1,9 +1,11 @@
 //! Random bytes, which are the same on every path.
 
 use super::{Reply, Request};
+use crate::expr::Width;
 use crate::ir::Addr;
-use crate::machine::Stop;
+use crate::machine::{Stop, Value};
 use crate::world::{Call, Registry, assumption};
+use crate::x86;
 
 /// The kernel too may give fewer bytes than were asked for.
 const MOST_AT_ONCE: u64 = 1 << 25;
@@ -38,11 +40,34 @@ fn answer(call: &mut Call, to: Addr, len: u64, flags: u32) -> Result<u64, Stop> 
 
 pub fn fill(call: &mut Call, to: Addr, len: u64) -> Result<u64, Stop> {
     let mut bytes = vec![0; len.min(MOST_AT_ONCE) as usize];
-    fastrand::Rng::with_seed(call.local.system.random.0.rotate_left(32) ^ 0x5eed).fill(&mut bytes);
+    generator(call).fill(&mut bytes);
     call.m.write_bytes(to, &bytes)?;
     if len > 0 {
-        call.local.system.random.0 += 1;
-        call.world.assumptions.insert(assumption::RANDOM);
+        advance(call);
     }
     Ok(bytes.len() as u64)
+}
+
+/// Completes `rdrand` or `rdseed`, if that is what the block has ended with.
+pub fn answer_instruction(call: &mut Call) -> bool {
+    let last = call.m.code.lifted(call.m.state.pc).and_then(|block| block.marks.last());
+    let code = last.and_then(|mark| call.m.image.code(mark.addr));
+    let Some((slot, width)) = code.and_then(x86::random_destination) else { return false };
+    let mut value = Value::Known(generator(call).u64(..) & width.mask());
+    if width == Width::W16 {
+        let kept = call.m.get(slot).bits(&mut call.m.terms, 16, Width::new(48));
+        value = kept.above(&mut call.m.terms, value, width);
+    }
+    call.m.set(slot, value);
+    advance(call);
+    true
+}
+
+fn generator(call: &Call) -> fastrand::Rng {
+    fastrand::Rng::with_seed(call.local.system.random.0.rotate_left(32) ^ 0x5eed)
+}
+
+fn advance(call: &mut Call) {
+    call.local.system.random.0 += 1;
+    call.world.assumptions.insert(assumption::RANDOM);
 }

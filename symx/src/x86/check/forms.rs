@@ -128,6 +128,7 @@ impl Form {
         instruction.flow_control() == FlowControl::Next
             && !instruction.is_stack_instruction()
             && !instruction.is_privileged()
+            && instruction.mnemonic() != iced_x86::Mnemonic::Clzero
             && instruction.code().mnemonic() != iced_x86::Mnemonic::Reservednop
             && self.lift().native.is_empty()
             && (0..instruction.op_count()).all(is_plain)

@@ -44,7 +44,8 @@ pub struct Trial {
 /// Instructions whose results are the engine's own choice, or that leave the process.
 fn is_emulated(mnemonic: Mnemonic) -> bool {
     use Mnemonic::*;
-    matches!(mnemonic, Cpuid | Xgetbv | Rdtsc | Rdtscp | Rdfsbase | Syscall | Int1 | Int3)
+    matches!(mnemonic, Cpuid | Xgetbv | Rdtsc | Rdtscp | Rdpid | Rdrand | Rdseed | Rdfsbase)
+        || matches!(mnemonic, Syscall | Int1 | Int3)
 }
 
 /// `per_form` trials of each form that lifts, then `sequences` of several instructions.
@@ -89,6 +90,8 @@ impl Trial {
         };
         let implicit = match instruction.mnemonic() {
             Mnemonic::Leave => slot == Slot::RBP,
+            Mnemonic::Maskmovq | Mnemonic::Maskmovdqu | Mnemonic::Vmaskmovdqu => slot == Slot::RDI,
+            Mnemonic::Clzero => slot == Slot::RAX,
             Mnemonic::Bt | Mnemonic::Bts | Mnemonic::Btr | Mnemonic::Btc => {
                 forms::has_memory(instruction) && holds(instruction.op1_register())
             }

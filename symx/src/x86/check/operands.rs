@@ -5,6 +5,7 @@ use super::processor::Arena;
 use super::{Snapshot, Trial, WINDOW};
 use crate::ir::{Addr, Slot};
 use crate::x86::flags::RFLAGS;
+use crate::x86::native::{is_mmx, is_x87};
 use fastrand::Rng;
 use iced_x86::{Decoder, Instruction, Mnemonic, OpKind, Register, RflagsBits};
 
@@ -65,6 +66,18 @@ fn fill_x87(state: &mut Snapshot, rng: &mut Rng) {
         register[..8].copy_from_slice(&(word(rng) | 1 << 63).to_le_bytes());
         register[8..]
             .copy_from_slice(&(rng.u16(0x3ff8..0x4010) | rng.u16(..2) << 15).to_le_bytes());
+    }
+    super::processor::set_x87_image(state, &image);
+}
+
+/// Fills all eight MMX registers, as x87 code or MMX code may have left them.
+fn fill_mmx(state: &mut Snapshot, rng: &mut Rng) {
+    let mut image = [0u8; 112];
+    image[5] = rng.u8(..8) << 3;
+    image[8..10].fill([0, 0xff][rng.usize(..2)]);
+    for register in image[28..108].chunks_mut(10) {
+        register[..8].copy_from_slice(&word(rng).to_le_bytes());
+        register[8..].fill(0xff);
     }
     super::processor::set_x87_image(state, &image);
 }
@@ -134,6 +147,16 @@ fn restrict(instruction: &Instruction, state: &mut Snapshot, window: Addr, rng: 
     match instruction.mnemonic() {
         Ldmxcsr | Vldmxcsr => fill_memory(0x1f80, 4),
         Fldcw => fill_memory(rng.u64(..16) << 8 | 0x7f, 2),
+        // Every word is a control word that masks all exceptions, and so serves as the others too.
+        Fldenv => {
+            fill_memory(rng.u64(..) | 0x3f3f_3f3f_3f3f_3f3f, 8);
+            fill_x87(state, rng);
+        }
+        Maskmovq | Maskmovdqu | Vmaskmovdqu => {
+            state.slots[Slot::RDI.index()] = window.0 + rng.u64(64..192);
+            fill_mmx(state, rng);
+        }
+        Clzero => state.slots[Slot::RAX.index()] = window.0 + rng.u64(..WINDOW as u64 + 8),
         Popfq => fill_memory(rng.u64(..) & 0xcd5, 8),
         Jmp | Call | Ret => {
             fill_memory(window.0, 8);
@@ -160,7 +183,8 @@ fn restrict(instruction: &Instruction, state: &mut Snapshot, window: Addr, rng: 
                 state.slots[slot.index()] = if idle { 0 } else { window.0 + 8 * rng.u64(8..24) };
             }
         }
-        _ if crate::x86::native::is_x87(instruction) => fill_x87(state, rng),
+        _ if is_x87(instruction) => fill_x87(state, rng),
+        _ if is_mmx(instruction) => fill_mmx(state, rng),
         _ => {}
     }
 }

@@ -107,6 +107,7 @@ impl Cpu<'_> {
             }
             Nop | Reservednop | Endbr64 | Endbr32 | Pause | Lfence | Sfence | Mfence | Wait => {}
             Prefetchnta | Prefetcht0 | Prefetcht1 | Prefetcht2 | Prefetchw | Prefetch => {}
+            Prefetchit0 | Prefetchit1 | Cldemote => {}
             // Without a shadow stack these do nothing, which is how unwinders test for one.
             Rdsspd | Rdsspq => {}
             Clc => self.clear_flags(&[Flag::Carry]),
@@ -147,6 +148,31 @@ impl Cpu<'_> {
                 if self.mnemonic == Rdtscp {
                     set(Slot::RCX, 0);
                 }
+            }
+            Rdpid if self.is_on_host() => self.write(0, self.constant(Width::W64, 0)),
+            Serialize if self.is_on_host() => {}
+            // The line keeps its contents, but has to be readable.
+            Clflush => _ = self.read_low(0, Width::W8),
+            Clflushopt | Clwb if self.is_on_host() => _ = self.read_low(0, Width::W8),
+            Clzero if self.is_on_host() && self.instruction.code() == Code::Clzeroq => {
+                let line = self.in_segment((self.get(Slot::RAX) & !63).place());
+                (0..64)
+                    .step_by(8)
+                    .for_each(|at| line.offset(at).store(self.constant(Width::W64, 0)));
+            }
+            // The number comes from the system, which finds the register with `random_destination`.
+            Rdrand | Rdseed if self.is_on_host() => {
+                // A write that is no constant tells the analyses that the register changes.
+                self.write(0, self.get(Slot::FS_BASE).low(self.width(0)));
+                self.clear_flags(&[
+                    Flag::Overflow,
+                    Flag::Sign,
+                    Flag::Zero,
+                    Flag::Adjust,
+                    Flag::Parity,
+                ]);
+                self.set_flag(Flag::Carry, self.constant(Width::BOOL, 1));
+                self.exit(Exit::Syscall);
             }
             Rdfsbase => self.write(0, self.get(Slot::FS_BASE).low(self.width(0))),
             Syscall => {

@@ -3,8 +3,10 @@
 use crate::expr::Width;
 use crate::ir::Slot;
 use crate::x86::cpu::{Cpu, Operand};
+use crate::x86::value::Value;
 use crate::x86::vector::{Lanes, per_half};
 use iced_x86::Mnemonic::*;
+use iced_x86::OpKind;
 
 const W8: Width = Width::W8;
 const W16: Width = Width::W16;
@@ -74,6 +76,12 @@ impl<'a> Cpu<'a> {
             Vzeroall => self.zero_quarters(0),
             Vmaskmovps | Vpmaskmovd => self.masked_move(W32),
             Vmaskmovpd | Vpmaskmovq => self.masked_move(W64),
+            Maskmovdqu | Vmaskmovdqu => {
+                self.store_selected_bytes(&self.lanes(1, W8), &self.lanes(2, W8));
+            }
+            Movntss if self.is_on_host() => self.move_low(W32),
+            Movntsd if self.is_on_host() => self.move_low(W64),
+            Extrq | Insertq if self.is_on_host() => self.move_field(),
             Vpgatherdd | Vgatherdps => self.gather(W32, W32),
             Vpgatherdq | Vgatherdpd => self.gather(W32, W64),
             Vpgatherqd | Vgatherqps => self.gather(W64, W32),
@@ -169,6 +177,37 @@ impl<'a> Cpu<'a> {
             let lanes = accesses.map(|(on, place)| on.select(self.place_if(on, place).load(w), 0));
             self.write_lanes(0, &lanes.collect::<Lanes<'a>>());
         }
+    }
+
+    /// Stores, at `rdi`, the bytes whose lanes in `mask` are negative.
+    pub(in crate::x86) fn store_selected_bytes(&self, bytes: &[Value<'a>], mask: &[Value<'a>]) {
+        let w = if self.instruction.op0_kind() == OpKind::MemorySegRDI { W64 } else { W32 };
+        let start = self.in_segment(self.get(Slot::RDI).low(w).place());
+        let active: Lanes<'a> = mask.iter().map(|lane| lane.is_negative().pinned()).collect();
+        for (offset, (active, &byte)) in (0..).zip(active.into_iter().zip(bytes)) {
+            self.store_if(active, start.offset(offset), byte);
+        }
+    }
+
+    /// `extrq` and `insertq`, which compilers use for shuffles on AMD's processors.
+    fn move_field(&self) {
+        let is_insert = self.mnemonic == Insertq;
+        let [len, low] = match self.immediate() {
+            Some(_) => [2, 1].map(|back| self.read_low(self.operand_count - back, W64)),
+            None => {
+                let control = self.lanes(1, W64)[usize::from(is_insert)];
+                [control, control >> 8]
+            }
+        };
+        // A length of zero stands for 64.
+        let (mask, low) = (len.of(u64::MAX) >> (-len & 63), low & 63);
+        let old = self.read_low(0, W64);
+        let word = if is_insert {
+            old & !(mask << low) | (self.read_low(1, W64) & mask) << low
+        } else {
+            old >> low & mask
+        };
+        self.write_lanes(0, &[word]);
     }
 
     fn gather(&self, index_width: Width, w: Width) {
