@@ -7,6 +7,7 @@ use crate::source::product::Fields;
 use crate::source::{Notes, Scope};
 use crate::test::Test;
 use std::any::Any;
+use std::cell::Cell;
 use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
@@ -71,8 +72,29 @@ fn build<F: Fields>(test: &Test, parameters: &F, literals: &[Literal]) -> F::Val
 pub(crate) fn judge<R: Returned>(test: &Test, body: impl FnOnce() -> R) {
     match test.should_panic {
         None => body().check(),
-        Some(expected) => check_panic(catch_unwind(AssertUnwindSafe(body)).err(), expected),
+        Some(expected) => {
+            let mut body = Some(body);
+            let payload = catch_panic(expected, &mut || drop(body.take().map(|body| body())));
+            check_panic(payload, expected);
+        }
     }
+}
+
+thread_local! {
+    static EXPECTED: Cell<Option<&'static str>> = const { Cell::new(None) };
+}
+
+/// The text that `#[should_panic]` will look for, if this thread is in the body of such a test.
+pub fn expected_panic() -> Option<&'static str> {
+    EXPECTED.get()
+}
+
+fn catch_panic(expected: &'static str, body: &mut dyn FnMut()) -> Option<Box<dyn Any + Send>> {
+    let outer = EXPECTED.replace(Some(expected));
+    // The engine counts the frames that catch, so the body's own must not be inlined into this one.
+    let payload = catch_unwind(AssertUnwindSafe(std::hint::black_box(body))).err();
+    EXPECTED.set(outer);
+    payload
 }
 
 fn check_panic(payload: Option<Box<dyn Any + Send>>, expected: &str) {
