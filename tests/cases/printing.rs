@@ -19,6 +19,36 @@ fn nested_structures(a: u32, bytes: [u8; 4], #[symx(len = 4..=4)] text: &str) {
     std::io::stdout().lock().write_all(&bytes).unwrap();
 }
 
+//= proved forks<=0
+#[symbolic_test]
+fn locked_streams(a: u64, b: f32) {
+    writeln!(std::io::stdout().lock(), "{a} {:#?}", (a, [b])).unwrap();
+    let mut boxed: Box<dyn Write> = Box::new(std::io::stderr().lock());
+    let mut borrowed = &mut boxed;
+    write!(&mut borrowed, "{a:>30} {b}").unwrap();
+}
+
+//= failed "three digits" at (100,)
+#[symbolic_test]
+fn a_writer_that_counts_what_it_prints(n: u8) {
+    struct Counted(std::io::StdoutLock<'static>, usize);
+    impl Write for Counted {
+        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+            self.write_all(bytes).map(|()| bytes.len())
+        }
+        fn write_all(&mut self, bytes: &[u8]) -> std::io::Result<()> {
+            self.1 = self.1.wrapping_add(bytes.len());
+            self.0.write_all(bytes)
+        }
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+    let mut counted = Counted(std::io::stdout().lock(), 0);
+    write!(counted, "{n}").unwrap();
+    assert!(counted.1 < 3, "three digits");
+}
+
 //= proved paths<=1
 #[symbolic_test]
 fn states_that_printed_different_text_merge(bits: u32) {

@@ -70,6 +70,60 @@ fn the_expected_text_may_depend_on_the_input(#[symx(range = 10..=20)] code: u8) 
     panic!("code {code}");
 }
 
+//= proved forks<=1
+#[symbolic_test]
+#[should_panic(expected = "do not fit")]
+fn values_around_the_expected_text_are_not_formatted(a: u64, b: i128, c: f64, d: [char; 2]) {
+    panic!("{a} and {b:#x} do not fit in {c:.2}: {d:?}");
+}
+
+//= proved forks<=1
+#[symbolic_test]
+#[should_panic]
+fn with_no_expected_text_no_value_is_formatted(a: [u32; 3]) {
+    assert_eq!(a, [a[0], a[1], !a[2]]);
+}
+
+#[symbolic_test]
+#[should_panic(expected = "<0x001")]
+fn values_within_the_expected_text_keep_their_style(#[symx(range = 16..32)] a: u8, b: bool) {
+    struct Once(Cell<bool>);
+    impl std::fmt::Display for Once {
+        fn fmt(&self, _: &mut std::fmt::Formatter) -> std::fmt::Result {
+            assert!(self.0.replace(false));
+            Ok(())
+        }
+    }
+    panic!("{b}{}<{a:#06x}>", Once(Cell::new(true)));
+}
+
+//= failed kind=did-not-panic
+#[symbolic_test]
+#[should_panic(expected = "ab")]
+fn a_value_parts_the_text_around_it(n: u8) {
+    panic!("a{n}b");
+}
+
+//= failed kind=did-not-panic at (42,)
+#[symbolic_test]
+#[should_panic(expected = "code")]
+fn the_test_itself_catches_the_whole_message(n: u8) {
+    let payload = catch_unwind(|| panic!("code {n}")).unwrap_err();
+    assert!(payload.downcast_ref::<String>().unwrap() == "code 42", "code");
+}
+
+//= failed kind=exit at (42,)
+#[symbolic_test]
+#[should_panic(expected = "code")]
+fn a_panic_hook_sees_the_whole_message(n: u8) {
+    std::panic::set_hook(Box::new(|panic| {
+        if panic.payload().downcast_ref::<String>().unwrap() == "code 42" {
+            std::process::exit(1);
+        }
+    }));
+    panic!("code {n}");
+}
+
 //= failed "jumped" at (40,)
 #[symbolic_test]
 fn long_jumps(x: i32) {

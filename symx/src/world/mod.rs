@@ -50,6 +50,7 @@ pub struct World {
     pub hinted: script::Hinted,
     variables: inputs::Variables,
     catchers: panic::Catchers,
+    adapters: print::Adapters,
     /// A symbol for what each path's n-th `printf` returns.
     counts: Vec<Term>,
     disk: system::Disk,
@@ -112,6 +113,7 @@ impl World {
             hinted,
             variables: inputs::Variables::default(),
             catchers: panic::Catchers::default(),
+            adapters: print::Adapters::default(),
             counts: Vec::new(),
             disk: system::Disk::default(),
             host: BTreeMap::new(),

@@ -3,7 +3,7 @@
 //! A panic that nothing can catch ends the path where it enters the runtime, before its message is
 //! formatted from symbolic values. Any other panic unwinds through the real unwinder.
 
-use super::{Call, Registry, assumption};
+use super::{Call, Registry, assumption, print};
 use crate::ir::{Addr, Slot};
 use crate::machine::{Stop, Value};
 use crate::outcome::FailureKind;
@@ -19,10 +19,11 @@ pub struct Catchers(FxHashMap<Addr, bool>);
 
 pub fn register(registry: &mut Registry) {
     registry.rust("__rustc::rust_begin_unwind", |call| {
-        if !call.world.confirming || is_caught(call) {
-            return unwind(call);
+        match (call.world.confirming, catching_frames(call)) {
+            (true, 0) => call.m.jump(Addr(describe_panic as *const () as u64)),
+            (false, 1) => print::abridge(call),
+            _ => return unwind(call),
         }
-        call.m.jump(Addr(describe_panic as *const () as u64));
         Ok(())
     });
     // `panic_any` and `resume_unwind` enter further on, and link-time optimization may inline the above.
@@ -56,15 +57,15 @@ pub fn register(registry: &mut Registry) {
     });
 }
 
-fn is_caught(call: &mut Call) -> bool {
+fn catching_frames(call: &mut Call) -> usize {
     call.m.drop_dead_frames();
     let (image, known) = (&call.m.image, &mut call.world.catchers.0);
-    let mut callers = call.m.state.frames.iter().map(|frame| frame.returns_to);
-    callers.any(|caller| *known.entry(caller).or_insert_with(|| image.catches(caller)))
+    let callers = call.m.state.frames.iter().map(|frame| frame.returns_to);
+    callers.filter(|&caller| *known.entry(caller).or_insert_with(|| image.catches(caller))).count()
 }
 
 fn unwind(call: &mut Call) -> Result<(), Stop> {
-    if !is_caught(call) {
+    if catching_frames(call) == 0 {
         return Err(Stop::fault(FailureKind::Panic, "the test panicked"));
     }
     call.m.decline_intercept();

@@ -2,16 +2,24 @@
 //!
 //! Every `fmt` impl of the user's runs, as it may panic. Those of std's numbers and text cannot, and
 //! would fork on every digit and character, so they are skipped when they write to [`Nowhere`].
+//! In the [`message`] of an expected panic they are put off.
+
+mod forwarding;
+mod layout;
+mod message;
+
+pub use forwarding::Adapters;
+pub use message::abridge;
 
 use super::{Call, Registry};
 use crate::expr::Width;
 use crate::ir::Addr;
 use crate::machine::{Stop, Value};
+use layout::{FIRST_METHOD, LAYOUT};
 use std::fmt::{self, Arguments, Binary, Debug, Display, Formatter, LowerExp, LowerHex, Octal};
 use std::fmt::{UpperExp, UpperHex};
 use std::hint::black_box;
 use std::io::{self, Stderr, StderrLock, Stdout, StdoutLock, Write as _};
-use std::sync::LazyLock;
 
 /// `Ok(())` as a [`fmt::Result`].
 const OK: u64 = 0;
@@ -44,20 +52,30 @@ pub fn register(registry: &mut Registry) {
         finish_or_decline(call, true, 1, call.m.argument(2))
     });
 
+    message::register(registry);
+
     for name in ["std::io::stdio::_print", "std::io::stdio::_eprint"] {
         registry.rust(name, |call| run_instead(call, print as *const ()));
     }
     macro_rules! streams {
-        ($($stream:ty),+; $($lock:ty),+) => {
+        ($($stream:ty),+) => {
             $(registry.function(<$stream>::write_fmt as *const (), |call| {
                 run_instead(call, write_fmt as *const ())
             });)+
-            $(registry.function(<$lock>::write_all as *const (), |call| {
-                run_instead(call, write_all as *const ())
-            });)+
         };
     }
-    streams!(Stdout, &Stdout, Stderr, &Stderr; Stdout, &Stdout, Stderr, &Stderr, StdoutLock, StderrLock);
+    streams!(Stdout, &Stdout, Stderr, &Stderr);
+    for function in stream_writers() {
+        registry.at(function, |call| run_instead(call, write_all as *const ()));
+    }
+}
+
+/// The `write_all` of each standard stream.
+fn stream_writers() -> [Addr; 6] {
+    macro_rules! writers {
+        ($($stream:ty),+) => { [$(Addr(<$stream>::write_all as *const () as u64)),+] };
+    }
+    writers!(Stdout, &Stdout, Stderr, &Stderr, StdoutLock, StderrLock)
 }
 
 fn run_instead(call: &mut Call, function: *const ()) -> Result<(), Stop> {
@@ -67,10 +85,15 @@ fn run_instead(call: &mut Call, function: *const ()) -> Result<(), Stop> {
 
 /// Skips a function whose arguments with these indexes are a formatter and `len` bytes to show.
 fn skip(call: &mut Call, formatter: usize, shown: usize, len: Value) -> Result<(), Stop> {
-    let is_unseen = match call.m.argument(formatter) {
-        Value::Known(formatter) => goes_nowhere(call, Addr(formatter + LAYOUT.output), 0)?,
-        Value::Term(_) => false,
+    let Value::Known(start) = call.m.argument(formatter) else {
+        return finish_or_decline(call, false, shown, len);
     };
+    let output = Addr(start + LAYOUT.output);
+    let write = write_str_of(call, output)?;
+    if shown == 0 && write == Some(message::draft_writer()) {
+        return message::show(call, formatter, len);
+    }
+    let is_unseen = goes_nowhere(call, output, 0)?;
     finish_or_decline(call, is_unseen, shown, len)
 }
 
@@ -85,13 +108,22 @@ fn finish_or_decline(call: &mut Call, skips: bool, shown: usize, len: Value) -> 
 
 /// Whether the `&mut dyn fmt::Write` at `output` leads to [`Nowhere`].
 fn goes_nowhere(call: &mut Call, output: Addr, depth: u32) -> Result<bool, Stop> {
-    let Value::Known(table) = call.m.load(output.offset(8), Width::W64)? else { return Ok(false) };
-    let write = call.m.load(Addr(table).offset(FIRST_METHOD), Width::W64)?;
-    if write == Value::Known(LAYOUT.indented_write.0) {
-        let adapter = call.m.load(output, Width::W64)?;
-        return indents_nowhere(call, adapter, depth + 1);
+    let Some(write) = write_str_of(call, output)? else { return Ok(false) };
+    let writer = call.m.load(output, Width::W64)?;
+    if write == LAYOUT.indented_write {
+        return indents_nowhere(call, writer, depth + 1);
     }
-    Ok(write == Value::Known(<Nowhere as fmt::Write>::write_str as *const () as u64))
+    Ok(write.0 == <Nowhere as fmt::Write>::write_str as *const () as u64
+        || forwarding::only_prints(call, write, writer))
+}
+
+/// The `write_str` of the `&mut dyn fmt::Write` at `output`.
+fn write_str_of(call: &mut Call, output: Addr) -> Result<Option<Addr>, Stop> {
+    let Value::Known(table) = call.m.load(output.offset(8), Width::W64)? else { return Ok(None) };
+    Ok(match call.m.load(Addr(table).offset(FIRST_METHOD), Width::W64)? {
+        Value::Known(write) => Some(Addr(write)),
+        Value::Term(_) => None,
+    })
 }
 
 fn indents_nowhere(call: &mut Call, adapter: Value, depth: u32) -> Result<bool, Stop> {
@@ -102,57 +134,6 @@ fn indents_nowhere(call: &mut Call, adapter: Value, depth: u32) -> Result<bool, 
         _ => Ok(false),
     }
 }
-
-/// A table of methods begins with the destructor, the size and the alignment.
-const FIRST_METHOD: u64 = 24;
-
-/// Private facts about std, found by trying it out. The guest runs this very build of it.
-struct Layout {
-    /// Where a formatter keeps its `&mut dyn fmt::Write`.
-    output: u64,
-    /// The `write_str` of the adapter that indents for `{:#?}`, and where that keeps its output.
-    indented_write: Addr,
-    indented_output: u64,
-}
-
-static LAYOUT: LazyLock<Layout> = LazyLock::new(|| {
-    use std::cell::Cell;
-
-    /// The word at an address, read in a way that is defined for padding too.
-    fn word(addr: u64) -> u64 {
-        let word;
-        // SAFETY: every address below lies within a live formatter, adapter or table of methods.
-        unsafe { std::arch::asm!("mov {}, [{}]", out(reg) word, in(reg) addr, options(nostack)) };
-        word
-    }
-    fn offset_of(wanted: u64, start: u64, words: usize) -> u64 {
-        let offset = (0..8 * words as u64).step_by(8).find(|&at| word(start + at) == wanted);
-        offset.expect("formatters and their adapters point to their output")
-    }
-    struct Probe<'a>(&'a dyn Fn(&mut Formatter) -> fmt::Result);
-    impl Debug for Probe<'_> {
-        fn fmt(&self, formatter: &mut Formatter) -> fmt::Result {
-            self.0(formatter)
-        }
-    }
-
-    let (mut sink, found) = (Nowhere(0), Cell::new((0, 0, 0)));
-    let sink_address = &raw mut sink as u64;
-    let outer = |formatter: &mut Formatter| {
-        let output =
-            offset_of(sink_address, &raw mut *formatter as u64, size_of::<Formatter>() / 8);
-        let inner = |formatter: &mut Formatter| {
-            let [adapter, table] = [0, 8].map(|at| word(&raw mut *formatter as u64 + output + at));
-            let indented_output = offset_of(sink_address, adapter, word(table + 8) as usize / 8);
-            found.set((output, word(table + FIRST_METHOD), indented_output));
-            Ok(())
-        };
-        formatter.debug_list().entry(&Probe(&inner)).finish()
-    };
-    let _ = fmt::write(black_box(&mut sink), format_args!("{:#?}", Probe(&outer)));
-    let (output, indented_write, indented_output) = found.get();
-    Layout { output, indented_write: Addr(indented_write), indented_output }
-});
 
 // The rest runs inside the machine, in place of std's functions with the same signatures.
 
