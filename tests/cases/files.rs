@@ -2,7 +2,11 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{MetadataExt, chown};
+use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
+use std::time::{Duration, UNIX_EPOCH};
 use symx::symbolic_test;
 
 fn scratch(name: &str) -> PathBuf {
@@ -69,6 +73,80 @@ fn a_pipe_between_threads(bytes: [u8; 3]) {
     let mut received = Vec::new();
     reader.read_to_end(&mut received).unwrap();
     assert_eq!(received, bytes);
+}
+
+#[symbolic_test]
+fn a_pair_of_sockets(bytes: [u8; 2]) {
+    let (mut near, mut far) = UnixStream::pair().unwrap();
+    let echo = std::thread::spawn(move || {
+        let mut received = Vec::new();
+        far.read_to_end(&mut received).unwrap();
+        far.write_all(&received).unwrap();
+    });
+    near.write_all(&bytes).unwrap();
+    near.shutdown(std::net::Shutdown::Write).unwrap();
+    assert_eq!(near.write(b"!").unwrap_err().kind(), ErrorKind::BrokenPipe);
+    let mut echoed = Vec::new();
+    near.read_to_end(&mut echoed).unwrap();
+    assert_eq!(echoed, bytes);
+    echo.join().unwrap();
+
+    let (mut near, far) = UnixStream::pair().unwrap();
+    near.set_nonblocking(true).unwrap();
+    assert_eq!(near.read(&mut [0]).unwrap_err().kind(), ErrorKind::WouldBlock);
+    near.write_all(&bytes).unwrap();
+    drop(far);
+    assert_eq!(near.read(&mut [0]).unwrap_err().kind(), ErrorKind::ConnectionReset);
+    assert_eq!(near.read(&mut [0]).unwrap(), 0);
+}
+
+#[symbolic_test]
+fn times_permissions_and_length() {
+    let (path, long_ago) = (scratch("attributes"), UNIX_EPOCH + Duration::new(5, 7));
+    // SAFETY: no memory is involved.
+    unsafe { libc::umask(0o077) };
+    let file = File::create(&path).unwrap();
+    // SAFETY: no memory is involved.
+    assert_eq!(unsafe { libc::posix_fallocate(file.as_raw_fd(), 90, 10) }, 0);
+    file.set_times(fs::FileTimes::new().set_accessed(UNIX_EPOCH)).unwrap();
+    file.set_modified(long_ago).unwrap();
+    let found = fs::metadata(&path).unwrap();
+    assert_eq!((found.accessed().unwrap(), found.modified().unwrap()), (UNIX_EPOCH, long_ago));
+    assert_eq!((found.mode() & 0o777, found.len()), (0o600, 100));
+    chown(&path, Some(found.uid()), None).unwrap();
+}
+
+/// Maps a file's first byte, and unmaps it again once `then` has run.
+fn with_mapping(file: &File, then: impl FnOnce(*const u8)) {
+    let (nowhere, fd) = (std::ptr::null_mut(), file.as_raw_fd());
+    // SAFETY: the mapping is new, and is not used after this.
+    unsafe {
+        let start = libc::mmap(nowhere, 1, libc::PROT_READ, libc::MAP_SHARED, fd, 0);
+        then(start.cast());
+        libc::munmap(start, 1);
+    }
+}
+
+#[symbolic_test]
+fn a_file_may_change_between_mappings(bytes: [u8; 2]) {
+    let mut file = File::create_new(scratch("remapped")).unwrap();
+    for byte in bytes {
+        file.rewind().and_then(|()| file.write_all(&[byte])).unwrap();
+        // SAFETY: the byte is mapped.
+        with_mapping(&file, |start| assert_eq!(unsafe { *start }, byte));
+    }
+}
+
+//= incomplete reason=unsupported "a file that is mapped"
+#[symbolic_test]
+fn a_mapping_never_shows_stale_bytes() {
+    let path = scratch("mapped");
+    fs::write(&path, [1]).unwrap();
+    with_mapping(&File::open(&path).unwrap(), |start| {
+        File::options().write(true).open(&path).unwrap().write_all(&[2]).unwrap();
+        // SAFETY: the byte is mapped.
+        assert_eq!(unsafe { start.read_volatile() }, 1);
+    });
 }
 
 //= proved "standard input is empty"

@@ -56,7 +56,7 @@ fn a_guard_page(#[symx(range = ..=4096)] offset: usize) {
 #[symbolic_test]
 fn sockets_end_the_path(x: u8) {
     if x == 1 {
-        drop(std::os::unix::net::UnixStream::pair());
+        drop(std::os::unix::net::UnixDatagram::unbound());
     }
 }
 
@@ -80,4 +80,33 @@ fn exiting_with_zero_fails(x: u8) {
 #[symbolic_test]
 fn capturing_a_backtrace() {
     std::hint::black_box(std::backtrace::Backtrace::force_capture().to_string());
+}
+
+#[symbolic_test]
+fn a_new_thread_inherits_the_signal_mask() {
+    // SAFETY: all zeros is an empty set, and each pointer is to a set or null.
+    let change = |how, signal| unsafe {
+        let [mut new, mut old] = std::mem::zeroed();
+        libc::sigaddset(&mut new, signal);
+        assert_eq!(libc::pthread_sigmask(how, &new, &mut old), 0);
+        libc::sigismember(&old, signal) == 1
+    };
+    assert!(!change(libc::SIG_BLOCK, libc::SIGUSR1));
+    assert!(std::thread::spawn(move || change(libc::SIG_UNBLOCK, libc::SIGUSR1)).join().unwrap());
+    assert!(change(libc::SIG_UNBLOCK, libc::SIGUSR1) && !change(libc::SIG_BLOCK, libc::SIGUSR1));
+}
+
+//= failed kind=signal "SIGFPE" at (true,)
+#[symbolic_test]
+fn a_blocked_signal_waits(unblocks: bool) {
+    // SAFETY: all zeros is an empty set, and the old one is not asked for.
+    unsafe {
+        let mut set = std::mem::zeroed();
+        libc::sigaddset(&mut set, libc::SIGFPE);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &set, std::ptr::null_mut());
+        libc::raise(libc::SIGFPE);
+        if unblocks {
+            libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, std::ptr::null_mut());
+        }
+    }
 }

@@ -1,6 +1,7 @@
 //! `mmap` and its relatives. They work on the mappings that the test itself has made.
 
-use super::{Reply, Request, errno, files, process, unsupported};
+use super::files::mapped;
+use super::{Reply, Request, errno, process, unsupported};
 use crate::ir::Addr;
 use crate::machine::{Protection, Stop, Value};
 use crate::world::{Call, Registry};
@@ -9,6 +10,7 @@ use libc::*;
 const PAGE: u64 = 4096;
 /// How far `sbrk` can grow.
 const BREAK_LIMIT: u64 = 1 << 32;
+const WRITES_FILE: &str = "a mapping that writes to a file";
 const FOREIGN: &str = "a change to a mapping that was made before the test";
 
 pub fn register(registry: &mut Registry) {
@@ -38,13 +40,15 @@ pub fn map(request: &mut Request) -> Reply {
     if len == 0 {
         return errno(EINVAL);
     }
-    let mut contents = Vec::new();
-    if flags & MAP_ANONYMOUS == 0 {
-        let (fd, offset) = (request.int(4)?, request.long(5)?);
-        if flags & MAP_SHARED != 0 && access == Protection::Write {
-            return unsupported("a mapping that writes to a file");
+    let Some(whole) = len.checked_next_multiple_of(PAGE) else { return errno(ENOMEM) };
+    let (mut contents, is_shared) = (Vec::new(), flags & MAP_SHARED != 0);
+    let file = (flags & MAP_ANONYMOUS == 0).then(|| request.int(4)).transpose()?;
+    if let Some(fd) = file {
+        let offset = request.long(5)?;
+        if is_shared && access == Protection::Write {
+            return unsupported(WRITES_FILE);
         }
-        contents = files::contents_to_map(request, fd, offset, len)?;
+        contents = mapped::contents(request, fd, offset, whole)?;
     }
     let start = if flags & MAP_FIXED != 0 {
         let (start, len) = pages(request)?;
@@ -59,6 +63,10 @@ pub fn map(request: &mut Request) -> Reply {
     };
     request.m.write_values(start, &contents)?;
     request.m.protect(start, len, access);
+    mapped::forget(request, start, whole);
+    if let Some(fd) = file {
+        mapped::remember(request, fd, start, whole, is_shared);
+    }
     Ok(start.0)
 }
 
@@ -69,12 +77,15 @@ pub fn unmap(request: &mut Request) -> Reply {
     }
     // Memory from before the test stays readable, as do the heap blocks from then.
     request.m.unmap(start, len);
+    mapped::forget(request, start, len);
     Ok(0)
 }
 
 pub fn protect(request: &mut Request) -> Reply {
     let ((start, len), access) = (pages(request)?, protection(request.int(2)?)?);
-    if request.m.protect(start, len, access) {
+    if access == Protection::Write && mapped::is_shared(request, start, len) {
+        unsupported(WRITES_FILE)
+    } else if request.m.protect(start, len, access) {
         Ok(0)
     } else {
         unsupported("`mprotect` on memory that the test did not map")
@@ -88,6 +99,8 @@ pub fn remap(request: &mut Request) -> Reply {
     };
     if flags & !MREMAP_MAYMOVE != 0 {
         return unsupported("a mapping at a fixed address");
+    } else if mapped::shows_file(request, old, old_len) {
+        return unsupported("resizing a mapping of a file");
     } else if len <= old_len {
         request.m.unmap(old.offset(len), old_len - len);
         return Ok(old.0);
@@ -101,7 +114,15 @@ pub fn remap(request: &mut Request) -> Reply {
 
 pub fn advise(request: &mut Request) -> Reply {
     let ((start, len), advice) = (pages(request)?, request.int(2)?);
-    if advice == MADV_DONTNEED && !request.m.clear_mapped(start, len) {
+    if advice == MADV_DONTNEED && mapped::shows_file(request, start, len) {
+        // The pages would be read from the file again, which only a private mapping can differ from.
+        let is_unchanged = mapped::is_shared(request, start, len);
+        return if is_unchanged {
+            Ok(0)
+        } else {
+            unsupported("discarding a private mapping of a file")
+        };
+    } else if advice == MADV_DONTNEED && !request.m.clear_mapped(start, len) {
         if request.m.image.region(start).is_none() && !request.m.is_modelled(start) {
             return unsupported(FOREIGN);
         }

@@ -9,6 +9,7 @@ mod files;
 mod mapping;
 mod process;
 mod random;
+mod signals;
 mod threads;
 
 pub use files::Disk;
@@ -169,10 +170,14 @@ fn dispatch(request: &mut Request, number: c_long) -> Reply {
         SYS_futex => threads::futex(request),
         SYS_sched_yield => threads::step_aside(request),
         SYS_gettid => Ok(threads::id(request).into()),
+        SYS_rt_sigaction => signals::set_action(request),
+        SYS_rt_sigprocmask => signals::set_mask(request),
+        SYS_sigaltstack => signals::alternate_stack(request),
+        SYS_kill | SYS_tkill | SYS_tgkill => signals::kill(request, number),
         SYS_set_robust_list | SYS_membarrier => Ok(0),
         // glibc does without these.
         SYS_clone3 | SYS_rseq => errno(ENOSYS),
-        SYS_socket | SYS_socketpair => unsupported("a socket"),
+        SYS_socket => unsupported("a socket"),
         SYS_fork | SYS_vfork | SYS_execve | SYS_execveat => unsupported("a child process"),
         _ => {
             match files::dispatch(request, number).or_else(|| process::dispatch(request, number)) {

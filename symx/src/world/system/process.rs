@@ -1,4 +1,4 @@
-//! The process: its identity, environment, limits and signals.
+//! The process: its identity, environment and limits.
 
 use super::{Reply, Request, errno, threads, unsupported};
 use crate::expr::Width;
@@ -17,8 +17,8 @@ pub const ID: u32 = 4_000_000;
 pub struct Process {
     /// The start and length of what `sbrk` has handed out.
     pub data: Option<(Addr, u64)>,
-    /// What `sigaction` was told. No handler is ever run.
-    actions: BTreeMap<c_int, Vec<u8>>,
+    /// What `sigaction` was told.
+    pub actions: BTreeMap<c_int, Vec<u8>>,
 }
 
 pub fn of<'a>(call: &'a mut Call) -> &'a mut Process {
@@ -74,10 +74,6 @@ pub fn dispatch(request: &mut Request, number: c_long) -> Option<Reply> {
             Ok(option) => unsupported(format!("`prctl` option {option}")),
             Err(stop) => Err(stop.into()),
         },
-        SYS_rt_sigaction => set_action(request),
-        SYS_rt_sigprocmask => zeros(request, 2, 8),
-        SYS_sigaltstack => alternate_stack(request),
-        SYS_kill | SYS_tkill | SYS_tgkill => kill(request, number),
         SYS_pause => threads::wait(request, threads::Wait::Time, None),
         SYS_exit_group => {
             let status = request.m.example(request.value(0)) as i32;
@@ -130,50 +126,6 @@ fn limit(request: &mut Request, resource: usize, result: usize) -> Reply {
     }
     request.write_words(to, &[limit.rlim_cur, limit.rlim_max])?;
     Ok(0)
-}
-
-fn set_action(request: &mut Request) -> Reply {
-    const LEN: usize = 32;
-    let (signal, new, old) = (request.int(0)?, request.optional(1)?, request.optional(2)?);
-    // Only the handler and the flags: glibc leaves the rest unwritten.
-    let new = new.map(|new| request.m.read_bytes(new, 12)).transpose()?;
-    if let Some(old) = old {
-        let actions = request.local.system.process.as_ref().map(|process| &process.actions);
-        let mut action = actions.and_then(|all| all.get(&signal)).cloned().unwrap_or_default();
-        action.resize(LEN, 0);
-        request.m.write_bytes(old, &action)?;
-    }
-    of(request).actions.extend(new.map(|new| (signal, new)));
-    Ok(0)
-}
-
-/// Says that the thread has one already, which spares std from making it.
-fn alternate_stack(request: &mut Request) -> Reply {
-    if let Some(old) = request.optional(1)? {
-        request.write_words(old, &[0, 0, SIGSTKSZ as u64])?;
-    }
-    Ok(0)
-}
-
-fn kill(request: &mut Request, number: c_long) -> Reply {
-    let (target, signal) = (request.int(0)?, request.int(1 + usize::from(number == SYS_tgkill))?);
-    let process = request.local.system.process.as_ref();
-    let is_handled = process.is_some_and(|process| process.actions.contains_key(&signal));
-    if number != SYS_tkill && target != ID as c_int {
-        return unsupported("a signal to another process");
-    }
-    let (kind, name) = match signal {
-        0 => return Ok(0),
-        _ if is_handled => return unsupported("a signal handler"),
-        SIGABRT => (FailureKind::Abort, "SIGABRT"),
-        SIGILL => (FailureKind::Signal, "SIGILL"),
-        SIGFPE => (FailureKind::Signal, "SIGFPE"),
-        SIGTRAP => (FailureKind::Signal, "SIGTRAP"),
-        SIGKILL => (FailureKind::Signal, "SIGKILL"),
-        SIGTERM => (FailureKind::Signal, "SIGTERM"),
-        _ => return unsupported(format!("signal {signal}")),
-    };
-    Err(Stop::fault(kind, format!("{name}: the process sent itself this signal")).into())
 }
 
 impl Call<'_> {

@@ -48,6 +48,15 @@ struct Identity {
     join_word: Option<Addr>,
     /// The deadline of a system call that is being made again.
     deadline: Option<Clock>,
+    signals: Signals,
+}
+
+/// Sets of signals, with bit 0 for signal 1.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Signals {
+    pub blocked: u64,
+    /// Those that the thread has sent itself while they were blocked.
+    pub pending: u64,
 }
 
 /// A thread that is not running.
@@ -70,7 +79,12 @@ pub struct Threads {
 
 impl Default for Threads {
     fn default() -> Self {
-        let running = Identity { id: process::ID, join_word: None, deadline: None };
+        let running = Identity {
+            id: process::ID,
+            join_word: None,
+            deadline: None,
+            signals: Signals::default(),
+        };
         Self { running, parked: Vec::new(), last_id: process::ID }
     }
 }
@@ -129,6 +143,16 @@ fn threads(local: &mut Local) -> &mut Threads {
 
 pub fn id(call: &Call) -> u32 {
     call.local.system.threads.as_ref().map_or(process::ID, |threads| threads.running.id)
+}
+
+pub fn signals(call: &Call) -> Signals {
+    call.local.system.threads.as_ref().map(|threads| threads.running.signals).unwrap_or_default()
+}
+
+pub fn set_signals(call: &mut Call, new: Signals) {
+    if new != signals(call) {
+        threads(call.local).running.signals = new;
+    }
 }
 
 /// [`Machine::run`], but threads take turns.
@@ -254,7 +278,8 @@ pub fn spawn(request: &mut Request) -> Reply {
     }
     // The explorer takes an empty call stack for the end of the test.
     let frames = vec![Frame { returns_to: request.next, slot: Addr(stack + 64) }];
-    let identity = Identity { id, join_word, deadline: None };
+    let signals = Signals { pending: 0, ..signals(request) };
+    let identity = Identity { id, join_word, deadline: None, signals };
     let thread = Parked { identity, pc: request.next, registers, frames, wait: None };
     request.world.assumptions.insert(assumption::SCHEDULE);
     let threads = threads(request.local);

@@ -13,6 +13,7 @@ pub fn handler(number: c_long) -> Option<Handler> {
         SYS_close => close,
         SYS_lseek => seek,
         SYS_ftruncate => truncate,
+        SYS_fallocate => allocate,
         SYS_getdents64 => list,
         SYS_fcntl => control,
         SYS_ioctl => device_control,
@@ -63,7 +64,8 @@ fn close(request: &mut Request) -> Reply {
     }
     let files = parts(request).0;
     let open = files.get(fd)?;
-    let is_awaited = matches!(open.target, Target::Pipe(_)) || open.lock.is_some();
+    let is_awaited =
+        matches!(open.target, Target::Pipe(_) | Target::Socket { .. }) || open.lock.is_some();
     files.close(fd)?;
     if is_awaited {
         changed(request);
@@ -97,10 +99,15 @@ fn replace(request: &mut Request, flags: c_int) -> Reply {
     duplicate(request, copy, flags & O_CLOEXEC != 0)
 }
 
-fn pipe(request: &mut Request, flags: c_int) -> Reply {
-    let (to, files) = (request.address(0)?, view(request));
+/// Writes the next two descriptors that will be made to where argument `index` points.
+pub fn announce_pair(request: &mut Request, index: usize) -> Reply<()> {
+    let (to, files) = (request.address(index)?, view(request));
     let first = files.lowest_free(0);
-    request.write_words(to, &[first as u64 | (files.lowest_free(first + 1) as u64) << 32])?;
+    Ok(request.write_words(to, &[first as u64 | (files.lowest_free(first + 1) as u64) << 32])?)
+}
+
+fn pipe(request: &mut Request, flags: c_int) -> Reply {
+    announce_pair(request, 0)?;
     let files = parts(request).0;
     files.pipes.push(VecDeque::new());
     for mode in [O_RDONLY, O_WRONLY] {
@@ -114,7 +121,7 @@ fn seek(request: &mut Request) -> Reply {
     let files = parts(request).0;
     let open = files.get(fd)?;
     let base = match (&open.target, from) {
-        (Target::Pipe(_), _) => return errno(ESPIPE),
+        (Target::Pipe(_) | Target::Socket { .. }, _) => return errno(ESPIPE),
         (Target::Node { .. }, SEEK_SET) => 0,
         (Target::Node { .. }, SEEK_CUR) => open.offset,
         (Target::Node { node, .. }, SEEK_END) => files.tree.nodes[*node].len(),
@@ -135,8 +142,22 @@ fn truncate(request: &mut Request) -> Reply {
     if files.get(fd)?.flags & O_ACCMODE == O_RDONLY || (len as i64) < 0 {
         return errno(EINVAL);
     }
-    files.tree.nodes[node].edit(disk, len, now)?.truncate(len as usize);
+    files.edit(disk, node, len, now)?.truncate(len as usize);
     Ok(0)
+}
+
+fn allocate(request: &mut Request) -> Reply {
+    let (fd, mode, now) = (request.int(0)?, request.int(1)?, request.local.system.clock.date());
+    let (offset, len) = (request.long(2)? as i64, request.long(3)? as i64);
+    let (files, disk) = parts(request);
+    let node = files.node(fd)?;
+    match mode {
+        _ if offset < 0 || len <= 0 => errno(EINVAL),
+        _ if files.get(fd)?.flags & O_ACCMODE == O_RDONLY => errno(EBADF),
+        0 => files.edit(disk, node, offset as u64 + len as u64, now).map(|_| 0),
+        FALLOC_FL_KEEP_SIZE => Ok(0),
+        _ => unsupported("making holes in a file"),
+    }
 }
 
 fn list(request: &mut Request) -> Reply {

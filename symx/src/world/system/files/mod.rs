@@ -1,20 +1,23 @@
 //! Files and descriptors. What a path writes, symbolic bytes too, is seen by that path alone.
 
+mod attributes;
 mod descriptors;
 mod disk;
+pub mod mapped;
 mod names;
 mod poll;
+mod sockets;
 mod transfer;
 mod tree;
 
 pub use disk::Disk;
 
-use super::{Refusal, Reply, Request, errno, unsupported};
+use super::{Refusal, Reply, Request, errno};
 use crate::expr::Term;
 use crate::machine::Value;
 use crate::world::Call;
 use libc::*;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -36,6 +39,11 @@ enum Target {
     },
     /// An index into [`Files::pipes`].
     Pipe(usize),
+    /// One of a pair of stream sockets, as the pipes that it reads and writes.
+    Socket {
+        incoming: usize,
+        outgoing: usize,
+    },
     /// An `eventfd`.
     Counter {
         count: u64,
@@ -63,7 +71,12 @@ pub struct Files {
     descriptors: BTreeMap<c_int, (usize, bool)>,
     open: BTreeMap<usize, Open>,
     pipes: Vec<VecDeque<Value>>,
+    /// The pipes between sockets that have been shut down.
+    shut: BTreeSet<usize>,
+    mappings: Vec<mapped::Mapping>,
     working_folder: Option<PathBuf>,
+    /// The permissions that a new file is denied.
+    umask: u32,
     /// How often a pipe or a counter has changed, by which `epoll` tells edges.
     changes: u64,
 }
@@ -75,7 +88,10 @@ impl Default for Files {
             descriptors: BTreeMap::new(),
             open: BTreeMap::new(),
             pipes: Vec::new(),
+            shut: BTreeSet::new(),
+            mappings: Vec::new(),
             working_folder: None,
+            umask: 0o022,
             changes: 0,
         };
         for target in [Target::Input, Target::Null, Target::Null] {
@@ -129,8 +145,31 @@ impl Files {
 
     /// Whether the end of a pipe that has this access mode is still open.
     fn has_end(&self, pipe: usize, mode: c_int) -> bool {
-        let is_end = |open: &Open| open.flags & O_ACCMODE == mode;
-        self.open.values().any(|open| open.target == Target::Pipe(pipe) && is_end(open))
+        !self.shut.contains(&pipe) && self.open.values().any(|open| open.pipe(mode) == Some(pipe))
+    }
+
+    /// The bytes of a file, to change. There are at least `len` of them.
+    fn edit(
+        &mut self,
+        disk: &mut Disk,
+        node: Inode,
+        len: u64,
+        now: [u64; 2],
+    ) -> Reply<&mut Vec<Value>> {
+        self.check_unmapped(node)?;
+        self.tree.nodes[node].edit(disk, len, now)
+    }
+}
+
+impl Open {
+    /// The pipe that this reads with `O_RDONLY`, or writes with `O_WRONLY`.
+    fn pipe(&self, mode: c_int) -> Option<usize> {
+        match self.target {
+            Target::Pipe(pipe) if self.flags & O_ACCMODE == mode => Some(pipe),
+            Target::Socket { incoming, .. } if mode == O_RDONLY => Some(incoming),
+            Target::Socket { outgoing, .. } => Some(outgoing),
+            _ => None,
+        }
     }
 }
 
@@ -144,24 +183,15 @@ fn parts<'a>(call: &'a mut Call) -> (&'a mut Files, &'a mut Disk) {
     (Rc::make_mut(call.local.system.files.get_or_insert_default()), &mut call.world.disk)
 }
 
-pub fn contents_to_map(call: &mut Call, fd: c_int, offset: u64, len: u64) -> Reply<Vec<Value>> {
-    let files = view(call);
-    let open = files.get(fd)?;
-    match open.target {
-        Target::Zeros => Ok(Vec::new()),
-        // A later write through this descriptor would have to show in the mapping.
-        Target::Node { .. } if open.flags & O_ACCMODE != O_RDONLY => {
-            unsupported("a mapping of a file that is open for writing")
-        }
-        Target::Node { node, .. } => {
-            files.tree.nodes[node].read(&mut call.world.disk, offset, len.next_multiple_of(4096))
-        }
-        _ => errno(ENODEV),
-    }
-}
-
 pub fn dispatch(request: &mut Request, number: c_long) -> Option<Reply> {
-    let handlers = [transfer::handler, descriptors::handler, names::handler, poll::handler];
+    let handlers = [
+        transfer::handler,
+        descriptors::handler,
+        names::handler,
+        attributes::handler,
+        poll::handler,
+        sockets::handler,
+    ];
     handlers.into_iter().find_map(|find| find(number)).map(|handler| handler(request))
 }
 

@@ -10,12 +10,9 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-/// The permissions that a new file is denied.
-const UMASK: u32 = 0o022;
-
 /// Which arguments name a file.
 #[derive(Clone, Copy)]
-enum Name {
+pub enum Name {
     /// A path.
     Plain(usize),
     /// A folder's descriptor, and in the next argument a path.
@@ -25,7 +22,7 @@ use Name::{At, Plain};
 
 impl Name {
     /// The index of the first argument after the name.
-    fn end(self) -> usize {
+    pub fn end(self) -> usize {
         match self {
             Plain(index) => index + 1,
             At(index) => index + 2,
@@ -63,12 +60,6 @@ pub fn handler(number: c_long) -> Option<Handler> {
         SYS_symlinkat => |request| make_link(request, At(1)),
         SYS_readlink => |request| read_link(request, Plain(0)),
         SYS_readlinkat => |request| read_link(request, At(0)),
-        SYS_chmod => |request| existing(request, Plain(0)).and_then(|it| chmod(request, it, 1)),
-        SYS_fchmodat => |request| existing(request, At(0)).and_then(|it| chmod(request, it, 2)),
-        SYS_fchmod => |request| {
-            let fd = request.int(0)?;
-            view(request).node(fd).and_then(|node| chmod(request, node, 1))
-        },
         SYS_getcwd => |request| {
             let (to, room) = (request.address(0)?, request.long(1)?);
             request.world.assumptions.insert(assumption::ENVIRONMENT);
@@ -81,11 +72,24 @@ pub fn handler(number: c_long) -> Option<Handler> {
         },
         SYS_chdir => |request| {
             let place = find(request, Plain(0), true)?;
-            let files = parts(request).0;
-            if !files.tree.nodes[place.existing()?].is_folder() {
-                return errno(ENOTDIR);
+            enter(request, place.existing()?, place.path)
+        },
+        SYS_fchdir => |request| {
+            let fd = request.int(0)?;
+            match view(request).get(fd)?.target.clone() {
+                Target::Node { node, path } => enter(request, node, path),
+                _ => errno(ENOTDIR),
             }
-            files.working_folder = Some(place.path);
+        },
+        SYS_truncate => |request| {
+            let (node, len) = (existing(request, Plain(0))?, request.long(1)?);
+            let now = request.local.system.clock.date();
+            let (files, disk) = parts(request);
+            files.tree.nodes[node].permits(W_OK)?;
+            if (len as i64) < 0 {
+                return errno(EINVAL);
+            }
+            files.edit(disk, node, len, now)?.truncate(len as usize);
             Ok(0)
         },
         _ => return None,
@@ -104,6 +108,15 @@ fn working_folder(request: &Request) -> Reply<PathBuf> {
     }
 }
 
+fn enter(request: &mut Request, folder: Inode, path: PathBuf) -> Reply {
+    let files = parts(request).0;
+    if !files.tree.nodes[folder].is_folder() {
+        return errno(ENOTDIR);
+    }
+    files.working_folder = Some(path);
+    Ok(0)
+}
+
 fn text(request: &mut Request, index: usize) -> Reply<PathBuf> {
     let Some(start) = request.optional(index)? else { return errno(EFAULT) };
     let bytes = request.m.read_c_string(start)?;
@@ -114,7 +127,7 @@ fn text(request: &mut Request, index: usize) -> Reply<PathBuf> {
     }
 }
 
-fn find(request: &mut Request, name: Name, follow: bool) -> Reply<Place> {
+pub fn find(request: &mut Request, name: Name, follow: bool) -> Reply<Place> {
     let mut path = text(request, name.end() - 1)?;
     if path.is_relative() {
         let fd = if let At(index) = name { request.int(index)? } else { AT_FDCWD };
@@ -141,9 +154,12 @@ fn open(request: &mut Request, name: Name) -> Reply {
     let is_unnamed = flags & O_TMPFILE == O_TMPFILE;
     let is_exclusive = flags & (O_CREAT | O_EXCL) == O_CREAT | O_EXCL;
     let creates = flags & O_CREAT != 0 || is_unnamed;
-    let permissions = if creates { request.int(name.end() + 1)? as u32 & !UMASK } else { 0 };
+    let permissions = if creates { permissions(request, name.end() + 1)? } else { 0 };
     let place = find(request, name, flags & O_NOFOLLOW == 0 && !is_exclusive)?;
     let now = request.local.system.clock.date();
+    if let Some(node) = place.node.filter(|_| flags & O_TRUNC != 0) {
+        view(request).check_unmapped(node)?;
+    }
     let (tree, empty) = (&mut parts(request).0.tree, Kind::File(Data::Written(Rc::default())));
     let node = match place.node {
         None if flags & O_CREAT != 0 => tree.create(&place, Node::new(empty, permissions, now))?,
@@ -189,12 +205,13 @@ fn open_device(request: &mut Request, place: &Place, flags: c_int) -> Reply {
 type Status = [u64; 18];
 
 fn describe(node: &Node, inode: Inode) -> Status {
-    let (len, [seconds, nanoseconds]) = (node.len(), node.modified);
+    let len = node.len();
     let mut words = [0; 18];
     words[..3].copy_from_slice(&[1, inode as u64 + 1, node.links.into()]);
     words[3] = u64::from(node.mode) | u64::from(node.owner[0]) << 32;
     words[4..9].copy_from_slice(&[node.owner[1].into(), 0, len, 4096, len.div_ceil(4096) * 8]);
-    words[9..15].copy_from_slice(&[[seconds, nanoseconds]; 3].concat());
+    let accessed = node.accessed.unwrap_or(node.modified);
+    words[9..15].copy_from_slice(&[accessed, node.modified, node.modified].concat());
     words
 }
 
@@ -203,6 +220,7 @@ fn describe_descriptor(request: &Request, fd: c_int) -> Reply<Status> {
     let format = match files.get(fd)?.target {
         Target::Node { node, .. } => return Ok(describe(&files.tree.nodes[node], node)),
         Target::Pipe(_) => S_IFIFO,
+        Target::Socket { .. } => S_IFSOCK,
         Target::Counter { .. } | Target::Epoll(_) => 0,
         Target::Input | Target::Null | Target::Zeros | Target::Random => S_IFCHR,
     };
@@ -240,7 +258,8 @@ fn extended_status(request: &mut Request) -> Reply {
         plain[6],
         plain[8],
     ]);
-    words[8..16].copy_from_slice(&[[plain[9], plain[10]]; 4].concat());
+    words[8..10].copy_from_slice(&plain[9..11]);
+    words[10..16].copy_from_slice(&plain[11..13].repeat(3));
     words[17] = plain[0] << 32;
     request.write_words(to, &words)?;
     Ok(0)
@@ -251,25 +270,19 @@ fn access(request: &mut Request, name: Name) -> Reply {
     view(request).tree.nodes[node].permits(wanted).map(|()| 0)
 }
 
-fn chmod(request: &mut Request, node: Inode, mode: usize) -> Reply {
-    let (permissions, now) = (request.int(mode)? as u32, request.local.system.clock.date());
-    let (files, disk) = parts(request);
-    let node = &mut files.tree.nodes[node];
-    if matches!(node.kind, Kind::File(Data::Real(_))) {
-        node.edit(disk, 0, now)?;
-    }
-    (node.mode, node.real) = (node.mode & S_IFMT | permissions & 0o7777, None);
-    Ok(0)
-}
-
 fn create(request: &mut Request, name: Name, kind: Kind, permissions: u32) -> Reply {
     let (place, now) = (find(request, name, false)?, request.local.system.clock.date());
     parts(request).0.tree.create(&place, Node::new(kind, permissions, now)).map(|_| 0)
 }
 
 fn make_folder(request: &mut Request, name: Name) -> Reply {
-    let permissions = request.int(name.end())? as u32;
-    create(request, name, Kind::Folder(None), permissions & !UMASK)
+    let permissions = permissions(request, name.end())?;
+    create(request, name, Kind::Folder(None), permissions)
+}
+
+/// What a new file gets of the permissions in argument `index`.
+fn permissions(request: &mut Request, index: usize) -> Reply<u32> {
+    Ok(request.int(index)? as u32 & !view(request).umask)
 }
 
 fn make_link(request: &mut Request, name: Name) -> Reply {

@@ -44,6 +44,7 @@ impl Files {
                 when(self.pipes[pipe].len() <= 15 * PIPE_BUF, EPOLLOUT)
                     | when(!self.has_end(pipe, O_RDONLY), EPOLLERR)
             }
+            Target::Socket { incoming, outgoing } => self.socket_events(incoming, outgoing),
             Target::Counter { count, .. } => when(count > 0, EPOLLIN) | EPOLLOUT,
             Target::Epoll(_) => 0,
             _ => EPOLLIN | EPOLLOUT,
@@ -85,7 +86,10 @@ fn watch(request: &mut Request) -> Reply {
         interest = Some(Interest { events, data, reported: None });
     }
     let files = parts(request).0;
-    if !matches!(files.get(fd)?.target, Target::Pipe(_) | Target::Counter { .. }) {
+    if !matches!(
+        files.get(fd)?.target,
+        Target::Pipe(_) | Target::Socket { .. } | Target::Counter { .. }
+    ) {
         return errno(EPERM);
     }
     let Target::Epoll(interests) = &mut files.get_mut(epoll)?.target else { return errno(EINVAL) };

@@ -5,10 +5,12 @@ use crate::expr::Width;
 use crate::ir::Addr;
 use crate::machine::Value;
 use crate::world::assumption;
-use crate::world::system::{Reply, Request, errno, random, threads};
+use crate::world::system::{Reply, Request, errno, random, threads, unsupported};
 use libc::*;
 
 const PIPE_CAPACITY: usize = 1 << 16;
+/// Linux's default. It counts some overhead for each write too.
+pub const SOCKET_CAPACITY: usize = 208 << 10;
 
 /// The starts and lengths of the buffers of one call.
 type Buffers = Vec<(Addr, u64)>;
@@ -24,10 +26,23 @@ pub fn handler(number: c_long) -> Option<Handler> {
         SYS_pwrite64 => |request| one(request).and_then(|from| write(request, from, true)),
         SYS_writev => |request| many(request).and_then(|from| write(request, from, false)),
         SYS_pwritev => |request| many(request).and_then(|from| write(request, from, true)),
+        SYS_recvfrom => |request| as_socket(request, read),
+        SYS_sendto => |request| as_socket(request, write),
         // std then copies by reading and writing.
         SYS_copy_file_range | SYS_sendfile | SYS_splice => |_| errno(ENOSYS),
         _ => return None,
     })
+}
+
+/// `recv` and `send`, where they are no more than `read` and `write`.
+fn as_socket(request: &mut Request, transfer: fn(&mut Request, Buffers, bool) -> Reply) -> Reply {
+    let (fd, flags, address) = (request.int(0)?, request.int(3)?, request.optional(4)?);
+    if !matches!(view(request).get(fd)?.target, Target::Socket { .. }) {
+        return errno(ENOTSOCK);
+    } else if flags & !MSG_NOSIGNAL != 0 || address.is_some() {
+        return unsupported("a socket's addresses and message flags");
+    }
+    one(request).and_then(|buffers| transfer(request, buffers, false))
 }
 
 fn one(request: &mut Request) -> Reply<Buffers> {
@@ -50,7 +65,9 @@ fn start(request: &mut Request, not: c_int, at_offset: bool) -> Reply<(c_int, Ta
     let offset = if at_offset { request.long(3)? } else { open.offset };
     match open.target {
         _ if open.flags & O_ACCMODE == not || open.flags & O_PATH != 0 => errno(EBADF),
-        Target::Pipe(_) | Target::Counter { .. } if at_offset => errno(ESPIPE),
+        Target::Pipe(_) | Target::Socket { .. } | Target::Counter { .. } if at_offset => {
+            errno(ESPIPE)
+        }
         _ if (offset as i64) < 0 => errno(EINVAL),
         _ => Ok((fd, open.target.clone(), open.flags, offset)),
     }
@@ -100,7 +117,11 @@ fn read(request: &mut Request, buffers: Buffers, at_offset: bool) -> Reply {
             parts(request).0.get_mut(fd)?.offset += if at_offset { 0 } else { len };
             Ok(len)
         }
-        Target::Pipe(pipe) => {
+        Target::Socket { incoming, outgoing } if view(request).is_reset(incoming, outgoing) => {
+            parts(request).0.pipes[outgoing].clear();
+            errno(ECONNRESET)
+        }
+        Target::Pipe(pipe) | Target::Socket { incoming: pipe, .. } => {
             let files = parts(request).0;
             let bytes: Vec<_> = files.pipes[pipe].iter().take(wanted as usize).copied().collect();
             if bytes.is_empty() && files.has_end(pipe, O_WRONLY) {
@@ -137,18 +158,19 @@ fn write(request: &mut Request, buffers: Buffers, at_offset: bool) -> Reply {
         Target::Input | Target::Null | Target::Zeros | Target::Random => Ok(len),
         Target::Node { node, .. } => {
             let (files, disk) = parts(request);
-            let node = &mut files.tree.nodes[node];
-            let offset = if flags & O_APPEND != 0 { node.len() } else { offset };
-            node.edit(disk, offset + len, now)?[offset as usize..][..bytes.len()]
+            let offset = if flags & O_APPEND != 0 { files.tree.nodes[node].len() } else { offset };
+            files.edit(disk, node, offset + len, now)?[offset as usize..][..bytes.len()]
                 .copy_from_slice(&bytes);
             if !at_offset {
                 files.get_mut(fd)?.offset = offset + len;
             }
             Ok(len)
         }
-        Target::Pipe(pipe) => {
+        Target::Pipe(pipe) | Target::Socket { outgoing: pipe, .. } => {
             let files = parts(request).0;
-            let room = PIPE_CAPACITY - files.pipes[pipe].len();
+            let capacity =
+                if target == Target::Pipe(pipe) { PIPE_CAPACITY } else { SOCKET_CAPACITY };
+            let room = capacity - files.pipes[pipe].len();
             if !files.has_end(pipe, O_RDONLY) {
                 return errno(EPIPE);
             } else if room < bytes.len().min(PIPE_BUF) {

@@ -37,6 +37,8 @@ pub struct Node {
     pub mode: u32,
     pub owner: [u32; 2],
     pub modified: [u64; 2],
+    /// Once it has been set. Reading does not change it.
+    pub accessed: Option<[u64; 2]>,
     /// How many names it has.
     pub links: u32,
     /// The real file, while its permissions are still those of this node.
@@ -80,7 +82,15 @@ impl Node {
         };
         // SAFETY: they have no preconditions.
         let owner = unsafe { [geteuid(), getegid()] };
-        Self { kind, mode: format | permissions & 0o7777, owner, modified, links: 0, real: None }
+        Self {
+            kind,
+            mode: format | permissions & 0o7777,
+            owner,
+            modified,
+            accessed: None,
+            links: 0,
+            real: None,
+        }
     }
 
     fn of_real(disk: &mut Disk, path: PathBuf) -> Result<Self, c_int> {
@@ -96,6 +106,7 @@ impl Node {
             mode: real.mode(),
             owner: [real.uid(), real.gid()],
             modified: [real.mtime() as u64, real.mtime_nsec() as u64],
+            accessed: None,
             links: real.nlink() as u32,
             real: Some((path, real.len())),
         })
