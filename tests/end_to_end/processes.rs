@@ -22,7 +22,7 @@ pub fn processes(folder: &Folder) -> Vec<(u32, u32)> {
 }
 
 #[track_caller]
-pub fn wait_until(mut condition: impl FnMut() -> bool) {
+fn wait_until(mut condition: impl FnMut() -> bool) {
     let held = (0..6000).any(|_| {
         std::thread::sleep(Duration::from_millis(10));
         condition()
@@ -30,7 +30,7 @@ pub fn wait_until(mut condition: impl FnMut() -> bool) {
     assert!(held, "gave up waiting");
 }
 
-pub fn signal(process: u32, signal: i32) {
+fn signal(process: u32, signal: i32) {
     // SAFETY: no memory is involved, and the process is one that this test started.
     assert_eq!(unsafe { libc::kill(process as i32, signal) }, 0);
 }

@@ -1,11 +1,12 @@
 //! Workers, shards, memory limits, and runs that repeat.
 
-use crate::processes::{processes, signal, wait_until};
+use crate::processes::processes;
 use crate::support::{Folder, run};
 use serde_json::Value;
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 const PATHS: u64 = 19_683;
 
@@ -41,13 +42,32 @@ fn texts(list: &Value, field: &str) -> Vec<String> {
 
 const NEEDLES: [&str; 3] = ["first needle", "second needle", "third needle"];
 
+/// A search gets workers only once it has run for a while, so how long one must be depends on the
+/// machine. This makes longer and longer attempts, and gives the first length that is enough.
+#[track_caller]
+fn long_enough(
+    lengths: impl IntoIterator<Item = u32>,
+    mut attempt: impl FnMut(u32) -> bool,
+) -> u32 {
+    lengths.into_iter().find(|&length| attempt(length)).expect("no attempt was long enough")
+}
+
+/// In milliseconds, up to four minutes.
+fn timeouts() -> impl Iterator<Item = u32> {
+    (0..10).map(|doublings| 500 << doublings)
+}
+
 #[test]
 fn workers_visit_every_path_once() {
     for search in ["dfs", "random-path"] {
-        let report = report("many_paths", &format!("JOBS=4 SEARCH={search}"));
-        assert_eq!(report["verdict"], "proved", "{report:#}");
-        assert_eq!(count(&report, "paths"), PATHS);
-        assert!(count(&report, "workers") > 0);
+        long_enough(9..16, |bytes| {
+            let (folder, variables) = (Folder::new(), format!("JOBS=4 SEARCH={search}"));
+            run(command(&folder, "many_paths", &variables).env("PATH_BYTES", bytes.to_string()));
+            let report = folder.report();
+            assert_eq!(report["verdict"], "proved", "{report:#}");
+            assert_eq!(count(&report, "paths"), 3u64.pow(bytes));
+            count(&report, "workers") > 0
+        });
     }
     assert_eq!(report("many_paths", "JOBS=3 MERGE=auto")["verdict"], "proved");
 }
@@ -59,45 +79,55 @@ fn the_failures_of_every_worker_are_reported() {
 
 #[test]
 fn workers_stop_at_the_timeout() {
-    let report = report("endless_paths", "JOBS=3 TIMEOUT=1s");
-    assert_eq!(texts(&report["reasons"], "kind"), ["timeout"]);
-    assert!(texts(&report["reasons"], "detail")[0].contains("left unexplored"), "{report:#}");
+    long_enough(timeouts(), |timeout| {
+        let report = report("endless_paths", &format!("JOBS=3 TIMEOUT={timeout}ms"));
+        assert_eq!(texts(&report["reasons"], "kind"), ["timeout"]);
+        count(&report, "workers") > 0
+            && texts(&report["reasons"], "detail")[0].contains("left unexplored")
+    });
 }
 
 #[test]
 fn a_worker_that_dies_is_reported() {
-    let folder = Folder::new();
-    let mut test = command(&folder, "endless_paths", "JOBS=2 TIMEOUT=3s SEARCH=dfs");
-    let mut runner = test.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     let shares_cores = |process: u32| {
         let files = fs::read_dir(format!("/proc/{process}/fd")).into_iter().flatten().flatten();
         let mut names = files.filter_map(|file| fs::read_link(file.path()).ok());
         names.any(|name| name.to_string_lossy().contains("symx-cores"))
     };
-    wait_until(|| {
-        let is_worker = |&(it, parent): &(u32, u32)| parent != runner.id() && shares_cores(it);
-        let worker = processes(&folder).into_iter().find(is_worker);
-        worker.inspect(|&(worker, _)| signal(worker, libc::SIGKILL)).is_some()
+    long_enough(timeouts(), |timeout| {
+        let (folder, variables) = (Folder::new(), format!("JOBS=2 TIMEOUT={timeout}ms SEARCH=dfs"));
+        let mut test = command(&folder, "endless_paths", &variables);
+        let mut runner = test.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        while runner.try_wait().unwrap().is_none() {
+            let is_worker = |&(it, parent): &(u32, u32)| parent != runner.id() && shares_cores(it);
+            if let Some((worker, _)) = processes(&folder).into_iter().find(is_worker) {
+                // SAFETY: no memory is involved. It fails if the worker has just ended by itself.
+                unsafe { libc::kill(worker as i32, libc::SIGKILL) };
+                break;
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        runner.wait().unwrap();
+        let details = texts(&folder.report()["reasons"], "detail");
+        details.iter().any(|detail| detail.contains("worker process died"))
     });
-    runner.wait().unwrap();
-    let details = texts(&folder.report()["reasons"], "detail");
-    assert!(details.iter().any(|detail| detail.contains("worker process died")), "{details:?}");
 }
 
 #[test]
 fn only_idle_cores_get_workers() {
     let folder = Folder::new();
-    let workers = || {
-        run(&mut command(&folder, "endless_paths", "TIMEOUT=1s SEARCH=dfs"));
-        count(&folder.report(), "workers")
+    let has_workers = |timeout: u32| {
+        run(&mut command(&folder, "endless_paths", &format!("TIMEOUT={timeout}ms SEARCH=dfs")));
+        count(&folder.report(), "workers") > 0
     };
-    assert_eq!(workers() > 0, std::thread::available_parallelism().unwrap().get() > 1);
+    let has_spare_core = std::thread::available_parallelism().unwrap().get() > 1;
+    let timeout = long_enough(timeouts(), |timeout| has_workers(timeout) == has_spare_core);
     // SAFETY: neither call involves memory.
     let _every_core = unsafe {
         let file = File::create(folder.path(&format!("symx-cores-{}.lock", libc::geteuid())));
         file.inspect(|file| assert_eq!(libc::lockf(file.as_raw_fd(), libc::F_LOCK, 0), 0)).unwrap()
     };
-    assert_eq!(workers(), 0);
+    assert!(!has_workers(timeout));
 }
 
 #[test]
