@@ -16,6 +16,24 @@ fn few_enough_values_to_try(#[symx(range = 0..300)] x: u32) {
     assert!((f64::from(x) / 7.0).sin() <= 1.0);
 }
 
+//= proved paths<=20
+#[symbolic_test]
+fn rounding_stays_symbolic(x: f32) {
+    symx::assume(x.is_finite());
+    assert!(x.floor() <= x && x <= x.ceil() && x.trunc().abs() <= x.abs());
+    assert!(x.round() == x.floor() || x.round() == x.ceil());
+}
+
+//= incomplete reason=unsupported "status flags" SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn status_flags_are_not_known(x: u8) {
+    unsafe extern "C" {
+        safe fn fetestexcept(which: c_int) -> c_int;
+    }
+    black_box(1.0 / f64::from(x));
+    assert_eq!(fetestexcept(4), 0, "division by zero");
+}
+
 //= failed "peak" at (11,)
 #[symbolic_test]
 fn other_values_are_tried(#[symx(range = 0..20)] x: u8) {
@@ -85,6 +103,13 @@ fn string_functions_stay_symbolic(bytes: [u8; 4]) {
         assert!(!matched || CStr::from_ptr(equals).count_bytes() != 1, "matched");
         libc::free(copy.cast());
     }
+}
+
+//= proved forks<=0
+#[symbolic_test]
+fn loading_a_locale_reads_no_unwritten_bytes() {
+    // SAFETY: the name ends with a zero, and the test has one thread.
+    black_box(unsafe { libc::setlocale(libc::LC_ALL, c"C.UTF-8".as_ptr()) });
 }
 
 #[symbolic_test]

@@ -7,6 +7,7 @@ mod allocator;
 mod assumption;
 mod hooks;
 mod inputs;
+mod libraries;
 mod memory;
 mod panic;
 mod print;
@@ -23,7 +24,7 @@ pub use script::{Graph, Instruction, Script};
 
 use crate::config::{Config, Ffi};
 use crate::expr::{Term, Terms};
-use crate::image::{Image, Object, Tape};
+use crate::image::{Image, Tape};
 use crate::ir::Addr;
 use crate::machine::{Code, Intercept, Machine, Need, Stop, Value};
 use registry::Registry;
@@ -93,6 +94,7 @@ impl World {
         let mut registry = Registry::new(image);
         hooks::register(&mut registry);
         allocator::register(&mut registry);
+        libraries::register(&mut registry);
         memory::register(&mut registry);
         strings::register(&mut registry);
         wide::register(&mut registry);
@@ -119,12 +121,9 @@ impl World {
             host: BTreeMap::new(),
             models,
         };
-        let (regions, concretizes) = (Rc::clone(image), config.ffi != Ffi::Symbolic);
-        let is_foreign = move |addr| {
-            // libgcc holds the unwinder and the compiler's arithmetic helpers.
-            let is_library = |object: &Object| matches!(object, Object::Library(name) if !name.contains("libgcc_s"));
-            concretizes && regions.region(addr).is_some_and(|region| is_library(&region.object))
-        };
+        let (libraries, concretizes) =
+            (libraries::Libraries::new(image), config.ffi != Ffi::Symbolic);
+        let is_foreign = move |addr| concretizes && libraries.is_foreign(addr);
         (world, Code::new(Rc::clone(image), intercepts, Box::new(is_foreign)))
     }
 

@@ -40,10 +40,10 @@ pub fn register(registry: &mut Registry) {
         find_byte(call, (0..=len).rev())
     });
     registry.library(&["strcmp"], |call| compare(call, u64::MAX, false));
-    registry.library(&["strcasecmp"], |call| compare(call, u64::MAX, true));
+    registry.library(&["strcasecmp", "strcasecmp_l"], |call| compare(call, u64::MAX, true));
     registry
         .library(&["strncmp"], |call| call.number(2).and_then(|limit| compare(call, limit, false)));
-    registry.library(&["strncasecmp"], |call| {
+    registry.library(&["strncasecmp", "strncasecmp_l"], |call| {
         call.number(2).and_then(|limit| compare(call, limit, true))
     });
     registry
