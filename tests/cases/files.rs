@@ -114,6 +114,24 @@ fn times_permissions_and_length() {
     assert_eq!((found.accessed().unwrap(), found.modified().unwrap()), (UNIX_EPOCH, long_ago));
     assert_eq!((found.mode() & 0o777, found.len()), (0o600, 100));
     chown(&path, Some(found.uid()), None).unwrap();
+    // SAFETY: all zeros is a valid `statvfs`.
+    let block_size = unsafe {
+        let mut file_system = std::mem::zeroed();
+        assert_eq!(libc::fstatvfs(file.as_raw_fd(), &mut file_system), 0);
+        file_system.f_bsize
+    };
+    assert!(block_size >= 512);
+}
+
+#[symbolic_test]
+fn a_folder_changes_with_its_entries() {
+    let folder = scratch("dated");
+    let modified = || fs::metadata(&folder).unwrap().modified().unwrap();
+    fs::create_dir(&folder).unwrap();
+    let before = modified();
+    std::thread::sleep(Duration::from_secs(1));
+    fs::write(folder.join("new"), "").unwrap();
+    assert!(modified() > before);
 }
 
 /// Maps a file's first byte, and unmaps it again once `then` has run.

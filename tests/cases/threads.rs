@@ -43,6 +43,17 @@ fn a_panic_stays_in_its_thread(x: u8) {
 }
 
 #[symbolic_test]
+fn the_system_knows_a_thread_by_its_name() {
+    let named = thread::Builder::new().name("worker".into()).spawn(|| {
+        let mut name = [1u8; 16];
+        // SAFETY: the buffer has the length that is given.
+        unsafe { libc::pthread_getname_np(libc::pthread_self(), name.as_mut_ptr().cast(), 16) };
+        name
+    });
+    assert!(named.unwrap().join().unwrap().starts_with(b"worker\0"));
+}
+
+#[symbolic_test]
 fn each_thread_has_its_own_storage(x: u32) {
     static DROPPED: AtomicU32 = AtomicU32::new(0);
     struct Kept(Cell<u32>);

@@ -178,6 +178,8 @@ fn dispatch(request: &mut Request, number: c_long) -> Reply {
         // glibc does without these.
         SYS_clone3 | SYS_rseq => errno(ENOSYS),
         SYS_socket => unsupported("a socket"),
+        SYS_setsockopt | SYS_getsockopt | SYS_getsockname | SYS_getpeername | SYS_sendmsg
+        | SYS_recvmsg => unsupported("a socket's options, addresses and messages"),
         SYS_fork | SYS_vfork | SYS_execve | SYS_execveat => unsupported("a child process"),
         _ => {
             match files::dispatch(request, number).or_else(|| process::dispatch(request, number)) {

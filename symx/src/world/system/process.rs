@@ -69,8 +69,9 @@ pub fn dispatch(request: &mut Request, number: c_long) -> Option<Reply> {
         SYS_getrusage => zeros(request, 1, size_of::<rusage>()),
         SYS_getcpu => zeros(request, 0, 4).and_then(|_| zeros(request, 1, 4)),
         SYS_prctl => match request.int(0) {
-            Ok(PR_SET_NAME | PR_SET_VMA) => Ok(0),
-            Ok(PR_GET_NAME) => zeros(request, 1, 16),
+            Ok(PR_SET_VMA) => Ok(0),
+            Ok(PR_SET_NAME) => threads::set_name(request),
+            Ok(PR_GET_NAME) => threads::get_name(request),
             Ok(option) => unsupported(format!("`prctl` option {option}")),
             Err(stop) => Err(stop.into()),
         },

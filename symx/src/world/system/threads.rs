@@ -49,7 +49,11 @@ struct Identity {
     /// The deadline of a system call that is being made again.
     deadline: Option<Clock>,
     signals: Signals,
+    /// Absent if it is symbolic.
+    name: Option<Name>,
 }
+
+type Name = [u8; 16];
 
 /// Sets of signals, with bit 0 for signal 1.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -84,6 +88,7 @@ impl Default for Threads {
             join_word: None,
             deadline: None,
             signals: Signals::default(),
+            name: Some([0; 16]),
         };
         Self { running, parked: Vec::new(), last_id: process::ID }
     }
@@ -153,6 +158,34 @@ pub fn set_signals(call: &mut Call, new: Signals) {
     if new != signals(call) {
         threads(call.local).running.signals = new;
     }
+}
+
+fn name(call: &Call) -> Option<Name> {
+    call.local.system.threads.as_ref().map_or(Some([0; 16]), |threads| threads.running.name)
+}
+
+pub fn get_name(request: &mut Request) -> Reply {
+    let Some(name) = name(request) else { return unsupported("reading a thread's symbolic name") };
+    let to = request.address(1)?;
+    Ok(request.m.write_bytes(to, &name).map(|()| 0)?)
+}
+
+pub fn set_name(request: &mut Request) -> Reply {
+    let from = request.address(1)?;
+    threads(request.local).running.name = read_name(request, from)?;
+    Ok(0)
+}
+
+fn read_name(call: &mut Call, from: Addr) -> Result<Option<Name>, Stop> {
+    let mut name = Name::default();
+    for (offset, byte) in (0..15).zip(&mut name) {
+        match call.m.load(from.offset(offset), Width::W8)? {
+            Value::Known(0) => break,
+            Value::Known(known) => *byte = known as u8,
+            Value::Term(_) => return Ok(None),
+        }
+    }
+    Ok(Some(name))
 }
 
 /// [`Machine::run`], but threads take turns.
@@ -279,7 +312,7 @@ pub fn spawn(request: &mut Request) -> Reply {
     // The explorer takes an empty call stack for the end of the test.
     let frames = vec![Frame { returns_to: request.next, slot: Addr(stack + 64) }];
     let signals = Signals { pending: 0, ..signals(request) };
-    let identity = Identity { id, join_word, deadline: None, signals };
+    let identity = Identity { id, join_word, deadline: None, signals, name: name(request) };
     let thread = Parked { identity, pc: request.next, registers, frames, wait: None };
     request.world.assumptions.insert(assumption::SCHEDULE);
     let threads = threads(request.local);

@@ -1,12 +1,13 @@
-//! Changing a file's permissions, owner and times.
+//! A file's permissions, owner and times, and the file system that it is on.
 
 use super::names::Name::{self, At, Plain};
 use super::names::find;
 use super::tree::{Data, Inode, Kind};
-use super::{Handler, parts, view};
+use super::{Handler, Target, parts, view};
 use crate::expr::Width;
 use crate::world::system::{Reply, Request, errno, unsupported};
 use libc::*;
+use std::path::Path;
 
 #[allow(non_upper_case_globals)]
 pub fn handler(number: c_long) -> Option<Handler> {
@@ -24,6 +25,17 @@ pub fn handler(number: c_long) -> Option<Handler> {
         },
         SYS_fchown => |request| opened(request).and_then(|it| chown(request, it, 1)),
         SYS_utimensat => set_times,
+        SYS_statfs => |request| {
+            let place = find(request, Plain(0), true)?;
+            place.existing().and_then(|_| describe_file_system(request, &place.path))
+        },
+        SYS_fstatfs => |request| {
+            let fd = request.int(0)?;
+            match &view(request).get(fd)?.target {
+                Target::Node { path, .. } => describe_file_system(request, path),
+                _ => unsupported("the file system of what is not a file"),
+            }
+        },
         SYS_umask => |request| {
             let new = request.int(0)? as u32 & 0o777;
             Ok(std::mem::replace(&mut parts(request).0.umask, new).into())
@@ -95,4 +107,13 @@ fn set_times(request: &mut Request) -> Reply {
     node.accessed = times[0].or(node.accessed).or(Some(node.modified));
     node.modified = times[1].unwrap_or(node.modified);
     Ok(0)
+}
+
+/// What the path has made lies on the file system of the nearest real folder.
+fn describe_file_system(request: &mut Request, path: &Path) -> Reply {
+    let (to, disk) = (request.address(1)?, &mut request.world.disk);
+    let Some(words) = path.ancestors().find_map(|path| disk.file_system(path)) else {
+        return errno(EIO);
+    };
+    Ok(request.write_words(to, &words).map(|()| 0)?)
 }

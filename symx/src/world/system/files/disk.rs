@@ -19,7 +19,11 @@ pub struct Disk {
     metadata: FxHashMap<PathBuf, Found<fs::Metadata>>,
     contents: FxHashMap<PathBuf, Found<Rc<[u8]>>>,
     listings: FxHashMap<PathBuf, Found<Vec<OsString>>>,
+    file_systems: FxHashMap<PathBuf, Option<FileSystem>>,
 }
+
+/// The words of a `struct statfs`.
+type FileSystem = [u64; size_of::<libc::statfs>() / 8];
 
 pub fn number(error: std::io::Error) -> libc::c_int {
     error.raw_os_error().unwrap_or(libc::EIO)
@@ -39,6 +43,16 @@ impl Disk {
             Ok(bytes.into())
         };
         self.contents.entry(path.to_owned()).or_insert_with(|| read().map_err(number)).clone()
+    }
+
+    pub(super) fn file_system(&mut self, path: &Path) -> Option<FileSystem> {
+        *self.file_systems.entry(path.to_owned()).or_insert_with(|| {
+            let (path, mut words) =
+                (CString::new(path.as_os_str().as_bytes()).ok()?, FileSystem::default());
+            // SAFETY: the path is a C string, and the words are as large as the structure.
+            (unsafe { libc::statfs(path.as_ptr(), words.as_mut_ptr().cast()) } == 0)
+                .then_some(words)
+        })
     }
 
     pub(super) fn names(&mut self, path: &Path) -> Found<Vec<OsString>> {

@@ -314,7 +314,8 @@ fn check_removal(request: &mut Request, node: Inode, as_folder: bool) -> Reply<(
 fn remove(request: &mut Request, name: Name, flags: c_int) -> Reply {
     let place = find(request, name, false)?;
     check_removal(request, place.existing()?, flags & AT_REMOVEDIR != 0)?;
-    parts(request).0.tree.link(&place, None).map(|()| 0)
+    let now = request.local.system.clock.date();
+    parts(request).0.tree.link(&place, None, now).map(|()| 0)
 }
 
 fn rename(request: &mut Request, from: Name, to: Name, flags: c_int) -> Reply {
@@ -331,19 +332,21 @@ fn rename(request: &mut Request, from: Name, to: Name, flags: c_int) -> Reply {
         }
         None => {}
     }
+    let now = request.local.system.clock.date();
     let tree = &mut parts(request).0.tree;
     tree.nodes[from.folder].permits(W_OK)?;
-    tree.link(&to, Some(node))?;
-    tree.link(&from, None).map(|()| 0)
+    tree.link(&to, Some(node), now)?;
+    tree.link(&from, None, now).map(|()| 0)
 }
 
 fn link(request: &mut Request, from: Name, to: Name, flags: c_int) -> Reply {
     let node = find(request, from, flags & AT_SYMLINK_FOLLOW != 0)?.existing()?;
     let to = find(request, to, false)?;
+    let now = request.local.system.clock.date();
     let tree = &mut parts(request).0.tree;
     match to.node {
         Some(_) => errno(EEXIST),
         None if tree.nodes[node].is_folder() => errno(EPERM),
-        None => tree.link(&to, Some(node)).map(|()| 0),
+        None => tree.link(&to, Some(node), now).map(|()| 0),
     }
 }

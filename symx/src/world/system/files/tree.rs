@@ -248,9 +248,10 @@ impl Tree {
     }
 
     /// Makes the place name `node`, or nothing.
-    pub fn link(&mut self, place: &Place, node: Option<Inode>) -> Reply<()> {
+    pub fn link(&mut self, place: &Place, node: Option<Inode>, now: [u64; 2]) -> Reply<()> {
         self.nodes[place.folder].permits(W_OK)?;
         self.entries.insert(place.key()?, node);
+        self.nodes[place.folder].modified = now;
         node.iter().for_each(|&new| self.nodes[new].links += 1);
         if let Some(old) = place.node {
             self.nodes[old].links = self.nodes[old].links.saturating_sub(1);
@@ -263,8 +264,8 @@ impl Tree {
         if place.node.is_some() {
             return errno(EEXIST);
         }
-        let node = self.add(node);
-        self.link(place, Some(node))?;
+        let (now, node) = (node.modified, self.add(node));
+        self.link(place, Some(node), now)?;
         Ok(node)
     }
 
