@@ -61,6 +61,22 @@ pub enum Node {
 }
 
 impl Node {
+    /// The same operation on other operands.
+    pub fn map(self, mut child: impl FnMut(Term) -> Term) -> Self {
+        match self {
+            Self::Const(_) | Self::Var(_) => self,
+            Self::Un(op, a) => Self::Un(op, child(a)),
+            Self::Bin(op, a, b) => Self::Bin(op, child(a), child(b)),
+            Self::Tri(op, a, b, c) => Self::Tri(op, child(a), child(b), child(c)),
+            Self::Extract { of, low } => Self::Extract { of: child(of), low },
+            Self::Concat(high, low) => Self::Concat(child(high), child(low)),
+            Self::ZeroExtend(a) => Self::ZeroExtend(child(a)),
+            Self::SignExtend(a) => Self::SignExtend(child(a)),
+            Self::Ite(c, a, b) => Self::Ite(child(c), child(a), child(b)),
+            Self::Lookup { table, index } => Self::Lookup { table, index: child(index) },
+        }
+    }
+
     /// The operands, in order.
     #[inline]
     pub fn children(self) -> impl DoubleEndedIterator<Item = Term> + Clone + use<> {

@@ -128,7 +128,7 @@ impl Terms {
         memo[&term]
     }
 
-    /// The operation at the top of `term`, on other children of the same widths.
+    /// The operation at the top of `term`, on other children of the same widths, asked for in order.
     pub fn rebuild(&mut self, term: Term, mut child: impl FnMut(Term) -> Term) -> Term {
         let w = self.width(term);
         match self.node(term) {

@@ -13,17 +13,26 @@ use crate::expr::{Facts, Node, Term, Terms, Width};
 /// The most combinations of operand values that are tried for one operation.
 const MAX_COMBINATIONS: usize = 4096;
 
+/// A term's values on a path where they come cheaply, and otherwise what bears on them.
+enum Survey {
+    /// Sorted, and never empty.
+    Values(Vec<u64>),
+    Slice(Slice),
+}
+
 impl Solver {
     /// Unsigned bounds that hold for `term` on the path.
     pub fn range(&mut self, terms: &mut Terms, path: &Path, term: Term) -> (u64, u64) {
-        let facts = if let Some(var) = byte_support(terms, term) {
-            self.lanes.get(terms, term).facts(path.byte_set(terms, var), terms.width(term))
-        } else {
-            self.propagated(terms, path, term)
-                .map_or(terms.facts(term), |(_, state, step)| state.facts[step])
+        let (min, max) = match self.survey(terms, path, term) {
+            Survey::Values(values) => (values[0], values[values.len() - 1]),
+            Survey::Slice(slice) => {
+                let facts = (self.propagated(terms, path, &slice, term))
+                    .map_or(terms.facts(term), |(_, state, step)| state.facts[step]);
+                (facts.min, facts.max)
+            }
         };
-        self.audit_values(terms, path, term, || Ranges::between(facts.min, facts.max));
-        (facts.min, facts.max)
+        self.audit_values(terms, path, term, || Ranges::between(min, max));
+        (min, max)
     }
 
     /// A sorted list that has every value of `term` on the path, if one of at most `limit` is found.
@@ -34,12 +43,12 @@ impl Solver {
         term: Term,
         limit: usize,
     ) -> Option<Vec<u64>> {
-        let values = if let Some(var) = byte_support(terms, term) {
-            let lanes = self.lanes.get(terms, term);
-            distinct(path.byte_set(terms, var).iter().map(|byte| lanes.at(byte)).collect())
-        } else {
-            let (problem, state, step) = self.propagated(terms, path, term)?;
-            listed(terms, &problem, &state, step, limit.max(256))?
+        let values = match self.survey(terms, path, term) {
+            Survey::Values(values) => values,
+            Survey::Slice(slice) => {
+                let (problem, state, step) = self.propagated(terms, path, &slice, term)?;
+                listed(terms, &problem, &state, step, limit.max(256))?
+            }
         };
         self.audit_values(terms, path, term, || {
             Ranges::collect(values.iter().map(|&value| (value, value)))
@@ -47,16 +56,28 @@ impl Solver {
         (values.len() <= limit).then_some(values)
     }
 
+    fn survey(&mut self, terms: &mut Terms, path: &Path, term: Term) -> Survey {
+        if let Some(var) = byte_support(terms, term) {
+            let lanes = self.lanes.get(terms, term);
+            let each = path.byte_set(terms, var).iter().map(|byte| lanes.at(byte));
+            return Survey::Values(distinct(each.collect()));
+        }
+        let slice = Slice::around(terms, path, &[], &terms.vars(term));
+        let cases = self.list_cases(terms, path, &slice, term);
+        let numbers = cases.and_then(|all| all.into_iter().map(|it| terms.as_const(it)).collect());
+        numbers.map_or(Survey::Slice(slice), |numbers| Survey::Values(distinct(numbers)))
+    }
+
     /// The slice around `term` after propagation, and the term's step.
     fn propagated(
         &mut self,
         terms: &Terms,
         path: &Path,
+        slice: &Slice,
         term: Term,
     ) -> Option<(Problem, State, usize)> {
-        let slice = Slice::around(terms, path, &[], &terms.vars(term));
         let problem =
-            self.compiler.compile(terms, &mut self.lanes, path, &slice, Some(term), Tables::All);
+            self.compiler.compile(terms, &mut self.lanes, path, slice, Some(term), Tables::All);
         let (state, step) =
             (State::new(terms, &problem).ok()?, self.compiler.place(&problem, term)?);
         Some((problem, state, step))

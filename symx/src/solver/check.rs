@@ -1,5 +1,6 @@
 //! Answers a query from the sets of values that a path keeps, or else cuts out the problem to solve.
 
+use super::cases::is_tall;
 use super::path::{Effect, Path};
 use super::problem::Verdict;
 use super::restriction::Restriction;
@@ -22,9 +23,9 @@ pub struct Cache {
 
 /// What a query narrowed.
 #[derive(Default)]
-struct Touched {
-    vars: SmallVec<[Var; 4]>,
-    relations: SmallVec<[Term; 2]>,
+pub(super) struct Touched {
+    pub vars: SmallVec<[Var; 4]>,
+    pub relations: SmallVec<[Term; 2]>,
     /// The first variable of each text that was turned into relations.
     spelled: Vec<Var>,
 }
@@ -89,7 +90,7 @@ impl Solver {
             {
                 let slice = Slice::around(terms, &path, &touched.relations, &touched.vars);
                 if !slice.relations.is_empty() {
-                    match self.solve(terms, &path, &slice, effort) {
+                    match self.solve(terms, &path, &slice, effort, true) {
                         Some(Verdict::Sat(values)) => slice
                             .vars
                             .iter()
@@ -127,7 +128,7 @@ impl Solver {
     }
 
     /// False if the path plainly rules the condition out.
-    fn narrow(
+    pub(super) fn narrow(
         &mut self,
         terms: &Terms,
         path: &mut Path,
@@ -153,12 +154,14 @@ impl Solver {
         true
     }
 
-    fn solve(
+    /// With `has_merges`, the slice may be taken apart into cases.
+    pub(super) fn solve(
         &mut self,
-        terms: &Terms,
+        terms: &mut Terms,
         path: &Path,
         slice: &Slice,
         effort: Effort,
+        has_merges: bool,
     ) -> Option<Verdict> {
         let key = slice.key(terms, path);
         let mut progress = match self.cache.entries.get(&key) {
@@ -167,7 +170,11 @@ impl Solver {
             Some(&Err(progress)) => progress,
             None => Progress::default(),
         };
-        let verdict = self.run_stages(terms, path, slice, effort, &mut progress);
+        let verdict = if has_merges && is_tall(terms, slice) {
+            self.run_stages_with_cases(terms, path, slice, effort, &mut progress)
+        } else {
+            self.run_stages(terms, path, slice, effort, &mut progress)
+        };
         self.cache.words += key.len() + slice.vars.len();
         if self.cache.words > CACHE_WORDS {
             self.cache = Cache::default();

@@ -3,12 +3,13 @@
 //! A condition is first turned into restrictions on the values of terms (`restriction`). Most are
 //! about one byte and are answered from its set of values (`path`, `lanes`, `text`). For the rest,
 //! the connected part of the path (`slice`) is looked up in a cache, compiled (`problem`), and given
-//! to propagation, bounded searches (`local`) and algebra (`integer`). What is still open goes to Z3
-//! (`smt`).
+//! to propagation, bounded searches (`local`), algebra (`integer`) and diagrams of merged terms
+//! (`cases`). What is still open goes to Z3 (`smt`).
 
 mod audit;
 mod batch;
 mod bounds;
+mod cases;
 mod check;
 mod guarded;
 mod integer;
@@ -74,6 +75,7 @@ pub struct Solver {
     lanes: lanes::LaneCache,
     compiler: problem::Compiler,
     cache: check::Cache,
+    cases: cases::Cases,
     guards: merge::Guards,
     guarded: guarded::Guarded,
     agenda: stages::Agenda,
@@ -89,6 +91,7 @@ impl Solver {
             lanes: Default::default(),
             compiler: Default::default(),
             cache: Default::default(),
+            cases: Default::default(),
             guards: Default::default(),
             guarded: Default::default(),
             agenda: Default::default(),
@@ -123,6 +126,7 @@ impl Solver {
     /// Drops everything that is remembered about terms. It must follow [`Terms::collect`].
     pub fn forget(&mut self) {
         (self.lanes, self.compiler, self.cache, self.guards, self.guarded) = Default::default();
+        self.cases.forget();
         self.smt.reset();
     }
 
@@ -160,9 +164,7 @@ impl Solver {
         for restriction in restriction::restrictions(terms, &mut self.lanes, var, values) {
             path.restrict(terms, &restriction);
         }
-        let mut model = path.model.clone();
-        path.settle(terms, variable(terms, var), &mut model);
-        path.model = model;
+        path.settle_all(terms, &[variable(terms, var)]);
     }
 
     /// Makes fresh byte variables valid UTF-8.

@@ -206,6 +206,22 @@ impl Path {
         Effect::Narrowed
     }
 
+    /// Moves these variables of the path's own model to allowed values.
+    pub(super) fn settle_all(&mut self, terms: &Terms, vars: &[Var]) {
+        let mut model = std::mem::take(&mut self.model);
+        vars.iter().for_each(|&var| self.settle(terms, var, &mut model));
+        self.model = model;
+    }
+
+    /// What the path says of each of these variables alone.
+    pub(super) fn without_relations(&self, terms: &Terms, vars: &[Var]) -> Self {
+        let Self { mut bytes, words, model, .. } = self.clone();
+        for &var in vars.iter().filter(|&&var| !self.texts.is_empty() && is_byte(terms, var)) {
+            bytes.insert(var.index() as u32, (var, self.byte_set(terms, var)));
+        }
+        Self { bytes, words, model, ..Self::default() }
+    }
+
     /// Replaces the values of a term that is not a byte variable.
     pub(super) fn record(&mut self, terms: &Terms, term: Term, values: Ranges) {
         let key = term.index() as u32;

@@ -56,7 +56,8 @@ pub fn member(terms: &mut Terms, term: Term, values: &Ranges) -> Term {
     let possible = Ranges::between(facts.min, facts.max);
     let inside = values.intersect(&possible);
     let outside = values.complement(width).intersect(&possible);
-    let negate = outside.runs().len() < inside.runs().len();
+    let cost = |values: &Ranges| (values.runs().len(), values.single().is_none());
+    let negate = cost(&outside) < cost(&inside);
     let mut any = terms.truth(false);
     for &(low, high) in if negate { outside.runs() } else { inside.runs() } {
         let [first, last, span] = [low, high, high - low].map(|value| terms.constant(width, value));

@@ -1,5 +1,6 @@
 //! The order in which procedures are tried on a problem, cheapest first.
 
+use super::cases::is_tall;
 use super::local::Local;
 use super::path::Path;
 use super::problem::{Problem, Tables, Verdict};
@@ -16,6 +17,9 @@ const THOROUGH: usize = 12;
 /// No one method suits every hard query, so they take turns. This is the length of the first.
 const FIRST_TURN: Duration = Duration::from_millis(100);
 const TURN_GROWTH: u32 = 4;
+/// A long query's turns at diagrams of its cases, each with the turn that the other methods then get.
+const CASES_TURNS: [[Duration; 2]; 2] =
+    [[FIRST_TURN, FIRST_TURN.saturating_mul(2)], [FIRST_TURN.saturating_mul(15), Duration::MAX]];
 const MAX_ROUNDS: u32 = 12;
 /// About how many steps enumeration evaluates in a microsecond.
 const STEPS_PER_MICROSECOND: usize = 600;
@@ -84,6 +88,38 @@ struct Attempt<'a> {
 }
 
 impl Solver {
+    /// As [`Self::run_stages`], with diagrams of the cases before each effort.
+    pub(super) fn run_stages_with_cases(
+        &mut self,
+        terms: &mut Terms,
+        path: &Path,
+        slice: &Slice,
+        effort: Effort,
+        progress: &mut Progress,
+    ) -> Option<Verdict> {
+        if !progress.cheap {
+            let verdict = (self.by_favourite_cases(terms, path, slice))
+                .or_else(|| self.run_stages(terms, path, slice, Effort::Cheap, progress))
+                .or_else(|| self.by_cases(terms, path, slice, Effort::Cheap));
+            if verdict.is_some() || effort == Effort::Cheap {
+                return verdict;
+            }
+        }
+        let Effort::Full(time) = effort else {
+            return (self.by_cases(terms, path, slice, effort))
+                .or_else(|| self.run_stages(terms, path, slice, effort, progress));
+        };
+        let start = Instant::now();
+        // Where diagrams have served, Z3 is seldom the one to finish a long query.
+        let (first, part) = if self.cases.have_served() { (1, 1) } else { (0, 2) };
+        CASES_TURNS[first..].iter().find_map(|&[ours, theirs]| {
+            let left = || Some(time.saturating_sub(start.elapsed())).filter(|left| !left.is_zero());
+            self.by_cases(terms, path, slice, Effort::Full(ours.min(left()? / part))).or_else(
+                || self.run_stages(terms, path, slice, Effort::Full(theirs.min(left()?)), progress),
+            )
+        })
+    }
+
     pub(super) fn run_stages(
         &mut self,
         terms: &Terms,
@@ -94,6 +130,9 @@ impl Solver {
     ) -> Option<Verdict> {
         let mut problem =
             self.compiler.compile(terms, &mut self.lanes, path, slice, None, Tables::All);
+        if is_tall(terms, slice) {
+            self.cases.note_steps(problem.steps.len());
+        }
         symmetry::shrink(terms, &mut problem);
         let Some(local) = Local::new(terms, &problem) else { return Some(Verdict::Unsat) };
         Attempt { solver: self, terms, path, slice, problem: &problem, local, progress }.run(effort)

@@ -1,5 +1,6 @@
 //! The solver against brute force, and on the shapes that it must settle without Z3.
 
+mod cases;
 mod differential;
 mod shapes;
 
