@@ -34,6 +34,8 @@ const SUSPECTS_PER_GUARD: usize = 48;
 struct Heat {
     estimated: Vec<Place>,
     learned: Vec<Place>,
+    /// The places that have differed each time that the states had filled a block to different lengths.
+    lengths: Vec<Place>,
     /// The most states that have waited there.
     crowd: usize,
 }
@@ -73,17 +75,18 @@ struct Guard {
 pub struct Estimator {
     enabled: bool,
     heat: FxHashMap<u64, Heat>,
-    /// The words of memory that are hot at every point, each with its scope.
+    /// The registers and words of memory that are hot at every point, each with its scope.
     hot_words: FxHashSet<(u64, u64)>,
     /// How often each word has caused a split.
     splits: FxHashMap<(u64, u64), u32>,
     guards: FxHashMap<Term, Guard>,
 }
 
-fn word(scope: u64, place: Place) -> Option<(u64, u64)> {
+/// Optimized code keeps a cursor in one register for as long as its loop runs.
+fn word(scope: u64, place: Place) -> (u64, u64) {
     match place {
-        Place::Memory(addr, _) => Some((scope, addr.0 / 8)),
-        Place::Register(_) => None,
+        Place::Memory(addr, _) => (scope, addr.0 / 8),
+        Place::Register(slot) => (scope, !u64::from(slot.0)),
     }
 }
 
@@ -119,13 +122,24 @@ impl Estimator {
         Some(hasher.finish())
     }
 
+    /// Whether a look at the hot places alone shows that [`Self::objects`] would.
+    pub fn keeps_apart(&self, m: &mut Machine, context: u64, states: [&State; 2]) -> bool {
+        let Some(heat) = self.heat.get(&context) else { return false };
+        let mut numbers = |place| states.map(|state| m.number_at(state, place));
+        let mut is_lost = |place| matches!(numbers(place), [Some(a), Some(b)] if a != b);
+        let lengths =
+            &heat.lengths[..if heat.crowd < DOUBTS_LESSON { heat.lengths.len() } else { 0 }];
+        heat.places().any(&mut is_lost)
+            || !lengths.is_empty() && lengths.iter().all(|&it| is_lost(it))
+    }
+
     /// Whether a merge would lose a number in a hot place.
     pub fn objects(&mut self, context: u64, differences: &[Difference], losses: &[Loss]) -> bool {
         if !self.enabled {
             return false;
         }
         for loss in losses {
-            if word(loss.scope, loss.place).is_some_and(|word| self.hot_words.contains(&word)) {
+            if self.hot_words.contains(&word(loss.scope, loss.place)) {
                 add(&mut self.heat.entry(context).or_default().learned, loss.place);
             } else if is_hot(loss) {
                 add(&mut self.heat.entry(context).or_default().estimated, loss.place);
@@ -137,13 +151,18 @@ impl Estimator {
             let is_word = matches!(loss.place, Place::Memory(addr, _) if addr.0 % 8 == 0);
             is_word && loss.owner.is_some() && loss.distance <= NEARBY
         };
+        let is_lost = |place: Place| losses.iter().any(|loss| loss.place.overlaps(place));
         if differences.iter().any(|difference| difference.is_fresh)
             && losses.iter().any(is_length)
-            && self.heat.entry(context).or_default().crowd < DOUBTS_LESSON
+            && let heat = self.heat.entry(context).or_default()
+            && heat.crowd < DOUBTS_LESSON
         {
+            heat.lengths.retain(|&place| is_lost(place));
+            if heat.lengths.is_empty() {
+                heat.lengths.extend(losses.iter().filter(|it| is_length(it)).map(|it| it.place));
+            }
             return true;
         }
-        let is_lost = |place: Place| losses.iter().any(|loss| loss.place.overlaps(place));
         // One state with a term in the place would otherwise take in all the others.
         let differs = |place: Place| differences.iter().any(|it| it.place.overlaps(place));
         let heat = self.heat.get(&context);
@@ -181,7 +200,7 @@ impl Estimator {
     pub fn learn(&mut self, m: &mut Machine, bit: Bit, used: Term) -> bool {
         let Some((culprit, _)) = self.convict(m, &[bit], used) else { return false };
         add(&mut self.heat.entry(culprit.context).or_default().learned, culprit.place);
-        let Some(word) = word(culprit.scope, culprit.place) else { return false };
+        let word = word(culprit.scope, culprit.place);
         let splits = self.splits.entry(word).or_default();
         *splits += 1;
         *splits > TOLERATED_SPLITS && self.heat_word(word)
@@ -199,7 +218,7 @@ impl Estimator {
         }
         let culprit = is_too_much.then(|| self.convict(m, bits, used)).flatten();
         let culprit = culprit.filter(|&(_, is_held)| is_held);
-        let word = culprit.and_then(|(culprit, _)| word(culprit.scope, culprit.place));
+        let word = culprit.map(|(culprit, _)| word(culprit.scope, culprit.place));
         word.is_some_and(|word| self.heat_word(word))
     }
 
@@ -220,6 +239,7 @@ impl Estimator {
         let frames = &m.state.frames;
         let scopes: FxHashSet<u64> =
             (0..=frames.len()).map(|depth| scope(&frames[..depth])).collect();
+        let innermost = scope(frames);
         let mut ranked = Vec::new();
         for &(bit, distance) in bits {
             let guard = self.guards.remove(&positive(&m.terms, bit)).unwrap_or_default();
@@ -227,6 +247,9 @@ impl Estimator {
                 let (held, addr) = match suspect.place {
                     Place::Memory(addr, _) if scopes.contains(&suspect.scope) => {
                         (m.load(Addr(addr.0 / 8 * 8), Width::W64).ok(), addr)
+                    }
+                    Place::Register(slot) if suspect.scope == innermost => {
+                        (Some(m.get(slot)), Addr(0))
                     }
                     _ => (None, Addr(0)),
                 };

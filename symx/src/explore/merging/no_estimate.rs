@@ -20,6 +20,10 @@ impl Estimator {
         None
     }
 
+    pub fn keeps_apart(&self, _: &mut Machine, _: u64, _: [&State; 2]) -> bool {
+        false
+    }
+
     pub fn objects(&mut self, _: u64, _: &[Difference], _: &[Loss]) -> bool {
         false
     }

@@ -35,13 +35,11 @@ impl Condition for OnPath {
 pub struct Member<C> {
     pub task: Box<Task>,
     pub condition: C,
-    /// States whose signatures are known and differ are not worth comparing.
-    signature: Option<u64>,
 }
 
 impl<C> Member<C> {
     pub fn new(task: Box<Task>, condition: C) -> Self {
-        Self { task, condition, signature: None }
+        Self { task, condition }
     }
 
     pub fn position(&self) -> Position<'_> {
@@ -98,11 +96,10 @@ impl<C: Condition> Queue<C> {
         let context = sites::context(&new.task.state);
         engine.merger.estimator.note_crowd(context, peers);
         'merged: loop {
-            new.signature =
-                engine.merger.estimator.signature(&mut engine.m, context, &new.task.state);
             for index in at..at + peers {
                 let peer = &mut self.members[index];
-                let is_apart = peer.signature.zip(new.signature).is_some_and(|(a, b)| a != b);
+                let states = [&peer.task.state, &new.task.state];
+                let is_apart = engine.merger.estimator.keeps_apart(&mut engine.m, context, states);
                 if !is_apart && engine.try_merge(peer, &mut new) {
                     new = self.members.remove(index);
                     (peers, self.merges) = (peers - 1, self.merges + 1);
