@@ -15,6 +15,10 @@ use std::time::{Duration, Instant};
 /// Minimizing one input may ask Z3 this often, and then make concrete runs for this long.
 const SOLVER_MINIMIZING: u32 = 2;
 const RUN_MINIMIZING: Duration = Duration::from_millis(400);
+/// A test that takes this long natively, and this many instructions, gets too few concrete runs in
+/// that time to improve on the solver.
+const SLOW_RUN: Duration = Duration::from_millis(40);
+const LONG_RUN: u64 = 100_000_000;
 /// The time that a confirming run in the engine may take beyond the test's own.
 const GRACE: Duration = Duration::from_secs(2);
 const REPLAY_QUANTUM: u64 = 1 << 22;
@@ -51,7 +55,8 @@ impl Engine<'_> {
         let small = m.solver.minimize(&mut m.terms, &m.state.path, &inputs.wishes(), queries);
         let small = inputs.tape(&m.terms, &small);
         let in_engine = needs_engine(fault.kind);
-        if self.try_input(&small, in_engine) || found != small && self.try_input(&found, in_engine)
+        if self.try_input_as(&small, in_engine, true)
+            || found != small && self.try_input(&found, in_engine)
         {
             self.confirmed.stacks.insert(place);
         } else if self.ffi == Ffi::Unconstrained {
@@ -64,10 +69,17 @@ impl Engine<'_> {
 
     /// Runs the input concretely, and reports it, minimized, if it fails. The running state is lost.
     pub fn try_input(&mut self, tape: &Tape, in_engine: bool) -> bool {
+        self.try_input_as(tape, in_engine, false)
+    }
+
+    /// With `is_small`, the solver has minimized the input along its path.
+    fn try_input_as(&mut self, tape: &Tape, in_engine: bool, is_small: bool) -> bool {
+        let began = Instant::now();
         let native = (!in_engine).then(|| self.m.image.run(tape, false));
+        let is_settled = is_small && began.elapsed() > SLOW_RUN && self.m.steps > LONG_RUN;
         self.stats.native_runs += u64::from(native.is_some());
         match native {
-            Some(run @ Run { end: End::Failed { .. }, .. }) => self.report_natively(&run),
+            Some(run @ Run { end: End::Failed { .. }, .. }) => self.report_run(&run, is_settled),
             Some(Run { end: End::Passed | End::Rejected, .. }) => return false,
             Some(Run { end: End::Effect | End::Hung, .. }) | None => {
                 let Some(failure) = self.minimized_in_engine(tape) else { return false };
@@ -89,11 +101,17 @@ impl Engine<'_> {
 
     /// Reports a failed native run, minimized.
     pub fn report_natively(&mut self, run: &Run) {
+        self.report_run(run, false);
+    }
+
+    fn report_run(&mut self, run: &Run, is_settled: bool) {
         let is_it = |known: &Failure| matches!(&run.end, End::Failed { kind, location, .. } if (*kind, location) == (known.kind, &known.location));
         if self.confirmed.failures.iter().any(is_it) {
             return;
         }
-        let run = self.m.image.minimize(run, Instant::now() + RUN_MINIMIZING);
+        let described = is_settled.then(|| self.m.image.run(&run.tape, true));
+        let run = (described.filter(|run| matches!(run.end, End::Failed { .. })))
+            .unwrap_or_else(|| self.m.image.minimize(run, Instant::now() + RUN_MINIMIZING));
         let End::Failed { kind, message, location } = run.end else { return };
         let (case, output, backtrace) = (run.case, run.output, run.backtrace);
         let confirmed_by = Witness::Native;

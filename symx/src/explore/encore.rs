@@ -5,9 +5,10 @@
 use crate::machine::Machine;
 use std::time::{Duration, Instant};
 
-/// Its length in all, counted in instructions, and by the clock since the latest failure.
-const WORK: u64 = 1_000_000;
-const TIME: Duration = Duration::from_millis(25);
+/// Its length since the latest failure, counted in instructions. The clock is only a backstop, so
+/// that a busy machine reports the same failures.
+const WORK: u64 = 400_000;
+const TIME: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub enum Encore {
@@ -20,19 +21,16 @@ pub enum Encore {
     Over,
 }
 
-/// The work done so far, with each query counted as the instructions that take as long.
+/// The work done so far, with queries and new blocks counted as the instructions that take as long.
 fn work(m: &Machine) -> u64 {
     let solver = m.solver.stats();
-    m.steps + 200 * solver.queries + 100_000 * solver.z3_queries
+    m.steps + 400 * (solver.queries + m.code.reached.len() as u64) + 100_000 * solver.z3_queries
 }
 
 impl Encore {
     pub fn failure_found(&mut self, m: &Machine) {
-        let deadline = Instant::now() + TIME;
-        match *self {
-            Self::NotBegun => *self = Self::Running { last_work: work(m) + WORK, deadline },
-            Self::Running { last_work, .. } => *self = Self::Running { last_work, deadline },
-            Self::Over => {}
+        if !matches!(self, Self::Over) {
+            *self = Self::Running { last_work: work(m) + WORK, deadline: Instant::now() + TIME };
         }
     }
 

@@ -12,7 +12,9 @@ mod coverage;
 mod encore;
 mod engine;
 mod findings;
+mod flow;
 mod footprint;
+mod forecast;
 mod fork;
 mod frontier;
 mod guess;
@@ -24,6 +26,7 @@ mod schedule;
 mod search;
 mod setup;
 mod shard;
+mod share;
 mod task;
 mod workers;
 
@@ -73,5 +76,3 @@ pub fn replay(
         Engine::new(Image::capture(test)?, entry, config, Instant::now(), &mut ignore)?;
     engine.run_concretely(Vec::new())
 }
-
-mod flow;

@@ -4,28 +4,16 @@
 //! runs a plain search and a merging one side by side, and the first to finish decides the test.
 
 use super::engine::Engine;
+use super::forecast::Forecast;
 use super::lane::{Lane, Style};
+use super::share;
 use super::task::Task;
 use crate::config::Merge;
 use std::time::{Duration, Instant};
 
 /// A test that the plain search finishes within this time pays nothing for merging.
 const HEAD_START: Duration = Duration::from_micros(1500);
-/// The merging lane's share of the time: while it is behind, until it shows something, and once it
-/// stands for far more paths than the plain lane could visit.
-const IDLE_SHARE: f64 = 0.06;
-const TRIAL_SHARE: f64 = 0.22;
-const FAVOURED_SHARE: f64 = 0.88;
-/// Its share when it would be favoured, but has long been waiting for hard queries.
-const STUCK_SHARE: f64 = 0.45;
-/// How long the merging lane runs before it can be called behind.
-const TRIAL: Duration = Duration::from_millis(60);
-/// Merging is favoured when the plain lane seems to need this many seconds. Estimates are far too
-/// high at times, so a lower one, of some multiple of the time so far, counts only after a while.
-const HOPELESS: f64 = 1e4;
-const PATIENCE: Duration = Duration::from_secs(1);
-const DOUBTFUL: f64 = 20.0;
-/// Until then, one step of the merging lane has Z3 for this long, or for its share of the time so far.
+/// While its share is small, one step of the merging lane has Z3 for this long, or for its share of the time so far.
 const LEAST_QUERY: Duration = Duration::from_millis(15);
 
 pub struct Portfolio {
@@ -39,6 +27,7 @@ pub struct Portfolio {
     share: f64,
     /// Whether there is, or will be, a second lane.
     is_race: bool,
+    forecast: Forecast,
 }
 
 /// The work that a new worker would get.
@@ -63,7 +52,8 @@ impl Portfolio {
         };
         let is_race = engine.config.merge == Merge::Auto;
         let trunk = (is_race && tasks.len() > 1).then(|| lane(Style::InStep));
-        Self { lanes: vec![lane(style)], trunk, debt: 0.0, share: TRIAL_SHARE, is_race }
+        let (lanes, forecast) = (vec![lane(style)], Forecast::default());
+        Self { lanes, trunk, debt: 0.0, share: share::TRIAL, is_race, forecast }
     }
 
     pub fn is_done(&self) -> bool {
@@ -93,9 +83,10 @@ impl Portfolio {
         if plain.waiting() > 0 && merging.waiting() > 0 {
             // The states of an interpreter soon part for good, however many merge within one instruction.
             self.share = if engine.script_paths.is_empty() && !engine.guess.is_searching() {
-                share(plain, merging)
+                self.forecast.update(plain);
+                share::of(merging, plain, &self.forecast)
             } else {
-                IDLE_SHARE
+                share::IDLE
             };
         }
         let share = self.share;
@@ -107,7 +98,7 @@ impl Portfolio {
         let mut query_time = None;
         let is_due = self.debt + costs[1] / 2.0 < costs[0] / 2.0;
         let (lane, rate) = if share == 1.0 || share > 0.0 && is_due {
-            if share < STUCK_SHARE && !engine.budget.is_counted() {
+            if share < share::EVEN && !engine.budget.is_counted() {
                 query_time =
                     Some(LEAST_QUERY.max(plain.spent().mul_f64(share)) + merging.next_cost());
             }
@@ -168,22 +159,5 @@ impl Portfolio {
         } else if plain.spent() >= HEAD_START {
             self.lanes.extend(self.trunk.take());
         }
-    }
-}
-
-fn share(plain: &Lane, merging: &Lane) -> f64 {
-    let visited = plain.multiplicity + 1.0;
-    // Multiplicity counts combinations that no input takes, so the plain lane is asked as well: how
-    // many forks its paths have, and whether more states wait than have finished.
-    let paths = merging.reach.min(plain.typical_depth().exp2());
-    let so_far = plain.spent().as_secs_f64();
-    let bearable =
-        if plain.spent() < PATIENCE { HOPELESS } else { HOPELESS.min(DOUBTFUL * so_far) };
-    if paths / visited * so_far > bearable && plain.waiting() as f64 > visited {
-        if merging.is_stuck() { STUCK_SHARE } else { FAVOURED_SHARE }
-    } else if merging.reach < visited && merging.spent() > TRIAL {
-        IDLE_SHARE
-    } else {
-        TRIAL_SHARE
     }
 }

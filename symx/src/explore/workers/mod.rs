@@ -25,6 +25,8 @@ use worker::Worker;
 
 /// A test that takes less than this has no dealings with cores or workers.
 const HEAD_START: Duration = Duration::from_millis(100);
+/// The head start ends early once no new code has turned up for this long, as a proof is then likely.
+const SETTLED: Duration = Duration::from_millis(25);
 const LOOK_PERIOD: Duration = Duration::from_millis(2);
 /// A process works for this long, and for this many times what forking took, before it forks again.
 const FORK_GAP: Duration = Duration::from_millis(8);
@@ -46,19 +48,27 @@ pub struct Crew {
     next_fork: Instant,
     /// When the favoured lane was last seen to have work to share.
     last_divisible: Instant,
+    /// How many blocks have been reached, and since when.
+    reached: (usize, Instant),
 }
 
 impl Crew {
     pub fn new() -> Self {
         let next = Instant::now() + HEAD_START;
         let role = Role::Leader(Box::default());
-        Self { role, shared: None, next_look: next, next_fork: next, last_divisible: next }
+        let reached = (0, next);
+        Self { role, shared: None, next_look: next, next_fork: next, last_divisible: next, reached }
     }
 
     /// Passes results and work between processes. It is called between quanta, and when it has
     /// forked it returns in both processes, each with its own part of the portfolio.
     pub fn attend(&mut self, engine: &mut Engine, portfolio: &mut Portfolio) {
         let now = Instant::now();
+        if self.reached.0 != engine.m.code.reached.len() {
+            self.reached = (engine.m.code.reached.len(), now);
+        } else if self.shared.is_none() && now > self.reached.1 + SETTLED {
+            (self.next_look, self.next_fork) = (now, now);
+        }
         let has_news = self.shared.as_ref().is_some_and(|(board, _)| board.news.load(SeqCst) != 0);
         if now < self.next_look && !has_news && !engine.has_enough_failures() {
             return;

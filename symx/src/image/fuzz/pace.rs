@@ -15,7 +15,7 @@ const HALF_SHARE_AFTER: Duration = Duration::from_secs(7);
 const LEAST_SHARE: f64 = 1.0 / 32.0;
 const SHIFT: Duration = Duration::from_millis(2);
 /// An engine that has not looked for news for this long is stuck in a query. It then has no work to
-/// give to other workers, so the fuzzer does not rest.
+/// give to other workers, so the fuzzer does not rest, unless its runs are slow.
 const STALL: Duration = Duration::from_millis(40);
 
 #[derive(Clone, Copy)]
@@ -76,12 +76,13 @@ impl Pace {
         let total = duration(&shared.worked_us);
         let is_quick =
             total.div_duration_f64(SLOW_RUN) < shared.runs.load(Ordering::Relaxed) as f64;
+        let is_hurried = || shared.hurried.load(Ordering::Relaxed) != 0;
         let factor = if is_quick { SPRINT_FACTOR } else { 0 };
         if total > SPRINT.max(duration(&shared.discovered_us).saturating_mul(factor)) {
             let age = (now - self.started).div_duration_f64(HALF_SHARE_AFTER);
             let until = self.shift.0 + worked.div_f64((age * age / 2.0).clamp(LEAST_SHARE, 0.5));
             while let Some(left) = until.checked_duration_since(Instant::now())
-                && !self.is_engine_idle(server)
+                && !(is_hurried() || is_quick && self.is_engine_stuck(server))
             {
                 server.beat();
                 std::thread::sleep(left.min(STALL / 2));
@@ -90,11 +91,11 @@ impl Pace {
         self.shift = (Instant::now(), used);
     }
 
-    fn is_engine_idle(&mut self, server: &Server) -> bool {
+    fn is_engine_stuck(&mut self, server: &Server) -> bool {
         let polls = server.shared.polls.load(Ordering::Relaxed);
         if polls != self.polled.0 {
             self.polled = (polls, Instant::now());
         }
-        server.shared.hurried.load(Ordering::Relaxed) != 0 || self.polled.1.elapsed() > STALL
+        self.polled.1.elapsed() > STALL
     }
 }
