@@ -11,7 +11,7 @@ const OPTIONS: &str = "\
   --only TEXT         only the cases whose name has TEXT; the section is not recorded
   --runs N            runs of each measurement, of which the median counts (3)
   --reuse PEERS       take these peers' recorded results where there are any: angr,libfuzzer,proptest
-  --angr-limit S      seconds of processor time for angr on one case (60)
+  --angr-limit S      seconds of processor time for angr on one case (60), five times that on the concrete one
   --bug-limit S       seconds for symx or libFuzzer on one bug (60)
   --symbolic-limit S  seconds for symx on one bug with fuzzing off (10)
   --script-limit S    seconds for each of the five searches of a script (30)

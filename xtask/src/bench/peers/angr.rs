@@ -39,8 +39,14 @@ impl Angr {
     }
 
     /// `technique` is one that `peers/run_angr.py` knows.
-    pub fn run(&self, case: &str, technique: &str, options: &Options) -> Result<Outcome> {
-        let limit = options.angr_limit.to_string();
+    pub fn run(
+        &self,
+        case: &str,
+        technique: &str,
+        seconds: u32,
+        options: &Options,
+    ) -> Result<Outcome> {
+        let limit = seconds.to_string();
         let result = remembered("angr", &format!("{case}-{technique}-{limit}"), options, || {
             let mut command = Command::new(&self.python);
             command.arg(package().join("peers/run_angr.py")).arg(&self.binary);

@@ -39,7 +39,6 @@ pub fn run(options: &Options) -> Result<Page> {
         }
     }
 
-    let limit = f64::from(options.angr_limit);
     let (mut rows, mut hard, mut short) = (Vec::new(), 0, Vec::new());
     for (name, _) in SUITES {
         let suite = Suite::build(name)?;
@@ -50,7 +49,10 @@ pub fn run(options: &Options) -> Result<Page> {
                 (Outcome::Finished(_, seconds), how) => {
                     (format!("{} ({how})", time(*seconds)), *seconds, "")
                 }
-                (Outcome::OutOfTime, _) => (format!("over {limit} s"), limit, "over "),
+                (Outcome::OutOfTime, _) => {
+                    let limit = limit(case, options);
+                    (format!("over {limit} s"), limit.into(), "over ")
+                }
                 (Outcome::Broke(why), _) => (format!("no answer: {why}"), f64::NAN, ""),
             };
             let factor = seconds / run.exploring();
@@ -82,6 +84,15 @@ pub fn run(options: &Options) -> Result<Page> {
     Ok(page)
 }
 
+fn is_concrete(case: &Case) -> bool {
+    case.name.contains("concrete")
+}
+
+/// symx takes seconds on the concrete case, so the usual limit could not show the wanted ratio.
+fn limit(case: &Case, options: &Options) -> u32 {
+    options.angr_limit * if is_concrete(case) { 5 } else { 1 }
+}
+
 /// angr's quicker right answer, of plain breadth-first search and the technique meant for the case.
 fn best(
     angr: &Angr,
@@ -90,10 +101,10 @@ fn best(
     options: &Options,
 ) -> Result<(Outcome, &'static str)> {
     // Unicorn helps only where no symbol is involved.
-    let applies = second != "unicorn" || case.name.contains("concrete");
+    let applies = second != "unicorn" || is_concrete(case);
     let mut outcomes = Vec::new();
     for technique in ["plain"].into_iter().chain(applies.then_some(second)) {
-        let outcome = match angr.run(&case.name, technique, options)? {
+        let outcome = match angr.run(&case.name, technique, limit(case, options), options)? {
             Outcome::Finished(verdict, _) if verdict != case.verdict => {
                 Outcome::Broke(format!("it said {verdict}"))
             }
