@@ -5,6 +5,7 @@
 
 #![no_main]
 #![allow(unexpected_cfgs, reason = "every case's name is a value of `case`")]
+#![cfg_attr(clippy, allow(dead_code, reason = "clippy is given no case"))]
 
 extern crate stand_in as symx;
 

@@ -52,5 +52,6 @@ fn xml_events(#[symx(max_len = 300)] data: Vec<u8>) {
 //= failed at (vec![255; 12],)
 #[symbolic_test(timeout = "60s")]
 fn speedy_duration(#[symx(max_len = 16)] data: Vec<u8>) {
-    let _ = <std::time::Duration as speedy::Readable<speedy::LittleEndian>>::read_from_buffer(&data);
+    let _ =
+        <std::time::Duration as speedy::Readable<speedy::LittleEndian>>::read_from_buffer(&data);
 }

@@ -1,7 +1,7 @@
 //! Bugs that shipped in published crates. subjects/Cargo.toml pins the versions that have them.
 //! Any confirmed failure counts, as some of these versions have more than one.
 
-#![allow(deprecated)]
+#![allow(deprecated, clippy::collapsible_if)]
 
 use subjects::*;
 use symx::symbolic_test;
@@ -35,7 +35,9 @@ fn ipnet_netmask(addr: u32, mask: u32) {
 //= failed at (0, 19, 20, 29,)
 #[symbolic_test(timeout = "60s")]
 fn rangemap_gaps(a: u32, b: u32, c: u32, d: u32) {
-    if a > b || c > d { return; }
+    if a > b || c > d {
+        return;
+    }
     let mut map = rangemap::RangeInclusiveMap::new();
     map.insert(a..=b, 'x');
     map.insert(c..=d, 'y');
@@ -48,7 +50,9 @@ fn rangemap_gaps(a: u32, b: u32, c: u32, d: u32) {
 //= failed at (3, 9, 5, u32::MAX,)
 #[symbolic_test(timeout = "60s")]
 fn range_set_two_inserts(a: u32, b: u32, c: u32, d: u32) {
-    if a > b || c > d { return; }
+    if a > b || c > d {
+        return;
+    }
     let mut set = range_set::RangeSet::<[std::ops::RangeInclusive<u32>; 2]>::new();
     set.insert_range(a..=b);
     set.insert_range(c..=d);
@@ -74,7 +78,9 @@ fn bitreader_signed(data: [u8; 8], width: u8) {
 //= failed at (String::from("{}"),)
 #[symbolic_test(timeout = "60s")]
 fn uuid_parse_short(#[symx(max_len = 12)] text: String) {
-    if let Err(e) = uuid::Uuid::parse_str(&text) { let _ = e.to_string(); }
+    if let Err(e) = uuid::Uuid::parse_str(&text) {
+        let _ = e.to_string();
+    }
 }
 
 // RonniSkansing/duration-string#16, fixed by 0.4.0
@@ -142,7 +148,9 @@ fn integer_encoding_read(#[symx(max_len = 16)] data: Vec<u8>) {
 fn circular_buffer_eq(#[symx(max_len = 8)] left: Vec<u8>, #[symx(max_len = 8)] right: Vec<u8>) {
     let fill = |items: &[u8]| {
         let mut ring = circular_buffer::CircularBuffer::<4, u8>::new();
-        for &x in items { ring.push_back(x); }
+        for &x in items {
+            ring.push_back(x);
+        }
         ring
     };
     let (a, b) = (fill(&left), fill(&right));
@@ -152,12 +160,18 @@ fn circular_buffer_eq(#[symx(max_len = 8)] left: Vec<u8>, #[symx(max_len = 8)] r
 // rust-lang/flate2-rs#51, fixed by 0.2.15
 //= failed at (vec![0x03, 0x00], vec![0x01], [true, false],)
 #[symbolic_test(timeout = "60s")]
-fn flate2_inflate_twice(#[symx(max_len = 8)] first: Vec<u8>, #[symx(max_len = 8)] second: Vec<u8>, finish: [bool; 2]) {
+fn flate2_inflate_twice(
+    #[symx(max_len = 8)] first: Vec<u8>,
+    #[symx(max_len = 8)] second: Vec<u8>,
+    finish: [bool; 2],
+) {
     let mut inflater = flate2::Decompress::new(false);
     let mut out = [0u8; 64];
     for (chunk, finish) in [(&first, finish[0]), (&second, finish[1])] {
         let flush = if finish { flate2::Flush::Finish } else { flate2::Flush::None };
-        if inflater.decompress(chunk, &mut out, flush).is_err() { break; }
+        if inflater.decompress(chunk, &mut out, flush).is_err() {
+            break;
+        }
     }
 }
 
@@ -167,6 +181,8 @@ fn flate2_inflate_twice(#[symx(max_len = 8)] first: Vec<u8>, #[symx(max_len = 8)
 fn httpdate_canonical(#[symx(max_len = 29)] text: String) {
     // Within 29 bytes only the fixed-width format can end in GMT, and it has one spelling per instant.
     if let Ok(moment) = httpdate::parse_http_date(&text) {
-        if text.ends_with("GMT") { assert_eq!(httpdate::fmt_http_date(moment), text); }
+        if text.ends_with("GMT") {
+            assert_eq!(httpdate::fmt_http_date(moment), text);
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! The rest of what real programs do, under the default `#[test]` harness.
 
+#![allow(clippy::derived_hash_with_manual_eq, clippy::useless_vec, reason = "cases need them")]
+
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::hint::black_box;
@@ -195,7 +197,10 @@ fn endless_recursion(x: u32) {
 //= failed "through C" at (0,)
 #[symbolic_test]
 fn linked_c_stays_symbolic(x: u32) {
-    assert!(unsafe { native::mix(x ^ 0x1234_5678) } != unsafe { native::mix(0x1234_5678) }, "through C");
+    assert!(
+        unsafe { native::mix(x ^ 0x1234_5678) } != unsafe { native::mix(0x1234_5678) },
+        "through C"
+    );
 }
 
 //= failed kind=out-of-bounds

@@ -3,6 +3,7 @@
 mod bench;
 mod coverage;
 mod demo;
+mod lint;
 mod soundness;
 mod z3;
 
@@ -58,13 +59,6 @@ fn run(command: &mut Command) -> Result {
     }
 }
 
-fn lint() -> Result {
-    run(cargo()?.args(["fmt", "--all", "--check"]))?;
-    run(cargo()?.args(["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
-    run(cargo()?.args(["clippy", "-p", "symx", "--no-default-features", "--", "-D", "warnings"]))?;
-    run(cargo()?.args(["doc", "--workspace", "--no-deps"]).env("RUSTDOCFLAGS", "-D warnings"))
-}
-
 /// This checkout's `cargo symx SUBCOMMAND`.
 fn cargo_symx(subcommand: &str) -> Result<Command> {
     run(cargo()?.args(["build", "--quiet", "--package", "cargo-symx"]))?;
@@ -94,7 +88,7 @@ fn dispatch(command: &str, arguments: &[String]) -> Result {
         ("bench", _) => bench::run(arguments),
         ("coverage", []) => coverage::measure(),
         ("soundness", _) => soundness::run_batches(arguments),
-        ("lint", []) => lint(),
+        ("lint", []) => lint::everything(),
         ("gen-tests", _) => gen_tests(arguments),
         ("help" | "--help" | "-h", _) => {
             println!("{USAGE}");
