@@ -217,3 +217,18 @@ fn only_catch_unwind_catches() {
     terminating(&mut found);
     assert_eq!(found, [Landing::Terminate]);
 }
+
+#[test]
+fn a_backtrace_starts_below_the_panic_hook() {
+    let names = [
+        "symx::image::native::hook",
+        "core::ops::function::Fn::call",
+        "std::panicking::rust_panic_with_hook",
+        "core::panicking::panic_fmt",
+        "core::ops::function::Fn::call",
+        "a::parse",
+    ];
+    let frames = (0..).map(Addr).zip(names.map(String::from)).collect();
+    let kept: Vec<_> = native::frames_of_test(frames).iter().map(|frame| frame.0).collect();
+    assert_eq!(kept, [Addr(4), Addr(5)]);
+}

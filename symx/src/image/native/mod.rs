@@ -202,15 +202,22 @@ fn failure(
     End::Failed { kind, message, location }
 }
 
-/// The call stack in the style of std's backtraces, without the frames of panicking and of symx.
-fn backtrace(image: &Image, stack: impl Iterator<Item = Addr>) -> String {
+/// Leaves out the frames of panicking and of symx. The innermost comes first.
+pub(super) fn frames_of_test(mut frames: Vec<(Addr, String)>) -> Vec<(Addr, String)> {
     const HIDDEN: [&str; 6] =
         ["symx::", "symx_runtime::", "std::panic", "core::panicking::", "std::sys::", "__rust"];
-    let named = stack.filter_map(|addr| Some((addr, image.symbols.name(addr)?)));
-    let mut shown: Vec<(Addr, String)> = named
+    // An unoptimized engine's panic hook is called through a shim of `core`.
+    let hook = frames.iter().position(|(_, name)| name.ends_with("panic_with_hook"));
+    (frames.drain(hook.unwrap_or(0)..))
         .take_while(|(_, name)| !name.ends_with("driver::call_test") && !name.contains("__SYMX_"))
         .filter(|(_, name)| !HIDDEN.iter().any(|p| name.trim_start_matches('<').starts_with(p)))
-        .collect();
+        .collect()
+}
+
+/// The call stack in the style of std's backtraces.
+fn backtrace(image: &Image, stack: impl Iterator<Item = Addr>) -> String {
+    let named = stack.filter_map(|addr| Some((addr, image.symbols.name(addr)?)));
+    let mut shown = frames_of_test(named.collect());
     shown.dedup();
     let mut text = String::new();
     for (index, (addr, name)) in shown.iter().enumerate() {
