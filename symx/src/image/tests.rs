@@ -185,6 +185,7 @@ fn functions_are_found_by_name_and_by_address() {
 }
 
 #[test]
+#[inline(never)] // The walk of the stack ends at its symbol.
 fn only_catch_unwind_catches() {
     /// What each frame between here and `outer` does with a panic.
     #[inline(never)]
