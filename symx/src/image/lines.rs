@@ -2,11 +2,14 @@
 
 use super::elf::Elf;
 use super::symbols::demangle;
+use super::units::Units;
 use crate::ir::Addr;
 use gimli::{EndianSlice, LittleEndian};
-use std::cell::OnceCell;
+use rustc_hash::FxHashMap;
+use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 use std::path::Path;
+use std::rc::Rc;
 
 /// A place in the source.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,8 +47,8 @@ type Context = addr2line::Context<Bytes>;
 /// A compilation unit. Each is parsed on its own when it is first needed, as parsing them all
 /// takes longer than finding most bugs.
 struct Unit {
-    /// Where it lies in `.debug_info`.
-    bytes: Range<usize>,
+    /// Its part of `.debug_info`.
+    bytes: &'static [u8],
     context: OnceCell<Option<Context>>,
     is_user: OnceCell<bool>,
 }
@@ -53,11 +56,8 @@ struct Unit {
 pub struct Lines {
     sections: gimli::DwarfSections<Bytes>,
     info: &'static [u8],
-    units: Vec<Unit>,
-    /// Ranges of code, in order, each with its unit's index.
-    code: Vec<(Range<u64>, usize)>,
-    /// The units that `.debug_aranges` leaves out.
-    unlisted: Vec<usize>,
+    units: Units,
+    opened: RefCell<FxHashMap<usize, Rc<Unit>>>,
     whole: OnceCell<Option<Context>>,
     bias: u64,
     package: &'static str,
@@ -71,56 +71,30 @@ impl Lines {
             Ok::<_, gimli::Error>(EndianSlice::new(bytes, LittleEndian))
         });
         let info = elf.section(".debug_info");
-        let mut units = Vec::new();
-        let mut headers = gimli::DebugInfo::new(info, LittleEndian).units();
-        while let Ok(Some(header)) = headers.next() {
-            let start = units.last().map_or(0, |unit: &Unit| unit.bytes.end);
-            let bytes = start..start + header.length_including_self();
-            units.push(Unit { bytes, context: OnceCell::new(), is_user: OnceCell::new() });
-        }
-
-        let (mut code, mut listed) = (Vec::new(), vec![false; units.len()]);
-        let mut headers =
-            gimli::DebugAranges::new(elf.section(".debug_aranges"), LittleEndian).headers();
-        while let Ok(Some(header)) = headers.next() {
-            let offset = header.debug_info_offset().0;
-            let Ok(unit) = units.binary_search_by_key(&offset, |unit| unit.bytes.start) else {
-                continue;
-            };
-            listed[unit] = true;
-            let mut entries = header.entries();
-            while let Ok(Some(entry)) = entries.next() {
-                // Code that the linker dropped is at address zero.
-                code.extend(
-                    (entry.address() != 0).then(|| (entry.range().begin..entry.range().end, unit)),
-                );
-            }
-        }
-        code.sort_unstable_by_key(|(range, _)| range.start);
-        let unlisted = (0..units.len()).filter(|&unit| !listed[unit]).collect();
-        let (sections, whole) = (sections.ok()?, OnceCell::new());
-        Some(Self { sections, info, units, code, unlisted, whole, bias: elf.bias, package })
+        Some(Self {
+            sections: sections.ok()?,
+            info,
+            units: Units::new(info, elf.section(".debug_aranges")),
+            opened: RefCell::default(),
+            whole: OnceCell::new(),
+            bias: elf.bias,
+            package,
+        })
     }
 
     /// The units that may describe the code at these addresses in the file.
-    fn units(&self, wanted: Range<u64>) -> impl Iterator<Item = &Unit> {
-        let first = self.code.partition_point(|(range, _)| range.start <= wanted.start);
-        let near = self.code[first.saturating_sub(1)..].iter();
-        let near = near.take_while(|(range, _)| range.start < wanted.end);
-        let mut units: Vec<usize> =
-            near.filter(|(range, _)| range.end > wanted.start).map(|&(_, unit)| unit).collect();
-        units.sort_unstable();
-        units.dedup();
-        if units.is_empty() {
-            units.clone_from(&self.unlisted);
-        }
-        units.into_iter().map(|unit| &self.units[unit])
+    fn units(&self, wanted: Range<u64>) -> impl Iterator<Item = Rc<Unit>> {
+        self.units.at(wanted).into_iter().map(|unit| {
+            let open = || {
+                let bytes = self.units.bytes(unit).unwrap_or_default();
+                Rc::new(Unit { bytes, context: OnceCell::new(), is_user: OnceCell::new() })
+            };
+            Rc::clone(self.opened.borrow_mut().entry(unit).or_insert_with(open))
+        })
     }
 
-    fn contexts(&self, wanted: Range<u64>) -> impl Iterator<Item = &Context> {
-        self.units(wanted).filter_map(|unit| {
-            unit.context.get_or_init(|| self.parse(&self.info[unit.bytes.clone()])).as_ref()
-        })
+    fn context<'a>(&self, unit: &'a Unit) -> Option<&'a Context> {
+        unit.context.get_or_init(|| self.parse(unit.bytes)).as_ref()
     }
 
     fn dwarf(&self, info: &'static [u8]) -> gimli::Dwarf<Bytes> {
@@ -137,12 +111,13 @@ impl Lines {
     /// not read.
     pub fn user_frames(&self, addr: Addr) -> Vec<Frame> {
         let main_file = |unit: &Unit| {
-            let dwarf = self.dwarf(&self.info[unit.bytes.clone()]);
+            let dwarf = self.dwarf(unit.bytes);
             let unit = dwarf.unit(dwarf.units().next().ok()??).ok()?;
             Some(Path::new(unit.comp_dir?.to_string().ok()?).join(unit.name?.to_string().ok()?))
         };
-        let is_user = |unit: &Unit| {
-            let check = || main_file(unit).is_none_or(|file| is_user_file(&file.to_string_lossy()));
+        let is_user = |unit: Rc<Unit>| {
+            let check =
+                || main_file(&unit).is_none_or(|file| is_user_file(&file.to_string_lossy()));
             *unit.is_user.get_or_init(check)
         };
         let offset = addr.0.wrapping_sub(self.bias);
@@ -159,12 +134,10 @@ impl Lines {
 
     pub fn frames(&self, addr: Addr) -> Vec<Frame> {
         let addr = addr.0.wrapping_sub(self.bias);
-        let mut frames = self.contexts(addr..addr.saturating_add(1)).map(|context| {
+        let mut frames = self.units(addr..addr.saturating_add(1)).filter_map(|unit| {
             // Link-time optimization makes units refer to each other.
             let whole = || self.whole.get_or_init(|| self.parse(self.info)).as_ref();
-            self.frames_in(context, addr)
-                .or_else(|| self.frames_in(whole()?, addr))
-                .unwrap_or_default()
+            self.frames_in(self.context(&unit)?, addr).or_else(|| self.frames_in(whole()?, addr))
         });
         frames.find(|frames| !frames.is_empty()).unwrap_or_default()
     }
@@ -187,9 +160,9 @@ impl Lines {
 
     pub fn rows(&self, range: Range<Addr>) -> Vec<Row> {
         let [low, high] = [range.start, range.end].map(|addr| addr.0.wrapping_sub(self.bias));
-        let units =
-            self.contexts(low..high).filter_map(|unit| unit.find_location_range(low, high).ok());
-        let rows = units.flatten();
+        let units: Vec<_> = self.units(low..high).collect();
+        let contexts = units.iter().filter_map(|unit| self.context(unit));
+        let rows = contexts.filter_map(|it| it.find_location_range(low, high).ok()).flatten();
         rows.filter_map(|(start, len, location)| {
             let (start, file) = (Addr(start.wrapping_add(self.bias)), location.file?);
             Some(Row {

@@ -13,6 +13,7 @@ mod shared;
 mod snapshot;
 mod symbols;
 mod tape;
+mod units;
 mod unwind;
 
 pub use boundaries::boundary_inputs;

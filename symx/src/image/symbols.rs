@@ -77,7 +77,7 @@ impl Symbols {
         let sorted = self.by_address.get_or_init(|| {
             let functions = self.table.iter().zip(0..).filter(|(s, _)| is_function(s));
             let mut keys: Vec<u64> = functions.map(|(s, index)| s.st_value << 32 | index).collect();
-            keys.sort_unstable();
+            radsort::sort_by_key(&mut keys, |key| (key >> 32) as u32);
             keys
         });
         let after = sorted.partition_point(|key| key >> 32 <= u64::from(offset));
@@ -109,10 +109,12 @@ impl Symbols {
     /// The functions with exactly these demangled names, such as `core::panicking::panic_fmt`,
     /// under either mangling scheme, each with its name's index.
     pub fn named(&self, paths: &[&str]) -> Vec<(usize, Function)> {
-        let needles: Vec<String> = paths.iter().map(|path| needle_for(path)).collect();
-        let mut found = self.find(&needles.iter().map(String::as_str).collect::<Vec<_>>());
-        found.retain(|(index, function)| function.name() == paths[*index]);
-        found
+        let of_path = |(index, path)| needles_for(path).into_iter().map(move |it| (index, it));
+        let (owners, needles): (Vec<usize>, Vec<String>) =
+            paths.iter().copied().enumerate().flat_map(of_path).unzip();
+        let found = self.find(&needles.iter().map(String::as_str).collect::<Vec<_>>());
+        let found = found.into_iter().map(|(needle, function)| (owners[needle], function));
+        found.filter(|(index, function)| function.name() == paths[*index]).collect()
     }
 
     /// Marks where names that contain a needle may start. A needle of `n` bytes covers four whole
@@ -161,24 +163,21 @@ fn is_function(symbol: &Elf64_Sym) -> bool {
     symbol.st_info & 0xf == STT_FUNC && symbol.st_shndx != 0
 }
 
-/// Text that a path's mangled name contains in both the legacy and the v0 scheme.
-fn needle_for(path: &str) -> String {
+/// Texts of which a path's mangled name contains one, in either the legacy or the v0 scheme.
+fn needles_for(path: &str) -> Vec<String> {
     let mut segments = path.rsplit("::");
     let last = segments.next().unwrap_or(path);
-    let is_plain = |segment: &&str| {
-        !segment.starts_with('_') && segment.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
+    let is_word = |segment: &str| segment.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
+    let Some(parent) = segments.next().filter(|_| is_word(last)) else { return vec![last.into()] };
+    // v0 may write a crate's name as a back reference.
+    let is_module = is_word(parent) && parent.starts_with(char::is_lowercase);
+    let start = match segments.next() {
+        Some(_) if is_module => format!("{}{parent}{}", parent.len(), last.len()),
+        _ => last.len().to_string(),
     };
-    match segments.next() {
-        Some(parent)
-            if is_plain(&last) && is_plain(&parent) && parent.starts_with(char::is_lowercase) =>
-        {
-            // v0 may write a crate's name as a back reference.
-            let parent = segments.next().map(|_| format!("{}{parent}", parent.len()));
-            format!("{}{}{last}", parent.unwrap_or_default(), last.len())
-        }
-        Some(_) if is_plain(&last) => format!("{}{last}", last.len()),
-        _ => last.into(),
-    }
+    // v0 parts a length from a name that begins with an underscore.
+    let gaps: &[&str] = if last.starts_with('_') { &["", "_"] } else { &[""] };
+    gaps.iter().map(|gap| format!("{start}{gap}{last}")).collect()
 }
 
 fn library_function_at(addr: Addr) -> Option<Function> {

@@ -164,11 +164,23 @@ fn a_misfitting_tape_is_clamped() {
     assert_eq!(image.run(&given, false).tape, drawn);
 }
 
+#[inline(never)]
+fn _underscored() {
+    std::hint::black_box(());
+}
+
 #[test]
 fn functions_are_found_by_name_and_by_address() {
     let image = capture(counts);
     let (symbols, addr) = (image.symbols(), Addr(counts as *const () as u64));
-    let paths = ["symx::image::tests::counts", "core::panicking::panic_fmt", "main"];
+    _underscored();
+    let paths = [
+        "symx::image::tests::counts",
+        "core::panicking::panic_fmt",
+        "main",
+        "std::io::stdio::_print",
+        "symx::image::tests::_underscored",
+    ];
     let mut found = symbols.named(&paths);
     found.sort_by_key(|(index, _)| *index);
     assert_eq!(found.iter().map(|(index, _)| paths[*index]).collect::<Vec<_>>(), paths);

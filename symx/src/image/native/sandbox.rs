@@ -74,6 +74,9 @@ impl Filter {
 /// Confines this process and its future threads. A forbidden call then raises `SIGSYS`.
 pub fn enter() -> bool {
     let mut filter = Filter { code: [sock_filter { code: 0, jt: 0, jf: 0, k: 0 }; 320], len: 0 };
+    // The kernel tries a new filter on every call's number, which takes longer than most runs. It
+    // gives that up on meeting an argument.
+    filter.load(argument(0));
     filter.load(ARCHITECTURE);
     filter.emit(BPF_JMP | BPF_JEQ | BPF_K, X86_64, 1, 0);
     filter.answer(SECCOMP_RET_TRAP);
