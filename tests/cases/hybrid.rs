@@ -85,3 +85,11 @@ fn coverage_search_goes_round_a_loop(text: [u8; 24]) {
     }
     black_box(value);
 }
+
+//= failed "too old" "too many" "same ends" "1001" "[0, 0, 0]"
+#[symbolic_test(max_steps = 1_000_000)]
+fn every_failure_of_a_small_test_is_minimized_and_reported(age: u32, items: Vec<u8>) {
+    assert!(age <= 1000, "too old");
+    assert!(items.len() < 3, "too many");
+    assert!(items.len() < 2 || items[0] != items[1], "same ends");
+}

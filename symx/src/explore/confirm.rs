@@ -6,7 +6,7 @@ use crate::config::Ffi;
 use crate::image::{End, Run, Tape};
 use crate::ir::Addr;
 use crate::machine::{Fault, Stop, Value};
-use crate::outcome::{Case, Event, Failure, FailureKind, ReasonKind, Witness};
+use crate::outcome::{Case, Failure, FailureKind, ReasonKind, Witness};
 use crate::world::Inputs;
 use rustc_hash::FxHashSet;
 use std::fmt::Write as _;
@@ -25,12 +25,17 @@ const REPLAY_QUANTUM: u64 = 1 << 22;
 
 #[derive(Default)]
 pub struct Confirmed {
-    pub failures: Vec<Failure>,
-    pub encore: super::encore::Encore,
-    /// The call stacks and script locations at which a fault has led to one of them.
+    /// The call stacks and script locations at which a fault has led to a failure.
     stacks: FxHashSet<(Vec<Addr>, Option<u64>)>,
     /// Set when the search has to start again, with every concretization constrained.
     pub restart: bool,
+}
+
+/// Whether the solver has minimized an input along its path.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    Found,
+    Minimized,
 }
 
 /// Whether the processor would run on past this kind of fault, or hang in it.
@@ -55,8 +60,8 @@ impl Engine<'_> {
         let small = m.solver.minimize(&mut m.terms, &m.state.path, &inputs.wishes(), queries);
         let small = inputs.tape(&m.terms, &small);
         let in_engine = needs_engine(fault.kind);
-        if self.try_input_as(&small, in_engine, true)
-            || found != small && self.try_input(&found, in_engine)
+        if self.try_input(&small, in_engine, Origin::Minimized)
+            || found != small && self.try_input(&found, in_engine, Origin::Found)
         {
             self.confirmed.stacks.insert(place);
         } else if self.ffi == Ffi::Unconstrained {
@@ -67,19 +72,34 @@ impl Engine<'_> {
         }
     }
 
-    /// Runs the input concretely, and reports it, minimized, if it fails. The running state is lost.
-    pub fn try_input(&mut self, tape: &Tape, in_engine: bool) -> bool {
-        self.try_input_as(tape, in_engine, false)
+    /// Reports an input that failed natively, with a failure of this kind. That may be the late
+    /// symptom of a memory error, which only the engine can name. The running state is lost.
+    pub fn confirm_fuzzed(&mut self, tape: &Tape, kind: FailureKind) {
+        let crashed = matches!(kind, FailureKind::Signal | FailureKind::Abort);
+        let fault =
+            self.replay(tape.clone(), if crashed { 1 << 24 } else { 1 << 17 }).ok().flatten();
+        let place = fault.as_ref().map(|_| (self.m.backtrace(), None));
+        let in_engine = fault.is_some_and(|fault| needs_engine(fault.kind));
+        if !(in_engine && self.try_input(tape, true, Origin::Found)) {
+            let run = self.m.image.run(tape, false);
+            if !matches!(run.end, End::Failed { .. }) {
+                return;
+            }
+            self.report_run(run, RUN_MINIMIZING);
+        }
+        self.confirmed.stacks.extend(place);
     }
 
-    /// With `is_small`, the solver has minimized the input along its path.
-    fn try_input_as(&mut self, tape: &Tape, in_engine: bool, is_small: bool) -> bool {
+    /// Runs the input concretely, and reports it, minimized, if it fails. The running state is lost.
+    fn try_input(&mut self, tape: &Tape, in_engine: bool, origin: Origin) -> bool {
         let began = Instant::now();
         let native = (!in_engine).then(|| self.m.image.run(tape, false));
-        let is_settled = is_small && began.elapsed() > SLOW_RUN && self.m.steps > LONG_RUN;
+        let is_slow = began.elapsed() > SLOW_RUN && self.m.steps > LONG_RUN;
+        let time =
+            if is_slow && origin == Origin::Minimized { Duration::ZERO } else { RUN_MINIMIZING };
         self.stats.native_runs += u64::from(native.is_some());
         match native {
-            Some(run @ Run { end: End::Failed { .. }, .. }) => self.report_run(&run, is_settled),
+            Some(run @ Run { end: End::Failed { .. }, .. }) => self.report_run(run, time),
             Some(Run { end: End::Passed | End::Rejected, .. }) => return false,
             Some(Run { end: End::Effect | End::Hung, .. }) | None => {
                 let Some(failure) = self.minimized_in_engine(tape) else { return false };
@@ -87,40 +107,6 @@ impl Engine<'_> {
             }
         }
         true
-    }
-
-    pub fn report(&mut self, failure: Failure) {
-        let same_place =
-            |known: &Failure| (known.kind, &known.location) == (failure.kind, &failure.location);
-        if !self.confirmed.failures.iter().any(same_place) {
-            (self.sink)(Event::Failure(Box::new(failure.clone())));
-            self.confirmed.failures.push(failure);
-            self.confirmed.encore.failure_found(&self.m);
-        }
-    }
-
-    /// Reports a failed native run, minimized.
-    pub fn report_natively(&mut self, run: &Run) {
-        self.report_run(run, false);
-    }
-
-    fn report_run(&mut self, run: &Run, is_settled: bool) {
-        let is_it = |known: &Failure| matches!(&run.end, End::Failed { kind, location, .. } if (*kind, location) == (known.kind, &known.location));
-        if self.confirmed.failures.iter().any(is_it) {
-            return;
-        }
-        let described = is_settled.then(|| self.m.image.run(&run.tape, true));
-        let run = (described.filter(|run| matches!(run.end, End::Failed { .. })))
-            .unwrap_or_else(|| self.m.image.minimize(run, Instant::now() + RUN_MINIMIZING));
-        let End::Failed { kind, message, location } = run.end else { return };
-        let (case, output, backtrace) = (run.case, run.output, run.backtrace);
-        let confirmed_by = Witness::Native;
-        self.report(Failure { kind, message, location, case, confirmed_by, output, backtrace });
-    }
-
-    /// Whether the machine's checks stop this input within so many steps. The running state is lost.
-    pub fn has_memory_error(&mut self, tape: &Tape, steps: u64) -> bool {
-        matches!(self.replay(tape.clone(), steps), Ok(Some(fault)) if needs_engine(fault.kind))
     }
 
     fn minimized_in_engine(&mut self, tape: &Tape) -> Option<Failure> {

@@ -2,6 +2,7 @@
 
 use super::budget::Budget;
 use super::confirm::Confirmed;
+use super::failures::Failures;
 use super::findings::Findings;
 use super::hybrid::Hybrid;
 use super::merging::Merger;
@@ -26,6 +27,7 @@ pub struct Engine<'a> {
     pub budget: Budget,
     pub findings: Findings,
     pub confirmed: Confirmed,
+    pub failures: Failures,
     pub hybrid: Hybrid,
     pub coverage: super::coverage::Recorder,
     pub stats: Stats,
@@ -43,12 +45,14 @@ pub struct Engine<'a> {
     /// The distinct `log_hlpc` traces that ran to the end.
     pub script_paths: FxHashSet<u64>,
     pub guess: super::guess::Guess,
-    ready: Instant,
+    /// When start-up ended.
+    pub ready: Instant,
 }
 
 impl<'a> Engine<'a> {
     pub fn new(
         image: Image,
+        hybrid: Hybrid,
         entry: (Addr, u64),
         config: &'a Config,
         started: Instant,
@@ -62,6 +66,7 @@ impl<'a> Engine<'a> {
         let mut m =
             Machine::new(image, Solver::new(config, budget.deadline), code, entry, TEST_RETURN)
                 .map_err(|stop| format!("the test's stack cannot be written: {stop:?}"))?;
+        hybrid.connect(&mut m.solver);
         let start = Task { state: m.leave(), info: Info::default() };
         Ok(Self {
             root: start.clone(),
@@ -73,7 +78,8 @@ impl<'a> Engine<'a> {
             budget,
             findings: Findings::default(),
             confirmed: Confirmed::default(),
-            hybrid: Hybrid::new(config),
+            failures: Failures::default(),
+            hybrid,
             coverage: Default::default(),
             stats: Stats::default(),
             sink,
@@ -113,8 +119,8 @@ impl<'a> Engine<'a> {
 
     pub fn has_enough_failures(&self) -> bool {
         match self.config.max_failures {
-            Some(most) => self.confirmed.failures.len() >= most,
-            None => self.confirmed.encore.is_over(&self.m, self.budget.is_counted()),
+            Some(most) => self.failures.count() >= most,
+            None => self.failures.encore.is_over(&self.m, self.budget.is_counted()),
         }
     }
 
@@ -137,7 +143,7 @@ impl<'a> Engine<'a> {
         self.budget.measure();
         let stats = self.current_stats();
         let image = Rc::clone(&self.m.image);
-        let failed = !self.confirmed.failures.is_empty();
+        let failed = self.failures.any();
         if !failed
             && self.findings.is_complete()
             && let Some((name, at)) = self.world.hinted.find_inlined(&image, &self.m.code.reached)
@@ -148,7 +154,7 @@ impl<'a> Engine<'a> {
         let explains = self.config.coverage || !(failed || self.findings.is_complete());
         let mut outcome = Outcome {
             satisfiable: stats.paths > 0 || failed,
-            failures: std::mem::take(&mut self.confirmed.failures),
+            failures: std::mem::take(&mut self.failures.reported),
             reasons: self.findings.reasons(&image),
             assumptions: self.world.relied_on(&self.m),
             read_outside: self.world.read_outside,
@@ -162,7 +168,7 @@ impl<'a> Engine<'a> {
         };
         self.finish_coverage(&mut outcome);
         // The process is about to end, and freeing every term and page one by one takes a while.
-        std::mem::forget(self.m);
+        std::mem::forget(self);
         outcome
     }
 }

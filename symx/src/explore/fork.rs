@@ -209,9 +209,9 @@ impl Engine<'_> {
 
     /// Asks the solver, and charges the time that Z3 takes to a call stack.
     pub fn ask(&mut self, path: &Path, cond: Term, effort: Effort, context: u64) -> Answer {
-        let is_optional = self.config.max_failures.is_none() && !self.confirmed.failures.is_empty();
+        let is_optional = self.is_in_encore();
         if is_optional && matches!(effort, Effort::Full(_)) {
-            self.confirmed.encore.end();
+            self.failures.encore.end();
             return Answer::Unknown;
         }
         // Even a brief query can take far longer than the whole encore may.

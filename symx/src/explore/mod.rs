@@ -11,6 +11,7 @@ mod confirm;
 mod coverage;
 mod encore;
 mod engine;
+mod failures;
 mod findings;
 mod flow;
 mod footprint;
@@ -35,6 +36,7 @@ use crate::image::Image;
 use crate::ir::Addr;
 use crate::outcome::{Event, Failure, Outcome};
 use engine::Engine;
+use hybrid::Hybrid;
 use std::time::Instant;
 use symx_runtime::Test;
 
@@ -46,7 +48,9 @@ pub fn run(
 ) -> Result<Outcome, String> {
     let started = Instant::now();
     let entry = (Addr(test.run as usize as u64), 0);
-    let mut engine = Engine::new(Image::capture(test)?, entry, config, started, sink)?;
+    let image = Image::capture(test)?;
+    let hybrid = Hybrid::new(config, &image);
+    let mut engine = Engine::new(image, hybrid, entry, config, started, sink)?;
     if test.has_setup() {
         engine.set_up();
     }
@@ -60,6 +64,7 @@ pub fn run(
     let mut crew = workers::Crew::new();
     schedule::explore(&mut engine, &mut crew, tasks);
     engine.finish_fuzzing();
+    engine.finish_minimizing();
     Ok(Outcome { division, ..crew.conclude(engine) })
 }
 
@@ -72,7 +77,13 @@ pub fn replay(
 ) -> Result<Option<Failure>, String> {
     let entry = (Addr(case as usize as u64), argument as u64);
     let mut ignore = |_| {};
-    let mut engine =
-        Engine::new(Image::capture(test)?, entry, config, Instant::now(), &mut ignore)?;
+    let mut engine = Engine::new(
+        Image::capture(test)?,
+        Hybrid::default(),
+        entry,
+        config,
+        Instant::now(),
+        &mut ignore,
+    )?;
     engine.run_concretely(Vec::new())
 }

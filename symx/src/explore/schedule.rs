@@ -15,6 +15,7 @@ pub fn explore(engine: &mut Engine, crew: &mut Crew, tasks: Vec<Task>) {
     let mut collector = Collector::new(engine.config);
     let mut reported = Instant::now();
     while !portfolio.is_done() {
+        engine.report_minimized();
         engine.exchange();
         crew.attend(engine, &mut portfolio);
         if engine.has_enough_failures() || portfolio.is_done() {

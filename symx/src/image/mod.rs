@@ -19,6 +19,7 @@ mod unwind;
 pub use boundaries::boundary_inputs;
 pub use fuzz::{Finding, Fuzzer};
 pub use lines::Frame;
+pub use minimize::Minimizer;
 pub use native::{End, Run};
 pub use regions::{Object, Region, Stack};
 pub use symbols::{Function, Symbols};
@@ -28,6 +29,7 @@ pub use unwind::Landing;
 use crate::ir::Addr;
 use std::cell::{OnceCell, RefCell};
 use std::ffi::CString;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// The function that draws a test's inputs and runs its body.
@@ -38,7 +40,9 @@ const RUN_LIMIT: Duration = Duration::from_secs(5);
 
 /// What the guest's environment must hold. Every library call is bound before the snapshot is
 /// taken, and glibc picks only routines whose instructions the lifter knows. Its allocator keeps
-/// more freed blocks at hand, as the engine makes and drops the parts of states by the hundred.
+/// more freed blocks at hand, as the engine makes and drops the parts of states by the hundred, and
+/// reserves room ahead, as it would otherwise take a system call for each new page. Setting that
+/// fixes the size from which a block gets a mapping of its own, so that is set too.
 pub fn guest_env() -> &'static [(&'static str, &'static str)] {
     &[
         ("LD_BIND_NOW", "1"),
@@ -46,14 +50,15 @@ pub fn guest_env() -> &'static [(&'static str, &'static str)] {
             "GLIBC_TUNABLES",
             "glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX512BW,-AVX512DQ,-AVX512CD,-RTM,-ERMS,-FSRM,\
              -FMA4,-SHSTK,-IBT:glibc.pthread.rseq=0:\
-             glibc.malloc.tcache_count=1000:glibc.malloc.mxfast=0",
+             glibc.malloc.tcache_count=1000:glibc.malloc.mxfast=0:\
+             glibc.malloc.top_pad=0x1000000:glibc.malloc.mmap_threshold=0x400000",
         ),
     ]
 }
 
 /// The guest as it was just before the test began.
 pub struct Image {
-    snapshot: snapshot::Snapshot,
+    snapshot: Arc<snapshot::Snapshot>,
     regions: Vec<Region>,
     stack: Stack,
     fs_base: Addr,
@@ -81,13 +86,24 @@ impl Image {
         let stack = Stack::current()?;
         let snapshot = snapshot::Snapshot::take(entry, stack)?;
         let regions = regions::of_process(snapshot.pid(), stack)?;
+        // SAFETY: it has no preconditions. With glibc on x86-64, this is where `fs` points.
+        let fs_base = Addr(unsafe { libc::pthread_self() });
+        Self::new(Arc::new(snapshot), regions, stack, fs_base, package)
+    }
+
+    fn new(
+        snapshot: Arc<snapshot::Snapshot>,
+        regions: Vec<Region>,
+        stack: Stack,
+        fs_base: Addr,
+        package: &'static str,
+    ) -> Result<Self, String> {
         let elf = elf::Elf::of_this_program()?;
         Ok(Self {
             snapshot,
             regions,
             stack,
-            // SAFETY: it has no preconditions. With glibc on x86-64, this is where `fs` points.
-            fs_base: Addr(unsafe { libc::pthread_self() }),
+            fs_base,
             symbols: Symbols::new(&elf)?,
             elf,
             package,

@@ -107,6 +107,8 @@ pub struct Shared {
     pub discovered_us: AtomicU64,
     /// Nonzero once the fuzzer need not leave time for the engine.
     pub hurried: AtomicU64,
+    /// Nonzero while the fuzzer has to leave its core to other work.
+    pub held: AtomicU64,
     /// Nonzero while a failure waits in `results`.
     pub alarm: AtomicU64,
     /// The tapes that fuzzing or minimizing came up with.

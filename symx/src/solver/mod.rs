@@ -69,6 +69,8 @@ pub struct SolverStats {
     /// The queries that reached Z3.
     pub z3_queries: u64,
     pub z3_time: Duration,
+    /// The steps of all the problems that no cache settled.
+    pub problem_steps: u64,
 }
 
 pub struct Solver {

@@ -130,6 +130,7 @@ impl Solver {
     ) -> Option<Verdict> {
         let mut problem =
             self.compiler.compile(terms, &mut self.lanes, path, slice, None, Tables::All);
+        self.stats.problem_steps += problem.steps.len() as u64;
         if is_tall(terms, slice) {
             self.cases.note_steps(problem.steps.len());
         }

@@ -10,14 +10,17 @@ mod scout;
 use super::engine::Engine;
 use super::task::Info;
 use crate::config::{Config, Search, Technique};
-use crate::image::{End, Finding, Fuzzer, Tape};
-use crate::outcome::FailureKind;
+use crate::image::{Finding, Fuzzer, Image, Tape};
+use crate::solver::Solver;
 use optimism::Optimism;
 use scout::Scout;
 use std::time::{Duration, Instant};
 
-/// A proof that takes less than this never starts the fuzzer.
+/// On a busy machine, a proof that takes less than this never starts the fuzzer.
 const HEAD_START: Duration = Duration::from_millis(2);
+/// The fuzzer's findings wait for this many quanta, or this long. So the failures of a small test
+/// come from the engine, and are the same each time.
+const LEAD: (u32, Duration) = (4, Duration::from_millis(6));
 /// When the engine has given up on some inputs, the fuzzer goes on alone for this long, and for
 /// as long again after each time that it reaches new code.
 const LAST_CHANCE: Duration = Duration::from_millis(400);
@@ -45,10 +48,12 @@ pub struct Hybrid {
     owner: u32,
     /// How many inputs the fuzzer has reached new code with.
     discoveries: usize,
+    exchanges: u32,
 }
 
 impl Hybrid {
-    pub fn new(config: &Config) -> Self {
+    /// Starts the fuzzer at once if a core is idle.
+    pub fn new(config: &Config, image: &Image) -> Self {
         // A step budget has to repeat exactly, and other shards would only repeat the first one.
         let fuzzes = config.search == Search::Auto
             && config.uses(Technique::Fuzzing)
@@ -62,10 +67,36 @@ impl Hybrid {
         }
         if fuzzes {
             hybrid.fuzzing = Fuzzing::Due(config.seeds.clone());
+            // Its alarm would disturb the search by which shards divide the input.
+            if config.shard.is_none() && has_idle_core() {
+                hybrid.start_fuzzer(image, config.seed);
+            }
         } else if config.search == Search::Concolic {
             hybrid.scout.start_from(config.seeds.clone());
         }
         hybrid
+    }
+
+    fn start_fuzzer(&mut self, image: &Image, seed: u64) {
+        let Fuzzing::Due(tapes) = std::mem::take(&mut self.fuzzing) else { return };
+        if let Some(mut fuzzer) = image.fuzzer(seed) {
+            tapes.iter().for_each(|tape| fuzzer.add_seed(tape));
+            self.fuzzing = Fuzzing::Running(fuzzer, 0);
+        }
+    }
+
+    /// Lets the fuzzer's failures interrupt the solver.
+    pub fn connect(&self, solver: &mut Solver) {
+        if let Fuzzing::Running(fuzzer, _) = &self.fuzzing {
+            solver.set_alarm(fuzzer.alarm());
+        }
+    }
+
+    /// Makes the fuzzer leave its core to other work, or lets it go on.
+    pub fn hold_fuzzer(&self, held: bool) {
+        if let Fuzzing::Running(fuzzer, _) = &self.fuzzing {
+            fuzzer.hold(held);
+        }
     }
 
     fn give_fuzzer(&mut self, tape: Tape) {
@@ -75,6 +106,16 @@ impl Hybrid {
             _ => {}
         }
     }
+}
+
+/// Whether fewer threads want to run than there are cores. The snapshot may be one, for a moment.
+fn has_idle_core() -> bool {
+    let running = || {
+        let load = std::fs::read_to_string("/proc/loadavg").ok()?;
+        load.split([' ', '/']).nth(3)?.parse::<libc::c_long>().ok()
+    };
+    // SAFETY: it has no preconditions.
+    running().is_some_and(|running| running <= unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) })
 }
 
 impl Engine<'_> {
@@ -91,15 +132,17 @@ impl Engine<'_> {
     /// Takes in what the fuzzer found, and follows a seed if it is time to. The scheduler calls
     /// this between quanta, when no state is running.
     pub fn exchange(&mut self) {
+        self.hybrid.exchanges = self.hybrid.exchanges.saturating_add(1);
+        let is_leading = self.hybrid.exchanges <= LEAD.0 && self.ready.elapsed() < LEAD.1;
         let findings = match &mut self.hybrid.fuzzing {
+            Fuzzing::Running(..) if is_leading => Vec::new(),
             Fuzzing::Running(fuzzer, counted) if fuzzer.has_news(*counted) && fuzzer.is_ours() => {
                 let runs = fuzzer.runs();
                 self.stats.native_runs += runs.saturating_sub(std::mem::replace(counted, runs));
                 fuzzer.poll()
             }
             Fuzzing::Due(_) if self.hybrid.owner == std::process::id() => {
-                let elapsed = Duration::from_micros(self.current_stats().explore_us);
-                if elapsed >= HEAD_START {
+                if self.ready.elapsed() >= HEAD_START {
                     self.start_fuzzer();
                 }
                 Vec::new()
@@ -126,7 +169,7 @@ impl Engine<'_> {
     /// Gives the fuzzer time for the inputs that the search dropped, such as at an unsupported call.
     pub fn finish_fuzzing(&mut self) {
         if self.findings.is_complete()
-            || !self.confirmed.failures.is_empty()
+            || self.failures.any()
             || self.config.shard.is_some()
             || self.hybrid.owner != std::process::id()
         {
@@ -141,7 +184,7 @@ impl Engine<'_> {
         let (mut since, mut discoveries) = (Instant::now(), self.hybrid.discoveries);
         while matches!(self.hybrid.fuzzing, Fuzzing::Running(..)) && since.elapsed() < LAST_CHANCE {
             self.exchange();
-            if self.must_stop() || !self.confirmed.failures.is_empty() {
+            if self.must_stop() || self.failures.any() {
                 return;
             }
             if std::mem::replace(&mut discoveries, self.hybrid.discoveries) < discoveries {
@@ -152,25 +195,7 @@ impl Engine<'_> {
     }
 
     fn start_fuzzer(&mut self) {
-        let Fuzzing::Due(tapes) = std::mem::take(&mut self.hybrid.fuzzing) else { return };
-        if let Some(mut fuzzer) = self.m.image.fuzzer(self.config.seed) {
-            tapes.iter().for_each(|tape| fuzzer.add_seed(tape));
-            self.m.solver.set_alarm(fuzzer.alarm());
-            self.hybrid.fuzzing = Fuzzing::Running(fuzzer, 0);
-        }
-    }
-
-    /// A native failure may be the late symptom of a memory error, which only the engine can name.
-    fn confirm_fuzzed(&mut self, tape: &Tape, kind: FailureKind) {
-        let crashed = matches!(kind, FailureKind::Signal | FailureKind::Abort);
-        if self.has_memory_error(tape, if crashed { 1 << 24 } else { 1 << 17 })
-            && self.try_input(tape, true)
-        {
-            return;
-        }
-        let run = self.m.image.run(tape, false);
-        if matches!(run.end, End::Failed { .. }) {
-            self.report_natively(&run);
-        }
+        self.hybrid.start_fuzzer(&self.m.image, self.config.seed);
+        self.hybrid.connect(&mut self.m.solver);
     }
 }

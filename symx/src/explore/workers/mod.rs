@@ -238,10 +238,12 @@ impl Crew {
 }
 
 /// A step budget has to repeat exactly, coverage needs every path in one place, and an unconstrained
-/// search may have to start again. A fork may come to need as much memory as its parent.
+/// search may have to start again. An encore is too short, and has a thread that is minimizing. A fork
+/// may come to need as much memory as its parent.
 fn may_fork(engine: &mut Engine) -> bool {
     !engine.budget.is_counted()
         && !engine.config.coverage
+        && !engine.is_in_encore()
         && engine.ffi != Ffi::Unconstrained
         && engine.budget.has_room_for_a_copy()
         && !engine.must_stop()

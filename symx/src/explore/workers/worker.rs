@@ -47,6 +47,7 @@ impl Worker {
         engine.budget.after_fork();
         engine.m.solver.after_fork();
         engine.m.solver.set_alarm(&board.stop);
+        engine.failures.is_forked = true;
         engine.m.solver.set_deadline(engine.budget.deadline);
         Self {
             id,
@@ -56,7 +57,7 @@ impl Worker {
             left: 0,
             ran_out: None,
             first_step: engine.m.steps,
-            failures_sent: engine.confirmed.failures.len(),
+            failures_sent: engine.failures.reported.len(),
         }
     }
 
@@ -72,7 +73,7 @@ impl Worker {
     }
 
     pub fn send_failures(&mut self, engine: &Engine, board: &Board) {
-        for failure in &engine.confirmed.failures[self.failures_sent..] {
+        for failure in &engine.failures.reported[self.failures_sent..] {
             self.send(&Message::Failure(Box::new(failure.clone())));
             self.failures_sent += 1;
             board.news.store(1, SeqCst);

@@ -96,6 +96,11 @@ impl Fuzzer {
         self.connection.shared.hurried.store(1, Ordering::Relaxed);
     }
 
+    /// Stops it between two runs, or lets it go on.
+    pub fn hold(&self, held: bool) {
+        self.connection.shared.held.store(held.into(), Ordering::Relaxed);
+    }
+
     pub fn has_failure(&self) -> bool {
         self.alarm.load(Ordering::Relaxed) != 0
     }

@@ -64,8 +64,12 @@ impl Pace {
         server.shared.discovered_us.store(worked, Ordering::Relaxed);
     }
 
-    /// Sleeps if the fuzzer has had its share.
+    /// Sleeps if the fuzzer is held, or has had its share.
     pub fn rest(&mut self, server: &Server) {
+        while server.shared.held.load(Ordering::Relaxed) != 0 {
+            server.beat();
+            std::thread::sleep(SHIFT);
+        }
         let (shared, now) = (server.shared, Instant::now());
         if now - self.shift.0 < SHIFT {
             return;

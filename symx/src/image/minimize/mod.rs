@@ -1,7 +1,10 @@
 //! Makes a failing input as simple as it can be while it fails in the same way.
 
+mod background;
 mod order;
 mod shrink;
+
+pub use background::Minimizer;
 
 use super::native::{self, Job, Server};
 use super::{End, Image, Run, Tape, tape};
@@ -23,9 +26,14 @@ const FINISHED: u8 = 1;
 impl Image {
     /// The described run of the simplest input found that fails with the kind and at the location
     /// of `run`. If that cannot be repeated, or is no failure, it is the result itself.
-    pub fn minimize(&self, run: &Run, deadline: Instant) -> Run {
+    /// With no `time`, the input stays as it is.
+    pub fn minimize(&self, run: &Run, time: Duration) -> Run {
         let End::Failed { kind, location, .. } = &run.end else { return run.clone() };
         let is_same = |other: &Run| matches!(&other.end, End::Failed { kind: k, location: l, .. } if (k, l) == (kind, location));
+        if time.is_zero() {
+            return Some(self.run(&run.tape, true)).filter(is_same).unwrap_or_else(|| run.clone());
+        }
+        let deadline = Instant::now() + time;
         let quick = self.ask(Job::Minimize, &run.tape, PATIENCE, |shared| {
             let last = shared.results.records().last()?;
             Some((tape::decode(last.bytes), last.tag == FINISHED))

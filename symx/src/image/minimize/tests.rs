@@ -12,7 +12,7 @@ fn minimized(entry: Entry, tape: Tape) -> Tape {
     let image = capture(entry);
     let run = image.run(&tape, false);
     assert!(matches!(run.end, End::Failed { .. }), "{run:?}");
-    image.minimize(&run, far()).tape
+    image.minimize(&run, far() - Instant::now()).tape
 }
 
 fn list() -> Vec<u64> {
