@@ -172,3 +172,21 @@ fn a_mapping_never_shows_stale_bytes() {
 fn standard_input_ends_at_once() {
     assert_eq!(std::io::stdin().lines().count(), 0);
 }
+
+//= failed "too many are open" SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn descriptors_run_out(leaks: bool) {
+    unsafe extern "C" {
+        safe fn getdtablesize() -> i32;
+        fn dup2(from: i32, to: i32) -> i32;
+        fn fcntl(fd: i32, command: i32, ...) -> i32;
+    }
+    const F_DUPFD: i32 = 0;
+    let (file, limit) = (File::open("/dev/null").unwrap(), getdtablesize());
+    assert_eq!(unsafe { dup2(file.as_raw_fd(), limit) }, -1);
+    let take_last = || unsafe { fcntl(file.as_raw_fd(), F_DUPFD, limit - 1) };
+    if leaks {
+        take_last();
+    }
+    assert!(take_last() >= 0, "too many are open");
+}

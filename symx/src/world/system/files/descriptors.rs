@@ -36,7 +36,7 @@ pub fn handler(number: c_long) -> Option<Handler> {
         SYS_eventfd2 => |request| {
             let (count, flags) = (u64::from(request.int(0)? as u32), request.int(1)?);
             let counter = Target::Counter { count, one_by_one: flags & EFD_SEMAPHORE != 0 };
-            Ok(parts(request).0.install(counter, flags & !O_ACCMODE | O_RDWR))
+            parts(request).0.install(counter, flags & !O_ACCMODE | O_RDWR)
         },
         _ => return None,
     })
@@ -77,7 +77,7 @@ fn duplicate(request: &mut Request, from: c_int, closes: bool) -> Reply {
     let fd = request.int(0)?;
     let files = parts(request).0;
     let &(key, _) = files.descriptors.get(&fd).ok_or(Refusal::Errno(EBADF))?;
-    let copy = files.lowest_free(from);
+    let copy = files.lowest_free(from)?;
     files.descriptors.insert(copy, (key, closes));
     Ok(copy as u64)
 }
@@ -86,7 +86,7 @@ fn replace(request: &mut Request, flags: c_int) -> Reply {
     let (fd, copy) = (request.int(0)?, request.int(1)?);
     let files = parts(request).0;
     files.get(fd)?;
-    if copy < 0 {
+    if !(0..super::descriptor_limit()).contains(&copy) {
         return errno(EBADF);
     } else if copy == fd {
         return Ok(copy as u64);
@@ -102,8 +102,8 @@ fn replace(request: &mut Request, flags: c_int) -> Reply {
 /// Writes the next two descriptors that will be made to where argument `index` points.
 pub fn announce_pair(request: &mut Request, index: usize) -> Reply<()> {
     let (to, files) = (request.address(index)?, view(request));
-    let first = files.lowest_free(0);
-    Ok(request.write_words(to, &[first as u64 | (files.lowest_free(first + 1) as u64) << 32])?)
+    let first = files.lowest_free(0)?;
+    Ok(request.write_words(to, &[first as u64 | (files.lowest_free(first + 1)? as u64) << 32])?)
 }
 
 fn pipe(request: &mut Request, flags: c_int) -> Reply {
@@ -111,7 +111,7 @@ fn pipe(request: &mut Request, flags: c_int) -> Reply {
     let files = parts(request).0;
     files.pipes.push(VecDeque::new());
     for mode in [O_RDONLY, O_WRONLY] {
-        files.install(Target::Pipe(files.pipes.len() - 1), flags | mode);
+        files.install(Target::Pipe(files.pipes.len() - 1), flags | mode)?;
     }
     Ok(0)
 }
@@ -212,7 +212,7 @@ fn control(request: &mut Request) -> Reply {
             Ok(0)
         }
         F_DUPFD | F_DUPFD_CLOEXEC => match request.int(2)? {
-            ..0 => errno(EINVAL),
+            from if !(0..super::descriptor_limit()).contains(&from) => errno(EINVAL),
             from => duplicate(request, from, command == F_DUPFD_CLOEXEC),
         },
         _ => unsupported(format!("`fcntl` command {command}")),

@@ -81,6 +81,12 @@ pub struct Files {
     changes: u64,
 }
 
+/// Every descriptor is below this, as in the real process.
+fn descriptor_limit() -> c_int {
+    // SAFETY: it has no preconditions.
+    unsafe { getdtablesize() }
+}
+
 impl Default for Files {
     fn default() -> Self {
         let mut files = Self {
@@ -95,7 +101,8 @@ impl Default for Files {
             changes: 0,
         };
         for target in [Target::Input, Target::Null, Target::Null] {
-            files.install(target, O_RDWR);
+            // A process with no room for these could not have started the engine.
+            let _ = files.install(target, O_RDWR);
         }
         files
     }
@@ -114,16 +121,19 @@ impl Files {
         }
     }
 
-    fn lowest_free(&self, from: c_int) -> c_int {
-        (from..).find(|fd| !self.descriptors.contains_key(fd)).unwrap_or(from)
+    fn lowest_free(&self, from: c_int) -> Reply<c_int> {
+        let taken = self.descriptors.range(from..).zip(i64::from(from)..);
+        let run = taken.take_while(|&((&fd, _), next)| i64::from(fd) == next).count();
+        let free = Some(from + run as c_int).filter(|&fd| fd < descriptor_limit());
+        free.ok_or(Refusal::Errno(EMFILE))
     }
 
-    fn install(&mut self, target: Target, flags: c_int) -> u64 {
-        let (fd, key) = (self.lowest_free(0), self.open.keys().last().map_or(0, |last| last + 1));
+    fn install(&mut self, target: Target, flags: c_int) -> Reply {
+        let (fd, key) = (self.lowest_free(0)?, self.open.keys().last().map_or(0, |last| last + 1));
         let kept = flags & (O_ACCMODE | O_APPEND | O_NONBLOCK | O_PATH);
         self.open.insert(key, Open { target, flags: kept, offset: 0, listing: None, lock: None });
         self.descriptors.insert(fd, (key, flags & O_CLOEXEC != 0));
-        fd as u64
+        Ok(fd as u64)
     }
 
     fn get(&self, fd: c_int) -> Reply<&Open> {

@@ -188,7 +188,7 @@ fn open(request: &mut Request, name: Name) -> Reply {
             node
         }
     };
-    Ok(parts(request).0.install(Target::Node { node, path: place.path }, flags))
+    parts(request).0.install(Target::Node { node, path: place.path }, flags)
 }
 
 fn open_device(request: &mut Request, place: &Place, flags: c_int) -> Reply {
@@ -198,7 +198,7 @@ fn open_device(request: &mut Request, place: &Place, flags: c_int) -> Reply {
         Some("/dev/random" | "/dev/urandom") => Target::Random,
         _ => return unsupported(format!("the special file {}", place.path.display())),
     };
-    Ok(parts(request).0.install(target, flags))
+    parts(request).0.install(target, flags)
 }
 
 /// The words of a `struct stat`.

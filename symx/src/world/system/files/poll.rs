@@ -22,7 +22,7 @@ pub fn handler(number: c_long) -> Option<Handler> {
         SYS_poll => poll,
         SYS_epoll_create1 => |request| {
             let flags = request.int(0)?;
-            Ok(parts(request).0.install(Target::Epoll(BTreeMap::new()), flags))
+            parts(request).0.install(Target::Epoll(BTreeMap::new()), flags)
         },
         SYS_epoll_ctl => watch,
         SYS_epoll_wait | SYS_epoll_pwait => collect,

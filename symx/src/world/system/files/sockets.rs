@@ -26,7 +26,7 @@ fn pair(request: &mut Request) -> Reply {
     let first = files.pipes.len();
     files.pipes.resize(first + 2, Default::default());
     for (incoming, outgoing) in [(first, first + 1), (first + 1, first)] {
-        files.install(Target::Socket { incoming, outgoing }, flags | O_RDWR);
+        files.install(Target::Socket { incoming, outgoing }, flags | O_RDWR)?;
     }
     Ok(0)
 }
