@@ -134,3 +134,33 @@ fn an_instruction_that_is_not_lifted(#[symx(range = 0..9)] x: u8) {
     }
     assert_eq!(value, f64::from(2 * x));
 }
+
+unsafe extern "C" {
+    fn memcmp(a: *const c_void, b: *const c_void, len: usize) -> c_int;
+    fn malloc(size: usize) -> *mut c_void;
+}
+
+fn compared(a: &[u8; 3], b: &[u8; 3]) -> c_int {
+    unsafe { memcmp(a.as_ptr().cast(), b.as_ptr().cast(), black_box(3)) }
+}
+
+//= failed "far above" "far below" SYMX_DISABLE=fuzzing
+#[symbolic_test(max_failures = 2)]
+fn memcmp_gives_more_than_a_sign(a: [u8; 3], b: [u8; 3]) {
+    assert!(compared(&a, &b) != 77, "far above");
+    assert!(compared(&a, &b) != -255, "far below");
+}
+
+#[symbolic_test]
+fn memcmp_gives_the_first_difference(a: [u8; 3], b: [u8; 3]) {
+    let mut differences = a.iter().zip(&b).map(|(&a, &b)| c_int::from(a) - c_int::from(b));
+    assert_eq!(compared(&a, &b), differences.find(|&it| it != 0).unwrap_or(0));
+}
+
+//= failed "out of memory" SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn a_refused_allocation_sets_errno(huge: bool) {
+    black_box(unsafe { malloc(if huge { usize::MAX - 99 } else { 8 }) });
+    let error = std::io::Error::last_os_error();
+    assert!(error.kind() != std::io::ErrorKind::OutOfMemory, "out of memory");
+}

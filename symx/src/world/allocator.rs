@@ -2,7 +2,7 @@
 
 use super::{Call, Registry, assumption};
 use crate::expr::{BinOp, Width};
-use crate::ir::Addr;
+use crate::ir::{Addr, Slot};
 use crate::machine::{Contents, MIN_ALIGN, Need, Stop, Value};
 use crate::outcome::FailureKind;
 
@@ -34,8 +34,19 @@ pub fn register(registry: &mut Registry) {
 
 fn allocate(call: &mut Call, size: Value, align: u64, contents: Contents) -> Result<(), Stop> {
     let size = super::script::allocation_size(call, size);
-    let block = new_block(call, size, align, contents)?;
-    call.finish(block.map_or(0, |block| block.0))
+    match new_block(call, size, align, contents)? {
+        Some(block) => call.finish(block.0),
+        None => refuse(call),
+    }
+}
+
+/// Returns a null pointer, with `errno` set.
+fn refuse(call: &mut Call) -> Result<(), Stop> {
+    // SAFETY: they have no preconditions. `errno` lies as far from the thread pointer in any thread.
+    let offset = unsafe { (libc::__errno_location() as u64).wrapping_sub(libc::pthread_self()) };
+    let thread = Addr(call.m.example(call.m.get(Slot::FS_BASE)));
+    call.m.store(thread.offset(offset), Width::W32, Value::Known(libc::ENOMEM as u64))?;
+    call.finish(0)
 }
 
 fn new_block(
@@ -57,7 +68,7 @@ fn calloc(call: &mut Call) -> Result<(), Stop> {
     let excess = call.m.terms.bin(BinOp::MulHighU, count, each);
     let overflows = call.m.is_nonzero(Value::Term(excess), Width::W64);
     if call.m.decide(overflows)? {
-        return call.finish(0);
+        return refuse(call);
     }
     let size = call.m.terms.bin(BinOp::Mul, count, each);
     allocate(call, Value::of(&call.m.terms, size), MIN_ALIGN, Contents::Filled(0))
@@ -95,7 +106,7 @@ fn realloc(call: &mut Call) -> Result<(), Stop> {
         if call.m.is_modelled(old) { None } else { Some(call.m.concrete(size, Need::Exact)?) };
     let Some(new) = new_block(call, kept.map_or(size, Value::Known), MIN_ALIGN, Contents::Uninit)?
     else {
-        return call.finish(0);
+        return refuse(call);
     };
     match kept {
         Some(size) => call.m.copy(new, old, size.min(call.m.example(old_size)))?,

@@ -63,15 +63,6 @@ pub fn compare_bytes(terms: &mut Terms, op: BinOp, a: Value, b: Value) -> Term {
     terms.bin(op, a, b)
 }
 
-/// The C `int` that is zero, negative or positive. Only its sign is specified.
-pub fn ordering(terms: &mut Terms, equal: Term, less: Term) -> Value {
-    let [zero, below, above] =
-        [0, u32::MAX.into(), 1].map(|number| terms.constant(Width::W32, number));
-    let unequal = terms.ite(less, below, above);
-    let result = terms.ite(equal, zero, unequal);
-    Value::of(terms, result)
-}
-
 fn compare(call: &mut Call) -> Result<(), Stop> {
     let len = call.number(2)?;
     if len == 0 {
@@ -83,11 +74,27 @@ fn compare(call: &mut Call) -> Result<(), Stop> {
     let equal = all_equal(terms, &a, &b);
     let settles = |pair| matches!(pair, (&Value::Known(a), &Value::Known(b)) if a != b);
     let end = a.iter().zip(&b).position(settles).map_or(a.len(), |at| at + 1);
-    let pairs = a[..end].iter().zip(&b[..end]).filter(|(a, b)| a != b);
-    let less = pairs.rev().fold(terms.truth(false), |later, (&a, &b)| {
-        let [same, less] = [BinOp::Eq, BinOp::Ult].map(|op| compare_bytes(terms, op, a, b));
-        terms.ite(same, later, less)
-    });
-    let result = ordering(terms, equal, less);
-    call.m.finish_call(result)
+    let (mut less, mut difference) = (terms.truth(false), None);
+    for (a, b) in a[..end].iter().zip(&b[..end]).rev().filter(|(a, b)| a != b) {
+        let [same, less_here, here] =
+            [BinOp::Eq, BinOp::Ult, BinOp::Sub].map(|op| compare_bytes(terms, op, *a, *b));
+        less = terms.ite(same, less, less_here);
+        difference = Some(difference.map_or(here, |later| terms.ite(same, later, here)));
+    }
+    let Some(difference) = difference else { return call.finish(0) };
+    let (zero, unequal) = (terms.constant(Width::W32, 0), with_sign(terms, difference, less));
+    let result = terms.ite(equal, zero, unequal);
+    call.m.finish_call(Value::of(&call.m.terms, result))
+}
+
+/// The difference of two unequal bytes as a C `int`, from its low byte. C specifies only the sign of
+/// `memcmp`'s result, but code can come to depend on the rest.
+///
+/// Each side's sign shows in its range, so a test of the sign never looks at the difference.
+fn with_sign(terms: &mut Terms, low_byte: Term, is_negative: Term) -> Term {
+    let one_less = terms.bin_const(BinOp::Add, low_byte, 0xff);
+    let [widened, one_less] = [low_byte, one_less].map(|it| terms.zero_extend(it, Width::W32));
+    let negative = terms.bin_const(BinOp::Or, widened, 0xffff_ff00);
+    let positive = terms.bin_const(BinOp::Add, one_less, 1);
+    terms.ite(is_negative, negative, positive)
 }

@@ -1,6 +1,5 @@
 //! libc's functions on strings of `wchar_t`, which read past the end as those in `strings` do.
 
-use super::memory::ordering;
 use super::{Call, Registry};
 use crate::expr::{BinOp, Term, Width};
 use crate::ir::Addr;
@@ -76,9 +75,11 @@ fn compare(call: &mut Call, limit: u64, ends_at_nul: bool) -> Result<(), Stop> {
         let a = call.m.load(place(left, index), Width::W32)?;
         let b = call.m.load(place(right, index), Width::W32)?;
         if !same(call, a, b)? {
-            let (equal, less) = (call.m.terms.truth(false), test(call, BinOp::Slt, a, b));
-            let result = ordering(&mut call.m.terms, equal, less);
-            return call.m.finish_call(result);
+            let less = test(call, BinOp::Slt, a, b);
+            let terms = &mut call.m.terms;
+            let [below, above] = [u32::MAX.into(), 1].map(|it| terms.constant(Width::W32, it));
+            let result = terms.ite(less, below, above);
+            return call.m.finish_call(Value::of(&call.m.terms, result));
         } else if ends_at_nul && same(call, a, NUL)? {
             break;
         }
