@@ -1,9 +1,11 @@
 //! Uses symx as a user would, through real processes and real packages.
 #![cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
 
+mod cache;
 mod commands;
 mod coverage;
 mod docs;
+mod environment;
 mod install;
 mod processes;
 mod regressions;

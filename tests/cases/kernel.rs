@@ -1,0 +1,1 @@
+//! The system model beside the kernel.

@@ -1,0 +1,1 @@
+//! What native runs confirm and check.

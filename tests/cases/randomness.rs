@@ -1,0 +1,1 @@
+//! Values that are fixed although they look random.

@@ -1,0 +1,1 @@
+//! Resource limits, users and other properties of the environment.
