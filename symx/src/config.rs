@@ -46,6 +46,7 @@ pub struct Shard {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Technique {
     Qce,
+    Learning,
     Veritesting,
     Summaries,
     Fuzzing,

@@ -127,21 +127,38 @@ pub struct Stats {
 impl Stats {
     /// Adds work that was done side by side with this, so times and peaks do not add up.
     pub(crate) fn absorb(&mut self, part: &Self) {
-        self.wall_ms = self.wall_ms.max(part.wall_ms);
-        self.explore_us = self.explore_us.max(part.explore_us);
-        self.peak_states = self.peak_states.max(part.peak_states);
-        self.peak_memory_bytes = self.peak_memory_bytes.max(part.peak_memory_bytes);
-        self.high_level_paths = self.high_level_paths.max(part.high_level_paths);
-        self.instructions += part.instructions;
-        self.forks += part.forks;
-        self.merges += part.merges;
-        self.paths += part.paths;
-        self.path_multiplicity += part.path_multiplicity;
-        self.queries += part.queries;
-        self.z3_queries += part.z3_queries;
-        self.z3_ms += part.z3_ms;
-        self.native_runs += part.native_runs;
-        self.workers += part.workers;
+        let &Self {
+            wall_ms,
+            explore_us,
+            instructions,
+            forks,
+            merges,
+            paths,
+            path_multiplicity,
+            queries,
+            z3_queries,
+            z3_ms,
+            native_runs,
+            workers,
+            peak_states,
+            peak_memory_bytes,
+            high_level_paths,
+        } = part;
+        self.wall_ms = self.wall_ms.max(wall_ms);
+        self.explore_us = self.explore_us.max(explore_us);
+        self.peak_states = self.peak_states.max(peak_states);
+        self.peak_memory_bytes = self.peak_memory_bytes.max(peak_memory_bytes);
+        self.high_level_paths = self.high_level_paths.max(high_level_paths);
+        self.instructions += instructions;
+        self.forks += forks;
+        self.merges += merges;
+        self.paths += paths;
+        self.path_multiplicity += path_multiplicity;
+        self.queries += queries;
+        self.z3_queries += z3_queries;
+        self.z3_ms += z3_ms;
+        self.native_runs += native_runs;
+        self.workers += workers;
     }
 }
 
@@ -165,12 +182,13 @@ impl HotSpot {
     /// Adds up the costs of each line, and keeps the costliest first.
     pub(crate) fn absorb_all(all: &mut Vec<Self>, more: Vec<Self>) {
         for spot in more {
-            match all.iter_mut().find(|known| known.location == spot.location) {
+            let Self { ref location, forks, merges, concretizations, solver_us } = spot;
+            match all.iter_mut().find(|known| known.location == *location) {
                 Some(known) => {
-                    known.forks += spot.forks;
-                    known.merges += spot.merges;
-                    known.concretizations += spot.concretizations;
-                    known.solver_us += spot.solver_us;
+                    known.forks += forks;
+                    known.merges += merges;
+                    known.concretizations += concretizations;
+                    known.solver_us += solver_us;
                 }
                 None => all.push(spot),
             }
@@ -242,17 +260,19 @@ pub struct ScriptCoverage {
 impl ScriptCoverage {
     /// Adds what another part of the same exploration reached.
     pub fn absorb(&mut self, other: Self) {
-        self.instructions.extend(other.instructions);
+        let Self { instructions, lines } = other;
+        self.instructions.extend(instructions);
         self.instructions.sort_by_key(|instruction| instruction.pc);
         self.instructions.dedup_by(|dropped, kept| {
-            if dropped.pc == kept.pc {
-                kept.next.append(&mut dropped.next);
+            let ScriptInstruction { pc, opcode: _, next } = dropped;
+            if *pc == kept.pc {
+                kept.next.append(next);
                 kept.next.sort_unstable();
                 kept.next.dedup();
             }
-            dropped.pc == kept.pc
+            *pc == kept.pc
         });
-        self.lines.extend(other.lines);
+        self.lines.extend(lines);
         self.lines.sort_by_key(|line| (line.file.clone(), line.line, !line.reached));
         self.lines.dedup_by(|a, b| (&a.file, a.line) == (&b.file, b.line));
     }

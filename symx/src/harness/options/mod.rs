@@ -84,6 +84,7 @@ const FFIS: &[(&str, Ffi)] = &[
 ];
 const TECHNIQUES: &[(&str, Technique)] = &[
     ("qce", Technique::Qce),
+    ("learning", Technique::Learning),
     ("veritesting", Technique::Veritesting),
     ("summaries", Technique::Summaries),
     ("fuzzing", Technique::Fuzzing),
