@@ -76,6 +76,32 @@ pub fn kill(request: &mut Request, number: c_long) -> Reply {
     }
 }
 
+/// Sends the running thread a signal, as the kernel does for a write to a closed pipe.
+#[allow(dead_code)]
+pub(super) fn raise(request: &mut Request, signal: c_int) -> Reply<()> {
+    if threads::signals(request).blocked & bit(signal) != 0 {
+        return unsupported("a blocked signal");
+    }
+    let process = request.local.system.process.as_ref();
+    let handler = match process.and_then(|process| process.actions.get(&signal)) {
+        Some(action) => action.first_chunk().map_or(SIG_DFL, |bytes| usize::from_le_bytes(*bytes)),
+        // SAFETY: all zeros is a valid action, and without a new one nothing changes.
+        None => unsafe {
+            let mut action: sigaction = std::mem::zeroed();
+            sigaction(signal, std::ptr::null(), &mut action);
+            action.sa_sigaction
+        },
+    };
+    match handler {
+        SIG_IGN => Ok(()),
+        SIG_DFL if signal == SIGPIPE => {
+            Err(Stop::fault(FailureKind::Signal, "SIGPIPE: a write that nothing can read").into())
+        }
+        SIG_DFL => deliver(request, signal).map(drop),
+        _ => unsupported("a signal handler"),
+    }
+}
+
 fn deliver(request: &Request, signal: c_int) -> Reply {
     let process = request.local.system.process.as_ref();
     let is_handled = process.is_some_and(|process| process.actions.contains_key(&signal));
