@@ -125,6 +125,22 @@ impl Machine {
         std::mem::take(&mut self.backing.keys.wants_restart)
     }
 
+    /// How far the choice of key has come. It only grows.
+    #[allow(dead_code)]
+    pub fn hash_key_stage(&self) -> u8 {
+        self.backing.keys.mode as u8
+    }
+
+    /// Takes over the stage that a worker has reached, and wants a restart if that is a later one.
+    #[allow(dead_code)]
+    pub fn adopt_hash_key_stage(&mut self, stage: u8) {
+        if stage > self.hash_key_stage() {
+            let keys = &mut self.backing.keys;
+            keys.mode = if stage == Mode::Plain as u8 { Mode::Plain } else { Mode::Marked };
+            keys.wants_restart = true;
+        }
+    }
+
     /// Writes a key for `RandomState`. A run on concrete inputs needs no marks.
     pub fn write_hash_key(&mut self, to: Addr, is_concrete: bool) -> Result<(), Stop> {
         if is_concrete || self.backing.keys.mode == Mode::Plain {
