@@ -1,4 +1,4 @@
-//! Options, from the manifest, the attribute and the environment, in rising order of precedence.
+//! Options, from the manifests, the attribute and the environment, in rising order of precedence.
 //!
 //! To add one, add a row to [`SETTINGS`] and a row to `docs/options.md`.
 
@@ -7,9 +7,12 @@ mod manifest;
 mod tests;
 mod values;
 
+use super::present::terminal;
 use crate::config::{Config, Ffi, Merge, Search, Technique};
+use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use values::{Parsed, choice, list, normalize};
 
 /// Whether a test explores after running its saved cases.
@@ -44,6 +47,7 @@ pub struct Options {
 /// Where a value was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Source {
+    Workspace,
     Manifest,
     Attribute,
     Environment,
@@ -55,8 +59,9 @@ struct Setting {
     apply: fn(&mut Options, &str) -> Parsed<()>,
 }
 
-const ANYWHERE: &[Source] = &[Source::Manifest, Source::Attribute, Source::Environment];
-const PER_PACKAGE: &[Source] = &[Source::Manifest, Source::Environment];
+const ANYWHERE: &[Source] =
+    &[Source::Workspace, Source::Manifest, Source::Attribute, Source::Environment];
+const PER_PACKAGE: &[Source] = &[Source::Workspace, Source::Manifest, Source::Environment];
 const PER_RUN: &[Source] = &[Source::Environment];
 const PER_TEST: &[Source] = &[Source::Attribute];
 
@@ -146,6 +151,14 @@ fn techniques(text: &str) -> Parsed<Vec<Technique>> {
     found.map_err(|expected| expected + ", or several with commas between them")
 }
 
+/// Every test reads the options, so without this a warning would be repeated for each.
+fn warn_once(warning: String) {
+    static SHOWN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if SHOWN.lock().unwrap_or_else(PoisonError::into_inner).insert(warning.clone()) {
+        terminal::show(&format!("symx: warning: {warning}\n"));
+    }
+}
+
 impl Source {
     fn spell(self, name: &str) -> String {
         match self {
@@ -156,6 +169,7 @@ impl Source {
 
     fn describe(self) -> &'static str {
         match self {
+            Source::Workspace => "[workspace.metadata.symx]",
             Source::Manifest => "[package.metadata.symx]",
             Source::Attribute => "#[symbolic_test(..)]",
             Source::Environment => "the environment",
@@ -176,7 +190,9 @@ impl Options {
             .collect();
         // Once to learn `report_dir` whatever else is wrong, and once more to take precedence.
         self.apply(Source::Environment, &variables)?;
-        self.apply(Source::Manifest, &manifest::read(package)?)?;
+        for (source, entries) in manifest::read(package)? {
+            self.apply(source, &entries)?;
+        }
         self.apply(Source::Attribute, attribute)?;
         self.apply(Source::Environment, &variables)?;
         if self.should_fail {
@@ -202,6 +218,13 @@ impl Options {
                 (setting.apply)(self, value).map_err(|expected| {
                     format!("invalid value {value:?} for `{name}` in {place}: expected {expected}")
                 })?;
+                if setting.name == "max_memory" && values::size_lacks_unit(value) {
+                    let value = value.trim();
+                    warn_once(format!(
+                        "`{name}` in {place} is {value} bytes, as it has no unit; \
+                         if you meant mebibytes, write \"{value}MiB\""
+                    ));
+                }
             }
         }
         match given().find(|(name, _)| !source.settings().any(|setting| names(setting, name))) {

@@ -82,12 +82,104 @@ fn the_manifest_takes_toml_types_and_dashes() {
     let text = "[package]\nname = 'a'\n[package.metadata.symx]\ntimeout = 30\nmax-steps = 1_000\n\
                 exhaustive = true\nmerge = 'off'\ndisable = ['jit', \"qce\"]\n";
     let mut options = Options::default();
-    options.apply(Source::Manifest, &manifest::parse(text).unwrap()).unwrap();
+    options.apply(Source::Manifest, &manifest::parse(text).unwrap().package).unwrap();
     assert_eq!(options.config.timeout, Duration::from_secs(30));
     assert_eq!(options.config.max_steps, Some(1000));
     assert_eq!(options.config.merge, Merge::Off);
     assert_eq!(options.config.disabled, [Technique::Jit, Technique::Qce]);
     assert!(options.exhaustive);
-    assert_eq!(manifest::parse("[package.metadata.other]\na = 1"), Ok(Vec::new()));
+    assert_eq!(manifest::parse("[package.metadata.other]\na = 1"), Ok(Default::default()));
     assert!(manifest::parse("[package.metadata]\nsymx = 1").is_err());
+}
+
+#[test]
+fn only_a_small_bare_size_is_doubted() {
+    for text in ["512", " 2 ", "1.5", "4_000_000"] {
+        assert!(values::size_lacks_unit(text), "{text}");
+    }
+    for text in ["512MiB", "512 b", "2147483648", "2e9"] {
+        assert!(!values::size_lacks_unit(text), "{text}");
+    }
+    assert_eq!(values::size("512"), Ok(512));
+}
+
+/// What the manifests, each given with its folder, set for the package in the last folder.
+fn configured(manifests: &[(&str, &str)]) -> Result<Config, String> {
+    let top = tempfile::tempdir().unwrap();
+    let mut folder = PathBuf::new();
+    for (name, text) in manifests {
+        folder = top.path().join(name);
+        std::fs::create_dir_all(&folder).unwrap();
+        std::fs::write(folder.join("Cargo.toml"), text).unwrap();
+    }
+    let mut options = Options::default();
+    for (source, entries) in manifest::read(&folder)? {
+        options.apply(source, &entries)?;
+    }
+    Ok(options.config)
+}
+
+const MEMBER: &str = "[package]\nname = 'a'\nversion.workspace = true\n";
+
+#[test]
+fn the_package_s_table_lies_over_the_workspace_s() {
+    let shared = "[workspace.metadata.symx]\nseed = 1\nmax_steps = 2\n";
+    let own = "[package.metadata.symx]\nseed = 3\n";
+    let both = format!("\u{feff}{own}{shared}").replace('\n', "\r\n");
+    let read = |manifests: &[_]| configured(manifests).map(|it| (it.seed, it.max_steps));
+    assert_eq!(read(&[("", shared), ("crates/a", own)]), Ok((3, Some(2))));
+    assert_eq!(read(&[("", &both)]), Ok((3, Some(2))));
+    // The root package's own table is not the workspace's.
+    assert_eq!(read(&[("", &both), ("a", MEMBER)]), Ok((1, Some(2))));
+    let error = read(&[("", "[workspace.metadata.symx]\nsead = 1"), ("a", MEMBER)]).unwrap_err();
+    assert!(error.contains("`sead` in [workspace.metadata.symx]"), "{error}");
+}
+
+#[test]
+fn the_workspace_is_the_one_that_cargo_finds() {
+    let root = |seed: u64, keys: &str| format!("[workspace]\n{keys}\nmetadata.symx.seed = {seed}");
+    let seed = |manifests: &[(&str, &str)]| configured(manifests).unwrap().seed;
+    let (outer, pointing) = (root(1, ""), "[package]\nworkspace = '../root'");
+    assert_eq!(seed(&[("", &outer), ("in", &root(2, "")), ("in/a", MEMBER)]), 2);
+    assert_eq!(seed(&[("", &outer), ("a", "[package]\n[workspace]")]), 0);
+    assert_eq!(seed(&[("", &outer), ("a", MEMBER), ("a/b", MEMBER)]), 1);
+    assert_eq!(seed(&[("", &outer), ("target/package/a", MEMBER)]), 0);
+
+    assert_eq!(seed(&[("root", &root(2, "")), ("a", pointing)]), 2);
+    assert_eq!(seed(&[("", &outer), ("root", &root(2, "")), ("a", pointing), ("a/b", MEMBER)]), 2);
+
+    let excluding = root(2, "exclude = ['./x']\nmembers = ['x/kept']");
+    for (package, expected) in [("in/x/a", 1), ("in/x/kept", 2), ("in/xy", 2)] {
+        assert_eq!(seed(&[("", &outer), ("in", &excluding), (package, MEMBER)]), expected);
+    }
+}
+
+#[test]
+fn a_table_in_the_wrong_case_or_place_is_an_error() {
+    for table in [
+        "package.metadata.Symx",
+        "package.metadata.SYMX",
+        "package.Metadata.symx",
+        "package.metadata.cargo-symx",
+        "package.symx",
+        "metadata.symx",
+        "symx",
+        "tool.symx",
+        "workspace.symx",
+        "workspace.metadata.Symx",
+        "workspace.package.metadata.symx",
+        "profile.dev.package.symx",
+    ] {
+        let text = format!("[workspace]\n[{table}]\nmax-steps = 5\n");
+        for manifests in [&[("", &*text)][..], &[("", &text), ("a", MEMBER)]] {
+            let error = configured(manifests).unwrap_err();
+            assert!(
+                error.contains(&format!("Cargo.toml: symx does not read `[{table}]`")),
+                "{error}"
+            );
+        }
+    }
+    let ordinary = "[dev-dependencies.symx]\npath = 'a'\n[profile.dev.package.symx]\nopt-level = 3\n\
+                    [package.metadata.other]\ntimeout = 3\nignored = ['symx']\n";
+    assert_eq!(configured(&[("", ordinary)]), Ok(Config::default()));
 }

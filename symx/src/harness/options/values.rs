@@ -97,6 +97,13 @@ pub fn size(text: &str) -> Parsed<u64> {
     bytes.ok_or_else(|| "a size above zero, such as `512MiB` or `2 GB`".into())
 }
 
+/// Whether `text` is a bare number that is too small to be meant as bytes.
+pub fn size_lacks_unit(text: &str) -> bool {
+    // The engine's process is about this large before it explores anything.
+    const LEAST_USEFUL: f64 = (16 << 20) as f64;
+    quantity(text).is_some_and(|(number, unit, _)| unit.is_empty() && number < LEAST_USEFUL)
+}
+
 /// A budget such as `1_000_000`, `1e6` or `10M`, or `none`.
 pub fn budget(text: &str) -> Parsed<Option<u64>> {
     if matches!(normalize(text).as_str(), "none" | "off" | "unlimited") {
