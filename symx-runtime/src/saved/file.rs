@@ -1,7 +1,9 @@
 //! Finds the cases in a regression file.
 
 use super::SavedCase;
+use super::attributes::Marks;
 use crate::literal::{Literal, Reader, guarded, path_text, tail, unraw};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use std::fmt;
 use syn::parse::ParseStream;
 use syn::spanned::Spanned;
@@ -34,10 +36,13 @@ impl std::error::Error for ParseError {}
 /// # Errors
 /// If the text is not Rust, or if it holds code that would have to be compiled to be run.
 pub fn parse(text: &str) -> std::result::Result<Vec<SavedCase>, ParseError> {
-    let text = text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n");
+    let text =
+        text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n").replace('\r', "\n");
     let read = |tokens| {
         let mut cases = Vec::new();
-        read_items(&syn::parse2::<syn::File>(tokens)?.items, &mut Reader::default(), &mut cases)?;
+        let file: syn::File = syn::parse2(tokens)?;
+        let marks = Marks::default().within(&file.attrs)?;
+        read_items(&file.items, marks, &mut Reader::default(), &mut cases)?;
         Ok(cases)
     };
     guarded(&text, read, |error| {
@@ -50,12 +55,20 @@ pub fn parse(text: &str) -> std::result::Result<Vec<SavedCase>, ParseError> {
     })
 }
 
-fn read_items(items: &[Item], reader: &mut Reader, cases: &mut Vec<SavedCase>) -> Result<()> {
+fn read_items(
+    items: &[Item],
+    marks: Marks,
+    reader: &mut Reader,
+    cases: &mut Vec<SavedCase>,
+) -> Result<()> {
     for item in items {
         match item {
-            Item::Fn(function) => read_function(function, reader, cases)?,
-            Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) => {
-                read_items(items, reader, cases)?;
+            Item::Fn(function) => read_function(function, marks, reader, cases)?,
+            Item::Mod(syn::ItemMod { content: Some((_, items)), attrs, .. }) => {
+                read_items(items, marks.within(attrs)?, reader, cases)?;
+            }
+            Item::Mod(module) => {
+                return Err(Error::new(module.span(), "cases in another file would not be read"));
             }
             Item::Macro(call) => {
                 return Err(Error::new(call.span(), "a case belongs in a `#[test]` function"));
@@ -66,21 +79,22 @@ fn read_items(items: &[Item], reader: &mut Reader, cases: &mut Vec<SavedCase>) -
     Ok(())
 }
 
-fn read_function(function: &ItemFn, reader: &mut Reader, cases: &mut Vec<SavedCase>) -> Result<()> {
-    let attribute = |name| function.attrs.iter().find(|attribute| attribute.path().is_ident(name));
-    if let Some(attribute) = attribute("should_panic") {
-        let message = "`#[should_panic]` belongs on the symbolic test, not on a saved case";
-        return Err(Error::new(attribute.span(), message));
-    }
+fn read_function(
+    function: &ItemFn,
+    marks: Marks,
+    reader: &mut Reader,
+    cases: &mut Vec<SavedCase>,
+) -> Result<()> {
+    let marks = marks.within_function(&function.attrs)?;
     let name = unraw(&function.sig.ident.to_string()).to_owned();
     let mut count = 0;
     for statement in &function.block.stmts {
-        let call = match statement {
-            Stmt::Macro(syn::StmtMacro { mac, .. })
-            | Stmt::Expr(Expr::Macro(syn::ExprMacro { mac, .. }), _)
+        let (call, attributes) = match statement {
+            Stmt::Macro(syn::StmtMacro { mac, attrs, .. })
+            | Stmt::Expr(Expr::Macro(syn::ExprMacro { mac, attrs, .. }), _)
                 if tail(&path_text(&mac.path)).1 == "call" =>
             {
-                mac
+                (mac, attrs)
             }
             Stmt::Item(Item::Use(_)) => continue,
             _ => {
@@ -90,11 +104,13 @@ fn read_function(function: &ItemFn, reader: &mut Reader, cases: &mut Vec<SavedCa
             }
         };
         count += 1;
+        let Marks { ignored, excluded } = marks.within(attributes)?;
         let mut case = SavedCase {
             name: if count == 1 { name.clone() } else { format!("{name}_{count}") },
             line: function.sig.ident.span().start().line,
             lines: function.span().start().line..=function.block.span().end().line,
-            ignored: attribute("ignore").is_some(),
+            ignored,
+            excluded,
             function: String::new(),
             observed: Vec::new(),
             inputs: Vec::new(),
@@ -106,7 +122,19 @@ fn read_function(function: &ItemFn, reader: &mut Reader, cases: &mut Vec<SavedCa
     Ok(())
 }
 
+/// Where the first attribute among `tokens` starts.
+fn first_attribute(tokens: TokenStream) -> Option<Span> {
+    tokens.into_iter().find_map(|token| match token {
+        TokenTree::Punct(punct) if punct.as_char() == '#' => Some(punct.span()),
+        TokenTree::Group(group) => first_attribute(group.stream()),
+        _ => None,
+    })
+}
+
 fn read_call(call: &Macro, reader: &mut Reader, case: &mut SavedCase) -> Result<()> {
+    if let Some(span) = first_attribute(call.tokens.clone()) {
+        return Err(Error::new(span, "an attribute cannot be applied to a part of a saved case"));
+    }
     call.parse_body_with(|input: ParseStream| {
         case.function = tail(&path_text(&input.parse()?)).1.to_owned();
         case.inputs = read_parenthesized(input, reader)?;

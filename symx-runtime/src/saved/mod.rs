@@ -1,5 +1,6 @@
 //! Saved cases: the `symx::call!`s in a regression file, read and run without compiling them.
 
+mod attributes;
 mod file;
 mod replay;
 pub mod trail;
@@ -20,6 +21,8 @@ pub struct SavedCase {
     pub lines: std::ops::RangeInclusive<usize>,
     /// Whether that function has `#[ignore]`.
     pub ignored: bool,
+    /// Whether a `#[cfg]` leaves it out of this build. It still belongs to its file.
+    pub excluded: bool,
     /// The name of the symbolic test that it calls, without its path.
     pub function: String,
     /// The label and `Debug` text of each observation that it pins.

@@ -1,4 +1,5 @@
-//! Writing files so that a reader, a kill or a full disk never sees half of one.
+//! Writing files so that a reader, a kill or a full disk never sees half of one, and
+//! keeping their line ends.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -58,4 +59,18 @@ impl Lock {
 /// Writes a file that can be made again, so need not survive a power cut.
 pub fn replace(path: &Path, text: &str) -> io::Result<()> {
     Lock::acquire(path)?.write(text, false)
+}
+
+/// The lines of a user's text, each with its end, which may be LF, CRLF or CR.
+pub fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.split_inclusive('\n').flat_map(|line| {
+        let body = line.strip_suffix("\r\n").unwrap_or(line);
+        let (ended, last) = line.split_at(body.rfind('\r').map_or(0, |at| at + 1));
+        ended.split_inclusive('\r').chain((!last.is_empty()).then_some(last))
+    })
+}
+
+/// The line end with which to add to `text`.
+pub fn line_end(text: &str) -> &'static str {
+    ["\r\n", "\n", "\r"].into_iter().find(|end| text.contains(end)).unwrap_or("\n")
 }

@@ -4,7 +4,7 @@ pub(super) mod replay;
 #[cfg(test)]
 mod tests;
 
-use super::files::Lock;
+use super::files::{self, Lock};
 use super::present::{terminal::one_line, without_cargo_home};
 use super::report::{Identity, word};
 use crate::outcome::{Case, Failure, FailureKind, Witness};
@@ -38,11 +38,13 @@ fn read_text(path: &Path) -> io::Result<String> {
     }
 }
 
-/// The cases in the file at `path`: none if there is no such file.
+/// The cases in the file at `path` that no `#[cfg]` leaves out: none if there is no such file.
 pub fn read(path: &Path) -> Result<Vec<Saved>, String> {
     let text =
         read_text(path).map_err(|error| format!("could not read {}: {error}", path.display()))?;
-    parse(path, &text)
+    let mut cases = parse(path, &text)?;
+    cases.retain(|saved| !saved.case.excluded);
+    Ok(cases)
 }
 
 fn parse(path: &Path, text: &str) -> Result<Vec<Saved>, String> {
@@ -57,10 +59,10 @@ fn parse(path: &Path, text: &str) -> Result<Vec<Saved>, String> {
     };
     let cases = saved::parse(text).map_err(|error| problem(error.line, &error.message))?;
     let mut names = std::collections::HashSet::new();
-    if let Some(again) = cases.iter().find(|case| !names.insert(&case.name)) {
+    if let Some(again) = cases.iter().find(|case| !case.excluded && !names.insert(&case.name)) {
         return Err(problem(again.line, &format!("two cases are named `{}`", again.name)));
     }
-    let lines: Vec<_> = text.trim_start_matches('\u{feff}').lines().map(str::trim).collect();
+    let lines: Vec<_> = files::lines(text.trim_start_matches('\u{feff}')).map(str::trim).collect();
     let cases = cases.into_iter().map(|case| {
         let above = lines[..(case.line - 1).min(lines.len())].iter().rev();
         let mut heading = above.take_while(|line| line.is_empty() || line.starts_with(['/', '#']));
@@ -130,19 +132,20 @@ pub fn save(id: &Identity, failure: &Failure) -> Result<(), String> {
     let new =
         parse(&path, &test).map_err(|_| "this input has no literal that symx can read back")?;
     let repeats = |new: &Saved| {
-        let as_strict = |old: &&Saved| old.needs_engine || !new.needs_engine;
+        let as_strict =
+            |old: &&Saved| !old.case.excluded && (old.needs_engine || !new.needs_engine);
         earlier.iter().filter(as_strict).any(|old| old.case.same_input(&new.case))
     };
     if new.iter().all(repeats) {
         return Ok(());
     }
-    let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let line_end = files::line_end(&text);
     if text.is_empty() {
         text = format!(
             "// Saved cases for `{}`. symx reads this file whenever that test runs.\n",
             id.test
         );
-    } else if !text.ends_with('\n') {
+    } else if !text.ends_with(['\n', '\r']) {
         text += line_end;
     }
     text += &format!("\n{test}").replace('\n', line_end);
@@ -156,11 +159,12 @@ pub fn remove(path: &Path, names: &[&str]) -> Result<(), String> {
     let lock = Lock::acquire(path).map_err(unwritable)?;
     let text = read_text(path).map_err(unwritable)?;
     let cases = parse(path, &text)?.into_iter().map(|saved| saved.case);
-    let (doomed, kept): (Vec<_>, Vec<_>) = cases.partition(|case| names.contains(&&*case.name));
+    let (doomed, kept): (Vec<_>, Vec<_>) =
+        cases.partition(|case| !case.excluded && names.contains(&&*case.name));
     if kept.is_empty() {
         return std::fs::remove_file(path).map_err(unwritable);
     }
-    let mut lines: Vec<_> = text.split_inclusive('\n').collect();
+    let mut lines: Vec<_> = files::lines(&text).collect();
     for case in doomed {
         let (mut first, last) = (case.lines.start() - 1, *case.lines.end());
         if kept.iter().any(|other| *other.lines.start() <= last && first < *other.lines.end()) {

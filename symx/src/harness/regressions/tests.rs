@@ -147,3 +147,88 @@ fn a_comment_does_not_name_the_home_folder() {
     assert_eq!(super::without_cargo_home(dependency), "itoa-1.0.0/src/lib.rs:3");
     assert_eq!(super::without_cargo_home("src/lib.rs:3"), "src/lib.rs:3");
 }
+
+#[test]
+fn every_kind_of_line_end_is_read_and_kept() {
+    let plain = Package::new();
+    save(&plain.id, &overflow(1)).unwrap();
+    save(&plain.id, &Failure { confirmed_by: Witness::Engine, ..overflow(2) }).unwrap();
+    let with_two = plain.text();
+    save(&plain.id, &overflow(3)).unwrap();
+    for (mark, end) in [("", "\r"), ("", "\r\n"), ("\u{feff}", "\r"), ("\u{feff}", "\n")] {
+        let restyle = |text: &str| mark.to_owned() + &text.replace('\n', end);
+        let package = Package::holding(&restyle(&with_two));
+        let cases = read(&package.file).unwrap();
+        let cases: Vec<_> = cases.iter().map(|it| (it.case.line, it.needs_engine)).collect();
+        assert_eq!(cases, [(5, false), (12, true)], "{end:?}");
+        save(&package.id, &overflow(1)).unwrap();
+        save(&package.id, &overflow(3)).unwrap();
+        assert_eq!(package.text(), restyle(&plain.text()));
+        remove(&package.file, &["round_trip_add_overflow_3"]).unwrap();
+        assert_eq!(package.text(), restyle(&with_two));
+    }
+    let mixed: Vec<_> = files::lines("a\rb\r\r\nc\n\rd").collect();
+    assert_eq!(mixed, ["a\r", "b\r", "\r\n", "c\n", "\r", "d"]);
+}
+
+const CASE: &str = "#[test] fn a() { symx::call!(round_trip(1)); }";
+
+/// Whether each case that is in this build is ignored.
+fn ignored(text: &str) -> Result<Vec<bool>, String> {
+    let cases = read(&Package::holding(text).file)?;
+    Ok(cases.iter().map(|saved| saved.case.ignored).collect())
+}
+
+#[test]
+fn conditions_hold_where_the_compiler_says_so() {
+    macro_rules! compare {
+        ($(($($condition:tt)*))*) => {$(
+            let (condition, holds) = (stringify!($($condition)*), cfg!($($condition)*));
+            for text in [
+                format!("#[cfg({condition})] {CASE}"),
+                format!("#![cfg({condition})] {CASE}"),
+                format!("#[cfg({condition})] mod outer {{ mod inner {{ {CASE} }} }}"),
+                format!("#[cfg_attr(test, cfg({condition}))] {CASE}"),
+                CASE.replace("symx::", &format!("#[cfg({condition})] symx::")),
+            ] {
+                assert_eq!(ignored(&text), Ok(vec![false; holds.into()]), "{text}");
+            }
+            let text = format!("#[cfg_attr({condition}, allow(unused), ignore = \"why\")] {CASE}");
+            assert_eq!(ignored(&text), Ok(vec![holds]), "{text}");
+        )*};
+    }
+    compare! {
+        (test) (unix) (windows) (false) (any()) (all()) (not(unix)) (not(any(windows, miri,)))
+        (all(unix, target_os = "macos")) (target_os = "linux") (target_arch = "x86_64")
+        (target_pointer_width = "32") (target_pointer_width = "64") (target_endian = "big")
+        (target_env = "gnu") (target_family = "unix")
+    }
+}
+
+#[test]
+fn an_attribute_that_cannot_be_applied_is_refused_with_its_line() {
+    for (text, cause) in [
+        (format!("#[cfg(feature = \"big\")] {CASE}"), "`feature`"),
+        (format!("#[cfg_attr(not(debug_assertions), ignore)] {CASE}"), "`debug_assertions`"),
+        (format!("#[cfg_attr(test, should_panic)] {CASE}"), "`#[should_panic]`"),
+        (format!("#[ignored] {CASE}"), "`#[ignored]`"),
+        (format!("#[ignore] mod all {{ {CASE} }}"), "belongs on a function"),
+        (CASE.replace('1', "[#[cfg(false)] 1]"), "a part of a saved case"),
+        ("mod more;".into(), "another file"),
+    ] {
+        let error = ignored(&format!("\n{text}")).unwrap_err();
+        assert!(error.contains("round_trip.rs:2: ") && error.contains(cause), "{error}");
+    }
+    let inert = "/// Why.\n#[rustfmt::skip] #[cfg_attr(feature = \"x\", allow(unused))]";
+    assert_eq!(ignored(&format!("{inert} {CASE}")), Ok(vec![false]));
+}
+
+#[test]
+fn a_case_for_another_platform_is_kept_and_stands_for_no_failure_here() {
+    let elsewhere = format!("#[cfg(false)]\n{CASE}\n");
+    let package = Package::holding(&format!("{elsewhere}#[cfg(true)]\n{CASE}\n"));
+    remove(&package.file, &["a"]).unwrap();
+    assert_eq!(package.text(), elsewhere);
+    save(&package.id, &overflow(1)).unwrap();
+    assert_eq!(package.names(), ["round_trip_add_overflow"]);
+}
