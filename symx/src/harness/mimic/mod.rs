@@ -1,19 +1,19 @@
 //! The `main` of a test file with `harness = false`.
 
+mod flags;
+
 use super::options::Options;
 use super::present::{self, terminal::Palette};
 use super::process::guest;
 use super::regressions::replay::{self, Located, Rerun};
 use super::report::{Identity, Report};
 use super::runner;
-use libtest_mimic::{Arguments, Completion, Failed, Trial};
-use std::ffi::OsString;
+use flags::Flags;
+use libtest_mimic::{Completion, Failed, Trial};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
 use symx_runtime::Test;
-
-/// libtest's options that take their value as the next argument.
-const TAKE_VALUES: &[&str] =
-    &["--color", "--format", "--logfile", "--skip", "--test-threads", "-Z"];
 
 /// Runs the executable's symbolic tests, and each saved case as a test of its own.
 pub fn main() -> ExitCode {
@@ -29,52 +29,53 @@ pub fn main() -> ExitCode {
         return ExitCode::FAILURE;
     }
 
-    let (mut arguments, filters) = parse_arguments(std::env::args_os());
+    let flags = match Flags::parse(std::env::args_os()) {
+        Ok(flags) => flags,
+        Err(problem) => {
+            eprintln!("error: {problem}");
+            return ExitCode::from(101);
+        }
+    };
     let mut trials = Vec::new();
     for test in tests {
-        let trial = Trial::test(test.name(), || Ok(runner::run(test)?));
-        trials.push(trial.with_ignored_flag(test.ignore.is_some()));
+        if flags.exclude_should_panic && test.should_panic.is_some() {
+            continue;
+        }
+        let explore = || Ok(runner::run(test).map(|()| Completion::Completed)?);
+        let whole = trial(test.name(), flags.fail_fast, explore);
+        trials.push(whole.with_ignored_flag(test.ignore.is_some()));
         // A file that does not parse fails the test above, which says why.
         let id = runner::identify(test);
         for case in replay::cases(&id).unwrap_or_default() {
             let name = format!("{}::{}", id.test, case.saved.case.name);
             let ignored = test.ignore.is_some() || case.saved.case.ignored;
             let id = id.clone();
-            let trial = Trial::ignorable_test(name, move || run_case(test, id, &case));
-            trials.push(trial.with_ignored_flag(ignored));
+            let saved = trial(name, flags.fail_fast, move || run_case(test, id, &case));
+            trials.push(saved.with_ignored_flag(ignored));
         }
     }
-    if let [filter] = &filters[..] {
-        arguments.filter = Some(filter.clone());
-    } else if !filters.is_empty() {
-        let matches = |name: &str, filter: &str| {
-            if arguments.exact { name == filter } else { name.contains(filter) }
-        };
-        trials.retain(|trial| filters.iter().any(|filter| matches(trial.name(), filter)));
+    trials.retain(|trial| flags.selects(trial.name()));
+    if let Some(seed) = flags.shuffle_seed.filter(|_| !flags.arguments.list) {
+        eprintln!("symx: shuffle seed: {seed}");
+        let order = BuildHasherDefault::<DefaultHasher>::new();
+        trials.sort_by_cached_key(|trial| order.hash_one((seed, trial.name())));
     }
-    libtest_mimic::run(&arguments, trials).exit_code()
+    libtest_mimic::run(&flags.arguments, trials).exit_code()
 }
 
-/// Accepts what libtest does and libtest-mimic does not: several filters, `--no-capture`, and
-/// `RUST_TEST_THREADS`.
-fn parse_arguments(mut words: impl Iterator<Item = OsString>) -> (Arguments, Vec<String>) {
-    let mut options: Vec<_> = words.next().into_iter().collect();
-    let mut filters = Vec::new();
-    while let Some(word) = words.next() {
-        match word.to_str() {
-            Some("--no-capture") => {}
-            Some(option) if TAKE_VALUES.contains(&option) => {
-                options.extend([word].into_iter().chain(words.next()));
-            }
-            Some(filter) if !filter.starts_with('-') => filters.push(filter.to_owned()),
-            _ => options.push(word),
+/// A test that, with `fail_fast`, does not start once another has failed.
+fn trial(
+    name: String,
+    fail_fast: bool,
+    run: impl FnOnce() -> Result<Completion, Failed> + Send + 'static,
+) -> Trial {
+    static HAS_FAILED: AtomicBool = AtomicBool::new(false);
+    Trial::ignorable_test(name, move || {
+        if fail_fast && HAS_FAILED.load(Ordering::Relaxed) {
+            return Ok(Completion::ignored_with("another test has failed"));
         }
-    }
-    let mut arguments = Arguments::from_iter(options);
-    let threads =
-        || std::env::var("RUST_TEST_THREADS").ok()?.parse().ok().filter(|&count| count > 0);
-    arguments.test_threads = arguments.test_threads.or_else(threads);
-    (arguments, filters)
+        run().inspect_err(|_| HAS_FAILED.store(true, Ordering::Relaxed))
+    })
 }
 
 fn run_case(test: &Test, id: Identity, case: &Located) -> Result<Completion, Failed> {
