@@ -1,7 +1,7 @@
 //! `cargo symx doctor`: checks what exploring needs, and says how to fix what is missing.
 
 use crate::workspace::{Workspace, optimizes_symx, read_manifest};
-use crate::{Result, shown};
+use crate::{Result, shown, toolchain};
 use std::path::PathBuf;
 use symx::__private::{present, setup};
 
@@ -86,9 +86,18 @@ fn profile(workspace: &Workspace) -> Health {
 
 pub fn run(arguments: &Arguments) -> Result {
     let workspace = Workspace::find(arguments.manifest_path.as_deref());
-    let mut checks = vec![("platform", platform()), ("Z3", z3(workspace.as_ref().ok()))];
+    let rust = toolchain::compiler().map_or_else(Health::Broken, Health::Fine);
+    let mut checks =
+        vec![("platform", platform()), ("Rust", rust), ("Z3", z3(workspace.as_ref().ok()))];
     match &workspace {
-        Ok(found) => checks.extend([("package", dependency(found)), ("profile", profile(found))]),
+        Ok(found) => {
+            checks.extend([("package", dependency(found)), ("profile", profile(found))]);
+            // Before `init`, any of the packages may be the one that will use symx.
+            let is_unused = found.packages.iter().all(|package| package.symx().is_none());
+            let users = found.packages.iter().filter(|it| is_unused || it.symx().is_some());
+            let notes = users.filter_map(toolchain::broken_promise);
+            checks.extend(notes.map(|note| ("rust-version", Health::Limited(note))));
+        }
         Err(problem) if arguments.manifest_path.is_none() && problem.contains("could not find") => {
             checks.push((
                 "package",

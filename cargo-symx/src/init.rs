@@ -1,7 +1,7 @@
 //! `cargo symx init`: adds the dev-dependency, the profile line and a first test.
 
 use crate::workspace::{Workspace, optimizes_symx, read_manifest};
-use crate::{Result, about, shown, write};
+use crate::{Result, about, shown, toolchain, write};
 use std::path::{Path, PathBuf};
 use toml_edit::{DocumentMut, InlineTable, Item, Table, Value};
 
@@ -11,7 +11,7 @@ const PRELUDE_2015: &str = "extern crate core;\nextern crate symx;\n\n";
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The package to set up
-    #[arg(short, long, value_name = "NAME")]
+    #[arg(short, long, value_name = "SPEC")]
     package: Option<String>,
     /// The Cargo.toml to start from
     #[arg(long, value_name = "PATH")]
@@ -57,6 +57,10 @@ pub fn run(arguments: &Arguments) -> Result {
             edit(&package.manifest_path, declare_first_test)?;
             println!("added it as a [[test]] to {}", shown(&package.manifest_path));
         }
+    }
+    for warning in toolchain::compiler().err().into_iter().chain(toolchain::broken_promise(package))
+    {
+        eprintln!("warning: {warning}");
     }
     println!("next: cargo test --test symbolic -- --nocapture");
     Ok(())

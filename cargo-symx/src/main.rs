@@ -4,7 +4,9 @@ mod doctor;
 mod generate;
 mod init;
 mod report;
+mod spec;
 mod suite;
+mod toolchain;
 mod workspace;
 
 use clap::{ColorChoice, Parser, Subcommand};
@@ -29,7 +31,7 @@ struct Cli {
 enum Command {
     /// Add symx, its profile line and a first test to a package
     Init(init::Arguments),
-    /// Check the platform, Z3 and the profile, and say how to fix each
+    /// Check the platform, Rust, Z3 and the profile, and say how to fix each
     Doctor(doctor::Arguments),
     /// Write concrete tests that take every branch that exploring reaches
     GenTests(generate::Arguments),

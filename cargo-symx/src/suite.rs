@@ -3,6 +3,7 @@
 use crate::workspace::{Package, Workspace, cargo};
 use crate::{Result, about};
 use clap::ColorChoice;
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -23,7 +24,7 @@ pub struct Selection {
     #[arg(long)]
     include_ignored: bool,
     /// Only this package
-    #[arg(short, long, value_name = "NAME")]
+    #[arg(short, long, value_name = "SPEC")]
     package: Vec<String>,
     /// Every package in the workspace
     #[arg(long, conflicts_with = "package")]
@@ -163,6 +164,20 @@ impl Selection {
         }
         Ok(Suite { listed, reports })
     }
+}
+
+/// A warning for each test target whose coverage names no source line.
+pub fn missing_lines(reports: &[Report]) -> BTreeSet<String> {
+    let has_none =
+        |report: &&Report| report.coverage.as_ref().is_some_and(|it| it.lines.is_empty());
+    let warning = |Report { id, .. }: &Report| {
+        format!(
+            "warning: no source lines are known for {} {}; build it with `strip = false`, and \
+             `debug = \"line-tables-only\"` or more",
+            id.package, id.target,
+        )
+    };
+    reports.iter().filter(has_none).map(warning).collect()
 }
 
 fn scratch() -> Result<tempfile::TempDir> {

@@ -1,6 +1,6 @@
 //! What cargo knows about the user's workspace.
 
-use crate::{Result, about};
+use crate::{Result, about, spec};
 use serde::Deserialize;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -23,8 +23,10 @@ pub struct Workspace {
 
 #[derive(Deserialize)]
 pub struct Package {
-    id: String,
+    pub id: String,
     pub name: String,
+    pub version: String,
+    pub rust_version: Option<String>,
     pub edition: String,
     pub manifest_path: PathBuf,
     pub dependencies: Vec<Dependency>,
@@ -64,20 +66,22 @@ impl Workspace {
         serde_json::from_slice(&output.stdout).map_err(|error| format!("cargo metadata: {error}"))
     }
 
-    /// The packages with these names, or with none those that a bare cargo command works on.
-    pub fn select(&self, names: &[String]) -> Result<Vec<&Package>> {
-        if names.is_empty() {
+    /// The packages that `specs` name, or with none those that a bare cargo command works on.
+    pub fn select(&self, specs: &[String]) -> Result<Vec<&Package>> {
+        if specs.is_empty() {
             let is_default =
                 |package: &&Package| self.workspace_default_members.contains(&package.id);
             return Ok(self.packages.iter().filter(is_default).collect());
         }
-        let find = |name: &String| {
-            self.packages.iter().find(|package| package.name == *name).ok_or_else(|| {
-                let members: Vec<_> = self.packages.iter().map(|package| &*package.name).collect();
-                format!("no package `{name}` in this workspace, which has {}", members.join(", "))
-            })
-        };
-        names.iter().map(find).collect()
+        let names_none =
+            |spec: &&String| !self.packages.iter().any(|package| spec::matches(spec, package));
+        if let Some(spec) = specs.iter().find(names_none) {
+            let members = self.packages.iter().map(|it| format!("{}@{}", it.name, it.version));
+            let members = members.collect::<Vec<_>>().join(", ");
+            return Err(format!("no package `{spec}` in this workspace, which has {members}"));
+        }
+        let is_named = |package: &&Package| specs.iter().any(|spec| spec::matches(spec, package));
+        Ok(self.packages.iter().filter(is_named).collect())
     }
 
     /// The manifest that holds the profiles.

@@ -67,6 +67,17 @@ fn init_sets_up_a_workspace_member_once_and_doctor_agrees() {
 }
 
 #[test]
+fn init_and_doctor_name_a_rust_version_that_symx_does_not_build_with() {
+    let package = Package::bare("promising", "rust-version = \"1.85\"\n");
+    let cause = "promising has `rust-version = \"1.85\"`, but symx needs Rust";
+    run(&mut package.symx("init -p promising@0.1")).passes().says(cause);
+    run(&mut package.symx("doctor")).passes().says(cause);
+    package.edit("Cargo.toml", "1.85", env!("CARGO_PKG_RUST_VERSION"));
+    run(&mut package.symx("init")).passes().never_says("rust-version");
+    run(&mut package.symx("doctor")).passes().never_says("rust-version");
+}
+
+#[test]
 fn doctor_says_how_to_get_z3() {
     let folder = Folder::new();
     let mut doctor = cargo_symx(folder.root());
@@ -86,7 +97,7 @@ fn generated_tests_take_every_branch_pin_results_and_compile() {
         assert!(text.contains(&format!("(\"sign\", \"{result}\")")), "{text}");
     }
     run(&mut package.symx("gen-tests")).passes().says("up to date");
-    run(&mut package.symx("gen-tests --check")).passes();
+    run(&mut package.symx("gen-tests --check -p generating@0.1")).passes();
     assert_eq!(package.read(GENERATED), text);
     run(command("rustfmt").arg("--check").arg(package.path(GENERATED))).passes();
 
@@ -142,7 +153,7 @@ fn a_report_shows_coverage_and_its_check_guards_proofs() {
     }
     assert!(!page.contains("src=") && !page.contains("<link"));
 
-    run(&mut package.symx("report --check")).passes();
+    run(&mut package.symx("report --check -p reporting@0.1.0")).passes();
     let starved = |arguments| run(package.symx(arguments).env("SYMX_MAX_STEPS", "10"));
     starved("report --check")
         .fails()

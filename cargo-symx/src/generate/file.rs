@@ -8,8 +8,8 @@ use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use symx::__private::outcome::Coverage;
-use symx::__private::regressions;
 use symx::__private::report::Report;
+use symx::__private::{files, regressions};
 
 /// Starts the line with two hashes: of the rest of the file, and of the code and options behind it.
 const STAMP: &str = "// symx-stamp:";
@@ -52,7 +52,7 @@ pub fn checksum(text: &str) -> String {
             }
         }
     }
-    let text = text.trim_start_matches('\u{feff}');
+    let text = &text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
     let comments = text.lines().map(str::trim).filter(|line| line.starts_with("//"));
     let mut words = comments.filter(|line| !line.starts_with(STAMP)).map(String::from).collect();
     match text.parse() {
@@ -101,7 +101,8 @@ impl Generated {
     /// kept for as long as what they were made from is the same.
     pub fn plan(&self, old: Option<&str>, old_cases_hold: bool, force: bool) -> Plan {
         let Some(old) = old else { return Plan::Write };
-        let stamp = old.lines().find_map(|line| line.strip_prefix(STAMP)?.trim().split_once(' '));
+        let stamp =
+            files::lines(old).find_map(|line| line.strip_prefix(STAMP)?.trim().split_once(' '));
         let (stamped, origin) = stamp.unwrap_or_default();
         match checksum(old) {
             actual if actual == self.checksum => Plan::Keep,

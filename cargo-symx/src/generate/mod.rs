@@ -6,7 +6,7 @@ mod names;
 mod tests;
 mod tidy;
 
-use crate::suite::Selection;
+use crate::suite::{Selection, missing_lines};
 use crate::workspace::Workspace;
 use crate::{Result, about, shown, write};
 use clap::ColorChoice;
@@ -53,6 +53,7 @@ pub fn run(arguments: &Arguments, color: ColorChoice) -> Result {
     let mut variables = vec![("SYMX_COVERAGE", "1"), ("SYMX_SHARD", "")];
     variables.extend(arguments.check.then_some(("SYMX_WRITE", "never")));
     let suite = selection.run(color, &variables)?;
+    missing_lines(&suite.reports).iter().for_each(|warning| eprintln!("{warning}"));
 
     let mut session = Session { arguments, problems: 0 };
     let mut folders = BTreeSet::new();

@@ -3,6 +3,7 @@
 use crate::{Result, about, shown, write};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use symx::__private::files;
 use symx::__private::report::{Report, Verdict, word};
 
 const HEADER: &str = "# Proved tests: package, target, name. `cargo symx report --check` fails when one no longer is.\n";
@@ -10,6 +11,7 @@ const HEADER: &str = "# Proved tests: package, target, name. `cargo symx report 
 pub struct Baseline {
     path: PathBuf,
     tests: BTreeSet<String>,
+    line_end: &'static str,
 }
 
 impl Baseline {
@@ -27,7 +29,7 @@ impl Baseline {
             text => text.map_err(about(&path))?,
         };
         let mut tests = BTreeSet::new();
-        for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+        for (number, line) in (1..).zip(files::lines(text.trim_start_matches('\u{feff}'))) {
             match line.split_whitespace().collect::<Vec<_>>()[..] {
                 [] => {}
                 [first, ..] if first.starts_with('#') => {}
@@ -40,7 +42,7 @@ impl Baseline {
                 }
             }
         }
-        Ok(Self { path, tests })
+        Ok(Self { path, tests, line_end: files::line_end(&text) })
     }
 
     /// Each listed test that is not proved, and what it is now. `is_expected` says from a package's
@@ -68,7 +70,7 @@ impl Baseline {
             return Ok(());
         }
         let lines: String = self.tests.iter().map(|key| format!("{key}\n")).collect();
-        write(&self.path, &format!("{HEADER}{lines}"))?;
+        write(&self.path, &format!("{HEADER}{lines}").replace('\n', self.line_end))?;
         println!("wrote {}; commit it for `--check`", shown(&self.path));
         Ok(())
     }

@@ -31,10 +31,10 @@ pub fn page(reports: &[Report], sources: &[Source]) -> String {
     reports.sort_by_key(|report| (report.passes(), report.verdict));
     let mut counts = BTreeMap::new();
     for report in &reports {
-        *counts.entry(report.verdict).or_insert(0) += 1;
+        *counts.entry((report.verdict, standing(report))).or_insert(0) += 1;
     }
     let badges: String =
-        counts.iter().map(|(&verdict, count)| badge(verdict, &format!("{count} "))).collect();
+        counts.iter().map(|((_, standing), count)| badge(standing, &format!("{count} "))).collect();
     let tests: String = reports.iter().map(|report| test(report, sources)).collect();
     let files: String =
         sources.iter().enumerate().map(|(index, source)| file(index, source)).collect();
@@ -54,8 +54,19 @@ pub fn page(reports: &[Report], sources: &[Source]) -> String {
     )
 }
 
-fn badge(verdict: Verdict, prefix: &str) -> String {
-    format!("<span class=\"badge {0}\">{prefix}{0}</span>", word(&verdict))
+/// The class and the words of a test's badge. Under `should_fail` a failure is the good result.
+fn standing(report: &Report) -> (String, String) {
+    match report.verdict {
+        Verdict::Failed if report.should_fail => ("expected".into(), "passed (should fail)".into()),
+        Verdict::Proved | Verdict::Incomplete if report.should_fail && !report.passes() => {
+            ("failed".into(), "did not fail".into())
+        }
+        verdict => (word(&verdict), word(&verdict)),
+    }
+}
+
+fn badge((class, words): &(String, String), prefix: &str) -> String {
+    format!("<span class=\"badge {class}\">{prefix}{words}</span>")
 }
 
 /// `file:line`, as a link when that line is on the page.
@@ -123,7 +134,7 @@ fn test(report: &Report, sources: &[Source]) -> String {
         "<details{}><summary>{}<code class=\"name\">{}</code><span class=\"quiet\">{}{} · {} · {:.2} s</span></summary>\
          <div class=\"body\">{failures}<dl>{facts}</dl>{}{}</div></details>\n",
         if report.passes() && report.verdict != Verdict::Incomplete { "" } else { " open" },
-        badge(report.verdict, ""),
+        badge(&standing(report), ""),
         escape(&id.test),
         if report.should_fail { "should fail · " } else { "" },
         escape(&format!("{} {}", id.package, id.target)),

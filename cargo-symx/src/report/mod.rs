@@ -7,7 +7,7 @@ mod sources;
 #[cfg(test)]
 mod tests;
 
-use crate::suite::{Selection, read_reports};
+use crate::suite::{Selection, missing_lines, read_reports};
 use crate::workspace::Workspace;
 use crate::{Result, shown, write};
 use baseline::Baseline;
@@ -41,6 +41,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, color: ColorChoice) -> Result {
     let selection = &arguments.selection;
     let workspace = Workspace::find(selection.manifest_path.as_deref())?;
+    let packages = selection.packages(&workspace)?;
     let target = selection.target_dir.as_ref().unwrap_or(&workspace.target_directory);
     let out = arguments.out.clone().or((!arguments.check).then(|| target.join("symx")));
     let baseline = arguments.baseline.clone().unwrap_or(workspace.root.join("symx-proved.txt"));
@@ -56,6 +57,7 @@ pub fn run(arguments: &Arguments, color: ColorChoice) -> Result {
         }
     }
     if let Some(out) = out {
+        missing_lines(&reports).iter().for_each(|warning| eprintln!("{warning}"));
         let sources = sources::collect(&reports, &workspace.root);
         write(&out.join("lcov.info"), &sources::lcov(&sources))?;
         write(&out.join("index.html"), &html::page(&reports, &sources))?;
@@ -63,7 +65,6 @@ pub fn run(arguments: &Arguments, color: ColorChoice) -> Result {
     }
 
     // A test that has no report counts only if it should have had one.
-    let packages = selection.packages(&workspace)?;
     let is_expected = |package: &str, test: &str| {
         let is_gone = workspace.packages.iter().all(|member| member.name != package);
         let is_selected = is_gone || packages.iter().any(|selected| selected.name == package);

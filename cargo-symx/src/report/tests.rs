@@ -84,3 +84,38 @@ fn the_baseline_keeps_a_lost_proof_until_that_is_accepted() {
     read().update(&now, &lost).unwrap();
     assert_eq!(read().lost(&now, &|_, _| true).len(), 1);
 }
+
+#[test]
+fn the_baseline_is_read_and_extended_with_any_line_ends() {
+    let folder = tempfile::tempdir().unwrap();
+    let (root, path) = (folder.path(), folder.path().join("symx-proved.txt"));
+    for end in ["\n", "\r\n", "\r"] {
+        fs::write(&path, "\u{feff}# Ours.\napp lib a\napp lib b\n".replace('\n', end)).unwrap();
+        let mut baseline = Baseline::read(path.clone(), true).unwrap();
+        assert_eq!(baseline.lost(&[], &|_, _| true).len(), 2, "{end:?}");
+        baseline.update(&[proved(root, "c")], &[]).unwrap();
+        assert!(fs::read_to_string(&path).unwrap().ends_with(&format!("b{end}app lib c{end}")));
+    }
+}
+
+#[test]
+fn a_test_that_should_fail_is_counted_by_whether_it_did() {
+    let report =
+        |verdict, should_fail| Report { verdict, should_fail, ..proved(Path::new(""), "a") };
+    let header = |report| {
+        let page = html::page(&[report], &[]);
+        page.split_once("</h1>").unwrap().1.split_once("</header>").unwrap().0.to_owned()
+    };
+    let badge = |class, words| format!("<span class=\"badge {class}\">1 {words}</span>");
+    assert_eq!(header(report(Verdict::Failed, false)), badge("failed", "failed"));
+    assert_eq!(header(report(Verdict::Failed, true)), badge("expected", "passed (should fail)"));
+    assert_eq!(header(report(Verdict::Proved, true)), badge("failed", "did not fail"));
+}
+
+#[test]
+fn coverage_without_lines_gets_one_warning_for_its_target() {
+    let root = Path::new("");
+    let bare = |test| Report { coverage: Some(Coverage::default()), ..proved(root, test) };
+    assert_eq!(missing_lines(&[bare("a"), bare("b")]).len(), 1);
+    assert!(missing_lines(&[covering(root, [false, false]), proved(root, "b")]).is_empty());
+}
