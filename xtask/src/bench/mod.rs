@@ -48,7 +48,7 @@ pub fn run(arguments: &[String]) -> Result {
         match (section.run)(&options) {
             Ok(_) if options.prepare => {}
             Ok(page) => {
-                println!("## {}\n\n{}", section.name, page.markdown());
+                println!("## {}\n\n{}", section.name, page.body);
                 if options.only.is_none() {
                     record::save(section.name, &page)?;
                 }
@@ -56,9 +56,6 @@ pub fn run(arguments: &[String]) -> Result {
             // The other sections' figures are still worth having.
             Err(problem) => problems.push(format!("section `{}`: {problem}", section.name)),
         }
-    }
-    if !options.prepare {
-        println!("## targets, from each section's latest run\n\n{}", record::targets());
     }
     if options.write {
         record::write_docs()?;

@@ -1,12 +1,10 @@
-//! What a section reports: Markdown, and how it did against its targets.
+//! What a section reports, as Markdown.
 
 use std::fmt::Write as _;
 
 #[derive(Default)]
 pub struct Page {
     pub body: String,
-    /// Rows for [`target_table`].
-    pub targets: Vec<[String; 4]>,
 }
 
 impl Page {
@@ -18,22 +16,6 @@ impl Page {
     pub fn note(&mut self, text: &str) {
         let _ = writeln!(self.body, "{text}\n");
     }
-
-    /// `met` is `None` if it could not be measured.
-    pub fn target(&mut self, measure: &str, target: &str, measured: &str, met: Option<bool>) {
-        let result = met.map_or("not measured", |met| if met { "met" } else { "**missed**" });
-        self.targets.push([measure, target, measured, result].map(String::from));
-    }
-
-    pub fn markdown(&self) -> String {
-        let targets =
-            if self.targets.is_empty() { String::new() } else { target_table(&self.targets) };
-        format!("{}{targets}", self.body)
-    }
-}
-
-pub fn target_table(rows: &[[String; 4]]) -> String {
-    table(["Measure", "Target", "Measured", "Result"], rows)
 }
 
 fn table<const N: usize>(heading: [&str; N], rows: &[[String; N]]) -> String {

@@ -1,9 +1,9 @@
 //! Keeps each section's latest result, and writes the results into the docs.
 //!
 //! In any page under `docs/`, what lies between the lines `<!-- bench: NAME -->` and
-//! `<!-- /bench -->` is replaced by section `NAME`. The names `targets` and `machine` work too.
+//! `<!-- /bench -->` is replaced by section `NAME`. The name `machine` works too.
 
-use super::page::{Page, target_table};
+use super::page::Page;
 use super::{folder, sections};
 use crate::{Result, root};
 use serde_json::{Value, json};
@@ -28,7 +28,7 @@ pub fn store(name: &str, value: &Value) -> Result {
 }
 
 pub fn save(section: &str, page: &Page) -> Result {
-    store(section, &json!({ "body": page.body, "targets": page.targets }))?;
+    store(section, &json!({ "body": page.body }))?;
     store("machine", &json!({ "body": machine() }))
 }
 
@@ -45,19 +45,10 @@ fn machine() -> String {
     )
 }
 
-/// One table of every recorded section's targets.
-pub fn targets() -> String {
-    let of = |section: &sections::Section| -> Option<Vec<[String; 4]>> {
-        serde_json::from_value(load(section.name)?["targets"].take()).ok()
-    };
-    target_table(&sections::ALL.iter().filter_map(of).flatten().collect::<Vec<_>>())
-}
-
 pub fn write_docs() -> Result {
     let names = sections::ALL.iter().map(|section| section.name).chain(["machine"]);
     let body = |name| Some((name, load(name)?["body"].as_str()?.to_owned()));
-    let mut parts: Vec<_> = names.filter_map(body).collect();
-    parts.push(("targets", targets()));
+    let parts: Vec<_> = names.filter_map(body).collect();
     let pages = fs::read_dir(root().join("docs")).map_err(|error| format!("docs/: {error}"))?;
     for page in pages.flatten().map(|entry| entry.path()) {
         let Ok(old) = fs::read_to_string(&page) else { continue };

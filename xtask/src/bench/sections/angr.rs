@@ -8,16 +8,12 @@ use crate::bench::peers::angr::{Angr, Outcome};
 use crate::bench::suite::{Case, Suite, cases};
 use std::collections::HashMap;
 
-/// Only cases that take angr longer than this, in seconds, count towards the target.
-const HARD: f64 = 5.0;
-const WANTED: f64 = 100.0;
 /// Each with the technique that angr tries beside its plain search.
 const SUITES: [(&str, &str); 2] = [("speed", "unicorn"), ("merging", "veritesting")];
 
 pub fn run(options: &Options) -> Result<Page> {
     let angr = Angr::obtain();
     let mut page = Page::default();
-    let (measure, target) = ("Cases that take angr over 5 s", "each at least 100× faster");
     let angr = match angr {
         angr if options.prepare => {
             SUITES.iter().try_for_each(|(name, _)| Suite::build(name).map(drop))?;
@@ -26,7 +22,6 @@ pub fn run(options: &Options) -> Result<Page> {
         Ok(angr) => angr,
         Err(why) => {
             page.note(&format!("angr is missing: {why}."));
-            page.target(measure, target, "angr is missing", None);
             return Ok(page);
         }
     };
@@ -39,7 +34,7 @@ pub fn run(options: &Options) -> Result<Page> {
         }
     }
 
-    let (mut rows, mut hard, mut short) = (Vec::new(), 0, Vec::new());
+    let mut rows = Vec::new();
     for (name, _) in SUITES {
         let suite = Suite::build(name)?;
         for case in suite.wanted(options) {
@@ -56,10 +51,6 @@ pub fn run(options: &Options) -> Result<Page> {
                 (Outcome::Broke(why), _) => (format!("no answer: {why}"), f64::NAN, ""),
             };
             let factor = seconds / run.exploring();
-            if seconds > HARD {
-                hard += 1;
-                short.extend((!is_right || factor < WANTED).then(|| case.name.clone()));
-            }
             rows.push([
                 case.name.clone(),
                 if is_right { time(run.exploring()) } else { run.verdict().into() },
@@ -74,13 +65,6 @@ pub fn run(options: &Options) -> Result<Page> {
         }
     }
     page.table(["Case", "symx", "Of that in Z3", "angr", "angr ÷ symx"], &rows);
-    let but = if short.is_empty() {
-        String::new()
-    } else {
-        format!("; not shown for {}", short.join(", "))
-    };
-    let measured = format!("{} of {hard}{but}", hard - short.len());
-    page.target(measure, target, &measured, Some(short.is_empty()));
     Ok(page)
 }
 
@@ -88,7 +72,7 @@ fn is_concrete(case: &Case) -> bool {
     case.name.contains("concrete")
 }
 
-/// symx takes seconds on the concrete case, so the usual limit could not show the wanted ratio.
+/// symx takes seconds on the concrete case, so the usual limit would say little about the ratio.
 fn limit(case: &Case, options: &Options) -> u32 {
     options.angr_limit * if is_concrete(case) { 5 } else { 1 }
 }

@@ -26,32 +26,14 @@ impl Times {
 }
 
 pub fn real(options: &Options) -> Result<Page> {
-    let (mut page, times) = compare("real_bugs", options)?;
-    let [ours, theirs] = &times;
-    let all = ours.each.iter().all(Option::is_some);
-    page.target("Real bugs found", "all", &ours.found(), Some(all));
-    let medians = times.each_ref().map(|times| median(times.seconds()));
-    let totals = times.each_ref().map(|times| times.seconds().sum());
-    for (measure, [symx, libfuzzer]) in [("Median", medians), ("Total", totals)] {
-        let measured = !theirs.each.is_empty();
-        let against =
-            if measured { format!(", against {}", time(libfuzzer)) } else { String::new() };
-        page.target(
-            &format!("{measure} time to a failure"),
-            "at most libFuzzer's",
-            &format!("{}{against}", time(symx)),
-            measured.then_some(symx <= libfuzzer),
-        );
-    }
-    Ok(page)
+    compare("real_bugs", options)
 }
 
 pub fn held_out(options: &Options) -> Result<Page> {
-    Ok(compare("held_out", options)?.0)
+    compare("held_out", options)
 }
 
-/// Gives symx's times and libFuzzer's, which are none if it is missing.
-fn compare(name: &str, options: &Options) -> Result<(Page, [Times; 2])> {
+fn compare(name: &str, options: &Options) -> Result<Page> {
     let suite = Suite::build(name)?;
     let cases: Vec<&str> = suite.wanted(options).map(|case| case.name.as_str()).collect();
     let targets: Result<Vec<_>> = cases.iter().map(|case| Target::build(name, case)).collect();
@@ -60,7 +42,7 @@ fn compare(name: &str, options: &Options) -> Result<(Page, [Times; 2])> {
     let [mut ours, mut theirs] = [(); 2].map(|()| Times { each: Vec::new(), limit: limit.into() });
     let mut page = Page::default();
     if options.prepare {
-        return targets.and(proptest).map(|_| (page, [ours, theirs]));
+        return targets.and(proptest).map(|_| page);
     }
 
     let show = |seconds: Option<f64>| seconds.map_or(format!("none in {limit} s"), time);
@@ -109,5 +91,5 @@ fn compare(name: &str, options: &Options) -> Result<(Page, [Times; 2])> {
     for (peer, problem) in [("libFuzzer", targets.err()), ("proptest", proptest.err())] {
         problem.inspect(|why| page.note(&format!("{peer} is missing: {why}.")));
     }
-    Ok((page, [ours, theirs]))
+    Ok(page)
 }

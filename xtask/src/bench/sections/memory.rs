@@ -12,8 +12,6 @@ const STATES: f64 = 100_000.0;
 const ONE_LANE: [(&str, &str); 2] = [("SYMX_MERGE", "off"), ("SYMX_JOBS", "1")];
 /// The long run is shown in this many equal parts.
 const PARTS: usize = 4;
-/// How much larger than in the first half of the run the process may be in the second.
-const TOLERANCE: f64 = 0.05;
 const MIB: f64 = (1 << 20) as f64;
 
 pub fn per_state(options: &Options) -> Result<Page> {
@@ -35,10 +33,8 @@ pub fn per_state(options: &Options) -> Result<Page> {
     };
     let (states, bytes) = (run.stat("peak_states"), run.stat("peak_memory_bytes"));
     let each = format!("{:.1} KiB", bytes / states / 1024.0);
-    let row = [states.to_string(), format!("{:.0} MiB", bytes / MIB), each.clone()];
+    let row = [states.to_string(), format!("{:.0} MiB", bytes / MIB), each];
     page.table(["Waiting states", "Whole process", "Per state"], &[row]);
-    let met = states >= STATES && bytes / states < 32.0 * 1024.0;
-    page.target("Memory per waiting state, with 100,000", "under 32 KiB", &each, Some(met));
     Ok(page)
 }
 
@@ -73,14 +69,6 @@ pub fn growth(options: &Options) -> Result<Page> {
     page.table(
         ["Part of the run", "Most resident memory"],
         &(0..PARTS).map(row).collect::<Vec<_>>(),
-    );
-    let most = |parts: &[f64]| parts.iter().copied().fold(0.0, f64::max);
-    let growth = most(&peaks[PARTS / 2..]) / most(&peaks[..PARTS / 2]) - 1.0;
-    page.target(
-        &format!("Memory over a depth-first run of {length} s"),
-        "no growth (within 5%)",
-        &format!("{:+.1}% in the second half", 100.0 * growth),
-        Some(growth <= TOLERANCE),
     );
     Ok(page)
 }

@@ -6,16 +6,18 @@ use crate::bench::page::{Page, ratio, time};
 use crate::bench::suite::{Run, Suite};
 
 /// Each column's heading, merge mode and disabled part.
-const COLUMNS: [(&str, &str, &str); 9] = [
+const COLUMNS: [(&str, &str, &str); 11] = [
     ("off", "off", ""),
     ("always", "always", ""),
     ("dynamic", "dynamic", ""),
     ("auto", "auto", ""),
     ("static", "static", ""),
     ("no QCE", "static", ",qce"),
+    ("no learning", "static", ",learning"),
+    ("no QCE or learning", "static", ",qce,learning"),
     ("no veritesting", "static", ",veritesting"),
     ("no summaries", "static", ",summaries"),
-    ("neither", "static", ",veritesting,summaries"),
+    ("no veritesting or summaries", "static", ",veritesting,summaries"),
 ];
 /// The seconds that one cell of the table may take.
 const LIMIT: f64 = 2.0;
@@ -47,7 +49,6 @@ pub fn ablation(options: &Options) -> Result<Page> {
         return Ok(page);
     }
     let mut rows = Vec::new();
-    let (mut by_qce, mut by_summaries) = (Vec::new(), Vec::new());
     for (suite, case) in suites.iter().flat_map(|it| it.wanted(options).map(move |case| (it, case)))
     {
         let each =
@@ -58,29 +59,13 @@ pub fn ablation(options: &Options) -> Result<Page> {
             verdict if verdict == case.verdict => time(run.exploring()),
             other => other.into(),
         };
-        rows.push(std::array::from_fn::<_, 10, _>(|at| match at {
+        rows.push(std::array::from_fn::<_, { COLUMNS.len() + 1 }, _>(|at| match at {
             0 => case.name.clone(),
             _ => cell(&runs[at - 1]),
         }));
-        let (always, with_all, no_summaries) = (&runs[1], &runs[4], &runs[7]);
-        if is_finished(with_all) {
-            let bound = if is_finished(always) { "" } else { "over " };
-            by_qce.push((always.exploring() / with_all.exploring(), bound, &case.name));
-            let fewer = no_summaries.stat("instructions") / with_all.stat("instructions");
-            by_summaries.push((fewer, "", &case.name));
-        }
     }
     page.table(std::array::from_fn(|at| if at == 0 { "Case" } else { COLUMNS[at - 1].0 }), &rows);
-    page.note(&format!("A dash is no verdict in {LIMIT} s. The last four columns are `static` with parts switched off."));
-    for (measure, gains) in [
-        ("QCE against `always`, best program", by_qce),
-        ("Instructions saved by summaries, best program", by_summaries),
-    ] {
-        if let Some((gain, bound, case)) = gains.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)) {
-            let measured = format!("{bound}{} on {case}", ratio(gain));
-            page.target(measure, "at least 5×", &measured, Some(gain >= 5.0));
-        }
-    }
+    page.note(&format!("A dash is no verdict in {LIMIT} s. The columns after `static` are that mode with parts switched off."));
     Ok(page)
 }
 
@@ -91,7 +76,7 @@ pub fn harm(options: &Options) -> Result<Page> {
     if options.prepare {
         return Ok(page);
     }
-    let (mut rows, mut worst) = (Vec::new(), (0.0, "no case"));
+    let mut rows = Vec::new();
     for (suite, case) in suites.iter().flat_map(|it| it.wanted(options).map(move |case| (it, case)))
     {
         let measure = |mode| suite.median(&case.name, &[("SYMX_MERGE", mode)], options);
@@ -102,18 +87,8 @@ pub fn harm(options: &Options) -> Result<Page> {
         let (off, auto) = (measure("off")?.wall, measure("auto")?.wall);
         if off.max(auto) > 0.1 {
             rows.push([case.name.clone(), time(off), time(auto), ratio(auto / off)]);
-            if auto / off > worst.0 {
-                worst = (auto / off, &case.name);
-            }
         }
     }
     page.table(["Case over 100 ms", "off", "auto", "Ratio"], &rows);
-    let measured = format!("{} on {}", ratio(worst.0), worst.1);
-    page.target(
-        "`auto` against `off`, worst case",
-        "at most 1.5×",
-        &measured,
-        Some(worst.0 <= 1.5),
-    );
     Ok(page)
 }

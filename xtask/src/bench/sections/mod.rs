@@ -31,7 +31,6 @@ pub const ALL: &[Section] = &[
     Section { name: "angr", about: "the speed and merging cases, against angr", run: angr::run },
     Section { name: "ablation", about: "each merge mode, and each part of merging switched off", run: merging::ablation },
     Section { name: "speed-up", about: "merging's gain against the size of the input", run: sizes::speed_up },
-    Section { name: "multiplicity", about: "the paths that dynamic merging covers", run: sizes::multiplicity },
     Section { name: "harm", about: "what merging costs where it does not help", run: merging::harm },
     Section { name: "concrete", about: "concrete execution, against qemu-user", run: concrete::run },
     Section { name: "scripts", about: "Lua scripts, with and without CUPA and hints", run: scripts::run },

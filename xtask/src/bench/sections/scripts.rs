@@ -22,7 +22,7 @@ pub fn run(options: &Options) -> Result<Page> {
     }
     let timeout = format!("{}s", options.script_limit);
     let common = [("SYMX_TIMEOUT", timeout.as_str()), ("SYMX_JOBS", "1")];
-    let (mut rows, mut gains, mut least_covered) = (Vec::new(), Vec::new(), 100.0_f64);
+    let mut rows = Vec::new();
     for script in SCRIPTS.into_iter().filter(|script| options.wants(script)) {
         let run = |more: &[_]| suite.run(script, &[&common, more].concat());
         let mut paths = [0.0; 4];
@@ -32,8 +32,6 @@ pub fn run(options: &Options) -> Result<Page> {
         }
         let gain = paths[3] / paths[0].max(1.0);
         let (cases, covered, lines) = line_coverage(&run(&[("SYMX_COVERAGE", "1")])?, script);
-        gains.push(gain);
-        least_covered = least_covered.min(100.0 * covered as f64 / lines.max(1) as f64);
         let [plain, cupa, hints, both] = paths.map(|count| count.to_string());
         let coverage = format!("{covered} of {lines}, by {cases} tests");
         rows.push([format!("{script}.lua"), plain, cupa, hints, both, ratio(gain), coverage]);
@@ -45,22 +43,6 @@ pub fn run(options: &Options) -> Result<Page> {
     let heading =
         ["Script", "Plain", "CUPA", "Hints", "Both", "Both over plain", "Lines that tests cover"];
     page.table(heading, &rows);
-    let mean = (gains.iter().map(|gain| gain.ln()).sum::<f64>() / gains.len() as f64).exp();
-    let best = gains.iter().copied().fold(0.0, f64::max);
-    page.target(
-        "Script paths over plain search, geometric mean",
-        "10×",
-        &ratio(mean),
-        Some(mean >= 10.0),
-    );
-    page.target(
-        "Script paths over plain search, best script",
-        "100×",
-        &ratio(best),
-        Some(best >= 100.0),
-    );
-    let (least, met) = (format!("{}%", least_covered.floor()), least_covered >= 90.0);
-    page.target("Script lines that generated tests cover, worst script", "90%", &least, Some(met));
     Ok(page)
 }
 

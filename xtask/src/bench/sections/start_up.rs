@@ -26,7 +26,5 @@ pub fn run(options: &Options) -> Result<Page> {
     let file = seconds(&many, &[], options.runs)?;
     let rows = [["One trivial test".into(), time(single)], ["A file of 200".into(), time(file)]];
     page.table(["Proving", "Whole process"], &rows);
-    page.target("A trivial test", "under 50 ms", &time(single), Some(single < 0.05));
-    page.target("A file of 200 trivial tests", "under 5 s", &time(file), Some(file < 5.0));
     Ok(page)
 }

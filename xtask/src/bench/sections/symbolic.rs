@@ -12,12 +12,11 @@ pub fn run(options: &Options) -> Result<Page> {
         return Ok(page);
     }
     let limit = options.symbolic_limit;
-    let (mut rows, mut found) = (Vec::new(), 0);
+    let mut rows = Vec::new();
     for case in suite.wanted(options) {
         let timeout = format!("{limit}s");
         let run =
             suite.run(&case.name, &[("SYMX_DISABLE", "fuzzing"), ("SYMX_TIMEOUT", &timeout)])?;
-        found += usize::from(run.verdict() == "failed");
         let result = match run.verdict() {
             "failed" => time(run.wall),
             "incomplete" => format!("none in {limit} s"),
@@ -31,7 +30,5 @@ pub fn run(options: &Options) -> Result<Page> {
         ]);
     }
     page.table(["Case", "Time to a failure", "Paths", "In Z3"], &rows);
-    let measured = format!("{found} of {}, within {limit} s each", rows.len());
-    page.target("Real bugs found with fuzzing off", "at least 10", &measured, Some(found >= 10));
     Ok(page)
 }

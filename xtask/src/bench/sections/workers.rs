@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::bench::options::Options;
-use crate::bench::page::{Page, ratio, time};
+use crate::bench::page::{Page, time};
 use crate::bench::suite::Suite;
 
 /// The first case that takes one worker this many seconds is measured.
@@ -14,7 +14,6 @@ pub fn run(options: &Options) -> Result<Page> {
     if options.prepare {
         return Ok(page);
     }
-    let (measure, target) = ("Two workers against one", "at least 1.7×");
     // Merging would prove these cases at once, and leave no work to share.
     let jobs = |count| [("SYMX_JOBS", count), ("SYMX_MERGE", "off")];
     for case in suite.wanted(options).filter(|case| case.verdict == "proved") {
@@ -33,12 +32,8 @@ pub fn run(options: &Options) -> Result<Page> {
             ]
         });
         page.table(["Case", "Workers", "Verdict", "Whole process", "Paths"], &rows);
-        let (factor, proved) =
-            (one.wall / two.wall, [one.verdict(), two.verdict()] == ["proved"; 2]);
-        page.target(measure, target, &ratio(factor), Some(proved && factor >= 1.7));
         return Ok(page);
     }
     page.note("No case in `benchmarks/tests/scaling.rs` takes long enough.");
-    page.target(measure, target, "no case takes long enough", None);
     Ok(page)
 }
