@@ -15,7 +15,16 @@
 //! | `SYMX_JOBS=2` | nothing: the case runs with that variable |
 //! | `at (3, 4)` | nothing: the rest of the line names an input for the reader |
 //!
-//! A case with no such line must be proved. Give one that cannot finish a `max_steps`, as the
+//! `cases_optimized` runs the same cases, compiled with optimization. Three spellings say what
+//! differs there:
+//!
+//! | Line | When optimized |
+//! |---|---|
+//! | `//= failed? ..` | `proved` and `incomplete` pass too, as the compiler may remove the fault |
+//! | `//= optimized: proved ..` | this second line holds in place of the first |
+//! | `//= optimized: skip WHY` | the case does not run |
+//!
+//! A case with no `//=` line must be proved. Give one that cannot finish a `max_steps`, as the
 //! timeout here is too long to matter. A plain `#[test]` does not run in these files.
 
 // Many cases are odd or wrong on purpose.

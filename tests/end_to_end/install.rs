@@ -50,6 +50,34 @@ fn is_idempotent(a: u8) {
     assert_eq!(library::mean(a, a), a);
 }
 "#;
+/// The first two have 2^24 paths, so only merging ends them within their steps.
+const MERGED: &str = r#"use symx::symbolic_test;
+
+fn sevens(bytes: &[u8]) -> usize {
+    let mut count = 0;
+    for &byte in bytes {
+        if byte == 7 {
+            count += 1;
+        }
+    }
+    count
+}
+
+#[symbolic_test(exhaustive, max_steps = "20M")]
+fn is_bounded(bytes: [u8; 24]) {
+    assert!(sevens(&bytes) <= 24);
+}
+
+#[symbolic_test(should_fail, max_steps = "20M")]
+fn has_a_rare_count(bytes: [u8; 24]) {
+    assert!(sevens(&bytes) != 17);
+}
+
+#[symbolic_test(should_fail, max_steps = "20M")]
+fn indexes_by_a_merged_count(bytes: [u8; 4]) {
+    std::hint::black_box([0; 4][sevens(&bytes)]);
+}
+"#;
 const SAVED: &str = "symx-regressions/lib/tests/is_between.rs";
 
 fn buggy_package(name: &str, more: &str) -> Package {
@@ -132,7 +160,7 @@ fn from_a_git_url_under_both_harnesses_and_nextest() {
 }
 
 #[test]
-fn from_the_package_archives() {
+fn from_the_package_archives_and_without_qce() {
     const CRATES: [&str; 4] = ["symx-macros", "symx-runtime", "symx", "cargo-symx"];
     let (archives, version) = (scratch("archives"), env!("CARGO_PKG_VERSION"));
     let _ = fs::remove_dir_all(&archives);
@@ -165,7 +193,21 @@ fn from_the_package_archives() {
     run(cargo_symx.arg("init").current_dir(package.root())).passes();
     assert!(package.read("Cargo.toml").contains(&format!("symx = \"{version}\"")));
     package.edit("Cargo.toml", "opt-level = 3", "opt-level = 0");
+    // The engine has to be built for this package anyway, so this is the build that has no QCE.
+    let without_qce = "default-features = false, features = [\"engine\"]";
+    let dependency = format!("symx = {{ version = \"{version}\", {without_qce} }}");
+    package.edit("Cargo.toml", &format!("symx = \"{version}\""), &dependency);
+    run(&mut package.cargo("tree --edges=features --invert=symx"))
+        .passes()
+        .says("feature \"engine\"")
+        .never_says("feature \"qce\"");
     go_round(&package, "test --no-fail-fast");
+
+    package.write("tests/merged.rs", MERGED);
+    for mode in ["auto", "static", "dynamic", "always"] {
+        let mut test = package.cargo("test --test merged");
+        run(test.env("SYMX_MERGE", mode)).passes().says("3 passed");
+    }
 }
 
 #[test]

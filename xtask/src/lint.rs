@@ -9,7 +9,9 @@ const DENY: [&str; 3] = ["--", "-D", "warnings"];
 pub fn everything() -> Result {
     run(cargo()?.args(["fmt", "--all", "--check"]))?;
     run(cargo()?.args(["clippy", "--workspace", "--all-targets"]).args(DENY))?;
-    run(cargo()?.args(["clippy", "-p", "symx", "--no-default-features"]).args(DENY))?;
+    for features in ["--features=", "--features=engine"] {
+        run(cargo()?.args(["clippy", "-p", "symx", "--no-default-features", features]).args(DENY))?;
+    }
     run(cargo()?.args(["doc", "--workspace", "--no-deps"]).env("RUSTDOCFLAGS", "-D warnings"))?;
     for package in other_workspaces()? {
         run(cargo()?.current_dir(&package).args(["fmt", "--all", "--check"]))?;

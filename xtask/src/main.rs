@@ -2,6 +2,7 @@
 
 mod bench;
 mod coverage;
+mod cxx;
 mod demo;
 mod lint;
 mod soundness;
@@ -80,6 +81,9 @@ fn gen_tests(arguments: &[String]) -> Result {
 }
 
 fn dispatch(command: &str, arguments: &[String]) -> Result {
+    if matches!(command, "test" | "lint") {
+        cxx::obtain()?;
+    }
     match (command, arguments) {
         ("demo", []) => demo::run(),
         ("test", _) => {

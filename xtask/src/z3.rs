@@ -1,7 +1,7 @@
 //! Obtains Z3: the system's package as root, and otherwise Z3's own wheel.
 
 #[path = "../../symx/src/harness/setup.rs"]
-mod setup;
+pub mod setup;
 
 use crate::{Result, run, target};
 use std::path::PathBuf;
@@ -29,14 +29,11 @@ fn find_or_install() -> Result<Option<PathBuf>> {
     if libraries.join("libz3.so").exists() {
         return Ok(Some(libraries));
     }
-    if let Some(install) = setup::install_command().filter(|_| is_root()) {
-        eprintln!("Z3 is missing; running `{install}`");
-        let refresh = if install.starts_with("apt-get") { "apt-get update -qq; " } else { "" };
-        match run(Command::new("sh").args(["-c", &format!("{refresh}{install}")])) {
-            Ok(()) if check().is_ok() => return Ok(None),
-            Ok(()) => eprintln!("the linker still cannot find it"),
-            Err(problem) => eprintln!("{problem}"),
+    if setup::install_command().is_some_and(|install| install_as_root("Z3", install)) {
+        if check().is_ok() {
+            return Ok(None);
         }
+        eprintln!("the linker still cannot find it");
     }
     eprintln!("Z3 is missing; unpacking its wheel into {}", wheel.display());
     let mut pip = Command::new("python3");
@@ -44,6 +41,17 @@ fn find_or_install() -> Result<Option<PathBuf>> {
     run(pip.arg("--target").arg(&wheel).arg("z3-solver"))
         .map_err(|problem| format!("{problem}\n{advice}"))?;
     Ok(Some(libraries))
+}
+
+/// Runs a package manager's `install` command if this is root, and returns whether that worked.
+pub fn install_as_root(name: &str, install: &str) -> bool {
+    if !is_root() {
+        return false;
+    }
+    eprintln!("{name} is missing; running `{install}`");
+    let refresh = if install.starts_with("apt-get") { "apt-get update -qq; " } else { "" };
+    let ran = run(Command::new("sh").args(["-c", &format!("{refresh}{install}")]));
+    ran.inspect_err(|problem| eprintln!("{problem}")).is_ok()
 }
 
 pub fn is_root() -> bool {

@@ -6,6 +6,8 @@ const VERDICTS: &[&str] = &["proved", "failed", "incomplete", "vacuous", "error"
 
 enum Demand<'a> {
     Verdict(&'a str),
+    /// A verdict with a question mark, in an optimized build.
+    VerdictOrNoAlarm(&'a str),
     /// An entry of this kind in this list of the report.
     Kind(&'static str, &'a str),
     Text(&'a str),
@@ -32,7 +34,7 @@ impl<'a> Expectation<'a> {
             rest = after.trim_start();
         }
         match demands.first() {
-            Some(Demand::Verdict(_)) => Ok(Self(demands)),
+            Some(Demand::Verdict(_) | Demand::VerdictOrNoAlarm(_)) => Ok(Self(demands)),
             _ => Err(format!("`//=` must be followed by one of {VERDICTS:?}")),
         }
     }
@@ -50,6 +52,10 @@ impl<'a> Expectation<'a> {
         if has_kind(&report["reasons"], "divergence") && !expects_divergence {
             return Err("the engine and the processor disagreed".into());
         }
+        let is_quiet = Demand::Verdict("no-alarm").check(report).is_ok();
+        if is_quiet && matches!(self.0[0], Demand::VerdictOrNoAlarm(_)) {
+            return Ok(());
+        }
         self.0.iter().try_for_each(|demand| demand.check(report))
     }
 }
@@ -58,9 +64,10 @@ impl<'a> Demand<'a> {
     fn parse(word: &'a str) -> Option<Self> {
         let number = |text: &str| text.replace('_', "").parse().ok();
         let Some((name, value)) = word.split_once('=') else {
-            // The question mark is for optimized builds, and these cases are not.
             let verdict = word.trim_end_matches('?');
-            return VERDICTS.contains(&verdict).then_some(Self::Verdict(verdict));
+            let is_lenient = super::OPTIMIZED && verdict != word;
+            let demand = if is_lenient { Self::VerdictOrNoAlarm } else { Self::Verdict };
+            return VERDICTS.contains(&verdict).then(|| demand(verdict));
         };
         Some(match name {
             "kind" => Self::Kind("failures", value),
@@ -81,7 +88,9 @@ impl<'a> Demand<'a> {
             Self::Verdict("no-alarm") if matches!(verdict, "proved" | "incomplete") => {
                 return Ok(());
             }
-            Self::Verdict(expected) if expected != verdict => format!("{verdict}, not {expected}"),
+            Self::Verdict(expected) | Self::VerdictOrNoAlarm(expected) if expected != verdict => {
+                format!("{verdict}, not {expected}")
+            }
             Self::Kind(list, kind) if !has_kind(&report[list], kind) => {
                 format!("no `{kind}` among the {list}: {}", report[list])
             }
