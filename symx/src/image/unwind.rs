@@ -5,6 +5,7 @@ use gimli::{EndianSlice, LittleEndian, Reader, UnwindSection};
 use std::ops::Range;
 
 type Bytes = EndianSlice<'static, LittleEndian>;
+type Entry = gimli::FrameDescriptionEntry<Bytes>;
 
 /// What a frame does with a panic that passes through one of its calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,7 +14,7 @@ pub enum Landing {
     Pass,
     /// Runs destructors from this address, then lets the panic go on.
     Cleanup(Addr),
-    /// Catches it at this address.
+    /// Catches it at this address. C++ may instead clean up there, if it wants another type.
     Catch(Addr),
     /// Aborts the process.
     Terminate,
@@ -24,7 +25,12 @@ unsafe extern "C" {
 }
 
 /// The entry of `.eh_frame` that covers `addr`, in whichever loaded object has it.
-fn entry(addr: Addr) -> Option<gimli::FrameDescriptionEntry<Bytes>> {
+fn entry(addr: Addr) -> Option<Entry> {
+    entry_in_section(addr).map(|(entry, ..)| entry)
+}
+
+/// The same, with as much of its section as it needs.
+fn entry_in_section(addr: Addr) -> Option<(Entry, gimli::EhFrame<Bytes>, gimli::BaseAddresses)> {
     // SAFETY: the unwinder takes any address. An entry starts with its length and the distance
     // back to its common part, and both lie in a section that stays mapped.
     let (bytes, offset) = unsafe {
@@ -37,9 +43,21 @@ fn entry(addr: Addr) -> Option<gimli::FrameDescriptionEntry<Bytes>> {
         (std::slice::from_raw_parts(entry.sub(offset), offset + 4 + len), offset)
     };
     let bases = gimli::BaseAddresses::default().set_eh_frame(bytes.as_ptr() as u64);
-    gimli::EhFrame::new(bytes, LittleEndian)
-        .fde_from_offset(&bases, gimli::EhFrameOffset(offset), gimli::EhFrame::cie_from_offset)
-        .ok()
+    let section = gimli::EhFrame::new(bytes, LittleEndian);
+    let offset = gimli::EhFrameOffset(offset);
+    let entry = section.fde_from_offset(&bases, offset, gimli::EhFrame::cie_from_offset).ok()?;
+    Some((entry, section, bases))
+}
+
+impl super::Image {
+    /// How many bytes of a call's pushed arguments the unwinder pops before it enters the landing pad.
+    pub fn pushed_arguments(&self, return_address: Addr) -> Option<u64> {
+        let call = return_address.offset(u64::MAX);
+        let (entry, section, bases) = entry_in_section(call)?;
+        let mut context = gimli::UnwindContext::new();
+        let row = entry.unwind_info_for_address(&section, &bases, &mut context, call.0).ok()?;
+        Some(row.saved_args_size())
+    }
 }
 
 pub fn function_range(addr: Addr) -> Option<Range<Addr>> {
@@ -86,6 +104,10 @@ impl Cursor {
         self.leb(|bytes| bytes.read_uleb128())
     }
 
+    fn signed(&mut self) -> Option<i64> {
+        self.leb(|bytes| bytes.read_sleb128())
+    }
+
     fn encoded(&mut self, encoding: u8) -> Option<u64> {
         match gimli::DwEhPe(encoding) {
             gimli::DW_EH_PE_uleb128 => self.unsigned(),
@@ -97,7 +119,7 @@ impl Cursor {
     }
 }
 
-/// Looks a call up in a function's exception table, as Rust's personality routine does.
+/// Looks a call up in a function's exception table. Rust, C and C++ share its format.
 fn search(table: u64, function: Addr, call: Addr) -> Option<Landing> {
     const OMITTED: u8 = gimli::DW_EH_PE_omit.0;
     let mut cursor = Cursor(table);
@@ -116,17 +138,30 @@ fn search(table: u64, function: Addr, call: Addr) -> Option<Landing> {
         if !(start..end).contains(&call) {
             continue;
         }
-        let kind = match action {
-            0 => 0,
-            _ => Cursor(actions + action - 1).leb(|bytes| bytes.read_sleb128())?,
+        return match (pad, action) {
+            (0, _) => Some(Landing::Pass),
+            (_, 0) => Some(Landing::Cleanup(function.offset(pad))),
+            _ => follow(Cursor(actions + action - 1), function.offset(pad)),
         };
-        return Some(match kind {
-            _ if pad == 0 => Landing::Pass,
-            0 => Landing::Cleanup(function.offset(pad)),
-            1.. => Landing::Catch(function.offset(pad)),
-            // A filter is how rustc marks a call that must not unwind.
-            _ => Landing::Terminate,
-        });
     }
     None
+}
+
+/// Reads a chain of actions, which all share one landing pad. GCC puts a cleanup before the handlers.
+fn follow(mut record: Cursor, pad: Addr) -> Option<Landing> {
+    // A chain of filters alone is how rustc marks a call that must not unwind.
+    let mut landing = Landing::Terminate;
+    loop {
+        match record.signed()? {
+            1.. => return Some(Landing::Catch(pad)),
+            0 => landing = Landing::Cleanup(pad),
+            _ => {}
+        }
+        // The distance to the next record counts from where it is written.
+        let link = record.0;
+        match record.signed()? {
+            0 => return Some(landing),
+            distance => record = Cursor(link.wrapping_add_signed(distance)),
+        }
+    }
 }
