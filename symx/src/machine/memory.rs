@@ -266,6 +266,35 @@ impl Machine {
         Some(Addr(start))
     }
 
+    /// The mapped parts of a range, in order. `None` unless all of it is where [`Self::map`] works.
+    pub fn mapped_parts(&self, start: Addr, len: u64) -> Option<Vec<(Range<u64>, Protection)>> {
+        let range = host_pages(start, len);
+        if range.start < MAPPINGS.start || range.end > self.state.memory.mapped_end + GAP {
+            return None;
+        }
+        let shared = |it: &Mapping| {
+            (it.range.start.max(range.start)..it.range.end.min(range.end), it.protection)
+        };
+        let parts = self.state.memory.mappings().iter().map(shared);
+        Some(parts.filter(|(part, _)| !part.is_empty()).collect())
+    }
+
+    /// Maps zeroed pages in place of a range that has [`Self::mapped_parts`].
+    pub fn map_at(&mut self, start: Addr, len: u64, is_stack: bool) {
+        self.unmap(start, len);
+        let (memory, range) = (&mut self.state.memory, host_pages(start, len));
+        memory.mapped_end = memory.mapped_end.max(range.end);
+        let all = Rc::make_mut(memory.mappings.get_or_insert_default());
+        let index = all.partition_point(|it| it.range.start < range.start);
+        all.insert(index, Mapping { range, protection: Protection::Write, is_stack });
+    }
+
+    /// Whether any state has used one of the snapshot's pages in this range.
+    pub fn has_touched(&self, range: &Range<u64>) -> bool {
+        let mut numbers = range.start / PAGE as u64..range.end.div_ceil(PAGE as u64);
+        numbers.any(|number| self.backing.pages.contains_key(&number))
+    }
+
     /// Unmaps whatever [`Self::map`] has mapped in the range.
     pub fn unmap(&mut self, start: Addr, len: u64) {
         let range = host_pages(start, len);
