@@ -22,6 +22,7 @@ pub fn main() -> ExitCode {
         let ignored = test.ignore.is_some() || !HAS_ENGINE;
         Trial::ignorable_test(test.name(), || check(test)).with_ignored_flag(ignored)
     });
+    let trials = trials.chain(crate::kernel::trials());
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }
 
