@@ -6,7 +6,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
-use syn::{Error, Expr, Ident, Path, Result, Token};
+use syn::{Error, Expr, Ident, Path, Result, Stmt, Token};
 
 type List = Punctuated<Expr, Token![,]>;
 
@@ -98,6 +98,26 @@ fn is_literal(expression: &Expr, outermost: bool) -> bool {
             Expr::Path(path) if outermost && !is_constructor(&path.path) => false,
             _ => call.args.iter().all(|argument| is_literal(argument, false)),
         },
+        // The blocks that symx writes for a deque that wraps, and for a long list.
+        Expr::Block(block) => match &block.block.stmts[..] {
+            [Stmt::Local(local), changes @ .., Stmt::Expr(Expr::Path(_), None)] => {
+                let is_change = |change: &Stmt| match change {
+                    Stmt::Expr(Expr::Assign(assignment), _) => {
+                        matches!(&*assignment.left, Expr::Index(place) if is(&place.index))
+                            && is(&assignment.right)
+                    }
+                    Stmt::Expr(Expr::MethodCall(call), _) => {
+                        call.method == "rotate_left" && call.args.iter().all(is)
+                    }
+                    _ => false,
+                };
+                let is_written = |name: &Ident| name == "deque" || name == "items";
+                matches!(&local.pat, syn::Pat::Ident(variable) if is_written(&variable.ident))
+                    && local.init.as_ref().is_some_and(|first| is(&first.expr))
+                    && changes.iter().all(is_change)
+            }
+            _ => false,
+        },
         Expr::Macro(call) if call.mac.path.is_ident("vec") => {
             let items = &call.mac.tokens;
             syn::parse2(quote!([#items])).is_ok_and(|array| is(&array))
@@ -107,7 +127,7 @@ fn is_literal(expression: &Expr, outermost: bool) -> bool {
 }
 
 fn is_conversion(method: &Ident) -> bool {
-    ["into", "to_string", "to_owned", "to_vec", "as_str", "unwrap"]
+    ["into", "to_string", "to_owned", "to_vec", "as_str", "unwrap", "leak", "try_into"]
         .iter()
         .any(|name| method == name)
 }

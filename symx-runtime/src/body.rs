@@ -1,7 +1,7 @@
 //! The functions that a test calls from its body.
 
 use crate::source::adapter::max_len;
-use crate::source::{Scope, Source};
+use crate::source::{Notes, Scope, Source};
 use crate::{Symbolic, hooks, script};
 use std::fmt::Debug;
 
@@ -12,6 +12,8 @@ use std::fmt::Debug;
 /// # Panics
 /// Outside a symbolic test or `symx::call!`.
 pub fn any<T: Symbolic + 'static>() -> T {
+    let explain: hooks::Explain = |_| bounds("any", &T::source());
+    hooks::drawing(explain as *const (), 0);
     take(&T::source())
 }
 
@@ -30,21 +32,44 @@ pub fn any_where<T: Symbolic + 'static>(predicate: impl FnOnce(&T) -> bool) -> T
 /// # Panics
 /// As [`any`] does, and if `max_len` is over 1,048,576.
 pub fn any_bounded<T: Symbolic + 'static>(max_len: usize) -> T {
+    let explain: hooks::Explain = |len| bounds("any_bounded", &self::max_len(T::source(), len));
+    hooks::drawing(explain as *const (), max_len);
     take(&self::max_len(T::source(), max_len))
 }
 
+/// The bounds of what `function` draws from `source`.
+fn bounds<S: Source>(function: &str, source: &S) -> Vec<String> {
+    let words = std::any::type_name::<S::Value>().split_inclusive(|c| "<>()[],;& ".contains(c));
+    let short: String = words.filter_map(|word| word.rsplit("::").next()).collect();
+    let mut notes = Notes::default();
+    source.explain(&format!("{function}::<{short}>"), &Scope::TOP, &mut notes);
+    // Nothing refused these before the test ran, and they leave values out.
+    notes.bounds.append(&mut notes.problems);
+    notes.into_lines()
+}
+
+/// Keeps no copy of the value in its frame, and lets a large one be made on the heap.
 fn take<T: 'static>(source: &impl Source<Value = T>) -> T {
+    const LARGE: usize = 4096;
+    if size_of::<T>() > LARGE || script::any_running() || hooks::describing() != 0 {
+        *take_boxed(source)
+    } else {
+        source.draw(&Scope::TOP)
+    }
+}
+
+fn take_boxed<T: 'static>(source: &impl Source<Value = T>) -> Box<T> {
     if script::any_running()
         && let Some(value) = script::next_value(source)
     {
         return value;
     }
     if hooks::describing() == 0 {
-        return source.draw(&Scope::TOP);
+        return source.draw_boxed(&Scope::TOP);
     }
     let literal = source.sketch(&Scope::TOP);
     hooks::driver().input(None, &literal.to_string());
-    source.build(&literal, &Scope::TOP).unwrap_or_else(|_| hooks::driver().reject())
+    source.build_boxed(&literal, &Scope::TOP).unwrap_or_else(|_| hooks::driver().reject())
 }
 
 /// Drops the inputs for which `condition` is false. If that is all of them, the test is `vacuous`.

@@ -16,7 +16,7 @@ use crate::literal::{Reader, guarded};
 use crate::script::{InTest, Origin, Running, Stop};
 use crate::source::erased::{Erased, borrowed, erase};
 use crate::source::tuple::Constructor;
-use crate::source::wrapper::{Wrapped, leak};
+use crate::source::wrapper::lent;
 use crate::source::{Container, Ranged};
 use crate::{Symbolic, hooks, job};
 use std::borrow::Borrow;
@@ -71,8 +71,8 @@ pub fn lend<'a, T: ?Sized, S: Source<Value: Borrow<T> + 'a>>(
     _: Type<&'a T>,
     owned: S,
 ) -> impl Source<Value = &'a T> {
-    let make = |value: S::Value| Borrow::<T>::borrow(&*leak(value));
-    Wrapped { inner: owned, make, dress: |value| value.prefixed("&") }
+    let make = |value: Box<S::Value>| Borrow::<T>::borrow(&*Box::leak(value));
+    lent(owned, make, |value| value.prefixed("&"))
 }
 
 /// Lends the values of `owned` to a `&mut T`.
@@ -80,8 +80,8 @@ pub fn lend_mut<'a, T: ?Sized, S: Source<Value: std::borrow::BorrowMut<T> + 'a>>
     _: Type<&'a mut T>,
     owned: S,
 ) -> impl Source<Value = &'a mut T> {
-    let make = |value: S::Value| std::borrow::BorrowMut::<T>::borrow_mut(leak(value));
-    Wrapped { inner: owned, make, dress: |value| value.prefixed("&mut ") }
+    let make = |value: Box<S::Value>| std::borrow::BorrowMut::<T>::borrow_mut(Box::leak(value));
+    lent(owned, make, |value| value.prefixed("&mut "))
 }
 
 /// Runs a `cover!`.

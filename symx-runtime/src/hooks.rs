@@ -155,6 +155,15 @@ pub unsafe extern "C-unwind" fn fill(start: *mut u8, len: usize, text: u64) {
     driver().fill(bytes, text != 0);
 }
 
+/// States the bounds of a value that is drawn in the body, given the `max_len` of its call.
+pub type Explain = fn(max_len: usize) -> Vec<String>;
+
+/// Says that `any` is about to draw. `explain` is an [`Explain`], which the engine calls natively.
+#[inline(never)]
+pub extern "C-unwind" fn drawing(explain: *const (), max_len: usize) {
+    std::hint::black_box((explain, max_len, "drawing"));
+}
+
 /// Drops the inputs for which `holds` is zero.
 #[inline(never)]
 pub extern "C-unwind" fn assume(holds: u64) {

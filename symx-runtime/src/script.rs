@@ -140,16 +140,17 @@ pub(crate) fn stale(reason: String) -> ! {
 }
 
 /// The value for a call of `any`. `None` if it is to be drawn instead.
-pub(crate) fn next_value<T: 'static>(source: &impl Source<Value = T>) -> Option<T> {
+pub(crate) fn next_value<T: 'static>(source: &impl Source<Value = T>) -> Option<Box<T>> {
     let (given, number, origin) = current(|script| {
         script.taken += 1;
         (script.any.pop_front(), script.taken, script.origin)
     })?;
     let built = match given {
-        Some(Given::Literal(literal)) => source.build(&literal, &Scope::TOP).map_err(|why| why.0),
+        Some(Given::Literal(literal)) => {
+            source.build_boxed(&literal, &Scope::TOP).map_err(|why| why.0)
+        }
         Some(Given::Value(value)) => value
             .downcast()
-            .map(|value| *value)
             .map_err(|_| format!("expected a value of type `{}`", std::any::type_name::<T>())),
         None if origin == Origin::Call => {
             Err("it is missing; give one value for each call of `any`".to_owned())

@@ -6,6 +6,7 @@ use crate::source::Source;
 /// A type whose values a symbolic test can take as parameters, or draw with [`any`](crate::any).
 ///
 /// Every value drawn is valid for its type, and every valid value within the bounds is covered.
+/// States that are not drawn, such as spare capacity or a shared `Rc`, are among the stated bounds.
 /// It is implemented for:
 ///
 /// - integers, `NonZero` integers, floats, `bool`, `char`, `Ordering` and `Duration`;
@@ -35,5 +36,13 @@ pub trait Symbolic: Sized {
 
 /// Makes the value's own bytes concrete.
 pub fn fix_bytes<T: ?Sized>(value: &T) {
-    hooks::concretize(std::ptr::from_ref(value).cast::<u8>().cast_mut(), size_of_val(value));
+    // The hook starts over at each fork, so one long call would take quadratic time.
+    const STEP: usize = 256;
+    let (mut start, mut left) = (std::ptr::from_ref(value).cast::<u8>(), size_of_val(value));
+    while left > STEP {
+        hooks::concretize(start.cast_mut(), STEP);
+        start = start.wrapping_add(STEP);
+        left -= STEP;
+    }
+    hooks::concretize(start.cast_mut(), left);
 }

@@ -1,7 +1,7 @@
 //! What `#[symbolic_test]` records about a test.
 
 use crate::job::Job;
-use crate::source::{DEFAULT_LEN, NESTED_LEN, Notes};
+use crate::source::Notes;
 
 /// A symbolic test.
 #[derive(Debug)]
@@ -42,9 +42,6 @@ pub struct Test {
     /// The path of the function that holds the body, as `type_name` gives it.
     #[doc(hidden)]
     pub body_path: fn() -> &'static str,
-    /// The body's calls that may draw a collection, each with its `max_len` if it has one.
-    #[doc(hidden)]
-    pub draws: &'static [(&'static str, Option<&'static str>)],
 }
 
 /// A `cover!` that was compiled.
@@ -79,13 +76,17 @@ impl Test {
         }
     }
 
-    /// One line for each limit on the inputs, such as `body: at most 16 items`.
+    /// One line for each limit on the parameters, such as `body: at most 16 items`.
     pub fn bounds(&self) -> Vec<String> {
-        let drawn = self.draws.iter().map(|(call, max_len)| {
-            let most = max_len.map_or(DEFAULT_LEN.to_string(), str::to_owned);
-            format!("{call}: at most {most} items in a collection, {NESTED_LEN} in a nested one")
-        });
-        self.notes().bounds.into_iter().chain(drawn).collect()
+        let notes = self.notes();
+        let stack = notes.stack() >> 20;
+        let stack = (stack > 0).then(|| format!("{stack} MiB of extra stack for large inputs"));
+        notes.into_lines().into_iter().chain(stack).collect()
+    }
+
+    /// The bytes of stack that symx needs for its copies of large parameters. Mostly zero.
+    pub fn extra_stack(&self) -> usize {
+        self.notes().stack()
     }
 
     /// Checks that the bounds make sense, which must be done before drawing.

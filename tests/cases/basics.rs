@@ -22,6 +22,7 @@ fn returns_an_error(number: u8) -> Result<(), &'static str> {
 }
 
 //= failed "too small" "too large"
+//= optimized: failed
 #[symbolic_test(max_steps = 1_000_000)]
 fn fails_in_two_places(number: u32) {
     assert!(number > 9, "too small");

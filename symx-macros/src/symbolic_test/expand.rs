@@ -1,9 +1,9 @@
 //! Writes a test's body, descriptor, registration and `#[test]`.
 
-use super::{Test, draws};
+use super::Test;
 use crate::syntax::{body_name, descriptor_name, generated, local, pairs, registration, runtime};
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Error, FnArg, ItemFn, ReturnType, parse_quote};
@@ -69,12 +69,6 @@ fn descriptor_value(test: &Test) -> TokenStream {
     let should_panic = optional(test.should_panic.as_ref().map(|(_, expected)| expected));
     let options = test.options.iter().map(|(name, value)| quote!((#name, #value)));
     let names = test.parameters.iter().map(|parameter| &parameter.name);
-    let mut found = Vec::new();
-    draws::find(test.function.block.to_token_stream(), &mut found);
-    let draws = found.iter().map(|(call, max_len)| {
-        let max_len = optional(max_len.as_ref());
-        quote!((#call, #max_len))
-    });
     let perform = perform(test);
     quote! {
         #runtime::Test {
@@ -100,7 +94,6 @@ fn descriptor_value(test: &Test) -> TokenStream {
             },
             perform: #perform,
             body_path: || ::core::any::type_name_of_val(&#body),
-            draws: &[#(#draws),*],
         }
     }
 }

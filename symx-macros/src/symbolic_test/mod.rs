@@ -1,6 +1,5 @@
 //! `#[symbolic_test]`.
 
-mod draws;
 mod expand;
 mod options;
 mod parse;

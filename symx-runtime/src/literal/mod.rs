@@ -1,9 +1,12 @@
 //! The Rust expressions in which inputs are shown, saved and read back.
 
+mod block;
 mod parse;
 mod print;
+mod repeat;
 
 pub(crate) use parse::{Reader, guarded, path_text};
+pub(crate) use repeat::Repeat;
 
 /// A value as Rust source. Its `Display` text compiles where a value of its type is expected.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,6 +24,13 @@ pub enum Literal {
     Array(Vec<Literal>),
     /// `vec![..]`
     Vec(Vec<Literal>),
+    /// `[x; n]` or `vec![x; n]`, perhaps with a few other items.
+    Repeat(Box<Repeat>),
+    /// A deque's items from front to back, of which the last `wrapped` start its buffer.
+    Deque {
+        items: Vec<Literal>,
+        wrapped: usize,
+    },
     Tuple(Vec<Literal>),
     Path(String),
     Call(String, Vec<Literal>),
@@ -146,6 +156,15 @@ impl Literal {
         }
     }
 
+    /// The same list as a `Vec`.
+    pub(crate) fn into_vec(self) -> Self {
+        match self {
+            Self::Array(items) => Self::Vec(items),
+            Self::Repeat(list) => Self::Repeat(Box::new(Repeat { vec: true, ..*list })),
+            bytes => bytes.followed_by(".to_vec()"),
+        }
+    }
+
     pub(crate) fn byte(byte: u8) -> Self {
         Self::Int(u128::from(byte).into())
     }
@@ -204,16 +223,42 @@ impl Literal {
         let encodes =
             |layer: &Self| matches!(layer, Self::Postfix(_, name) if name.contains("bytes"));
         match self.core() {
-            Self::Array(items) | Self::Vec(items) => Some(items.into()),
+            Self::Array(items) | Self::Vec(items) | Self::Deque { items, .. } => Some(items.into()),
+            Self::Repeat(list) => Some(list.items().into()),
             Self::Bytes(data) => bytes(data),
             Self::Str(text) if self.layers().any(encodes) => bytes(text.as_bytes()),
             _ => self.is_empty_constructor().then(Default::default),
         }
     }
 
+    /// The items of a list of bytes, if it is written so that they need no literal each.
+    pub(crate) fn bytes(&self) -> Option<Vec<u8>> {
+        match self.core() {
+            Self::Bytes(bytes) => Some(bytes.clone()),
+            Self::Repeat(list) => list.bytes(),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_borrowed_cow(&self) -> bool {
+        self.layers()
+            .any(|layer| matches!(layer, Self::Call(path, _) if tail(path) == ("Cow", "Borrowed")))
+    }
+
+    /// How many of a deque's items have wrapped round.
+    pub(crate) fn wrapped(&self) -> usize {
+        if let Self::Deque { wrapped, .. } = self.core() { *wrapped } else { 0 }
+    }
+
     /// Whether two literals stand for the same value, however each is spelled.
     pub(crate) fn same_value(&self, other: &Self) -> bool {
         if let (Some(a), Some(b)) = (self.integer(), other.integer()) {
+            return a == b;
+        }
+        if self.is_borrowed_cow() != other.is_borrowed_cow() || self.wrapped() != other.wrapped() {
+            return false;
+        }
+        if let (Some(a), Some(b)) = (self.bytes(), other.bytes()) {
             return a == b;
         }
         if let (Some(a), Some(b)) = (self.items(), other.items()) {

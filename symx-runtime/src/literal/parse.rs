@@ -1,7 +1,8 @@
 //! Turns syn's expressions into literals.
 
-use super::{Integer, Literal};
+use super::{Integer, Literal, Repeat};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use std::collections::BTreeMap;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{BinOp, Error, Expr, Lit, Member, RangeLimits, Result, Token, UnOp};
@@ -16,7 +17,8 @@ const MAX_VALUES: usize = 1 << 22;
 /// Methods that change a value's type but not what it holds.
 const CONVERSIONS: &str = ".into() .to_string() .to_owned() .to_vec() .clone() .unwrap() .as_str() \
     .as_slice() .as_mut_slice() .as_ref() .as_bytes() .into_bytes() .into_boxed_str() \
-    .into_boxed_slice() .into_iter() .iter() .copied() .cloned() .collect() .try_into()";
+    .into_boxed_slice() .into_iter() .iter() .copied() .cloned() .collect() .try_into() \
+    .leak()";
 
 /// Splits `text` into tokens and runs `parse` on them, such that no text can overflow the stack.
 pub(crate) fn guarded<T: Send, E: Send>(
@@ -102,10 +104,11 @@ impl Reader {
             Expr::Group(inner) => self.literal(&inner.expr)?,
             Expr::Path(path) => Literal::Path(path_text(&path.path)),
             Expr::Array(array) => Literal::Array(self.list(&array.elems)?),
-            Expr::Repeat(repeat) => Literal::Array(self.repeat(&repeat.expr, &repeat.len)?),
+            Expr::Repeat(repeat) => self.repeat(&repeat.expr, &repeat.len)?,
+            Expr::Block(block) => self.block(&block.block)?,
             Expr::Tuple(tuple) => Literal::Tuple(self.list(&tuple.elems)?),
             Expr::Macro(call) if path_text(&call.mac.path).rsplit("::").next() == Some("vec") => {
-                Literal::Vec(self.vec(&call.mac)?)
+                self.vec(&call.mac)?.into_vec()
             }
             Expr::Reference(borrow) => {
                 let operator = if borrow.mutability.is_some() { "&mut " } else { "&" };
@@ -160,10 +163,11 @@ impl Reader {
         })
     }
 
-    fn vec(&mut self, call: &syn::Macro) -> Result<Vec<Literal>> {
+    /// What `vec!` is given, as an array.
+    fn vec(&mut self, call: &syn::Macro) -> Result<Literal> {
         call.parse_body_with(|input: syn::parse::ParseStream| {
             if input.is_empty() {
-                return Ok(Vec::new());
+                return Ok(Literal::Array(Vec::new()));
             }
             let first: Expr = input.parse()?;
             if input.parse::<Option<Token![;]>>()?.is_some() {
@@ -173,11 +177,11 @@ impl Reader {
                 input.parse::<Token![,]>()?;
             }
             let rest = Punctuated::<Expr, Token![,]>::parse_terminated(input)?;
-            self.list(std::iter::once(&first).chain(&rest))
+            self.list(std::iter::once(&first).chain(&rest)).map(Literal::Array)
         })
     }
 
-    fn repeat(&mut self, item: &Expr, count: &Expr) -> Result<Vec<Literal>> {
+    fn repeat(&mut self, item: &Expr, count: &Expr) -> Result<Literal> {
         let times = self.literal(count)?.integer().and_then(Integer::to::<usize>);
         let times = times.ok_or_else(|| Error::new(count.span(), "expected a number of items"))?;
         let before = self.values;
@@ -187,7 +191,8 @@ impl Reader {
             let message = format!("a file may hold at most {MAX_VALUES} values");
             return Err(Error::new(count.span(), message));
         }
-        Ok(vec![item; times])
+        let list = Repeat { vec: false, common: item, len: times, others: BTreeMap::new() };
+        Ok(Literal::Repeat(Box::new(list)))
     }
 }
 

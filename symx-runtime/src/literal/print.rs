@@ -67,6 +67,13 @@ impl Display for Literal {
             }
             Self::Array(items) => write!(f, "[{}]", Commas(items)),
             Self::Vec(items) => write!(f, "vec![{}]", Commas(items)),
+            Self::Repeat(list) => list.fmt(f),
+            Self::Deque { items, wrapped } => {
+                let mut buffer = items.clone();
+                buffer.rotate_right(*wrapped);
+                let full = Self::array(buffer).passed_to("std::collections::VecDeque::from");
+                write!(f, "{{ let mut deque = {full}; deque.rotate_left({wrapped}); deque }}")
+            }
             Self::Tuple(items) if items.len() == 1 => write!(f, "({},)", items[0]),
             Self::Tuple(items) => write!(f, "({})", Commas(items)),
             Self::Call(function, arguments) => write!(f, "{function}({})", Commas(arguments)),

@@ -96,6 +96,14 @@ impl<S: Source> Source for Measured<S> {
         self.inner.build(literal, &self.scope(scope))
     }
 
+    fn draw_boxed(&self, scope: &Scope) -> Box<S::Value> {
+        self.inner.draw_boxed(&self.checked_scope(scope))
+    }
+
+    fn build_boxed(&self, literal: &Literal, scope: &Scope) -> Result<Box<S::Value>, Misfit> {
+        self.inner.build_boxed(literal, &self.scope(scope))
+    }
+
     fn explain(&self, path: &str, scope: &Scope, notes: &mut Notes) {
         let before = notes.collections;
         self.inner.explain(path, &self.scope(scope), notes);

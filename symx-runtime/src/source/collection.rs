@@ -1,7 +1,9 @@
 //! Arrays, lists, sets and maps.
 
+use super::cow::Cows;
+use super::deque::Deques;
 use super::wrapper::Wrapped;
-use super::{Container, Len, Notes, Scope, Source, no_value};
+use super::{Container, Len, Notes, Scope, Source, no_value, state};
 use crate::literal::{Literal, Misfit};
 use crate::saved::trail::{self, Drawn};
 use crate::{Symbolic, hooks};
@@ -18,6 +20,11 @@ fn build_items<S: Source>(
     draws_len: bool,
     scope: &Scope,
 ) -> Result<Vec<S::Value>, Misfit> {
+    if let Some(bytes) = source.build_bytes(literal) {
+        len.check(bytes.len(), "item")?;
+        trail::note(|| Drawn::Bytes(literal.bytes().unwrap_or_default()));
+        return Ok(bytes);
+    }
     let literals = literal.items().ok_or_else(|| Misfit::expected("a list", literal))?;
     len.check(literals.len(), "item")?;
     if draws_len && !source.is_byte() {
@@ -31,6 +38,10 @@ fn build_items<S: Source>(
         trail::join_bytes(items.len());
     }
     Ok(items)
+}
+
+fn boxed_array<T, const N: usize>(items: Vec<T>) -> Box<[T; N]> {
+    items.try_into().unwrap_or_else(|_| unreachable!("the caller counts the items"))
 }
 
 struct Array<S, const N: usize>(S);
@@ -54,7 +65,20 @@ impl<S: Source, const N: usize> Source for Array<S, N> {
         items.try_into().map_err(|_| Misfit::expected("an array", literal))
     }
 
+    fn draw_boxed(&self, scope: &Scope) -> Box<Self::Value> {
+        boxed_array(self.0.draw_items(N, scope))
+    }
+
+    fn build_boxed(&self, literal: &Literal, scope: &Scope) -> Result<Box<Self::Value>, Misfit> {
+        build_items(&self.0, literal, Len { min: N, max: N }, false, scope).map(boxed_array)
+    }
+
+    fn boxes_in_place(&self) -> bool {
+        true
+    }
+
     fn explain(&self, path: &str, scope: &Scope, notes: &mut Notes) {
+        notes.moves::<S::Value>();
         self.0.explain(&format!("{path}[_]"), scope, notes);
     }
 
@@ -113,6 +137,7 @@ impl<S: Source> Source for List<S> {
 
     fn explain(&self, path: &str, scope: &Scope, notes: &mut Notes) {
         notes.len(path, scope.len, "item");
+        notes.moves::<S::Value>();
         self.0.explain(&format!("{path}[_]"), &scope.items(), notes);
     }
 
@@ -124,6 +149,9 @@ impl<S: Source> Source for List<S> {
 /// A collection whose keys are all different.
 trait Keyed: FromIterator<Self::Entry> {
     type Entry;
+
+    /// The states that `from_iter` never gives. Safe code cannot see the shape of a B-tree.
+    const STATES: &[&str];
 
     fn count(&self) -> usize;
 
@@ -172,6 +200,7 @@ impl<S: Source, C: Keyed<Entry = S::Value>> Source for Distinct<S, C> {
 
     fn explain(&self, path: &str, scope: &Scope, notes: &mut Notes) {
         self.list.explain(path, scope, notes);
+        notes.states(C::STATES);
     }
 
     fn fits(&self, scope: &Scope) -> bool {
@@ -180,7 +209,15 @@ impl<S: Source, C: Keyed<Entry = S::Value>> Source for Distinct<S, C> {
 }
 
 macro_rules! list {
-    ($type:ty $(where T: $bound:path)?, $make:expr, $dress:expr) => {
+    ($type:ty $(where T: $bound:path)?, $make:expr, $dress:expr, [$($state:ident)?]) => {
+        list!($type $(where T: $bound)?, |inner| Wrapped {
+            inner,
+            make: $make,
+            dress: $dress,
+            states: &[$(state::$state)?]
+        });
+    };
+    ($type:ty $(where T: $bound:path)?, |$list:ident| $source:expr) => {
         impl<T: Symbolic $(+ $bound)?> Symbolic for $type {
             fn source() -> impl Source<Value = Self> {
                 Self::of(T::source())
@@ -195,47 +232,58 @@ macro_rules! list {
             type Item = T;
 
             fn of(item: impl Source<Value = T>) -> impl Source<Value = Self> {
-                Wrapped { inner: List(item), make: $make, dress: $dress }
+                let $list = List(item);
+                $source
             }
         }
     };
 }
 
-fn vec_literal(list: Literal) -> Literal {
-    match list {
-        Literal::Array(items) => Literal::Vec(items),
-        bytes => bytes.followed_by(".to_vec()"),
-    }
-}
-
 fn converted(list: Literal) -> Literal {
-    vec_literal(list).followed_by(".into()")
+    list.into_vec().followed_by(".into()")
 }
 
-list!(Vec<T>, |items| items, vec_literal);
-list!(&[T], |items| &*items.leak(), |list| list.followed_by("[..]").prefixed("&"));
-list!(&mut [T], Vec::leak, |list| list.into_array().followed_by("[..]").prefixed("&mut "));
-list!(Box<[T]>, Into::into, converted);
-list!(Rc<[T]>, Into::into, converted);
-list!(Arc<[T]>, Into::into, converted);
-list!(Cow<'_, [T]> where T: Clone, Cow::Owned, converted);
-list!(VecDeque<T>, Into::into, |list| list
-    .into_array()
-    .passed_to("std::collections::VecDeque::from"));
-list!(LinkedList<T>, LinkedList::from_iter, |list| {
+fn mutable(list: Literal) -> Literal {
+    list.into_array().followed_by("[..]").prefixed("&mut ")
+}
+
+fn linked(list: Literal) -> Literal {
     list.into_array().passed_to("std::collections::LinkedList::from")
-});
-list!(BinaryHeap<T> where T: Ord, Into::into, |list| {
+}
+
+fn heap(list: Literal) -> Literal {
     list.into_array().passed_to("std::collections::BinaryHeap::from")
+}
+
+list!(Vec<T>, |items| items, Literal::into_vec, [FULL]);
+list!(&[T], |items| &*items.leak(), |list| list.followed_by("[..]").prefixed("&"), [APART]);
+list!(&mut [T], Vec::leak, mutable, [APART]);
+list!(Box<[T]>, Into::into, converted, []);
+list!(Rc<[T]>, Into::into, converted, [ONE_OWNER]);
+list!(Arc<[T]>, Into::into, converted, [ONE_OWNER]);
+list!(Cow<'_, [T]> where T: Clone, |contents| Cows::<_, [T]> {
+    contents,
+    leak: |items| items.leak(),
+    dress: |list, borrowed| match borrowed {
+        true => list.into_vec().followed_by(".leak()"),
+        false => converted(list),
+    },
 });
+list!(VecDeque<T>, |lists| Deques(lists));
+list!(LinkedList<T>, LinkedList::from_iter, linked, []);
+// Making a heap of a list that is one already moves nothing, so every layout is drawn.
+list!(BinaryHeap<T> where T: Ord, Into::into, heap, [FULL]);
 
 macro_rules! keyed {
     (
         [$($generics:tt)*] $type:ty, of $entry:ty, made of [$($part:ident),*], $constructor:literal,
+        [$($state:ident)?],
         fix |$fixed:pat_param| $fix:expr $(, ordered |$a:ident, $b:ident| $precedes:expr)?
     ) => {
         impl<$($generics)*> Keyed for $type {
             type Entry = $entry;
+
+            const STATES: &[&str] = &[$(state::$state)?];
 
             fn count(&self) -> usize {
                 self.len()
@@ -270,19 +318,19 @@ macro_rules! keyed {
 }
 
 keyed! {
-    [K: Ord] BTreeSet<K>, of K, made of [K], "BTreeSet::from",
+    [K: Ord] BTreeSet<K>, of K, made of [K], "BTreeSet::from", [],
     fix |key| key.fix(), ordered |a, b| a < b
 }
 keyed! {
-    [K: Ord, V] BTreeMap<K, V>, of (K, V), made of [K, V], "BTreeMap::from",
+    [K: Ord, V] BTreeMap<K, V>, of (K, V), made of [K, V], "BTreeMap::from", [],
     fix |entry| entry.fix(), ordered |a, b| a.0 < b.0
 }
 // `from` exists only for the default hasher.
 keyed! {
     [K: Eq + Hash, H: BuildHasher + Default] HashSet<K, H>, of K, made of [K], "HashSet::from_iter",
-    fix |key| key.fix()
+    [NEW_TABLE], fix |key| key.fix()
 }
 keyed! {
     [K: Eq + Hash, V, H: BuildHasher + Default] HashMap<K, V, H>, of (K, V), made of [K, V],
-    "HashMap::from_iter", fix |entry| entry.fix()
+    "HashMap::from_iter", [NEW_TABLE], fix |entry| entry.fix()
 }

@@ -4,7 +4,7 @@ use super::wrapper::Wrapped;
 use super::{Len, Limits, Notes, Ranged, Scope, Source, no_value};
 use crate::Symbolic;
 use crate::hooks::{self, Flavor};
-use crate::literal::{Integer, Literal, Misfit};
+use crate::literal::{Integer, Literal, Misfit, Repeat};
 use crate::saved::trail;
 use std::mem::MaybeUninit;
 use std::num::NonZero;
@@ -121,6 +121,9 @@ impl<T: Primitive> Source for Ints<T> {
 /// Every `u8`. Lists of them are drawn in one step.
 struct Bytes;
 
+/// Nobody reads more bytes than this one by one, and a byte string is the quickest to parse.
+const LONG: usize = 256;
+
 /// Draws bytes, or UTF-8 if `text` is nonzero.
 pub(crate) fn draw_bytes(len: Len, text: u64) -> Vec<u8> {
     let len = hooks::bytes_len(len.min, len.max, text);
@@ -148,6 +151,10 @@ impl Source for Bytes {
         Ints::ALL.build(literal, scope)
     }
 
+    fn build_bytes(&self, literal: &Literal) -> Option<Vec<u8>> {
+        literal.bytes()
+    }
+
     fn is_byte(&self) -> bool {
         true
     }
@@ -158,8 +165,13 @@ impl Source for Bytes {
 
     fn sketch_list(&self, len: Len, _: &Scope) -> Literal {
         let bytes = draw_bytes(len, 0);
+        let is_printable = |byte: &u8| matches!(byte, b' '..=b'~' | b'\n' | b'\r');
         // One or two printable bytes are more often numbers than text.
-        if bytes.len() > 2 && bytes.iter().all(|byte| matches!(byte, b' '..=b'~' | b'\n' | b'\r')) {
+        if bytes.len() > 2 && bytes.len() <= LONG && bytes.iter().all(is_printable) {
+            Literal::Bytes(bytes)
+        } else if let Some(list) = Repeat::of(&bytes, |byte| Literal::byte(*byte)) {
+            list
+        } else if bytes.len() > LONG {
             Literal::Bytes(bytes)
         } else {
             Literal::Bytes(bytes).into_array()
@@ -174,6 +186,10 @@ impl Source for Bytes {
             hooks::fill(bytes.as_mut_ptr().cast(), N, 0);
             bytes.assume_init()
         }
+    }
+
+    fn draw_items(&self, len: usize, _: &Scope) -> Vec<u8> {
+        draw_bytes(Len { min: len, max: len }, 0)
     }
 
     fn sketch_array(&self, len: usize, scope: &Scope) -> Literal {
@@ -248,6 +264,7 @@ macro_rules! primitive {
                         let function = concat!("std::num::", $nonzero, "::new");
                         value.passed_to(function).followed_by(".unwrap()")
                     },
+                    states: &[],
                 }
             }
         }

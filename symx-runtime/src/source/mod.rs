@@ -5,12 +5,15 @@
 
 pub mod adapter;
 pub mod collection;
+mod cow;
+mod deque;
 pub mod erased;
 pub mod float;
 pub mod integer;
 pub mod product;
 pub mod scalar;
 mod scope;
+mod state;
 pub mod sum;
 pub mod text;
 pub mod tuple;
@@ -45,6 +48,26 @@ pub trait Source {
         true
     }
 
+    /// [`Self::draw`] into a box. An array goes straight there, however large it is.
+    fn draw_boxed(&self, scope: &Scope) -> Box<Self::Value> {
+        Box::new(self.draw(scope))
+    }
+
+    /// [`Self::build`] into a box, likewise.
+    fn build_boxed(&self, literal: &Literal, scope: &Scope) -> Result<Box<Self::Value>, Misfit> {
+        self.build(literal, scope).map(Box::new)
+    }
+
+    /// Whether those two keep the value off the stack.
+    fn boxes_in_place(&self) -> bool {
+        false
+    }
+
+    /// Builds a whole list at once, if these values are bytes and it is written as such.
+    fn build_bytes(&self, _literal: &Literal) -> Option<Vec<Self::Value>> {
+        None
+    }
+
     /// Whether a list or an array of these values is drawn as one string of bytes.
     fn is_byte(&self) -> bool {
         false
@@ -71,7 +94,7 @@ pub trait Source {
             hooks::item(0);
             literal
         };
-        Literal::Array((0..hooks::len(len.min, len.max)).map(item).collect())
+        Literal::array((0..hooks::len(len.min, len.max)).map(item).collect())
     }
 
     /// Draws a fixed number of values.
@@ -82,9 +105,14 @@ pub trait Source {
         std::array::from_fn(|_| self.draw(scope))
     }
 
+    /// Makes the draws of [`Self::draw_array`], onto the heap.
+    fn draw_items(&self, len: usize, scope: &Scope) -> Vec<Self::Value> {
+        (0..len).map(|_| self.draw(scope)).collect()
+    }
+
     /// Writes down what [`Self::draw_array`] draws.
     fn sketch_array(&self, len: usize, scope: &Scope) -> Literal {
-        Literal::Array((0..len).map(|_| self.sketch(scope)).collect())
+        Literal::array((0..len).map(|_| self.sketch(scope)).collect())
     }
 }
 

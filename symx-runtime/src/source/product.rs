@@ -1,6 +1,6 @@
 //! Values that are made of several fields: structs, variants, tuples, ranges and calls.
 
-use super::{Notes, Scope, Source};
+use super::{Notes, Scope, Source, state};
 use crate::hooks;
 use crate::literal::{Literal, Misfit, tail, unraw};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -48,6 +48,7 @@ impl<S: Source> Fields for Field<S> {
     }
 
     fn explain(&self, paths: &mut dyn Iterator<Item = String>, scope: &Scope, notes: &mut Notes) {
+        notes.moves::<S::Value>();
         self.0.explain(&paths.next().unwrap_or_default(), scope, notes);
     }
 
@@ -102,6 +103,7 @@ impl<A: Fields, B: Fields> Fields for (A, B) {
     }
 
     fn explain(&self, paths: &mut dyn Iterator<Item = String>, scope: &Scope, notes: &mut Notes) {
+        notes.moves::<Self::Values>();
         self.0.explain(paths, scope, notes);
         self.1.explain(paths, scope, notes);
     }
@@ -285,6 +287,9 @@ impl<F: Fields, M: Fn(F::Values) -> T, T> Source for Product<F, M> {
         });
         if let Shape::Call(function, _) = self.shape {
             notes.bound(path, format_args!("built by `{function}`"));
+        }
+        if let Shape::Range { start: true, end: true, inclusive: true } = self.shape {
+            notes.states(&[state::UNEXHAUSTED]);
         }
         self.fields.explain(&mut paths, scope, notes);
     }

@@ -82,6 +82,10 @@ impl Scope<'_> {
 #[derive(Debug, Default)]
 pub struct Notes {
     pub(crate) bounds: Vec<String>,
+    /// What [`super::state`] says of the types that were met, once each.
+    states: Vec<&'static str>,
+    /// The sizes of the values that drawing hands from one source to another, added up.
+    moved: usize,
     pub(crate) problems: Vec<String>,
     /// How many collections were met, to tell whether a length bound applied to any.
     pub(crate) collections: usize,
@@ -96,9 +100,41 @@ pub(crate) struct Explained {
     pub path: String,
     pub has_bounds: bool,
     pub has_collections: bool,
+    pub max_depth: usize,
+    /// The types around it that it may hold again.
+    pub returns_to: Vec<&'static str>,
 }
 
 impl Notes {
+    /// Every bound, with those that apply to whole types last.
+    pub(crate) fn into_lines(self) -> Vec<String> {
+        self.bounds.into_iter().chain(self.states.into_iter().map(str::to_owned)).collect()
+    }
+
+    pub(crate) fn states(&mut self, states: &[&'static str]) {
+        for state in states {
+            if !self.states.contains(state) {
+                self.states.push(state);
+            }
+        }
+    }
+
+    /// Records that a `T` is passed by value.
+    pub(crate) fn moves<T>(&mut self) {
+        self.moved = self.moved.saturating_add(size_of::<T>());
+    }
+
+    /// The stack that copies of the values may take, in whole MiB. Zero if that is little.
+    pub(crate) fn stack(&self) -> usize {
+        /// Unoptimized code copies a value at each move, some twenty times on the way to the body.
+        const COPIES: usize = 32;
+        const MIB: usize = 1 << 20;
+        match self.moved.saturating_mul(COPIES) {
+            ..MIB => 0,
+            bytes => bytes.div_ceil(MIB).saturating_mul(MIB),
+        }
+    }
+
     pub(crate) fn bound(&mut self, path: &str, text: impl std::fmt::Display) {
         self.bounds.push(format!("{path}: {text}"));
     }

@@ -251,26 +251,28 @@ impl<T: Derive> Source for Derived<T> {
     fn explain(&self, path: &str, scope: &Scope, notes: &mut Notes) {
         let type_name = std::any::type_name::<T>();
         let key = (type_name, scope.len, scope.nested);
-        let mut outer = std::iter::successors(scope.level, |level| level.outer);
-        let recurs = outer.any(|level| level.type_name == type_name);
-        if recurs {
-            let name = tail(type_name.split('<').next().unwrap_or_default()).1;
-            let line = format!("{name}: recursion at most {} deep", T::MAX_DEPTH);
-            if !notes.bounds.contains(&line) {
-                notes.bounds.push(line);
-            }
-        }
+        let recurs = note_cycle(type_name, scope, notes);
         if let Some(first) = notes.explained.iter().find(|first| first.key == key) {
+            let returns_to = first.returns_to.clone();
             notes.collections += usize::from(first.has_collections);
             if first.has_bounds && !recurs {
                 notes.bound(path, format!("as for {}", first.path));
+            }
+            for outer in returns_to {
+                note_cycle(outer, scope, notes);
             }
             return;
         }
         let (index, bounds, collections) =
             (notes.explained.len(), notes.bounds.len(), notes.collections);
-        let entry = Explained { key, path: path.into(), has_bounds: false, has_collections: true };
-        notes.explained.push(entry);
+        notes.explained.push(Explained {
+            key,
+            path: path.into(),
+            has_bounds: false,
+            has_collections: true,
+            max_depth: T::MAX_DEPTH,
+            returns_to: Vec::new(),
+        });
         let level = Level { type_name, outer: scope.level, trial: false };
         Self::VARIANTS.explain(path, &Scope { level: Some(&level), ..*scope }, notes);
         notes.explained[index].has_bounds = notes.bounds.len() > bounds;
@@ -280,4 +282,23 @@ impl<T: Derive> Source for Derived<T> {
     fn fits(&self, scope: &Scope) -> bool {
         Self::enter(scope, true, |scope| Self::VARIANTS.fits(scope), || false)
     }
+}
+
+/// If a value of the type `target` encloses `scope`, it recurs, and so does each type between the
+/// two. Any of their depths may be the one that cuts a value short, so all are stated.
+fn note_cycle(target: &'static str, scope: &Scope, notes: &mut Notes) -> bool {
+    let levels = std::iter::successors(scope.level, |level| level.outer);
+    let enclosing: Vec<_> = levels.map(|level| level.type_name).collect();
+    let Some(last) = enclosing.iter().position(|name| *name == target) else { return false };
+    for known in notes.explained.iter_mut().filter(|it| enclosing[..=last].contains(&it.key.0)) {
+        if !known.returns_to.contains(&target) {
+            known.returns_to.push(target);
+        }
+        let name = tail(known.key.0.split('<').next().unwrap_or_default()).1;
+        let line = format!("{name}: recursion at most {} deep", known.max_depth);
+        if !notes.bounds.contains(&line) {
+            notes.bounds.push(line);
+        }
+    }
+    true
 }

@@ -1,8 +1,9 @@
 //! Strings. Their length is counted in bytes.
 
+use super::cow::Cows;
 use super::integer::draw_bytes;
 use super::wrapper::Wrapped;
-use super::{Container, Len, Notes, Scope, Source};
+use super::{Container, Len, Notes, Scope, Source, state};
 use crate::literal::{Literal, Misfit};
 use crate::saved::trail::{self, Drawn};
 use crate::symbolic::fix_bytes;
@@ -93,10 +94,19 @@ impl<S: Source<Value = char>> Source for Characters<S> {
 }
 
 macro_rules! text {
-    ($type:ty, $make:expr, $dress:expr) => {
+    ($type:ty, $make:expr, $dress:expr, [$($state:ident)?]) => {
+        text!($type, |inner| Wrapped {
+            inner,
+            make: $make,
+            dress: $dress,
+            states: &[$(state::$state)?]
+        });
+    };
+    ($type:ty, |$text:ident| $source:expr) => {
         impl Symbolic for $type {
             fn source() -> impl Source<Value = Self> {
-                Wrapped { inner: Text, make: $make, dress: $dress }
+                let $text = Text;
+                $source
             }
 
             fn fix(&self) {
@@ -108,7 +118,8 @@ macro_rules! text {
             type Item = char;
 
             fn of(item: impl Source<Value = char>) -> impl Source<Value = Self> {
-                Wrapped { inner: Characters(item), make: $make, dress: $dress }
+                let $text = Characters(item);
+                $source
             }
         }
     };
@@ -118,13 +129,21 @@ fn converted(text: Literal) -> Literal {
     text.followed_by(".into()")
 }
 
-text!(String, |text| text, converted);
-text!(&str, |text| &*text.leak(), |text| text);
-text!(&mut str, String::leak, |text| text
-    .followed_by(".to_owned()")
-    .followed_by("[..]")
-    .prefixed("&mut "));
-text!(Box<str>, Into::into, converted);
-text!(Rc<str>, Into::into, converted);
-text!(Arc<str>, Into::into, converted);
-text!(Cow<'_, str>, Cow::Owned, converted);
+fn mutable(text: Literal) -> Literal {
+    text.followed_by(".to_owned()").followed_by("[..]").prefixed("&mut ")
+}
+
+text!(String, |text| text, converted, [FULL]);
+text!(&str, |text| &*text.leak(), |text| text, [APART]);
+text!(&mut str, String::leak, mutable, [APART]);
+text!(Box<str>, Into::into, converted, []);
+text!(Rc<str>, Into::into, converted, [ONE_OWNER]);
+text!(Arc<str>, Into::into, converted, [ONE_OWNER]);
+text!(Cow<'_, str>, |contents| Cows::<_, str> {
+    contents,
+    leak: |text| text.leak(),
+    dress: |text, borrowed| match borrowed {
+        true => text,
+        false => converted(text).passed_to("std::borrow::Cow::Owned"),
+    },
+});

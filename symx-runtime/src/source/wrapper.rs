@@ -3,7 +3,7 @@
 //! What a reference points to is leaked. A run makes few of them, and so a reference can be drawn
 //! anywhere, such as inside an `Option` or a derived type.
 
-use super::{Container, Limits, Notes, Ranged, Scope, Source};
+use super::{Container, Limits, Notes, Ranged, Scope, Source, state};
 use crate::Symbolic;
 use crate::literal::{Literal, Misfit, tail};
 use std::cell::{Cell, RefCell};
@@ -18,6 +18,8 @@ pub struct Wrapped<S: Source, T> {
     pub make: fn(S::Value) -> T,
     /// Turns the inner value's literal into this one's.
     pub dress: fn(Literal) -> Literal,
+    /// The states of a `T` that `make` never gives.
+    pub states: &'static [&'static str],
 }
 
 impl<S: Source, T> Source for Wrapped<S, T> {
@@ -45,7 +47,9 @@ impl<S: Source, T> Source for Wrapped<S, T> {
     }
 
     fn explain(&self, path: &str, scope: &Scope, notes: &mut Notes) {
+        notes.moves::<S::Value>();
         self.inner.explain(path, scope, notes);
+        notes.states(self.states);
     }
 
     fn fits(&self, scope: &Scope) -> bool {
@@ -57,15 +61,49 @@ fn is_type(path: &str) -> bool {
     tail(path).1.starts_with(char::is_uppercase)
 }
 
+/// Another source's values, on the heap.
+struct Boxed<S>(S);
+
+impl<S: Source> Source for Boxed<S> {
+    type Value = Box<S::Value>;
+
+    fn draw(&self, scope: &Scope) -> Self::Value {
+        self.0.draw_boxed(scope)
+    }
+
+    fn sketch(&self, scope: &Scope) -> Literal {
+        self.0.sketch(scope)
+    }
+
+    fn build(&self, literal: &Literal, scope: &Scope) -> Result<Self::Value, Misfit> {
+        self.0.build_boxed(literal, scope)
+    }
+
+    fn explain(&self, path: &str, scope: &Scope, notes: &mut Notes) {
+        if !self.0.boxes_in_place() {
+            notes.moves::<S::Value>();
+        }
+        self.0.explain(path, scope, notes);
+    }
+
+    fn fits(&self, scope: &Scope) -> bool {
+        self.0.fits(scope)
+    }
+}
+
 /// A type that holds one value, and through which bounds reach that value.
 macro_rules! wrapper {
-    ($type:ty, $make:expr, called $name:literal, |$held:ident| $fix:expr) => {
-        wrapper!($type, $make, |value| value.passed_to($name), |$held| $fix);
+    ($type:ty $(, from $held_in:ident)?: $make:expr, called $name:literal, $($rest:tt)*) => {
+        wrapper!($type $(, from $held_in)?: $make, |value| value.passed_to($name), $($rest)*);
     };
-    ($type:ty, $make:expr, $dress:expr, |$held:ident| $fix:expr) => {
+    (
+        $type:ty $(, from $held_in:ident)?: $make:expr, $dress:expr, [$($state:ident)?],
+        |$held:ident| $fix:expr
+    ) => {
         impl<T: Symbolic> Symbolic for $type {
             fn source() -> impl Source<Value = Self> {
-                Wrapped { inner: T::source(), make: $make, dress: $dress }
+                let inner = $($held_in)?(T::source());
+                Wrapped { inner, make: $make, dress: $dress, states: &[$(state::$state)?] }
             }
 
             fn fix(&self) {
@@ -78,7 +116,8 @@ macro_rules! wrapper {
             type End = T::End;
 
             fn within(limits: Limits<T::End>) -> impl Source<Value = Self> {
-                Wrapped { inner: T::within(limits), make: $make, dress: $dress }
+                let inner = $($held_in)?(T::within(limits));
+                Wrapped { inner, make: $make, dress: $dress, states: &[$(state::$state)?] }
             }
         }
 
@@ -86,31 +125,58 @@ macro_rules! wrapper {
             type Item = T::Item;
 
             fn of(item: impl Source<Value = T::Item>) -> impl Source<Value = Self> {
-                Wrapped { inner: T::of(item), make: $make, dress: $dress }
+                let inner = $($held_in)?(T::of(item));
+                Wrapped { inner, make: $make, dress: $dress, states: &[$(state::$state)?] }
             }
         }
     };
 }
 
-pub(crate) fn leak<'a, T>(value: T) -> &'a mut T {
-    Box::leak(Box::new(value))
+/// Lends another source's values to references that `make` gives.
+pub(crate) fn lent<S: Source, T>(
+    inner: S,
+    make: fn(Box<S::Value>) -> T,
+    dress: fn(Literal) -> Literal,
+) -> impl Source<Value = T> {
+    Wrapped { inner: Boxed(inner), make, dress, states: &[state::APART] }
 }
 
-wrapper!(&T, |value| &*leak(value), |value| value.prefixed("&"), |held| T::fix(held));
-wrapper!(&mut T, leak, |value| value.prefixed("&mut "), |held| T::fix(held));
-wrapper!(Box<T>, Box::new, called "Box::new", |held| T::fix(held));
-wrapper!(Rc<T>, Rc::new, called "std::rc::Rc::new", |held| T::fix(held));
-wrapper!(Arc<T>, Arc::new, called "std::sync::Arc::new", |held| T::fix(held));
-wrapper!(Wrapping<T>, Wrapping, called "std::num::Wrapping", |held| held.0.fix());
-wrapper!(Saturating<T>, Saturating, called "std::num::Saturating", |held| held.0.fix());
-wrapper!(Reverse<T>, Reverse, called "std::cmp::Reverse", |held| held.0.fix());
-wrapper!(Cell<T>, Cell::new, called "std::cell::Cell::new", |held| crate::symbolic::fix_bytes(held));
-wrapper!(RefCell<T>, RefCell::new, called "std::cell::RefCell::new", |held| {
+/// `Box::new` would put a large array on the stack of a test that the literal is pasted into.
+fn box_literal(value: Literal) -> Literal {
+    const LARGE: usize = 4096;
+    let list = match value {
+        Literal::Repeat(ref list) if !list.vec && list.len >= LARGE => value,
+        Literal::Prefix("*", bytes) if matches!(&*bytes, Literal::Bytes(it) if it.len() >= LARGE) => {
+            *bytes
+        }
+        _ => return value.passed_to("Box::new"),
+    };
+    list.into_vec().followed_by(".try_into()").followed_by(".unwrap()")
+}
+
+wrapper!(&T, from Boxed: |value| &*Box::leak(value), |value| value.prefixed("&"), [APART], |held| {
+    T::fix(held)
+});
+wrapper!(&mut T, from Boxed: Box::leak, |value| value.prefixed("&mut "), [APART], |held| {
+    T::fix(held)
+});
+wrapper!(Box<T>, from Boxed: |value| value, box_literal, [], |held| T::fix(held));
+wrapper!(Rc<T>, from Boxed: Rc::from, called "std::rc::Rc::new", [ONE_OWNER], |held| T::fix(held));
+wrapper!(Arc<T>, from Boxed: Arc::from, called "std::sync::Arc::new", [ONE_OWNER], |held| {
+    T::fix(held)
+});
+wrapper!(Wrapping<T>: Wrapping, called "std::num::Wrapping", [], |held| held.0.fix());
+wrapper!(Saturating<T>: Saturating, called "std::num::Saturating", [], |held| held.0.fix());
+wrapper!(Reverse<T>: Reverse, called "std::cmp::Reverse", [], |held| held.0.fix());
+wrapper!(Cell<T>: Cell::new, called "std::cell::Cell::new", [], |held| {
+    crate::symbolic::fix_bytes(held)
+});
+wrapper!(RefCell<T>: RefCell::new, called "std::cell::RefCell::new", [UNBORROWED], |held| {
     held.try_borrow().iter().for_each(|value| T::fix(value))
 });
-wrapper!(Mutex<T>, Mutex::new, called "std::sync::Mutex::new", |held| {
+wrapper!(Mutex<T>: Mutex::new, called "std::sync::Mutex::new", [UNLOCKED], |held| {
     held.try_lock().iter().for_each(|value| T::fix(value))
 });
-wrapper!(RwLock<T>, RwLock::new, called "std::sync::RwLock::new", |held| {
+wrapper!(RwLock<T>: RwLock::new, called "std::sync::RwLock::new", [UNLOCKED], |held| {
     held.try_read().iter().for_each(|value| T::fix(value))
 });

@@ -80,16 +80,17 @@ fn bounds_are_stated() {
         "pair.1[_]: at most 1 byte",
         "dice[_]: in 1..=6",
         "dice[_]: satisfies `|n| n % 2 == 0`",
+        "references are unshared and aligned",
+        "no spare capacity",
     ];
     assert_eq!(test_named("lengths").bounds(), expected);
-    let expected = ["Tree: recursion at most 2 deep", "tree.Block.rest: at most 1 item"];
-    assert_eq!(test_named("recursive").bounds()[..2], expected);
-    assert_eq!(test_named("nonzero").bounds(), [""; 0]);
     let expected = [
-        "any_bounded: at most 2 items in a collection, 3 in a nested one",
-        "any::<Tree>: at most 8 items in a collection, 3 in a nested one",
+        "Tree: recursion at most 2 deep",
+        "Block: recursion at most 3 deep",
+        "tree.Block.rest: at most 1 item",
     ];
-    assert_eq!(test_named("drawn_in_the_body").bounds(), expected);
+    assert_eq!(test_named("recursive").bounds()[..3], expected);
+    assert_eq!(test_named("nonzero").bounds(), [""; 0]);
 }
 
 const NONE: u8 = 0;

@@ -10,8 +10,10 @@
 extern crate self as symx;
 
 mod bounds;
+mod large;
 mod random;
 mod saved;
+mod states;
 mod types;
 
 pub use symx_macros::{Symbolic, call, cover, symbolic_test};

@@ -102,10 +102,10 @@ fn ordered() {
 
 #[test]
 fn queues() {
-    symx::call!(queues(std::collections::VecDeque::from([67, 45, 76, 100, 89, 71, 44, 113]), std::collections::LinkedList::from(["5Y\\".into(), "/*".into(), "#".into(), "/".into()]), std::collections::BinaryHeap::from([])), observed = [("value", "([67, 45, 76, 100, 89, 71, 44, 113], [\"5Y\\\\\", \"/*\", \"#\", \"/\"], [])")]);
-    symx::call!(queues(std::collections::VecDeque::from([44, 116, 108, 61]), std::collections::LinkedList::from([]), std::collections::BinaryHeap::from([0, 15, 31, 127, -64, 127, -95, 127])), observed = [("value", "([44, 116, 108, 61], [], [-95, -64, 0, 15, 31, 127, 127, 127])")]);
-    symx::call!(queues(std::collections::VecDeque::from([0, 178, 62, 242]), std::collections::LinkedList::from(["}'[".into(), "`s".into(), "\"Y".into(), "\t".into(), "".into(), "".into(), "".into(), "".into()]), std::collections::BinaryHeap::from([37, -58, -72, -91, -65, 95, -89])), observed = [("value", "([0, 178, 62, 242], [\"}'[\", \"`s\", \"\\\"Y\", \"\\t\", \"\", \"\", \"\", \"\"], [-91, -89, -72, -65, -58, 37, 95])")]);
-    symx::call!(queues(std::collections::VecDeque::from([165, 122]), std::collections::LinkedList::from(["\ta#".into(), "*".into(), "\nG ".into(), "q\u{85}".into(), "".into(), "^\u{301}".into(), "$*".into(), "\\".into()]), std::collections::BinaryHeap::from([-128, 84, 127, -97, 127, -80, -101, -116])), observed = [("value", "([165, 122], [\"\\ta#\", \"*\", \"\\nG \", \"q\\u{85}\", \"\", \"^\\u{301}\", \"$*\", \"\\\\\"], [-128, -116, -101, -97, -80, 84, 127, 127])")]);
+    symx::call!(queues({ let mut deque = std::collections::VecDeque::from([71, 44, 113, 67, 45, 76, 100, 89]); deque.rotate_left(3); deque }, std::collections::LinkedList::from(["".into(), "Y\\\u{7f}".into(), "*".into(), "#".into(), "/".into(), "".into(), "".into(), "_\"".into()]), std::collections::BinaryHeap::from([])), observed = [("value", "(([67, 45, 76, 100, 89], [71, 44, 113]), 8, [\"\", \"Y\\\\\\u{7f}\", \"*\", \"#\", \"/\", \"\", \"\", \"_\\\"\"], [])")]);
+    symx::call!(queues(std::collections::VecDeque::from([44, 116, 108, 61]), std::collections::LinkedList::from(["\u{7f}6".into(), "".into(), "/{".into(), "}".into(), "".into(), "".into(), "\\".into(), "".into()]), std::collections::BinaryHeap::from([127, -128, 127, 0, -1])), observed = [("value", "(([44, 116, 108, 61], []), 4, [\"\\u{7f}6\", \"\", \"/{\", \"}\", \"\", \"\", \"\\\\\", \"\"], [127, 0, 127, -128, -1])")]);
+    symx::call!(queues({ let mut deque = std::collections::VecDeque::from([178, 62, 242, 0]); deque.rotate_left(3); deque }, std::collections::LinkedList::from(["".into(), "}'[".into(), "`s".into(), "\"Y".into(), "\t".into(), "".into(), "".into(), "".into()]), std::collections::BinaryHeap::from([])), observed = [("value", "(([0], [178, 62, 242]), 4, [\"\", \"}'[\", \"`s\", \"\\\"Y\", \"\\t\", \"\", \"\", \"\"], [])")]);
+    symx::call!(queues({ let mut deque = std::collections::VecDeque::from([122, 165]); deque.rotate_left(1); deque }, std::collections::LinkedList::from(["a\u{85}".into(), "w*w".into(), "\n".into(), "".into(), ".".into(), "{#N".into(), "y".into(), "f\u{7f}".into()]), std::collections::BinaryHeap::from([])), observed = [("value", "(([165], [122]), 2, [\"a\\u{85}\", \"w*w\", \"\\n\", \"\", \".\", \"{#N\", \"y\", \"f\\u{7f}\"], [])")]);
 }
 
 #[test]
@@ -133,6 +133,14 @@ fn references() {
 }
 
 #[test]
+fn repeated() {
+    symx::call!(repeated([7; 40], { let mut deque = std::collections::VecDeque::from(['a'; 33]); deque.rotate_left(32); deque }, &[-1; 33]), observed = [("value", "(7, 1, 33)")]);
+    symx::call!(repeated([7; 40], { let mut deque = std::collections::VecDeque::from(['a'; 33]); deque.rotate_left(19); deque }, &[-1; 33]), observed = [("value", "(7, 14, 33)")]);
+    symx::call!(repeated([7; 40], std::collections::VecDeque::from(['a'; 33]), &[-1; 33]), observed = [("value", "(7, 33, 33)")]);
+    symx::call!(repeated([7; 40], std::collections::VecDeque::from(['a'; 33]), &[-1; 33]), observed = [("value", "(7, 33, 33)")]);
+}
+
+#[test]
 fn scalars() {
     symx::call!(scalars(true, std::cmp::Ordering::Greater, std::time::Duration::new(38, 999_999_999), (), (255,)), observed = [("value", "(true, Greater, 38.999999999s, (), (255,))")]);
     symx::call!(scalars(true, std::cmp::Ordering::Greater, std::time::Duration::new(18_446_744_073_709_551_615, 499_999_999), (), (77,)), observed = [("value", "(true, Greater, 18446744073709551615.499999999s, (), (77,))")]);
@@ -141,11 +149,19 @@ fn scalars() {
 }
 
 #[test]
+fn states() {
+    symx::call!(states(std::borrow::Cow::Borrowed(vec!["-\u{85}".into(), "".into(), ",5Y".into(), "\u{301}".into(), "<}".into(), "*".into(), " /_".into(), "".into()].leak()), None), any = (std::collections::VecDeque::from([]), std::borrow::Cow::Borrowed("L\r\"𩑆")), observed = [("value", "(true, false)"), ("value", "([\"-\\u{85}\", \"\", \",5Y\", \"\\u{301}\", \"<}\", \"*\", \" /_\", \"\"], None, ([], []), true)")]);
+    symx::call!(states(vec!["#'D".into(), "r\u{7f}6".into(), "".into(), "/{".into()].into(), None), any = ({ let mut deque = std::collections::VecDeque::from([108, 79, 36, 59, 43, 92, 63, 115]); deque.rotate_left(4); deque }, std::borrow::Cow::Borrowed("\u{1ef7d}")), observed = [("value", "(false, false)"), ("value", "([\"#'D\", \"r\\u{7f}6\", \"\", \"/{\"], None, ([43, 92, 63, 115], [108, 79, 36, 59]), true)")]);
+    symx::call!(states(vec!["\"".into(), "}'[".into(), "`s".into(), "\"Y".into()].into(), Some(std::borrow::Cow::Borrowed(vec![14, 165, 144, 156, 146, 199, 59, 233].leak()))), any = ({ let mut deque = std::collections::VecDeque::from([81, 54, 106, 92, 92, 107, 99, 118]); deque.rotate_left(2); deque }, std::borrow::Cow::Owned("*".into())), observed = [("value", "(false, true)"), ("value", "([\"\\\"\", \"}'[\", \"`s\", \"\\\"Y\"], Some([14, 165, 144, 156, 146, 199, 59, 233]), ([106, 92, 92, 107, 99, 118], [81, 54]), false)")]);
+    symx::call!(states(std::borrow::Cow::Borrowed(vec!["é\t".into(), "x".into()].leak()), None), any = (std::collections::VecDeque::from([92, 81, 71, 87]), std::borrow::Cow::Borrowed("")), observed = [("value", "(true, false)"), ("value", "([\"é\\t\", \"x\"], None, ([92, 81, 71, 87], []), true)")]);
+}
+
+#[test]
 fn strings() {
-    symx::call!(strings("\u{67061}-\u{85},".into(), "𤽆".into(), "".into(), "\u{7d589}Y\\\u{7f}^".into(), &mut "\u{aac46}#*".to_owned()), observed = [("value", "(\"\\u{67061}-\\u{85},\", \"𤽆\", \"\", \"\\u{7d589}Y\\\\\\u{7f}^\", \"\\u{aac46}#*\")")]);
-    symx::call!(strings("𤲠".into(), "M\u{2028}".into(), "AL/".into(), "'/\u{aab0c}\\D".into(), &mut "}\u{69bca}}{+".to_owned()), observed = [("value", "(\"𤲠\", \"M\\u{2028}\", \"AL/\", \"'/\\u{aab0c}\\\\D\", \"}\\u{69bca}}{+\")")]);
-    symx::call!(strings("\u{95487}".into(), "".into(), "".into(), "}".into(), &mut "".to_owned()), observed = [("value", "(\"\\u{95487}\", \"\", \"\", \"}\", \"\")")]);
-    symx::call!(strings("<\t".into(), "xw*".into(), "\u{8f0fd}\u{7036a}".into(), ",".into(), &mut "헆".to_owned()), observed = [("value", "(\"<\\t\", \"xw*\", \"\\u{8f0fd}\\u{7036a}\", \",\", \"헆\")")]);
+    symx::call!(strings("\u{67061}-\u{85},".into(), "𤽆".into(), "".into(), std::borrow::Cow::Borrowed("\u{7d589}Y\\\u{7f}^"), &mut "#\u{d09cc}".to_owned()), observed = [("value", "(\"\\u{67061}-\\u{85},\", \"𤽆\", \"\", true, \"\\u{7d589}Y\\\\\\u{7f}^\", \"#\\u{d09cc}\")")]);
+    symx::call!(strings("𤲠".into(), "M\u{2028}".into(), "AL/".into(), std::borrow::Cow::Borrowed("'/\u{aab0c}\\D"), &mut "}".to_owned()), observed = [("value", "(\"𤲠\", \"M\\u{2028}\", \"AL/\", true, \"'/\\u{aab0c}\\\\D\", \"}\")")]);
+    symx::call!(strings("\u{95487}".into(), "".into(), "".into(), std::borrow::Cow::Owned("}".into()), &mut "[*e<l>\"Y".to_owned()), observed = [("value", "(\"\\u{95487}\", \"\", \"\", false, \"}\", \"[*e<l>\\\"Y\")")]);
+    symx::call!(strings("<\t".into(), "xw*".into(), "\u{8f0fd}\u{7036a}".into(), std::borrow::Cow::Owned(",".into()), &mut "\u{cc5a1}{#N^".to_owned()), observed = [("value", "(\"<\\t\", \"xw*\", \"\\u{8f0fd}\\u{7036a}\", false, \",\", \"\\u{cc5a1}{#N^\")")]);
 }
 
 #[test]

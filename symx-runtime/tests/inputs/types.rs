@@ -44,7 +44,7 @@ fn text(#[symx(max_len = 16)] text: &str, characters: [char; 3], bytes: &[u8]) {
 #[symbolic_test]
 fn strings(owned: String, boxed: Box<str>, shared: Rc<str>, cow: Cow<str>, edit: &mut str) {
     assert_eq!(owned.capacity(), owned.len());
-    note(&(owned, boxed, shared, cow, edit));
+    note(&(owned, boxed, shared, matches!(cow, Cow::Borrowed(_)), cow, edit));
 }
 
 #[symbolic_test]
@@ -56,7 +56,25 @@ fn lists(bytes: Vec<u8>, numbers: Vec<i16>, array: [u8; 4], boxed: Box<[u8]>, ar
 #[symbolic_test]
 #[allow(clippy::linkedlist)]
 fn queues(deque: VecDeque<u8>, list: LinkedList<String>, heap: BinaryHeap<i8>) {
-    note(&(deque, list, heap.into_sorted_vec()));
+    note(&(deque.as_slices(), deque.capacity(), list, heap.into_vec()));
+}
+
+#[symbolic_test]
+fn states(words: Cow<'static, [String]>, bytes: Option<Cow<'static, [u8]>>) {
+    let queue: VecDeque<u8> = symx::any();
+    let text: Cow<'static, str> = symx::any();
+    note(&(matches!(words, Cow::Borrowed(_)), matches!(bytes, Some(Cow::Borrowed(_)))));
+    note(&(words, bytes, queue.as_slices(), matches!(text, Cow::Borrowed(_))));
+}
+
+/// Long lists of one value are written as repetitions.
+#[symbolic_test]
+fn repeated(
+    #[symx(each(range = 7..8))] array: [u16; 40],
+    #[symx(len = 33, each(range = 'a'..='a'))] deque: VecDeque<char>,
+    #[symx(len = 33, each(range = -1..0))] slice: &[i8],
+) {
+    note(&(array[39], deque.as_slices().0.len(), slice.len()));
 }
 
 #[symbolic_test]

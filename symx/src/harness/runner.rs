@@ -230,7 +230,11 @@ impl Run {
         }
         let id = &self.report.id;
         let mut finding = Finding::from(failure.clone());
-        if !self.options.should_fail && failure.kind != FailureKind::Uncovered {
+        let is_kept = !self.options.should_fail && failure.kind != FailureKind::Uncovered;
+        if is_kept && failure.case.inputs.len() != self.test.parameters.len() {
+            // A call without its arguments would be stale at once, and would not compile.
+            finding.unsaved = Some(("its input could not be written down".into(), String::new()));
+        } else if is_kept {
             let saved = match self.options.why_not_saving() {
                 Some(why) => Err(why.to_owned()),
                 None => regressions::save(id, &failure),

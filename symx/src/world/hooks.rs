@@ -18,6 +18,7 @@ pub fn register(registry: &mut Registry) {
     registry.function(hooks::bytes_len as *const (), |call| length(call, Count::Bytes));
     registry.function(hooks::item as *const (), |call| call.finish(0));
     registry.function(hooks::describing as *const (), |call| call.finish(0));
+    registry.function(hooks::drawing as *const (), drawing);
     registry.function(hooks::fill as *const (), fill);
     registry.function(hooks::assume as *const (), |call| {
         let holds = call.m.is_nonzero(call.m.argument(0), Width::W64);
@@ -45,6 +46,15 @@ fn int(call: &mut Call) -> Result<(), Stop> {
     let [first, count] = [0xd800, 0x800].map(|number| terms.constant(width, number));
     let offset = terms.bin(BinOp::Sub, drawn, first);
     Err(Stop::Assume(terms.bin(BinOp::Ule, count, offset)))
+}
+
+fn drawing(call: &mut Call) -> Result<(), Stop> {
+    let (explain, max_len) = (call.number(0)?, call.number(1)?);
+    let explain = std::ptr::with_exposed_provenance::<()>(explain as usize);
+    // SAFETY: the runtime passes one of its own functions, which is at this address here too.
+    let explain = unsafe { std::mem::transmute::<*const (), hooks::Explain>(explain) };
+    call.note_bounds(explain, max_len as usize);
+    call.finish(0)
 }
 
 fn length(call: &mut Call, count: Count) -> Result<(), Stop> {
@@ -86,8 +96,11 @@ fn concretize(call: &mut Call) -> Result<(), Stop> {
     while done < len {
         let width = Width::new(8 << (len - done).min(8).ilog2());
         let value = call.m.load(start.offset(done), width)?;
-        let number = call.m.concrete(value, Need::Foreign)?;
-        call.m.store(start.offset(done), width, Value::Known(number))?;
+        // A number may lie in read-only memory.
+        if let Value::Term(_) = value {
+            let number = call.m.concrete(value, Need::Foreign)?;
+            call.m.store(start.offset(done), width, Value::Known(number))?;
+        }
         done += width.bytes() as u64;
     }
     call.finish(0)

@@ -6,6 +6,8 @@ use crate::outcome::{FailureKind, Witness};
 
 /// A longer line is generated code, and quoting it helps nobody.
 const MAX_SOURCE_LINE: usize = 400;
+/// How many characters of an input are shown.
+const MAX_LITERAL: usize = 2000;
 
 struct Diagnostic {
     text: String,
@@ -108,16 +110,24 @@ pub fn plain(report: &Report, message: &str, help: &str, palette: Palette) -> St
     diagnostic.text + "\n"
 }
 
+/// The start of a very long literal. The saved case has all of it.
+fn abridged(literal: &str) -> String {
+    match literal.char_indices().nth(MAX_LITERAL) {
+        Some((end, _)) => format!("{}… ({} more bytes)", &literal[..end], literal.len() - end),
+        None => literal.to_owned(),
+    }
+}
+
 /// An error about one failing input.
 pub fn failure(report: &Report, found: &Finding, palette: Palette) -> String {
     let title = format!("error[{}]", word(&found.kind));
     let location = found.location.as_deref().unwrap_or(&report.id.location);
     let mut diagnostic = Diagnostic::new(report, &title, &found.message, Some(location), palette);
     for input in &found.inputs {
-        diagnostic.note("input", &format!("{} = {}", input.name, input.value));
+        diagnostic.note("input", &format!("{} = {}", input.name, abridged(&input.value)));
     }
     for (index, value) in found.any.iter().enumerate() {
-        diagnostic.note("input", &format!("any #{} = {value}", index + 1));
+        diagnostic.note("input", &format!("any #{} = {}", index + 1, abridged(value)));
     }
     let backtrace = found.backtrace.as_deref().and_then(super::backtrace::trim);
     for (label, text) in [("output", Some(&found.output)), ("backtrace", backtrace.as_ref())] {
@@ -141,7 +151,9 @@ pub fn failure(report: &Report, found: &Finding, palette: Palette) -> String {
         (_, None, Some((why, test))) => {
             diagnostic.note("not saved", why);
             let file = report.id.regression_file();
-            diagnostic.note("help", &format!("to keep this input, add to {file}:\n{test}"));
+            if !test.is_empty() {
+                diagnostic.note("help", &format!("to keep this input, add to {file}:\n{test}"));
+            }
         }
         (_, None, None) => {}
     }

@@ -45,7 +45,8 @@ pub struct Finding {
     pub regression: Option<String>,
     /// The saved case that failed, when exploring did not find this.
     pub saved_case: Option<String>,
-    /// Why the input is in no file, and the test to paste into one.
+    /// Why the input is in no file, and the test to paste into one, which is empty if the input is
+    /// not known.
     pub unsaved: Option<(String, String)>,
     pub output: String,
     pub backtrace: Option<String>,

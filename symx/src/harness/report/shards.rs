@@ -60,6 +60,7 @@ fn add(mut whole: Report, part: Report) -> Report {
     whole.error = whole.error.or(part.error);
     whole.satisfiable |= part.satisfiable;
     whole.explored &= part.explored;
+    extend_with_new(&mut whole.bounds, part.bounds, Clone::clone);
     extend_with_new(&mut whole.assumptions, part.assumptions, Clone::clone);
     extend_with_new(&mut whole.reasons, part.reasons, Clone::clone);
     extend_with_new(&mut whole.failures, part.failures, |found| {

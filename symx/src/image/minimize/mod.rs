@@ -1,6 +1,7 @@
 //! Makes a failing input as simple as it can be while it fails in the same way.
 
 mod background;
+mod long;
 mod order;
 mod shrink;
 
@@ -16,6 +17,9 @@ const QUICK_ATTEMPTS: usize = 20_000;
 const SLOW_ATTEMPTS: usize = 1_500;
 /// How long trying inputs in one process may go on.
 const QUICK_TIME: Duration = Duration::from_secs(1);
+/// The same for an input of over [`HUGE`] draws and bytes, whose other runs take long as well.
+const HUGE_TIME: Duration = Duration::from_millis(400);
+const HUGE: usize = 1 << 14;
 /// How long a candidate may run.
 const PATIENCE: Duration = Duration::from_millis(500);
 
@@ -99,7 +103,8 @@ pub fn in_one_process(server: &Server, tape: Tape) {
         Input { tape, layout }
     };
     let wanted @ Some(_) = signature_of(&tape) else { return };
-    let best = shrink(drawn(), QUICK_ATTEMPTS, Instant::now() + QUICK_TIME, &mut |tape| {
+    let time = if long::size(&tape) > HUGE { HUGE_TIME } else { QUICK_TIME };
+    let best = shrink(drawn(), QUICK_ATTEMPTS, Instant::now() + time, &mut |tape| {
         let input = (signature_of(tape) == wanted).then(drawn)?;
         shared.results.push(SIMPLER, &[], &tape::encode(&input.tape));
         Some(input)

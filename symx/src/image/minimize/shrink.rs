@@ -1,10 +1,12 @@
 //! The edits that minimizing tries, repeated until none helps.
 
+use super::long::{self, LONG};
 use super::order::{self, simpler_chars};
 use crate::image::tape::{IntShape, Layout, Shape};
 use crate::image::{Draw, Tape};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::hash::BuildHasher;
+use std::ops::Range;
 use std::time::Instant;
 use symx_runtime::hooks::Flavor;
 
@@ -23,6 +25,7 @@ pub fn shrink(start: Input, attempts: usize, deadline: Instant, oracle: Oracle) 
     loop {
         let before = shrinker.best.tape.clone();
         shrinker.for_each_draw(Shrinker::remove);
+        shrinker.clear_long_runs();
         shrinker.for_each_draw(Shrinker::lower_together);
         shrinker.for_each_draw(Shrinker::simplify);
         if shrinker.best.tape == before {
@@ -40,8 +43,9 @@ struct Shrinker<'a> {
 }
 
 impl Shrinker<'_> {
+    /// Every loop asks, since a step that tries nothing may still go over the whole input.
     fn is_spent(&self) -> bool {
-        self.attempts == 0
+        self.attempts == 0 || Instant::now() >= self.deadline
     }
 
     /// Keeps an edit if the result still fails and is simpler.
@@ -54,7 +58,7 @@ impl Shrinker<'_> {
         if !self.tried.insert(FxBuildHasher.hash_one(&tape)) {
             return false;
         }
-        self.attempts = if Instant::now() < self.deadline { self.attempts - 1 } else { 0 };
+        self.attempts -= 1;
         let key = |input: &Input| order::key(&input.tape, &input.layout.shapes);
         let simpler = (self.oracle)(&tape).filter(|drawn| key(drawn) < key(&self.best));
         simpler.map(|drawn| self.best = drawn).is_some()
@@ -76,18 +80,57 @@ impl Shrinker<'_> {
         Some((self.best.tape.get(at)?.clone(), *self.best.layout.shapes.get(at)?))
     }
 
-    /// Tries to remove runs of a collection's `count` parts, the longest runs first.
+    /// Makes whole stretches of a long input plain, as there is no time to try each value.
+    fn clear_long_runs(&mut self) {
+        let count = self.best.tape.len();
+        if count > LONG {
+            self.bisect(0..count, &|input, tape, run| {
+                long::clear_numbers(tape, &input.layout, run)
+            });
+        }
+        for at in 0..count {
+            if let (Some(Draw::Bytes(bytes)), Some(&Shape::Bytes { text, .. })) =
+                (self.best.tape.get(at), self.best.layout.shapes.get(at))
+                && bytes.len() > LONG
+            {
+                self.bisect(0..bytes.len(), &|_, tape, run| long::clear_bytes(tape, at, text, run));
+            }
+        }
+    }
+
+    /// Clears `run`, or else what it can of each half. k values that matter cost k log n attempts.
+    fn bisect(&mut self, run: Range<usize>, clear: &dyn Fn(&Input, &mut Tape, Range<usize>)) {
+        if self.is_spent() {
+            return;
+        }
+        let mut cleared = self.best.tape.clone();
+        clear(&self.best, &mut cleared, run.clone());
+        if cleared != self.best.tape && !self.attempt(|tape| *tape = cleared) && run.len() > 1 {
+            let middle = run.start + run.len() / 2;
+            self.bisect(run.start..middle, clear);
+            self.bisect(middle..run.end, clear);
+        }
+    }
+
+    /// Tries to remove runs of a collection's `count` parts, the longest runs first. No run is
+    /// longer than the `spare` parts that it has beyond its least length.
     fn remove_runs(
         &mut self,
         count: impl Fn(&Self) -> usize,
+        spare: impl Fn(&Self) -> usize,
         remove: impl Fn(&mut Self, usize, usize) -> bool,
     ) {
         let mut run = count(self);
         while run > 0 {
-            let mut start = 0;
-            while start + run <= count(self) && !self.is_spent() {
+            // The short runs of a long collection are too many to try before its values are plain.
+            let (mut start, mut misses) = (0, 0);
+            while run <= spare(self) && start + run <= count(self) && !self.is_spent() {
                 if !remove(self, start, start + run) {
                     start += if run <= 2 { 1 } else { run };
+                    misses += 1;
+                }
+                if misses > LONG {
+                    return;
                 }
             }
             run = if run == 3 { 2 } else { run / 2 };
@@ -96,7 +139,7 @@ impl Shrinker<'_> {
 
     fn remove(&mut self, at: usize) {
         match self.draw(at) {
-            Some((Draw::Len(_), Shape::Len { min, .. })) => {
+            Some((Draw::Len(len), Shape::Len { min, .. })) if len > min => {
                 let items = |this: &Self| -> Vec<_> {
                     let all = this.best.layout.items.iter();
                     all.filter(|item| item.len_at == at).map(|item| item.draws.clone()).collect()
@@ -104,19 +147,23 @@ impl Shrinker<'_> {
                 self.set(at, Draw::Len(min));
                 self.remove_runs(
                     |this| items(this).len(),
+                    |this| items(this).len().saturating_sub(min),
                     |this, start, end| {
                         let items = items(this);
                         let left = items.len() - (end - start);
-                        left >= min
-                            && this.attempt(|tape| {
-                                tape.drain(items[start].start..items[end - 1].end);
-                                tape[at] = Draw::Len(left);
-                            })
+                        this.attempt(|tape| {
+                            tape.drain(items[start].start..items[end - 1].end);
+                            tape[at] = Draw::Len(left);
+                        })
                     },
                 );
             }
+            // A short string is padded, so removing from one of fixed length shifts what follows.
+            Some((Draw::Bytes(bytes), Shape::Bytes { min, .. }))
+                if bytes.len() == min && min > LONG => {}
             Some((Draw::Bytes(_), Shape::Bytes { text, .. })) => self.remove_runs(
                 |this| this.units(at, text).len(),
+                |_| usize::MAX,
                 |this, start, end| {
                     let mut units = this.units(at, text);
                     units.drain(start..end);
@@ -294,9 +341,14 @@ impl Shrinker<'_> {
         for &plain in if text { &['a', '0', '1'][..] } else { &['\0'] } {
             self.set(at, joined(&vec![plain; count], text));
         }
+        let mut units = self.units(at, text);
         for index in 0..count {
-            let units = self.units(at, text);
-            let Some(&unit) = units.get(index).filter(|_| !self.is_spent()) else { return };
+            let Some(&unit) = units.get(index) else { return };
+            if unit == if text { 'a' } else { '\0' } {
+                continue;
+            } else if self.is_spent() {
+                return;
+            }
             let replace = |this: &mut Self, other: char| {
                 let mut units = units.clone();
                 units[index] = other;
@@ -308,6 +360,7 @@ impl Shrinker<'_> {
             } else {
                 self.descend(unit.into(), |this, byte| replace(this, (byte as u8).into()));
             }
+            units = self.units(at, text);
         }
     }
 }

@@ -1,3 +1,5 @@
+use super::shrink::{Input, shrink};
+use crate::image::tape::{IntShape, Layout, Shape};
 use crate::image::tests::{bytes, capture, int};
 use crate::image::{Draw, End, Entry, Tape};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -80,4 +82,30 @@ fn the_caller_can_decide_what_fails() {
     let mut fails = |tape: &Tape| matches!(&tape[0], Draw::Bytes(b) if b.iter().any(|&x| x > 40));
     let tape = capture(test).minimize_with(&vec![Draw::Bytes(vec![1, 200, 3])], far(), &mut fails);
     assert_eq!(tape, [Draw::Bytes(vec![41])]);
+}
+
+/// The attempts that shrinking takes, and its result, where a tape is drawn just as it is given.
+fn shrunk(tape: Tape, shapes: &[Shape], fails: impl Fn(&Tape) -> bool) -> (usize, Tape) {
+    let input = |tape| Input { tape, layout: Layout { shapes: shapes.into(), items: Vec::new() } };
+    let mut attempts = 0;
+    let tape = shrink(input(tape), usize::MAX, far(), &mut |tape| {
+        attempts += 1;
+        fails(tape).then(|| input(tape.clone()))
+    });
+    (attempts, tape)
+}
+
+#[test]
+fn long_inputs_take_few_attempts() {
+    const LEN: usize = 20_000;
+    let needle = |at| if at == 12_345 { 200 } else { 0 };
+    let shape = Shape::Int(IntShape { bits: 8, low: 0, high: 255, flavor: Flavor::Unsigned });
+    let fails = |tape: &Tape| matches!(tape[12_345], Draw::Int(200..));
+    let (attempts, tape) = shrunk(vec![Draw::Int(222); LEN], &vec![shape; LEN], fails);
+    assert!(attempts < 100 && tape.into_iter().eq((0..LEN).map(needle).map(Draw::Int)));
+
+    let shape = Shape::Bytes { min: LEN, max: LEN, text: false };
+    let fails = |tape: &Tape| matches!(&tape[0], Draw::Bytes(bytes) if bytes[12_345] >= 200);
+    let (attempts, tape) = shrunk(vec![Draw::Bytes(vec![222; LEN])], &[shape], fails);
+    assert!(attempts < 100 && tape == [Draw::Bytes((0..LEN).map(|at| needle(at) as u8).collect())]);
 }

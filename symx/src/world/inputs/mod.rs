@@ -1,21 +1,39 @@
 //! The symbols that a path has drawn, and the tape that a model makes of them.
 
-use super::Call;
+mod bounds;
+mod log;
+
+use super::{Call, World};
 use crate::expr::{Model, Term, Terms, Width};
 use crate::image::{Draw, Tape};
 use crate::machine::{Need, Stop, Value};
 use crate::solver::Wish;
+use bounds::Bounds;
+use log::Log;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
-use symx_runtime::hooks::Flavor;
+use symx_runtime::hooks::{Explain, Flavor};
 
-/// Paths share their n-th variable of a width, so that they build the same terms and share caches.
+/// What all paths have drawn.
 #[derive(Default)]
-pub struct Variables(FxHashMap<(u32, Width), Term>);
+pub struct Variables {
+    /// Paths share their n-th variable of a width, so that they build the same terms and share
+    /// caches.
+    terms: FxHashMap<(u32, Width), Term>,
+    bounds: Bounds,
+}
 
 impl Variables {
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
-        self.0.values().for_each(|&term| visit(term));
+        let Self { terms, bounds: _ } = self;
+        terms.values().for_each(|&term| visit(term));
+    }
+}
+
+impl World {
+    /// The bounds of the values that the paths so far have drawn with `any`.
+    pub fn drawn_bounds(&self) -> Vec<String> {
+        self.variables.bounds.lines().to_vec()
     }
 }
 
@@ -44,7 +62,7 @@ struct Guide {
 
 #[derive(Clone, Default)]
 pub struct Inputs {
-    log: Rc<Vec<Entry>>,
+    log: Log<Entry>,
     variables: u32,
     /// The symbol of a choice or length that is waiting to be forked on.
     counting: Option<(Term, Count)>,
@@ -52,7 +70,7 @@ pub struct Inputs {
 }
 
 /// Which hook a count is drawn for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Count {
     Choice,
     Items,
@@ -116,29 +134,36 @@ impl Inputs {
     }
 
     pub(super) fn merge(&mut self, other: &Self, terms: &mut Terms, guard: Term) {
-        self.variables = self.variables.max(other.variables);
-        if Rc::ptr_eq(&self.log, &other.log) {
+        let Self { log, variables, counting, guide } = self;
+        *variables = other.variables.max(*variables);
+        // A count that waits belongs to its own path. The hook draws a new one for both.
+        if *counting != other.counting {
+            *counting = None;
+        }
+        let shared = log.shared_len(&other.log);
+        if shared == log.len() && shared == other.log.len() {
             return;
         }
-        let shared = self.log.iter().zip(other.log.iter()).take_while(|(a, b)| a == b).count();
-        let mut log = self.log[..shared].to_vec();
-        for (side, cond) in [(&self.log, guard), (&other.log, terms.not(guard))] {
-            log.extend(side[shared..].iter().map(|entry| Entry {
-                guard: Some(entry.guard.map_or(cond, |inner| terms.and(cond, inner))),
-                drawn: entry.drawn.clone(),
-            }));
+        let mut merged = log.prefix(shared);
+        for (side, cond) in [(&*log, guard), (&other.log, terms.not(guard))] {
+            for Entry { guard, drawn } in side.iter_from(shared) {
+                let guard = Some(guard.map_or(cond, |inner| terms.and(cond, inner)));
+                merged.push(Entry { guard, drawn: drawn.clone() });
+            }
         }
-        self.log = Rc::new(log);
-        self.guide = None;
+        *log = merged;
+        *guide = None;
     }
 
     pub(super) fn each_term(&self, visit: &mut dyn FnMut(Term)) {
+        let Self { log, counting, variables: _, guide: _ } = self;
         // The symbols themselves are kept by `Variables`, but a replayed draw is a constant.
-        for entry in self.log.iter() {
-            entry.guard.into_iter().for_each(&mut *visit);
-            match &entry.drawn {
+        counting.iter().for_each(|&(term, _)| visit(term));
+        for Entry { guard, drawn } in log.iter() {
+            guard.iter().for_each(|&guard| visit(guard));
+            match drawn {
                 Drawn::Int(term, _) => visit(*term),
-                Drawn::Bytes { bytes, .. } => bytes.iter().for_each(|&byte| visit(byte)),
+                Drawn::Bytes { bytes, text: _ } => bytes.iter().for_each(|&byte| visit(byte)),
                 Drawn::Choice(_) | Drawn::Len(_) => {}
             }
         }
@@ -153,15 +178,24 @@ impl Inputs {
     }
 
     fn record(&mut self, drawn: Drawn) {
-        Rc::make_mut(&mut self.log).push(Entry { guard: None, drawn });
+        self.log.push(Entry { guard: None, drawn });
     }
 }
 
 impl Call<'_> {
+    pub(super) fn note_bounds(&mut self, explain: Explain, max_len: usize) {
+        self.world.variables.bounds.note(explain, max_len);
+    }
+
     fn fresh(&mut self, width: Width) -> Term {
         let index = self.local.inputs.variables;
         self.local.inputs.variables += 1;
-        *self.world.variables.0.entry((index, width)).or_insert_with(|| self.m.terms.new_var(width))
+        *self
+            .world
+            .variables
+            .terms
+            .entry((index, width))
+            .or_insert_with(|| self.m.terms.new_var(width))
     }
 
     /// A new symbol in the wrapping range, or its guide's value.
