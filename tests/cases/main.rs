@@ -36,6 +36,7 @@ mod support;
 mod arithmetic;
 mod basics;
 mod budgets;
+mod c_strings;
 mod files;
 mod foreign;
 mod hashing;

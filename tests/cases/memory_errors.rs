@@ -138,3 +138,114 @@ fn copying_and_growing_a_symbolic_size(#[symx(range = 1..=1 << 24)] len: usize, 
 fn a_size_that_no_machine_has(#[symx(range = ..=1 << 50)] len: usize) {
     assert!(Vec::<u8>::new().try_reserve(black_box(len)).is_ok() || len < 1 << 48);
 }
+
+//= incomplete reason=divergence SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn bytes_that_realloc_adds(#[symx(range = 1..=64)] len: usize) {
+    let mut bytes = vec![7u8; len];
+    bytes.reserve_exact(1);
+    // Natively it is hardly ever 0xa7.
+    assert!(unsafe { bytes.as_ptr().add(len).read_volatile() } != 0xa7);
+}
+
+/// Reads freed memory unless the byte is 7. The engine confirms that by its own run, so the verdict
+/// does not depend on what glibc leaves in an uninitialized byte.
+fn expect_seven(byte: *const u8) {
+    if unsafe { byte.read_volatile() } != 7 {
+        let owner = black_box(Box::new(0u8));
+        let freed = &raw const *owner;
+        drop(owner);
+        black_box(unsafe { freed.read_volatile() });
+    }
+}
+
+//= failed kind=use-after-free SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn realloc_does_not_extend_the_fill_of_a_large_block() {
+    let mut bytes = vec![7u8; 100_000];
+    bytes.reserve_exact(100_000);
+    expect_seven(bytes.as_ptr().wrapping_add(150_000));
+}
+
+//= failed kind=use-after-free SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn shrinking_forgets_bytes(#[symx(range = 1..=5000)] len: usize, written: bool) {
+    let mut bytes = vec![7u8; 6000];
+    if written {
+        bytes[len] = black_box(7);
+    }
+    bytes.truncate(len);
+    bytes.shrink_to_fit();
+    bytes.reserve_exact(10);
+    expect_seven(bytes.as_ptr().wrapping_add(len));
+}
+
+//= failed kind=use-after-free SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn realloc_cuts_a_page_that_was_written(#[symx(range = 1..=64)] len: usize) {
+    let mut bytes = vec![7u8; len];
+    bytes[0] = black_box(7);
+    bytes.reserve_exact(64);
+    expect_seven(bytes.as_ptr().wrapping_add(40));
+}
+
+#[symbolic_test]
+fn realloc_keeps_every_old_byte(#[symx(range = 1..=1 << 20)] len: usize, at: usize, odd: bool) {
+    symx::assume(at < len);
+    let mut bytes = vec![7u8; len];
+    bytes[0] = if odd { 9 } else { 8 };
+    bytes.reserve_exact(1);
+    bytes.reserve_exact(1000);
+    assert_eq!(bytes[at], if at == 0 { 8 + u8::from(odd) } else { 7 });
+    assert!(len <= 300 || bytes[300] == 7);
+}
+
+//= failed kind=out-of-bounds "starts no heap block" at (0x1234_5678,)
+#[symbolic_test]
+fn frees_a_static(x: u32) {
+    static mut EMPTY: [u128; 2] = [0; 2];
+    if x == 0x1234_5678 {
+        drop(unsafe { Box::from_raw(black_box(&raw mut EMPTY).cast::<u128>().add(1)) });
+    }
+}
+
+//= failed kind=out-of-bounds "starts no heap block" SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn reallocates_what_looks_like_a_block_on_the_stack() {
+    let mut words: [u128; 4] = [0x21 << 64; 4];
+    black_box(unsafe { libc::realloc(black_box(&raw mut words[1]).cast(), 100) });
+}
+
+/// Blocks that are made before any test begins, as by a constructor of C++.
+static mut EARLY: [*mut libc::c_void; 3] = [std::ptr::null_mut(); 3];
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static MAKE_EARLY: extern "C" fn() = {
+    extern "C" fn make() {
+        unsafe { EARLY = [libc::calloc(1, 100), libc::calloc(1, 5000), libc::malloc(20 << 20)] };
+    }
+    make
+};
+
+#[symbolic_test]
+fn older_blocks_may_be_freed_and_grown(byte: u8) {
+    unsafe {
+        EARLY[0].cast::<u8>().add(99).write(byte);
+        let grown = libc::realloc(EARLY[0], 200);
+        assert_eq!(grown.cast::<u8>().add(99).read(), byte);
+        [grown, EARLY[1], EARLY[2]].into_iter().for_each(|block| libc::free(block));
+    }
+}
+
+//= failed kind=out-of-bounds "starts no heap block" SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn frees_the_inside_of_an_older_block() {
+    unsafe { libc::free(EARLY[1].byte_add(32)) };
+}
+
+//= failed kind=double-free SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn frees_an_older_block_twice() {
+    (0..2).for_each(|_| unsafe { libc::free(black_box(EARLY[1])) });
+}

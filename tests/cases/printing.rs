@@ -108,3 +108,153 @@ fn printing_freed_text(n: u8) {
     // SAFETY: none; this is the bug.
     println!("{}", unsafe { &*stale });
 }
+
+/// Runs `print` on another thread while this one holds `lock`, if `x` is 7.
+fn while_holding<T>(_lock: T, x: u8, print: fn(u8)) {
+    if x == 7 {
+        std::thread::spawn(move || print(x)).join().unwrap();
+    }
+}
+
+//= failed kind=deadlock at (7,)
+#[symbolic_test]
+fn prints_while_stdout_is_locked(x: u8) {
+    while_holding(std::io::stdout().lock(), x, |_| writeln!(std::io::stdout(), "hi").unwrap());
+}
+
+//= failed kind=deadlock at (7,)
+#[symbolic_test]
+fn println_takes_the_lock(x: u8) {
+    while_holding(std::io::stdout().lock(), x, |x| println!("{x}"));
+}
+
+//= failed kind=deadlock at (7,)
+#[symbolic_test]
+fn writing_bytes_takes_the_lock(x: u8) {
+    while_holding(std::io::stderr().lock(), x, |x| std::io::stderr().write_all(&[x]).unwrap());
+}
+
+//= failed kind=deadlock at (7,)
+#[symbolic_test]
+fn a_skipped_number_takes_the_lock(x: u8) {
+    struct Forwarding(std::io::Stderr);
+    impl Write for Forwarding {
+        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+            self.0.write(bytes)
+        }
+        fn write_all(&mut self, bytes: &[u8]) -> std::io::Result<()> {
+            self.0.write_all(bytes)
+        }
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+    let print = |x| write!(Forwarding(std::io::stderr()), "{x}").unwrap();
+    while_holding(std::io::stderr().lock(), x, print);
+}
+
+//= failed kind=deadlock at (7,)
+#[symbolic_test]
+fn the_lock_is_held_while_formatting(x: u8) {
+    struct Waits(u8);
+    impl fmt::Display for Waits {
+        fn fmt(&self, _: &mut fmt::Formatter) -> fmt::Result {
+            while_holding((), self.0, |_| eprintln!());
+            Ok(())
+        }
+    }
+    eprintln!("{}", Waits(x));
+}
+
+#[symbolic_test]
+fn a_lock_stops_only_other_threads_on_its_stream(x: u8) {
+    struct Nested(u8);
+    impl fmt::Display for Nested {
+        fn fmt(&self, _: &mut fmt::Formatter) -> fmt::Result {
+            println!("{}", self.0);
+            assert!(self.0 != 7);
+            Ok(())
+        }
+    }
+    let lock = std::io::stdout().lock();
+    let _ = std::panic::catch_unwind(|| println!("{}", Nested(x)));
+    while_holding(lock, x, |x| eprintln!("{x}"));
+    while_holding((), x, |x| println!("{x}"));
+}
+
+//= failed kind=deadlock at (7,)
+#[symbolic_test]
+fn c_prints_while_its_stdout_is_locked(x: u8) {
+    unsafe extern "C" {
+        safe static stdout: *mut libc::FILE;
+        fn flockfile(stream: *mut libc::FILE);
+    }
+    // SAFETY: the stream is open, and `putchar` takes any number.
+    unsafe {
+        while_holding(flockfile(stdout), x, |x| _ = libc::printf(c"%d".as_ptr(), i32::from(x)))
+    };
+}
+
+//= failed SYMX_DISABLE=fuzzing at (65535,)
+#[symbolic_test]
+fn prints_an_exponent_at_any_precision(digits: u16) {
+    println!("{:.*e}", usize::from(digits), 1.0f64);
+}
+
+//= proved forks<=2
+#[symbolic_test]
+fn other_widths_and_precisions_are_skipped(width: u16, digits: u16, x: f32, n: u64) {
+    let (width, digits) = (usize::from(width), usize::from(digits));
+    println!("{x:width$.digits$} {n:width$.digits$e} {x:width$.*E}", digits / 2);
+}
+
+//= failed kind=abort SYMX_DISABLE=fuzzing at (65535, 0.0)
+#[symbolic_test]
+#[should_panic(expected = "too large")]
+fn an_exponent_in_an_expected_panic(digits: u16, x: f32) {
+    panic!("too large: {x:.*E}", usize::from(digits));
+}
+
+//= failed "out of range" SYMX_DISABLE=fuzzing at (65536,)
+#[symbolic_test]
+fn a_width_beyond_16_bits(width: usize) {
+    println!("{:width$}", 1);
+}
+
+#[symbolic_test]
+#[should_panic(expected = "returned an error when the underlying stream did not")]
+fn an_error_while_printing_has_the_message_of_std() {
+    struct Failing;
+    impl fmt::Display for Failing {
+        fn fmt(&self, _: &mut fmt::Formatter) -> fmt::Result {
+            Err(fmt::Error)
+        }
+    }
+    println!("{Failing}");
+}
+
+//= failed kind=out-of-bounds SYMX_DISABLE=fuzzing at (100,)
+#[symbolic_test]
+fn a_memory_error_is_confirmed_with_the_real_count(#[symx(range = 100..=200)] n: i32) {
+    let marks = vec![0u8; 3];
+    // SAFETY: none; three digits are one too many.
+    unsafe {
+        let count = libc::printf(c"%d".as_ptr(), n);
+        if count == 3 {
+            std::hint::black_box(marks.as_ptr().add(count as usize).read_volatile());
+        }
+    }
+}
+
+//= incomplete reason=divergence SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn a_count_that_cannot_be_is_no_failure(n: i32) {
+    let marks = vec![0u8; 12];
+    // SAFETY: an `int` has at most 11 characters.
+    unsafe {
+        let count = libc::printf(c"%d".as_ptr(), n);
+        if count == 12 {
+            std::hint::black_box(marks.as_ptr().add(count as usize).read_volatile());
+        }
+    }
+}

@@ -116,14 +116,19 @@ impl Machine {
         } else if Heap::spans(addr) {
             return self.check_heap(addr, len, access);
         }
-        for number in locate(addr).0..=addr.0.saturating_add(len - 1) / PAGE as u64 {
-            let allowed = match access {
-                Access::Read => self.page(number).is_some(),
-                Access::Write => self.page_mut(number).is_some(),
-            };
-            if !allowed {
-                return Err(self.bad_access(addr.max(Addr(number * PAGE as u64)), len, access));
-            }
+        let (number, at) = locate(addr);
+        let is_cached = match access {
+            Access::Read => self.cpu.tlb.readable(number).is_some(),
+            Access::Write => self.cpu.tlb.writable(number).is_some(),
+        };
+        if is_cached && len <= (PAGE - at) as u64 {
+            return Ok(());
+        }
+        let mut next = addr;
+        while next.0 - addr.0 < len {
+            next = self
+                .allowed_until(next, access)
+                .ok_or_else(|| self.bad_access(next, len, access))?;
         }
         Ok(())
     }

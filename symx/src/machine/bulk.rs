@@ -1,4 +1,7 @@
-//! Reading, writing and copying runs of bytes.
+//! Reading, writing and copying runs of bytes, a page at a time.
+//!
+//! An untouched page is read without making a copy of it, so a large block of zeros costs no memory.
+//! Long runs count as steps, which gives the explorer's budgets their turn.
 
 use super::memory::Access;
 use super::page::{Byte, PAGE, locate};
@@ -6,8 +9,12 @@ use super::{Machine, Need, Stop, Value};
 use crate::expr::Width;
 use crate::ir::Addr;
 
-/// Touching more than this at once would take the engine several times as much memory.
+/// A run that cannot be interrupted may be this long: a page's worth takes up to a microsecond.
 const MAX_RUN: u64 = 1 << 28;
+/// The same for a run that is held as values, which take 16 bytes each.
+const MAX_VALUES: u64 = 1 << 24;
+/// As many as a loop over the page's words would take.
+const STEPS_PER_PAGE: u64 = 32;
 
 /// Holds the part of a page that is being copied.
 #[derive(Default)]
@@ -16,23 +23,87 @@ pub struct Scratch {
     mixed: Vec<Byte>,
 }
 
-fn is_plain(shadow: &[u8]) -> bool {
-    shadow.iter().fold(0, |any, byte| any | byte) == 0
+/// How many bytes, from the first on, are plain numbers.
+fn plain_prefix(shadow: &[u8]) -> usize {
+    if shadow.first() == Some(&0) && *shadow == [0; PAGE][..shadow.len()] {
+        return shadow.len();
+    }
+    shadow.iter().position(|&byte| byte != 0).unwrap_or(shadow.len())
+}
+
+/// How many of `most` bytes from `addr` on lie in its page.
+fn within_page(addr: Addr, most: u64) -> usize {
+    most.min((PAGE - locate(addr).1) as u64) as usize
 }
 
 impl Machine {
-    fn check_run(&mut self, addr: Addr, len: u64, access: Access) -> Result<(), Stop> {
-        if len <= MAX_RUN {
-            return self.check(addr, len, access);
+    /// Counts work on `len` bytes as steps. Less than a page is free.
+    pub fn charge(&mut self, len: u64) {
+        self.steps += len / PAGE as u64 * STEPS_PER_PAGE;
+    }
+
+    /// Checks that all `len` bytes may be read.
+    pub fn check_read(&mut self, addr: Addr, len: u64) -> Result<(), Stop> {
+        self.check(addr, len, Access::Read)
+    }
+
+    /// Checks that all `len` bytes may be written. Writing them then asks no question.
+    pub fn check_write(&mut self, addr: Addr, len: u64) -> Result<(), Stop> {
+        self.check(addr, len, Access::Write)
+    }
+
+    fn begin_run(&mut self, addr: Addr, len: u64, most: u64, access: Access) -> Result<(), Stop> {
+        self.check(addr, len, access)?;
+        if len > most {
+            return Err(Stop::unsupported(format!("a single {}", access.describe(len))));
         }
-        self.check(addr.offset(len - 1), 1, access)?;
-        Err(Stop::unsupported(format!("a single {}", access.describe(len))))
+        self.charge(len);
+        Ok(())
+    }
+
+    /// The plain numbers from `from` on, up to `most` or the end of its page. It is empty if the first
+    /// byte needs [`Self::load`], which is so for any byte that it may be wrong to read.
+    pub fn plain(&mut self, from: Addr, most: u64) -> &[u8] {
+        let ((number, at), len) = (locate(from), within_page(from, most));
+        if let Some(Byte::Known(byte)) = self.uniform(number) {
+            self.scratch.plain.clear();
+            self.scratch.plain.extend_from_slice(&[byte; PAGE][..len]);
+            return &self.scratch.plain;
+        }
+        match self.page(number) {
+            Some(page) => &page.bytes[at..at + plain_prefix(&page.shadow[at..at + len])],
+            None => &[],
+        }
+    }
+
+    /// How many of the first `most` bytes at `a` and at `b` are the same plain numbers.
+    pub fn common_prefix(&mut self, a: Addr, b: Addr, most: u64) -> u64 {
+        let (mut done, mut copy) = (0, [0; PAGE]);
+        while done < most {
+            let room = within_page(b.offset(done), most - done);
+            let left = self.plain(a.offset(done), room as u64);
+            let len = left.len();
+            copy[..len].copy_from_slice(left);
+            let right = self.plain(b.offset(done), len as u64);
+            if len == 0 || *right != copy[..len] {
+                done += right.iter().zip(&copy).take_while(|(a, b)| a == b).count() as u64;
+                break;
+            }
+            done += len as u64;
+        }
+        self.charge(done);
+        done
+    }
+
+    /// The byte at `addr`, which [`Self::check_read`] has accepted.
+    pub fn checked_byte(&mut self, addr: Addr) -> Result<Value, Stop> {
+        self.load_unchecked(addr, Width::W8)
     }
 
     /// As `memmove`.
     pub fn copy(&mut self, to: Addr, from: Addr, len: u64) -> Result<(), Stop> {
-        self.check_run(from, len, Access::Read)?;
-        self.check_run(to, len, Access::Write)?;
+        self.begin_run(from, len, MAX_RUN, Access::Read)?;
+        self.begin_run(to, len, MAX_RUN, Access::Write)?;
         let backward = to.0.wrapping_sub(from.0) < len;
         let mut left = len;
         while left > 0 {
@@ -41,8 +112,8 @@ impl Machine {
                 let run = left.min(room(to)).min(room(from));
                 (left - run, run)
             } else {
-                let room = |base: Addr| (PAGE - locate(base.offset(len - left)).1) as u64;
-                (len - left, left.min(room(to)).min(room(from)))
+                let room = |base: Addr| within_page(base.offset(len - left), left) as u64;
+                (len - left, room(to).min(room(from)))
             };
             self.copy_within_pages(to.offset(offset), from.offset(offset), run as usize)
                 .ok_or_else(|| self.bad_access(to, len, Access::Write))?;
@@ -53,11 +124,14 @@ impl Machine {
 
     fn copy_within_pages(&mut self, to: Addr, from: Addr, len: usize) -> Option<()> {
         let ((source, start), (target, at)) = (locate(from), locate(to));
+        if let Some(byte) = self.uniform(source) {
+            return self.fill_within_page(to, byte, len);
+        }
         self.page(source)?;
         let (page, scratch) = (self.cpu.tlb.readable(source)?, &mut self.scratch);
         scratch.plain.clear();
         scratch.mixed.clear();
-        if is_plain(&page.shadow[start..start + len]) {
+        if plain_prefix(&page.shadow[start..start + len]) == len {
             scratch.plain.extend_from_slice(&page.bytes[start..start + len]);
         } else {
             scratch.mixed.extend((start..start + len).map(|at| page.byte(at)));
@@ -71,56 +145,117 @@ impl Machine {
 
     /// As `memset`, with the low byte of `value`.
     pub fn fill(&mut self, to: Addr, value: Value, len: u64) -> Result<(), Stop> {
-        self.check_run(to, len, Access::Write)?;
+        self.begin_run(to, len, MAX_RUN, Access::Write)?;
         let byte = Byte::of(&self.terms, value, 0);
         let mut done = 0;
         while done < len {
-            let (number, at) = locate(to.offset(done));
-            let run = (len - done).min((PAGE - at) as u64) as usize;
-            match (self.page_mut(number), byte) {
-                (Some(page), Byte::Known(byte)) => page.set_known(at, &[byte; PAGE][..run]),
-                (Some(page), _) => (at..at + run).for_each(|at| page.set_byte(at, byte)),
-                (None, _) => return Err(self.bad_access(to, len, Access::Write)),
-            }
+            let run = within_page(to.offset(done), len - done);
+            self.fill_within_page(to.offset(done), byte, run)
+                .ok_or_else(|| self.bad_access(to, len, Access::Write))?;
             done += run as u64;
         }
         Ok(())
     }
 
-    /// The bytes at `from`, each a value of at most eight bits.
-    pub fn read_values(&mut self, from: Addr, len: u64) -> Result<Vec<Value>, Stop> {
-        self.check_run(from, len, Access::Read)?;
-        (0..len).map(|offset| self.load(from.offset(offset), Width::W8)).collect()
+    fn fill_within_page(&mut self, to: Addr, byte: Byte, len: usize) -> Option<()> {
+        let (number, at) = locate(to);
+        if self.uniform(number) != Some(byte) {
+            let page = self.page_mut(number)?;
+            match byte {
+                Byte::Known(byte) => page.set_known(at, &[byte; PAGE][..len]),
+                _ => (at..at + len).for_each(|at| page.set_byte(at, byte)),
+            }
+        }
+        Some(())
     }
 
-    /// Writes one byte for each value.
-    pub fn write_values(&mut self, to: Addr, values: &[Value]) -> Result<(), Stop> {
-        self.check_run(to, values.len() as u64, Access::Write)?;
-        (0..)
-            .zip(values)
-            .try_for_each(|(offset, &value)| self.store(to.offset(offset), Width::W8, value))
+    /// Gives each of `len` checked bytes to `convert`, but for plain numbers, which go to `known`.
+    fn read_with<T>(
+        &mut self,
+        (from, len): (Addr, u64),
+        known: impl Fn(u8) -> T,
+        convert: impl Fn(&mut Self, Value) -> Result<T, Stop>,
+    ) -> Result<Vec<T>, Stop> {
+        let mut all = Vec::with_capacity(len as usize);
+        while (all.len() as u64) < len {
+            let addr = from.offset(all.len() as u64);
+            match self.plain(addr, len - all.len() as u64) {
+                [] => {
+                    let value = self.checked_byte(addr)?;
+                    all.push(convert(self, value)?);
+                }
+                plain => all.extend(plain.iter().map(|&byte| known(byte))),
+            }
+        }
+        Ok(all)
+    }
+
+    /// The bytes at `from`, each a value of at most eight bits.
+    pub fn read_values(&mut self, from: Addr, len: u64) -> Result<Vec<Value>, Stop> {
+        self.begin_run(from, len, MAX_VALUES, Access::Read)?;
+        self.read_with((from, len), |byte| Value::Known(byte.into()), |_, value| Ok(value))
     }
 
     /// The bytes at `from`, concretized.
     pub fn read_bytes(&mut self, from: Addr, len: u64) -> Result<Vec<u8>, Stop> {
-        let values = self.read_values(from, len)?;
-        values.into_iter().map(|value| Ok(self.concrete(value, Need::Foreign)? as u8)).collect()
+        self.begin_run(from, len, MAX_RUN, Access::Read)?;
+        self.read_with((from, len), |it| it, |m, it| Ok(m.concrete(it, Need::Foreign)? as u8))
     }
 
-    pub fn write_bytes(&mut self, to: Addr, bytes: &[u8]) -> Result<(), Stop> {
-        let values: Vec<Value> = bytes.iter().map(|&byte| Value::Known(byte.into())).collect();
-        self.write_values(to, &values)
+    /// The bytes at `from`, if they are all numbers.
+    pub fn read_known(&mut self, from: Addr, len: u64) -> Result<Option<Vec<u8>>, Stop> {
+        self.begin_run(from, len, MAX_RUN, Access::Read)?;
+        let mut all = Vec::new();
+        while (all.len() as u64) < len {
+            let addr = from.offset(all.len() as u64);
+            match self.plain(addr, len - all.len() as u64) {
+                [] => match self.checked_byte(addr)? {
+                    Value::Known(byte) => all.push(byte as u8),
+                    Value::Term(_) => return Ok(None),
+                },
+                plain => all.extend_from_slice(plain),
+            }
+        }
+        Ok(Some(all))
+    }
+
+    /// Writes one byte for each value.
+    pub fn write_values(&mut self, to: Addr, values: &[Value]) -> Result<(), Stop> {
+        self.begin_run(to, values.len() as u64, MAX_RUN, Access::Write)?;
+        for (offset, value) in (0..).zip(values) {
+            let value = value.bits(&mut self.terms, 0, Width::W8);
+            self.store_unchecked(to.offset(offset), Width::W8, value)?;
+        }
+        Ok(())
+    }
+
+    pub fn write_bytes(&mut self, mut to: Addr, mut bytes: &[u8]) -> Result<(), Stop> {
+        self.begin_run(to, bytes.len() as u64, MAX_RUN, Access::Write)?;
+        while !bytes.is_empty() {
+            let (number, at) = locate(to);
+            let (run, rest) = bytes.split_at(within_page(to, bytes.len() as u64));
+            match self.page_mut(number) {
+                Some(page) => page.set_known(at, run),
+                None => return Err(self.bad_access(to, bytes.len() as u64, Access::Write)),
+            }
+            (to, bytes) = (to.offset(run.len() as u64), rest);
+        }
+        Ok(())
     }
 
     /// The bytes before the first zero at `from`, concretized.
     pub fn read_c_string(&mut self, from: Addr) -> Result<Vec<u8>, Stop> {
         let mut bytes = Vec::new();
-        loop {
+        while (bytes.len() as u64) < MAX_VALUES {
             let value = self.load(from.offset(bytes.len() as u64), Width::W8)?;
             match self.concrete(value, Need::Foreign)? {
-                0 => return Ok(bytes),
+                0 => {
+                    self.charge(bytes.len() as u64);
+                    return Ok(bytes);
+                }
                 byte => bytes.push(byte as u8),
             }
         }
+        Err(Stop::unsupported("a name or format of more than 16 MiB"))
     }
 }

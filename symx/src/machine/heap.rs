@@ -3,11 +3,14 @@
 //! Each size class hands out widely spaced slots in order and never reuses one. So an address names
 //! its block, a stale or stray pointer hits nothing, and states that allocate alike agree.
 
-use super::memory::Access;
+mod inherited;
+mod whole;
+
+use super::memory::{Access, Backing};
 use super::page::{GUARDED, PAGE, Page, UNINIT};
 use super::sparse::Deferred;
 use super::trie::Trie;
-use super::{Fault, Machine, Need, Stop, Value};
+use super::{Fault, Machine, Stop, Value};
 use crate::expr::{BinOp, Term, Terms, Width};
 use crate::ir::Addr;
 use crate::outcome::FailureKind;
@@ -26,9 +29,6 @@ const CLASS_SPAN: u64 = 3 << 39;
 const SMALLEST: u32 = 5;
 /// How many slots back a class remembers the size and call stacks of a freed block.
 const REMEMBERED: u64 = 1024;
-
-/// A block up to this size moves byte by byte, and a larger one by the pages that were touched.
-const COPIED: u64 = 1 << 16;
 
 /// What the unwritten bytes of a block read as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,11 +57,13 @@ pub struct Heap {
     blocks: Trie<Block>,
     /// How many slots each class has handed out.
     used: [u32; CLASSES],
+    /// The blocks from before the test began that it has freed, sorted.
+    retired: Option<Rc<[Addr]>>,
 }
 
 impl Default for Heap {
     fn default() -> Self {
-        Self { blocks: Trie::Empty, used: [0; CLASSES] }
+        Self { blocks: Trie::Empty, used: [0; CLASSES], retired: None }
     }
 }
 
@@ -97,15 +99,17 @@ impl Heap {
     }
 
     /// The unwritten page at `start`, if a live block may reach it.
-    pub fn untouched(&self, terms: &mut Terms, start: Addr) -> Option<Page> {
+    pub fn untouched(&self, backing: &mut Backing, terms: &mut Terms, start: Addr) -> Option<Page> {
         let block = self.block(start).filter(|block| block.live)?;
         let bytes = start.0..start.0 + PAGE as u64;
-        (block.start.0 < bytes.end && bytes.start < block.start.0 + block.most).then_some(())?;
+        if bytes.end <= block.start.0 || block.start.0 + block.most <= bytes.start {
+            return None;
+        }
         let mut page = match block.contents {
             Contents::Uninit => Page::filled(0, UNINIT),
             Contents::Filled(byte) => Page::filled(byte, 0),
         };
-        block.catch_up(terms, &mut page, start.0.wrapping_sub(block.start.0));
+        block.catch_up(backing, terms, &mut page, start);
         let [first, end] = [0, block.least].map(|offset| {
             ((block.start.0 + offset).clamp(bytes.start, bytes.end) - start.0) as usize
         });
@@ -144,24 +148,41 @@ impl Heap {
 
     /// Whether the two heaps have the same live blocks.
     pub fn agrees_with(&self, other: &Self) -> bool {
-        self.blocks.unshared(&other.blocks).into_iter().all(|key| {
-            let [mine, theirs] =
-                [self, other].map(|heap| heap.blocks.get(key).filter(|block| block.live));
-            mine == theirs
-        })
+        // `absorb` sees to the slots that are used.
+        let Self { blocks, used: _, retired } = self;
+        *retired == other.retired
+            && blocks.unshared(&other.blocks).into_iter().all(|key| {
+                let [mine, theirs] =
+                    [self, other].map(|heap| heap.blocks.get(key).filter(|block| block.live));
+                mine == theirs
+            })
     }
 
     /// Retires the slots that only `other` has used, as its dangling pointers may name them.
     pub fn absorb(&mut self, other: &Self) {
-        self.used.iter_mut().zip(other.used).for_each(|(mine, theirs)| *mine = theirs.max(*mine));
+        // The two agree on the rest.
+        let Self { blocks: _, used, retired: _ } = other;
+        self.used.iter_mut().zip(used).for_each(|(mine, &theirs)| *mine = theirs.max(*mine));
     }
 
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
-        self.blocks.each(&mut |_, block| {
-            if let Value::Term(size) = block.size {
+        let Self { blocks, used: _, retired: _ } = self;
+        blocks.each(&mut |_, block| {
+            let Block {
+                start: _,
+                size,
+                least: _,
+                most: _,
+                contents: Contents::Uninit | Contents::Filled(_),
+                deferred,
+                live: _,
+                allocated: _,
+                freed: _,
+            } = block;
+            if let Value::Term(size) = *size {
                 visit(size);
             }
-            block.deferred.iter().flat_map(|it| it.iter()).for_each(|it| it.each_term(visit));
+            deferred.iter().flat_map(|it| it.iter()).for_each(|it| it.each_term(visit));
         });
     }
 }
@@ -266,61 +287,6 @@ impl Machine {
             self.discard(start.0..end);
         }
         Ok(())
-    }
-
-    /// Gives an untouched block the contents of another, without needing the size of either.
-    pub fn move_block(&mut self, from: Addr, to: Addr) -> Result<(), Stop> {
-        let heap = &self.state.memory.heap;
-        let (Some(old), Some(new)) = (heap.block(from).cloned(), heap.block(to)) else {
-            return Ok(());
-        };
-        let len = old.most.min(new.most);
-        if len <= old.least.min(new.least).min(COPIED) && old.deferred.is_none() {
-            return self.copy(to, from, len);
-        } else if from.0 % PAGE as u64 != to.0 % PAGE as u64 {
-            let sizes = [old.size, new.size];
-            let len =
-                self.concrete(sizes[0], Need::Exact)?.min(self.concrete(sizes[1], Need::Exact)?);
-            return self.copy(to, from, len);
-        }
-        let first = from.0 / PAGE as u64;
-        for number in self.written_pages(first..(from.0 + len).div_ceil(PAGE as u64)) {
-            let Some(source) = self.page(number).cloned() else { continue };
-            if let Some(target) = self.page_mut(to.0 / PAGE as u64 + (number - first)) {
-                (0..PAGE).for_each(|at| target.set_byte(at, source.byte(at)));
-            }
-        }
-        // Bytes beyond the old size read as the old fill, which is one of their possible values.
-        if let Some(new) = self.state.memory.heap.block_mut(to) {
-            (new.contents, new.deferred) = (old.contents, old.deferred);
-        }
-        Ok(())
-    }
-
-    /// Whether `start` and `len` are exactly a live block's.
-    fn is_whole_block(&self, start: Addr, len: Value) -> bool {
-        let block = self.state.memory.heap.block(start);
-        block.is_some_and(|block| block.live && block.start == start && block.size == len)
-    }
-
-    /// Copies all of one block to another of the same size. Gives false for any other copy.
-    pub fn copy_block(&mut self, to: Addr, from: Addr, len: Value) -> bool {
-        to != from
-            && to.0 % PAGE as u64 == from.0 % PAGE as u64
-            && self.is_whole_block(from, len)
-            && self.fill_block(to, len, 0)
-            && self.move_block(from, to).is_ok()
-    }
-
-    /// Sets every byte of a block at once, if `start` and `len` are exactly a live block's.
-    pub fn fill_block(&mut self, start: Addr, len: Value, byte: u8) -> bool {
-        let is_whole = self.is_whole_block(start, len);
-        if is_whole && let Some(block) = self.state.memory.heap.block_mut(start) {
-            (block.contents, block.deferred) = (Contents::Filled(byte), None);
-            let end = start.0 + block.most;
-            self.discard(start.0..end);
-        }
-        is_whole
     }
 
     /// Checks that the bytes lie within one live block.

@@ -10,6 +10,8 @@ use crate::ir::Addr;
 const MAX_TABLE: u64 = 4096;
 /// The most places that one access chooses among otherwise.
 const MAX_CHOICES: usize = 256;
+/// Each place takes about as long as copying this many bytes.
+const PLACE_COST: u64 = 8;
 
 /// The addresses that an access may have.
 enum Places {
@@ -48,6 +50,7 @@ impl Machine {
             return self.load_sparse(access, width);
         }
         let addresses = places.addresses();
+        self.charge(PLACE_COST * addresses.len() as u64);
         let loaded = addresses.iter().map(|&place| self.load_unchecked(Addr(place), width));
         let values = loaded.collect::<Result<Vec<_>, _>>()?;
         let numbers: Option<Vec<u64>> = (values.iter())
@@ -89,6 +92,7 @@ impl Machine {
             _ if addresses.len() > MAX_CHOICES => return Err(Stop::Choose(base, Need::Exact)),
             _ => {}
         }
+        self.charge(PLACE_COST * addresses.len() as u64);
         for place in addresses {
             let old = self.load_unchecked(Addr(place), width)?;
             let here = self.is_at(addr, place);

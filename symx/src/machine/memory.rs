@@ -2,7 +2,7 @@
 
 use super::heap::Heap;
 use super::keyed::{Hashed, Keys};
-use super::page::{PAGE, Page};
+use super::page::{Byte, PAGE, Page};
 use super::trie::Trie;
 use super::{Machine, Stop};
 use crate::expr::{Term, Terms, Width};
@@ -110,7 +110,7 @@ impl Memory {
     pub fn untouched(&self, backing: &mut Backing, terms: &mut Terms, number: u64) -> Option<Page> {
         let start = number * PAGE as u64;
         if Heap::spans(Addr(start)) {
-            self.heap.untouched(terms, Addr(start))
+            self.heap.untouched(backing, terms, Addr(start))
         } else if MAPPINGS.contains(&start) {
             self.mapping(start).map(|_| Page::filled(0, 0))
         } else if backing.unused_stack.contains(&start) {
@@ -150,7 +150,8 @@ impl Backing {
     }
 
     pub fn symbols(&self) -> impl Iterator<Item = Term> {
-        self.uninit.values().copied().chain(self.keys.marker)
+        let Self { image: _, pages: _, unused_stack: _, uninit, keys } = self;
+        uninit.values().copied().chain(keys.marker)
     }
 
     fn page(&mut self, number: u64) -> Option<&Page> {
@@ -229,6 +230,36 @@ impl Machine {
             self.cpu.tlb.remember_writable(number, memory.pages.get_mut(number)?);
         }
         self.cpu.tlb.writable(number)
+    }
+
+    /// What every byte of a page holds, if it is untouched, all alike and wholly accessible.
+    #[inline]
+    pub(super) fn uniform(&self, number: u64) -> Option<Byte> {
+        if self.cpu.tlb.readable(number).is_some() {
+            return None;
+        }
+        let (memory, start) = (&self.state.memory, number * PAGE as u64);
+        let byte = if MAPPINGS.contains(&start) && !memory.forbids(number, Protection::Read) {
+            Byte::Known(0)
+        } else {
+            memory.heap.block(Addr(start))?.uniform(Addr(start))?
+        };
+        memory.pages.get(number).is_none().then_some(byte)
+    }
+
+    /// The end of a stretch from `addr` on that allows the access. `addr` is outside the heap.
+    pub(super) fn allowed_until(&self, addr: Addr, access: Access) -> Option<Addr> {
+        let reads = access == Access::Read;
+        if MAPPINGS.contains(&addr.0) {
+            let wanted = if reads { Protection::Read } else { Protection::Write };
+            let mapping = self.state.memory.mapping(addr.0).filter(|it| it.protection >= wanted)?;
+            Some(Addr(mapping.range.end))
+        } else if self.backing.unused_stack.contains(&addr.0) {
+            Some(Addr(self.backing.unused_stack.end))
+        } else {
+            let region = self.image.region(addr)?;
+            (region.readable && (reads || region.writable)).then_some(region.end)
+        }
     }
 
     /// Drops what was written to the pages that `range` touches.

@@ -148,20 +148,33 @@ impl Page {
         self.shadow[at..at + bytes.len()].iter_mut().for_each(|shadow| *shadow &= GUARDED);
     }
 
+    /// Takes every byte of another page, and keeps its own guards.
+    pub fn set_all(&mut self, from: Self) {
+        let Self { bytes, mut shadow, terms } = from;
+        if shadow != [0; PAGE] || self.shadow != [UNINIT; PAGE] {
+            let pairs = shadow.iter_mut().zip(&self.shadow);
+            pairs.for_each(|(new, old)| *new = *new & !GUARDED | old & GUARDED);
+        }
+        *self = Self { bytes, shadow, terms };
+    }
+
     /// The offset and term of each symbolic byte.
     pub fn terms(&self) -> impl Iterator<Item = (usize, Term)> {
-        let stored = self.terms.iter().flat_map(|terms| terms.iter().enumerate());
+        let Self { bytes: _, shadow, terms } = self;
+        let stored = terms.iter().flat_map(|terms| terms.iter().enumerate());
         stored
-            .filter(|(at, _)| self.shadow[*at] & SYMBOLIC != 0)
+            .filter(|(at, _)| shadow[*at] & SYMBOLIC != 0)
             .filter_map(|(at, term)| Some((at, (*term)?)))
     }
 
     /// Whether the eight bytes at `at` are certainly the same in both pages.
     #[inline]
     pub fn same_word(&self, other: &Self, at: usize) -> bool {
-        let shadow = read_le(&self.shadow, at, Width::W64);
+        // `byte` compares the terms.
+        let Self { bytes, shadow, terms: _ } = self;
+        let shadow = read_le(shadow, at, Width::W64);
         shadow == read_le(&other.shadow, at, Width::W64)
-            && read_le(&self.bytes, at, Width::W64) == read_le(&other.bytes, at, Width::W64)
+            && read_le(bytes, at, Width::W64) == read_le(&other.bytes, at, Width::W64)
             && (shadow == Some(0) || (at..at + 8).all(|at| self.byte(at) == other.byte(at)))
     }
 

@@ -1,9 +1,10 @@
 //! Accesses at a symbolic offset anywhere in a large heap block that is mostly still its fill.
 //!
 //! A store changes the few pages that the state has, and is otherwise kept with the block. It is
-//! applied to any other page when that is first touched.
+//! applied to any other page when that is first touched. So is the end that `realloc` puts to the fill.
 
 use super::heap::{Block, Contents};
+use super::memory::Backing;
 use super::page::{Byte, PAGE, Page};
 use super::{Machine, Stop, Value};
 use crate::expr::{BinOp, Term, Terms, Width};
@@ -13,23 +14,48 @@ use std::ops::RangeInclusive;
 /// With more touched pages in reach than this, or more kept stores, the terms get too large.
 const MAX_PAGES: usize = 4;
 const MAX_DEFERRED: usize = 32;
+/// Each touched byte takes about as long as copying this many.
+const BYTE_COST: u64 = 16;
 
-/// A store that the untouched pages of its block have yet to see.
+/// A change that the untouched pages of its block have yet to see.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Deferred {
+pub enum Deferred {
+    Store(Store),
+    Cut(Cut),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Store {
     offset: Term,
     width: Width,
     value: Value,
 }
 
+/// Makes every byte from an offset on uninitialized: the block had this size before it was grown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cut {
+    pub size: Value,
+    /// Bounds of the size.
+    pub least: u64,
+    pub most: u64,
+}
+
 impl Deferred {
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
-        visit(self.offset);
-        if let Value::Term(term) = self.value {
+        let value = match *self {
+            Self::Store(Store { offset, width: _, value }) => {
+                visit(offset);
+                value
+            }
+            Self::Cut(Cut { size, least: _, most: _ }) => size,
+        };
+        if let Value::Term(term) = value {
             visit(term);
         }
     }
+}
 
+impl Store {
     /// The byte at `offset` after this store, if it was `old` before.
     fn over(&self, terms: &mut Terms, offset: Term, old: Value) -> Value {
         (0..self.width.bytes() as u32).fold(old, |old, part| {
@@ -41,20 +67,84 @@ impl Deferred {
     }
 }
 
+/// Makes the symbol for an uninitialized byte, which is only done if one is needed.
+type Unknown<'a> = &'a mut dyn FnMut(&mut Terms) -> Term;
+
+impl Cut {
+    /// The byte at `offset` after this cut, if it was `old` before.
+    pub fn over(&self, terms: &mut Terms, offset: Term, old: Value, unknown: Unknown) -> Value {
+        if terms.facts(offset).max < self.least {
+            return old;
+        }
+        let unknown = Value::Term(unknown(terms));
+        if terms.facts(offset).min >= self.most {
+            return unknown;
+        }
+        let size = self.size.term(terms, Width::W64);
+        let is_kept = terms.bin(BinOp::Ult, offset, size);
+        Value::select(terms, is_kept, old, unknown)
+    }
+}
+
 impl Block {
     /// The byte at `offset`, if its page is untouched.
-    fn deferred_byte(&self, terms: &mut Terms, offset: Term, fill: u8) -> Value {
-        let stores = self.deferred.iter().flat_map(|stores| stores.iter());
-        stores.fold(Value::Known(fill.into()), |old, store| store.over(terms, offset, old))
+    fn deferred_byte(&self, terms: &mut Terms, offset: Term, fill: u8, unknown: Unknown) -> Value {
+        self.changes().iter().fold(Value::Known(fill.into()), |old, change| match change {
+            Deferred::Store(store) => store.over(terms, offset, old),
+            Deferred::Cut(cut) => cut.over(terms, offset, old, unknown),
+        })
     }
 
-    /// Applies the kept stores to a page of fill that starts at `offset`.
-    pub(super) fn catch_up(&self, terms: &mut Terms, page: &mut Page, offset: u64) {
+    pub(super) fn changes(&self) -> &[Deferred] {
+        self.deferred.as_deref().unwrap_or_default()
+    }
+
+    /// What the `len` untouched bytes from `offset` on hold, if that is simply the same for all.
+    fn plain_fill(&self, offset: u64, len: u64) -> Option<Byte> {
+        let Contents::Filled(fill) = self.contents else { return Some(Byte::Uninit) };
+        for change in self.changes().iter().rev() {
+            match change {
+                Deferred::Cut(cut) if offset >= cut.most => return Some(Byte::Uninit),
+                Deferred::Cut(cut) if offset + len <= cut.least => {}
+                _ => return None,
+            }
+        }
+        Some(Byte::Known(fill))
+    }
+
+    /// The same for the page at `start`, if all of that is within the block.
+    pub(super) fn uniform(&self, start: Addr) -> Option<Byte> {
+        let offset = start.0.checked_sub(self.start.0)?;
+        if !self.live || offset + PAGE as u64 > self.least {
+            return None;
+        }
+        self.plain_fill(offset, PAGE as u64)
+    }
+
+    /// Applies the kept changes to a page of fill that starts at `start`.
+    pub(super) fn catch_up(
+        &self,
+        backing: &mut Backing,
+        terms: &mut Terms,
+        page: &mut Page,
+        start: Addr,
+    ) {
         let (Contents::Filled(fill), Some(_)) = (self.contents, &self.deferred) else { return };
+        if self.uniform(start) == Some(Byte::Known(fill)) {
+            return;
+        }
         for at in 0..PAGE {
-            let offset = terms.constant(Width::W64, offset.wrapping_add(at as u64));
-            let byte = self.deferred_byte(terms, offset, fill);
-            page.set_byte(at, Byte::of(terms, byte, 0));
+            let addr = start.offset(at as u64);
+            let offset = addr.0.wrapping_sub(self.start.0);
+            if offset < self.most {
+                let byte = self.plain_fill(offset, 1).unwrap_or_else(|| {
+                    let offset = terms.constant(Width::W64, offset);
+                    let unknown = &mut |terms: &mut Terms| backing.uninit(terms, addr);
+                    let byte = self.deferred_byte(terms, offset, fill, unknown);
+                    Byte::of(terms, byte, 0)
+                });
+                page.set_byte(at, byte);
+            }
         }
     }
 }
@@ -75,8 +165,10 @@ impl Machine {
         let Contents::Filled(fill) = block.contents else { return None };
         let page = PAGE as u64;
         let pages = self.written_pages(reach.start() / page..reach.end() / page + 1);
-        let deferred = block.deferred.as_ref().map_or(0, |stores| stores.len());
-        (pages.len() <= MAX_PAGES && deferred < MAX_DEFERRED).then_some(())?;
+        if pages.len() > MAX_PAGES || block.changes().len() >= MAX_DEFERRED {
+            return None;
+        }
+        self.charge(BYTE_COST * page * pages.len() as u64);
         let touched = pages.iter().flat_map(|number| number * page..(number + 1) * page);
         let touched = touched.filter(|addr| reach.contains(addr)).collect();
         let offset = self.terms.bin_const(BinOp::Sub, addr, block.start.0);
@@ -89,14 +181,17 @@ impl Machine {
         for &addr in &access.touched {
             let byte = self.load_unchecked(Addr(addr), Width::W8)?;
             let offset = self.terms.constant(Width::W64, addr - block.start.0);
-            if byte != block.deferred_byte(&mut self.terms, offset, *fill) {
-                exceptions.push(Deferred { offset, width: Width::W8, value: byte });
+            let unknown = &mut |terms: &mut Terms| self.backing.uninit(terms, Addr(addr));
+            if byte != block.deferred_byte(&mut self.terms, offset, *fill, unknown) {
+                exceptions.push(Store { offset, width: Width::W8, value: byte });
             }
         }
         let terms = &mut self.terms;
         Ok((0..width.bytes() as u64).rev().fold(Value::Known(0), |high, part| {
             let offset = terms.bin_const(BinOp::Add, access.offset, part);
-            let usual = block.deferred_byte(terms, offset, *fill);
+            // A new symbol can be whichever uninitialized byte is there.
+            let unknown = &mut |terms: &mut Terms| terms.new_var(Width::W8);
+            let usual = block.deferred_byte(terms, offset, *fill, unknown);
             let byte = exceptions.iter().fold(usual, |old, it| it.over(terms, offset, old));
             high.above(terms, byte, Width::W8)
         }))
@@ -108,7 +203,7 @@ impl Machine {
         width: Width,
         value: Value,
     ) -> Result<(), Stop> {
-        let (store, start) = (Deferred { offset: access.offset, width, value }, access.block.start);
+        let (store, start) = (Store { offset: access.offset, width, value }, access.block.start);
         for &addr in &access.touched {
             let old = self.load_unchecked(Addr(addr), Width::W8)?;
             let offset = self.terms.constant(Width::W64, addr - start.0);
@@ -116,8 +211,7 @@ impl Machine {
             self.store_unchecked(Addr(addr), Width::W8, new)?;
         }
         if let Some(block) = self.state.memory.heap.block_mut(start) {
-            let earlier = block.deferred.iter().flat_map(|stores| stores.iter().copied());
-            block.deferred = Some(earlier.chain([store]).collect());
+            block.deferred = Some([block.changes(), &[Deferred::Store(store)]].concat().into());
         }
         Ok(())
     }

@@ -4,10 +4,12 @@ use super::{Call, Registry, assumption};
 use crate::expr::{BinOp, Width};
 use crate::ir::{Addr, Slot};
 use crate::machine::{Contents, MIN_ALIGN, Need, Stop, Value};
-use crate::outcome::FailureKind;
 
 /// Whether a larger allocation succeeds depends on the machine.
 const SURE_TO_FIT: u64 = 1 << 30;
+/// A process has no more addresses than this.
+const SURE_TO_FAIL: u64 = 1 << 47;
+const HOST_PAGE: u64 = 4096;
 
 pub fn register(registry: &mut Registry) {
     registry.library(&["malloc"], |call| {
@@ -21,8 +23,23 @@ pub fn register(registry: &mut Registry) {
         call.finish(0)
     });
     registry.library(&["aligned_alloc", "memalign"], |call| {
-        let align = call.number(0)?.checked_next_power_of_two().unwrap_or(1 << 63);
+        let align = call.number(0)?;
+        if !align.is_power_of_two() {
+            // Some versions of glibc round it up, and some refuse.
+            return Err(Stop::unsupported("an alignment that is not a power of two"));
+        }
         allocate(call, call.m.argument(1), align, Contents::Uninit)
+    });
+    registry.library(&["valloc"], |call| {
+        allocate(call, call.m.argument(0), HOST_PAGE, Contents::Uninit)
+    });
+    registry.library(&["pvalloc"], |call| {
+        let size = call.number(0)?.checked_next_multiple_of(HOST_PAGE).unwrap_or(u64::MAX);
+        allocate(call, Value::Known(size), HOST_PAGE, Contents::Uninit)
+    });
+    // They would describe a heap that the test does not use.
+    registry.library(&["mallinfo", "mallinfo2", "malloc_info"], |_| {
+        Err(Stop::unsupported("the allocator's statistics"))
     });
     registry.library(&["posix_memalign"], posix_memalign);
     registry.library(&["malloc_usable_size"], |call| {
@@ -42,11 +59,21 @@ fn allocate(call: &mut Call, size: Value, align: u64, contents: Contents) -> Res
 
 /// Returns a null pointer, with `errno` set.
 fn refuse(call: &mut Call) -> Result<(), Stop> {
-    // SAFETY: they have no preconditions. `errno` lies as far from the thread pointer in any thread.
-    let offset = unsafe { (libc::__errno_location() as u64).wrapping_sub(libc::pthread_self()) };
-    let thread = Addr(call.m.example(call.m.get(Slot::FS_BASE)));
-    call.m.store(thread.offset(offset), Width::W32, Value::Known(libc::ENOMEM as u64))?;
+    set_errno(call)?;
     call.finish(0)
+}
+
+fn set_errno(call: &mut Call) -> Result<(), Stop> {
+    // SAFETY: it has no preconditions.
+    let errno = thread_local(call, unsafe { libc::__errno_location() } as u64);
+    call.m.store(errno, Width::W32, Value::Known(libc::ENOMEM as u64))
+}
+
+/// Where the running thread has the variable of libc's that the engine's thread has at `ours`.
+pub fn thread_local(call: &Call, ours: u64) -> Addr {
+    // SAFETY: it has no preconditions. The variable lies as far from this pointer in any thread.
+    let offset = ours.wrapping_sub(unsafe { libc::pthread_self() });
+    Addr(call.m.example(call.m.get(Slot::FS_BASE))).offset(offset)
 }
 
 fn new_block(
@@ -56,7 +83,8 @@ fn new_block(
     contents: Contents,
 ) -> Result<Option<Addr>, Stop> {
     let block = call.m.allocate(size, align, contents)?;
-    if block.is_some() && call.m.range(size).1 > SURE_TO_FIT {
+    let (least, most) = call.m.range(size);
+    if most.max(align) > SURE_TO_FIT && least.max(align) < SURE_TO_FAIL {
         call.world.assumptions.insert(assumption::LARGE_ALLOCATIONS);
     }
     Ok(block)
@@ -79,7 +107,9 @@ fn posix_memalign(call: &mut Call) -> Result<(), Stop> {
     if !align.is_power_of_two() || align < 8 {
         return call.finish(libc::EINVAL as u64);
     }
+    call.m.check_write(result, 8)?;
     let Some(block) = new_block(call, call.m.argument(2), align, Contents::Uninit)? else {
+        set_errno(call)?;
         return call.finish(libc::ENOMEM as u64);
     };
     call.m.store(result, Width::W64, Value::Known(block.0))?;
@@ -98,18 +128,21 @@ fn realloc(call: &mut Call) -> Result<(), Stop> {
         return call.finish(0);
     }
     let size = super::script::allocation_size(call, size);
-    if !old.0.wrapping_sub(MIN_ALIGN).is_multiple_of(2 * MIN_ALIGN) && call.m.is_modelled(old) {
-        // Moving an over-aligned block needs both sizes. Ask before allocating.
-        call.m.concrete(old_size, Need::Exact).and(call.m.concrete(size, Need::Exact))?;
-    }
-    let kept =
-        if call.m.is_modelled(old) { None } else { Some(call.m.concrete(size, Need::Exact)?) };
-    let Some(new) = new_block(call, kept.map_or(size, Value::Known), MIN_ALIGN, Contents::Uninit)?
-    else {
+    let has_default_alignment = old.0 % (2 * MIN_ALIGN) == MIN_ALIGN;
+    // Any other block is copied byte by byte, which needs both sizes.
+    let (size, kept) = if call.m.is_modelled(old) && has_default_alignment {
+        (size, None)
+    } else {
+        let size = call.m.concrete(size, Need::Exact)?;
+        let kept = size.min(call.m.concrete(old_size, Need::Exact)?);
+        call.m.check_read(old, kept)?;
+        (Value::Known(size), Some(kept))
+    };
+    let Some(new) = new_block(call, size, MIN_ALIGN, Contents::Uninit)? else {
         return refuse(call);
     };
     match kept {
-        Some(size) => call.m.copy(new, old, size.min(call.m.example(old_size)))?,
+        Some(len) => call.m.copy(new, old, len)?,
         None => call.m.move_block(old, new)?,
     }
     release(call, old)?;
@@ -118,26 +151,16 @@ fn realloc(call: &mut Call) -> Result<(), Stop> {
 
 fn size_of(call: &mut Call, block: Addr) -> Result<Value, Stop> {
     if call.m.is_modelled(block) {
-        return call.m.size_to_free(block);
+        call.m.size_to_free(block)
+    } else {
+        call.m.inherited_size(block).map(Value::Known)
     }
-    // glibc made this block before the test began. Its header holds its size and three flag bits.
-    let header = call.m.load(Addr(block.0.wrapping_sub(8)), Width::W64)?;
-    let header = call.m.concrete(header, Need::Exact)?;
-    let is_mapped = header & 2 != 0;
-    Ok(Value::Known((header & !7).saturating_sub(if is_mapped { 16 } else { 8 })))
 }
 
-/// A block from before the test began stays where it is, unchecked.
 fn release(call: &mut Call, block: Addr) -> Result<(), Stop> {
-    let stack = call.m.image.stack();
-    let may_be_old = block.0.is_multiple_of(MIN_ALIGN)
-        && !(stack.limit..stack.top).contains(&block)
-        && call.m.image.region(block).is_some_and(|region| region.writable);
-    if call.m.is_modelled(block) {
-        call.m.free(block)
-    } else if block.0 == 0 || may_be_old {
-        Ok(())
-    } else {
-        Err(Stop::fault(FailureKind::OutOfBounds, "free of an address that is not in the heap"))
+    match block {
+        Addr(0) => Ok(()),
+        _ if call.m.is_modelled(block) => call.m.free(block),
+        _ => call.m.free_inherited(block),
     }
 }

@@ -1,15 +1,34 @@
 //! libc's memory functions. They keep symbolic contents, and fork on symbolic lengths.
+//!
+//! A long call is made in parts, each of which counts as steps, so that the budgets can end it.
 
 use super::{Call, Registry};
 use crate::expr::{BinOp, Term, Terms, Width};
-use crate::ir::Addr;
+use crate::ir::{Addr, Slot};
 use crate::machine::{Stop, Value};
+use std::ffi::c_void;
+use std::hint::black_box;
+
+/// The most bytes in one part. They take about a millisecond.
+pub const PART: u64 = 1 << 18;
+/// The most pairs of symbolic bytes that one part compares. Between parts, the path forks.
+const SYMBOLIC_PART: usize = 1 << 12;
+/// Making the terms for one symbolic byte takes about as long as copying this many plain ones.
+pub const SYMBOLIC_COST: u64 = 256;
 
 pub fn register(registry: &mut Registry) {
     registry.library(&["memmove", "memcpy"], |call| copy(call, false));
     registry.library(&["mempcpy"], |call| copy(call, true));
     registry.library(&["memset"], set);
     registry.library(&["memcmp", "bcmp", "__memcmpeq"], compare);
+}
+
+/// Leaves the rest to a new call of the same function, with these as its first arguments.
+pub fn go_on_with(call: &mut Call, arguments: &[Value]) -> Result<(), Stop> {
+    let slots = [Slot::RDI, Slot::RSI, Slot::RDX];
+    slots.into_iter().zip(arguments).for_each(|(slot, &value)| call.m.set(slot, value));
+    call.m.jump(call.m.state.pc);
+    Ok(())
 }
 
 fn copy(call: &mut Call, returns_end: bool) -> Result<(), Stop> {
@@ -30,8 +49,38 @@ fn copy(call: &mut Call, returns_end: bool) -> Result<(), Stop> {
         return call.m.finish_call(call.m.argument(0));
     }
     let (to, from) = (call.pointer(0)?, call.pointer(1)?);
-    call.m.copy(to, from, len)?;
-    call.finish(if returns_end { to.0 + len } else { to.0 })
+    let result = if returns_end { to.0.wrapping_add(len) } else { to.0 };
+    if len <= PART {
+        call.m.copy(to, from, len)?;
+    } else if !call.m.copy_block(to, from, Value::Known(len)) {
+        call.m.check_read(from, len)?;
+        call.m.check_write(to, len)?;
+        let arguments = [to.0, from.0, len, result].map(Value::Known);
+        let slots = [Slot::RDI, Slot::RSI, Slot::RDX, Slot::RCX];
+        slots.into_iter().zip(arguments).for_each(|(slot, value)| call.m.set(slot, value));
+        call.m.jump(Addr(copy_in_parts as *const () as u64));
+        return Ok(());
+    }
+    call.finish(result)
+}
+
+/// Runs inside the machine, in place of a long `memmove`.
+unsafe extern "C" fn copy_in_parts(
+    to: *mut c_void,
+    from: *const c_void,
+    len: usize,
+    result: u64,
+) -> u64 {
+    let backward = to.addr().wrapping_sub(from.addr()) < len;
+    let mut left = len;
+    while left > 0 {
+        let part = left.min(PART as usize);
+        let offset = if backward { left - part } else { len - left };
+        // SAFETY: the model has checked both runs.
+        unsafe { libc::memmove(to.byte_add(offset), from.byte_add(offset), black_box(part)) };
+        left -= part;
+    }
+    result
 }
 
 /// Longer copies from a symbolic address fork on it.
@@ -42,6 +91,11 @@ fn set(call: &mut Call) -> Result<(), Stop> {
     if !matches!(byte, Value::Known(byte) if call.m.fill_block(to, call.m.argument(2), byte as u8))
     {
         let len = call.number(2)?;
+        if len > PART {
+            call.m.check_write(to, len)?;
+            call.m.fill(to.offset(len - PART), byte, PART)?;
+            return go_on_with(call, &[Value::Known(to.0), byte, Value::Known(len - PART)]);
+        }
         call.m.fill(to, byte, len)?;
     }
     call.finish(to.0)
@@ -69,13 +123,32 @@ fn compare(call: &mut Call) -> Result<(), Stop> {
         return call.finish(0);
     }
     let (a, b) = (call.pointer(0)?, call.pointer(1)?);
-    let (a, b) = (call.m.read_values(a, len)?, call.m.read_values(b, len)?);
+    call.m.check_read(a, len)?;
+    call.m.check_read(b, len)?;
+    // The bytes that may differ, up to the first that surely do.
+    let (mut left, mut right) = (Vec::new(), Vec::new());
+    let (mut done, end, mut is_settled) = (0, len.min(PART), false);
+    while !is_settled && left.len() < SYMBOLIC_PART {
+        done += call.m.common_prefix(a.offset(done), b.offset(done), end - done);
+        if done == end {
+            break;
+        }
+        let pair = (call.m.checked_byte(a.offset(done))?, call.m.checked_byte(b.offset(done))?);
+        if pair.0 != pair.1 {
+            is_settled = matches!(pair, (Value::Known(_), Value::Known(_)));
+            left.push(pair.0);
+            right.push(pair.1);
+        }
+        done += 1;
+    }
+    call.m.charge(done + SYMBOLIC_COST * left.len().saturating_sub(1) as u64);
+    let equal = all_equal(&mut call.m.terms, &left, &right);
+    if done < len && !is_settled && call.m.decide(equal)? {
+        return go_on_with(call, &[a.0 + done, b.0 + done, len - done].map(Value::Known));
+    }
     let terms = &mut call.m.terms;
-    let equal = all_equal(terms, &a, &b);
-    let settles = |pair| matches!(pair, (&Value::Known(a), &Value::Known(b)) if a != b);
-    let end = a.iter().zip(&b).position(settles).map_or(a.len(), |at| at + 1);
     let (mut less, mut difference) = (terms.truth(false), None);
-    for (a, b) in a[..end].iter().zip(&b[..end]).rev().filter(|(a, b)| a != b) {
+    for (a, b) in left.iter().zip(&right).rev() {
         let [same, less_here, here] =
             [BinOp::Eq, BinOp::Ult, BinOp::Sub].map(|op| compare_bytes(terms, op, *a, *b));
         less = terms.ite(same, less, less_here);

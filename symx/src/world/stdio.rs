@@ -1,28 +1,38 @@
 //! C's printing to standard output and error, which like Rust's goes nowhere and fixes no value.
 
 use super::{Call, Registry, strings};
-use crate::expr::Width;
+use crate::expr::{BinOp, Width};
 use crate::ir::{Addr, Slot};
 use crate::machine::{Need, Stop, Value};
 
 /// How many integer and float arguments are passed in registers.
 const REGISTERS: [usize; 2] = [6, 8];
+/// Wider fields could overflow the count, which makes `printf` fail.
+const WIDEST: u64 = 1 << 20;
+
+// Offsets in glibc's `FILE`, which are part of its ABI, and in the lock that it points to.
+const DESCRIPTOR: u64 = 112;
+const LOCK: u64 = 136;
+const ORIENTATION: u64 = 192;
+const OWNER: u64 = 8;
 
 pub fn register(registry: &mut Registry) {
-    registry.library(&["printf"], |call| printf(call, 0));
-    registry.library(&["__printf_chk"], |call| printf(call, 1));
+    registry.library(&["printf"], |call| on_stdout(call, |call| printf(call, 0)));
+    registry.library(&["__printf_chk"], |call| on_stdout(call, |call| printf(call, 1)));
     registry.library(&["fprintf"], |call| if_standard(call, 0, |call| printf(call, 1)));
     registry.library(&["__fprintf_chk"], |call| if_standard(call, 0, |call| printf(call, 2)));
     registry.library(&["puts"], |call| {
-        let len = text(call, call.m.argument(0), u64::MAX)?;
-        call.finish(len + 1)
+        on_stdout(call, |call| {
+            let len = text(call, call.m.argument(0), u64::MAX)?;
+            call.finish(len + 1)
+        })
     });
     registry.library(&["fputs"], |call| {
         if_standard(call, 1, |call| {
             text(call, call.m.argument(0), u64::MAX).and_then(|_| call.finish(1))
         })
     });
-    registry.library(&["putchar"], put_byte);
+    registry.library(&["putchar"], |call| on_stdout(call, put_byte));
     registry.library(&["putc", "fputc"], |call| if_standard(call, 1, put_byte));
     registry.library(&["fwrite"], |call| {
         if_standard(call, 3, |call| {
@@ -37,13 +47,47 @@ pub fn register(registry: &mut Registry) {
 
 /// Runs the model if argument `stream` is standard output or error, and otherwise the real code.
 fn if_standard(call: &mut Call, stream: usize, model: super::Model) -> Result<(), Stop> {
-    let stream = Some(call.pointer(stream)?);
-    let standard = ["_IO_2_1_stdout_", "_IO_2_1_stderr_"];
-    if standard.iter().any(|name| call.m.image.library_symbol(name) == stream) {
-        return model(call);
-    }
+    let stream = call.pointer(stream)?;
+    if takes_anything(call, stream)? { model(call) } else { decline(call) }
+}
+
+/// The same for the stream in the variable `stdout`.
+fn on_stdout(call: &mut Call, model: super::Model) -> Result<(), Stop> {
+    let Some(variable) = call.m.image.library_symbol("stdout") else { return decline(call) };
+    let stream = Addr(field(call, variable, Width::W64)?);
+    if takes_anything(call, stream)? { model(call) } else { decline(call) }
+}
+
+fn decline(call: &mut Call) -> Result<(), Stop> {
     call.m.decline_intercept();
     Ok(())
+}
+
+fn field(call: &mut Call, addr: Addr, width: Width) -> Result<u64, Stop> {
+    let value = call.m.load(addr, width)?;
+    call.m.concrete(value, Need::Exact)
+}
+
+/// Whether the stream is standard output or error, open, not wide, and not locked by another thread.
+fn takes_anything(call: &mut Call, stream: Addr) -> Result<bool, Stop> {
+    let standard = ["_IO_2_1_stdout_", "_IO_2_1_stderr_"];
+    if !standard.iter().any(|name| call.m.image.library_symbol(name) == Some(stream)) {
+        return Ok(false);
+    }
+    let lock = Addr(field(call, stream.offset(LOCK), Width::W64)?);
+    let thread = call.m.example(call.m.get(Slot::FS_BASE));
+    Ok(matches!(field(call, stream.offset(DESCRIPTOR), Width::W32)?, 1 | 2)
+        && field(call, stream.offset(ORIENTATION), Width::W32)? as i32 <= 0
+        && [0, thread].contains(&field(call, lock.offset(OWNER), Width::W64)?))
+}
+
+/// Whether a C `int` is within [`WIDEST`] of zero.
+fn is_modest(call: &mut Call, int: Value) -> Result<bool, Stop> {
+    let terms = &mut call.m.terms;
+    let int = int.term(terms, Width::W32);
+    let shifted = terms.bin_const(BinOp::Add, int, WIDEST);
+    let is_modest = terms.bin_const(BinOp::Ule, shifted, 2 * WIDEST);
+    call.m.decide(is_modest)
 }
 
 fn put_byte(call: &mut Call) -> Result<(), Stop> {
@@ -81,14 +125,31 @@ fn printf(call: &mut Call, format: usize) -> Result<(), Stop> {
     let on_stack = Addr(call.m.concrete(call.m.get(Slot::RSP), Need::Exact)?);
     let mut arguments = Arguments { taken: [format + 1, 0], on_stack };
     let format = call.pointer(format)?;
+    // What confirms a failure must have the real count.
+    if call.world.confirming || format.0 == 0 {
+        return decline(call);
+    }
     let format = String::from_utf8_lossy(&call.m.read_c_string(format)?).into_owned();
     let mut rest = format.as_str();
     while let Some((_, after)) = rest.split_once('%') {
         let conversion = after.trim_start_matches(|it| "0123456789#-+ '.*hljzt".contains(it));
         let (options, mut letters) = (&after[..after.len() - conversion.len()], conversion.chars());
+        let mut numbers =
+            options.split(|it: char| !it.is_ascii_digit()).filter(|it| !it.is_empty());
+        if numbers.any(|digits| !digits.parse().is_ok_and(|number: u64| number <= WIDEST)) {
+            return decline(call);
+        }
         let mut starred = Value::Known(0);
-        for _ in options.matches('*') {
+        for (at, _) in options.match_indices('*') {
             starred = arguments.next(call, false)?.bits(&mut call.m.terms, 0, Width::W32);
+            let only_shortens = options[..at].ends_with('.') && conversion.starts_with('s');
+            if !only_shortens && !is_modest(call, starred)? {
+                return decline(call);
+            }
+        }
+        // These make a character or a string wide, and converting one may fail.
+        if conversion.starts_with(['c', 's']) && options.contains(['l', 'j', 'z', 't']) {
+            return decline(call);
         }
         match letters.next() {
             Some('%') => {}
@@ -98,8 +159,8 @@ fn printf(call: &mut Call, format: usize) -> Result<(), Stop> {
             Some('e' | 'E' | 'f' | 'F' | 'g' | 'G' | 'a' | 'A') => {
                 _ = arguments.next(call, true)?
             }
-            Some('s') if !options.contains('l') => {
-                let limit = match options.split_once('.') {
+            Some('s') => {
+                let limit = match options.trim_end_matches('h').split_once('.') {
                     Some((_, "*")) => call.m.concrete(starred, Need::Exact)?,
                     Some((_, digits)) => digits.parse().unwrap_or(0),
                     None => u64::MAX,
@@ -108,10 +169,7 @@ fn printf(call: &mut Call, format: usize) -> Result<(), Stop> {
                 let start = arguments.next(call, false)?;
                 text(call, start, if start == Value::Known(0) { 0 } else { limit })?;
             }
-            _ => {
-                call.m.decline_intercept();
-                return Ok(());
-            }
+            _ => return decline(call),
         }
         rest = letters.as_str();
     }

@@ -1,6 +1,6 @@
 //! libc's functions on strings of `wchar_t`, which read past the end as those in `strings` do.
 
-use super::{Call, Registry};
+use super::{Call, Registry, strings};
 use crate::expr::{BinOp, Term, Width};
 use crate::ir::Addr;
 use crate::machine::{Stop, Value};
@@ -33,6 +33,17 @@ fn place(start: Addr, index: u64) -> Addr {
     start.offset(index.wrapping_mul(SIZE))
 }
 
+/// The character at `index`, which is the `count`-th that this call reads.
+fn read(call: &mut Call, start: Addr, index: u64, count: u64) -> Result<Value, Stop> {
+    strings::check_length(count * SIZE)?;
+    call.m.steps += 1;
+    let addr = place(start, index);
+    match call.m.plain(addr, SIZE).try_into() {
+        Ok(bytes) => Ok(Value::Known(u32::from_le_bytes(bytes).into())),
+        Err(_) => call.m.load(addr, Width::W32),
+    }
+}
+
 fn test(call: &mut Call, op: BinOp, a: Value, b: Value) -> Term {
     let [a, b] = [a, b].map(|value| value.term(&mut call.m.terms, Width::W32));
     call.m.terms.bin(op, a, b)
@@ -50,7 +61,7 @@ fn same(call: &mut Call, a: Value, b: Value) -> Result<bool, Stop> {
 fn length(call: &mut Call, argument: usize, limit: u64) -> Result<u64, Stop> {
     let start = call.pointer(argument)?;
     for index in 0..limit {
-        let here = call.m.load(place(start, index), Width::W32)?;
+        let here = read(call, start, index, index)?;
         if same(call, here, NUL)? {
             return Ok(index);
         }
@@ -60,10 +71,10 @@ fn length(call: &mut Call, argument: usize, limit: u64) -> Result<u64, Stop> {
 
 fn find(call: &mut Call, indexes: impl Iterator<Item = u64>) -> Result<(), Stop> {
     let (start, wanted) = (call.pointer(0)?, call.m.argument(1));
-    for addr in indexes.map(|index| place(start, index)) {
-        let here = call.m.load(addr, Width::W32)?;
+    for (count, index) in (0..).zip(indexes) {
+        let here = read(call, start, index, count)?;
         if same(call, here, wanted)? {
-            return call.finish(addr.0);
+            return call.finish(place(start, index).0);
         }
     }
     call.finish(0)
@@ -72,8 +83,8 @@ fn find(call: &mut Call, indexes: impl Iterator<Item = u64>) -> Result<(), Stop>
 fn compare(call: &mut Call, limit: u64, ends_at_nul: bool) -> Result<(), Stop> {
     let (left, right) = (call.pointer(0)?, call.pointer(1)?);
     for index in 0..limit {
-        let a = call.m.load(place(left, index), Width::W32)?;
-        let b = call.m.load(place(right, index), Width::W32)?;
+        let a = read(call, left, index, index)?;
+        let b = read(call, right, index, index)?;
         if !same(call, a, b)? {
             let less = test(call, BinOp::Slt, a, b);
             let terms = &mut call.m.terms;

@@ -4,7 +4,7 @@
 //! crate under a name that does not give the writer's type. So the adapter is run on paper, with text
 //! that stands for any. It may use its own stack, and may neither look at the text nor change memory.
 
-use super::{OK, stream_writers};
+use super::{Locks, OK, stream_writers};
 use crate::expr::Width;
 use crate::ir::{Addr, Exit, Op, Slot, Src};
 use crate::machine::{Machine, Value};
@@ -23,8 +23,8 @@ const CALLER_SAVED: [Slot; 8] =
 #[derive(Default)]
 pub struct Adapters(FxHashMap<Addr, bool>);
 
-/// Whether all that this `write_str` does, for this writer and any text, is to print the text.
-pub fn only_prints(call: &mut Call, write_str: Addr, writer: Value) -> bool {
+/// The locks that this `write_str` takes, if all that it does for this writer is to print any text.
+pub fn only_prints(call: &mut Call, write_str: Addr, writer: Value) -> Option<Locks> {
     let is_adapter = *call.world.adapters.0.entry(write_str).or_insert_with(|| {
         let name = call.m.image.symbols().name(write_str).unwrap_or_default();
         name.starts_with("<std::io::") && name.contains("::Adapter<")
@@ -32,16 +32,21 @@ pub fn only_prints(call: &mut Call, write_str: Addr, writer: Value) -> bool {
     let (true, Value::Known(writer), Value::Known(top)) =
         (is_adapter, writer, call.m.get(Slot::RSP))
     else {
-        return false;
+        return None;
     };
-    let mut run =
-        Run { m: call.m, slots: vec![Word::Unknown; Slot::LIMIT], stack: Vec::new(), top };
+    let mut run = Run {
+        m: call.m,
+        slots: vec![Word::Unknown; Slot::LIMIT],
+        stack: Vec::new(),
+        top,
+        locks: Locks::NONE,
+    };
     run.slots[Slot::RSP.index()] = Word::Number(top - 16);
     run.stack.push((top - 16, Width::W64, Word::Number(DONE)));
     run.slots[Slot::RDI.index()] = Word::Number(writer);
     run.slots[Slot::RSI.index()] = Word::Text;
     run.slots[Slot::RDX.index()] = Word::Length;
-    run.succeeds_from(write_str).is_some()
+    run.succeeds_from(write_str).map(|()| run.locks)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -68,6 +73,7 @@ struct Run<'a> {
     /// The stores so far, which are all below `top`.
     stack: Vec<(u64, Width, Word)>,
     top: u64,
+    locks: Locks,
 }
 
 impl Run<'_> {
@@ -97,8 +103,11 @@ impl Run<'_> {
     /// Returns from a stream's `write_all` of the very text, and gives where to.
     fn print(&mut self, function: Addr) -> Option<Addr> {
         let bytes = [Slot::RSI, Slot::RDX].map(|slot| self.slots[slot.index()]);
-        (stream_writers().contains(&function) && bytes == [Word::Text, Word::Length])
-            .then_some(())?;
+        let (_, locks) = stream_writers().into_iter().find(|writer| writer.0 == function)?;
+        if bytes != [Word::Text, Word::Length] {
+            return None;
+        }
+        self.locks.0 |= locks.0;
         let rsp = self.number(Src::Slot(Slot::RSP), Width::W64)?;
         let Word::Number(caller) = self.load(rsp, Width::W64)? else { return None };
         CALLER_SAVED.iter().for_each(|slot| self.slots[slot.index()] = Word::Unknown);

@@ -37,7 +37,7 @@ pub fn draft_writer() -> Addr {
 /// Takes over from a `fmt` of std's that is to write `len` bytes of value to a draft.
 pub fn show(call: &mut Call, formatter: usize, len: Value) -> Result<(), Stop> {
     if let (Value::Known(start), Value::Known(len)) = (call.m.argument(0), len)
-        && call.m.read_values(Addr(start), len)?.iter().all(|byte| matches!(byte, Value::Known(_)))
+        && call.m.read_known(Addr(start), len)?.is_some()
     {
         call.m.decline_intercept();
         return Ok(());
