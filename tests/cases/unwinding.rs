@@ -148,3 +148,34 @@ fn long_jumps(x: i32) {
     }
     assert!(result != 40, "jumped");
 }
+
+#[link(name = "exceptions", kind = "static")]
+#[link(name = "stdc++")]
+unsafe extern "C-unwind" {
+    safe fn cleans_up_and_catches(x: i32) -> i32;
+    safe fn catches_further_out(x: i32) -> i32;
+    safe fn catches_another_type(x: i32) -> i32;
+    safe fn counts_after(callback: extern "C-unwind" fn(i32), x: i32, count: &mut i32);
+}
+
+#[symbolic_test]
+fn cpp_catches_after_a_cleanup(x: i32) {
+    assert_eq!(cleans_up_and_catches(x), i32::from(x == 7));
+    assert_eq!(catches_further_out(x), if x == 7 { 9 } else { 0 });
+}
+
+//= failed SYMX_DISABLE=fuzzing at (7,)
+#[symbolic_test]
+fn cpp_has_no_handler_that_fits(x: i32) {
+    catches_another_type(x);
+}
+
+#[symbolic_test]
+fn a_panic_runs_cpp_destructors(x: i32) {
+    extern "C-unwind" fn callback(x: i32) {
+        assert!(x != 7);
+    }
+    let mut count = 0;
+    let result = catch_unwind(AssertUnwindSafe(|| counts_after(callback, x, &mut count)));
+    assert_eq!((count, result.is_err()), (1, x == 7));
+}

@@ -1,0 +1,15 @@
+//! Compiles the C++ that the cases call.
+
+use std::path::Path;
+
+fn main() {
+    // The optimized cases are a package in a folder below this one.
+    let tests = if Path::new("cases").is_dir() { "." } else { ".." };
+    let source = Path::new(tests).join("cases/exceptions.cpp");
+    println!("cargo::rerun-if-changed={}", source.display());
+    // `cases/unwinding.rs` names the libraries, so that the other targets do without them.
+    let mut build = cc::Build::new();
+    build.cpp(true).std("c++14").cargo_metadata(false).file(source).compile("exceptions");
+    let folder = std::env::var("OUT_DIR").expect("Cargo sets it");
+    println!("cargo::rustc-link-search=native={folder}");
+}
