@@ -11,6 +11,7 @@ enum Demand<'a> {
     /// An entry of this kind in this list of the report.
     Kind(&'static str, &'a str),
     Text(&'a str),
+    NotAssumed(&'a str),
     AtMost(&'a str, f64),
     AtLeast(&'a str, f64),
     Variable(&'a str, &'a str),
@@ -26,6 +27,9 @@ impl<'a> Expectation<'a> {
             let (demand, after) = if let Some(quoted) = rest.strip_prefix('"') {
                 let (text, after) = quoted.split_once('"').ok_or("a quote is not closed")?;
                 (Demand::Text(text), after)
+            } else if let Some(quoted) = rest.strip_prefix("!\"") {
+                let (text, after) = quoted.split_once('"').ok_or("a quote is not closed")?;
+                (Demand::NotAssumed(text), after)
             } else {
                 let (word, after) = rest.split_once(' ').unwrap_or((rest, ""));
                 (Demand::parse(word).ok_or(format!("`{word}` means nothing after `//=`"))?, after)
@@ -100,6 +104,9 @@ impl<'a> Demand<'a> {
                     return Ok(());
                 }
                 format!("nothing says {text:?}")
+            }
+            Self::NotAssumed(text) if mentions(&report["assumptions"], text) => {
+                format!("an assumption says {text:?}")
             }
             Self::AtMost(name, most) if count(name)? > most => format!("{} {name}", count(name)?),
             Self::AtLeast(name, least) if count(name)? < least => {
