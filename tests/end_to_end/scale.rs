@@ -78,6 +78,14 @@ fn the_failures_of_every_worker_are_reported() {
 }
 
 #[test]
+fn a_restart_does_not_take_old_workers_for_new_ones() {
+    for seed in 0..3 {
+        let report = report("restarts_late", &format!("JOBS=4 SEED={seed}"));
+        assert_eq!(texts(&report["failures"], "message"), ["needle"], "{report:#}");
+    }
+}
+
+#[test]
 fn workers_stop_at_the_timeout() {
     long_enough(timeouts(), |timeout| {
         let report = report("endless_paths", &format!("JOBS=3 TIMEOUT={timeout}ms"));

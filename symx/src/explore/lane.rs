@@ -11,6 +11,7 @@ use crate::outcome::ReasonKind;
 use crate::solver::{Answer, Effort};
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 /// How long a chosen task runs before the strategy chooses again.
@@ -36,7 +37,21 @@ pub enum Style {
     Dynamic(Box<Encounters>),
 }
 
+/// Names one lane, and no other in this process, so that work which was lent out comes back to the
+/// lane that lent it or to none. That is all there is to restarting: a lane is never reset, but
+/// replaced by one of a new generation that covers all of the old one's inputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Generation(u32);
+
+impl Generation {
+    fn next() -> Self {
+        static ISSUED: AtomicU32 = AtomicU32::new(0);
+        Self(ISSUED.fetch_add(1, Relaxed))
+    }
+}
+
 pub struct Lane {
+    pub generation: Generation,
     /// The states that ran to the end, and the paths that they stood for.
     pub paths: u64,
     pub multiplicity: f64,
@@ -67,6 +82,7 @@ pub struct Lane {
 impl Lane {
     pub fn new(config: &Config, style: Style) -> Self {
         Self {
+            generation: Generation::next(),
             paths: 0,
             multiplicity: 0.0,
             reach: 0.0,
@@ -210,12 +226,20 @@ impl Lane {
         let Some((task, paths, multiplicity)) = self.origin.clone().filter(|_| is_worth_it) else {
             return;
         };
-        if let Style::Dynamic(encounters) = &mut self.style {
-            **encounters = Encounters::default();
-        }
-        self.frontier = Frontier::new(engine.config.search, engine.config.seed);
-        self.put_off.clear();
-        (self.paths, self.multiplicity, self.restarts) = (paths, multiplicity, self.restarts + 1);
+        let style = match self.style {
+            Style::Plain => Style::Plain,
+            Style::InStep => Style::InStep,
+            Style::Dynamic(_) => Style::Dynamic(Box::default()),
+        };
+        *self = Self {
+            paths,
+            multiplicity,
+            reach: self.reach,
+            origin: self.origin.take(),
+            restarts: self.restarts + 1,
+            spent: self.spent,
+            ..Self::new(engine.config, style)
+        };
         self.add(engine, task);
     }
 

@@ -31,9 +31,7 @@ pub fn explore(engine: &mut Engine, crew: &mut Crew, tasks: Vec<Task>) {
         collector.collect_if_due(engine, portfolio.tasks().chain(&tasks), portfolio.waiting());
         count_paths(engine, &portfolio);
         engine.stats.peak_states = engine.stats.peak_states.max(portfolio.waiting() as u64);
-        if std::mem::take(&mut engine.confirmed.restart) || engine.m.wants_other_hash_keys() {
-            return explore(engine, crew, tasks);
-        }
+        restart_if_wanted(engine, crew, &mut portfolio, &tasks);
         if reported.elapsed() >= PROGRESS_PERIOD {
             reported = Instant::now();
             crew.report_progress(engine);
@@ -42,6 +40,16 @@ pub fn explore(engine: &mut Engine, crew: &mut Crew, tasks: Vec<Task>) {
     count_paths(engine, &portfolio);
     crew.note_end(&portfolio);
     std::mem::forget(portfolio);
+}
+
+/// Replaces every lane, if the way in which paths are run has changed.
+fn restart_if_wanted(engine: &mut Engine, crew: &Crew, portfolio: &mut Portfolio, tasks: &[Task]) {
+    let constrains = std::mem::take(&mut engine.confirmed.restart);
+    let changes_keys = engine.m.wants_other_hash_keys();
+    // Either kind of key is sound, so a worker goes on with its part until the leader recalls it.
+    if constrains || changes_keys && !crew.pass_on_restart(engine) {
+        *portfolio = Portfolio::new(engine, tasks);
+    }
 }
 
 fn count_paths(engine: &mut Engine, portfolio: &Portfolio) {

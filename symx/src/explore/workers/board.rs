@@ -6,29 +6,45 @@ use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::SeqCst};
 pub struct Board {
     /// How many of the processes are exploring at the moment.
     pub busy: AtomicUsize,
-    /// How many workers have part of each lane.
-    pub holders: [AtomicUsize; 2],
     /// Nonzero when the leader should look at its messages, even in the middle of a query.
     pub news: AtomicU64,
-    /// Nonzero when the workers should report what they have and end.
-    pub stop: AtomicU64,
     /// The memory of all the processes together.
     pub memory: AtomicU64,
     started: AtomicU32,
 }
 
+/// What the workers that have parts of one lane share.
+#[derive(Default)]
+pub struct Signals {
+    /// How many they are.
+    pub holders: AtomicUsize,
+    /// Nonzero when they should report what they have and end.
+    pub stop: AtomicU64,
+}
+
+impl Signals {
+    pub fn new() -> Option<&'static Self> {
+        shared(Self::default())
+    }
+}
+
+/// Puts `value` where this process's forks see its changes.
+fn shared<T>(value: T) -> Option<&'static T> {
+    let access = libc::PROT_READ | libc::PROT_WRITE;
+    let flags = libc::MAP_SHARED | libc::MAP_ANONYMOUS;
+    // SAFETY: the mapping is new, large enough, aligned to a page and never unmapped.
+    unsafe {
+        let place = libc::mmap(std::ptr::null_mut(), size_of::<T>(), access, flags, -1, 0);
+        let place = (place != libc::MAP_FAILED).then_some(place.cast::<T>())?;
+        place.write(value);
+        Some(&*place)
+    }
+}
+
 impl Board {
     /// A board that this process, which is busy, will share with its forks.
     pub fn new() -> Option<&'static Self> {
-        let access = libc::PROT_READ | libc::PROT_WRITE;
-        let flags = libc::MAP_SHARED | libc::MAP_ANONYMOUS;
-        // SAFETY: the mapping is new, large enough, aligned to a page and never unmapped.
-        unsafe {
-            let place = libc::mmap(std::ptr::null_mut(), size_of::<Self>(), access, flags, -1, 0);
-            let place = (place != libc::MAP_FAILED).then_some(place.cast::<Self>())?;
-            place.write(Self { busy: 1.into(), ..Self::default() });
-            Some(&*place)
-        }
+        shared(Self { busy: 1.into(), ..Self::default() })
     }
 
     pub fn new_id(&self) -> u32 {

@@ -15,6 +15,8 @@ const PAYLOAD: usize = 2048;
 pub enum Message {
     Progress(Stats),
     Failure(Box<Failure>),
+    /// The search should start again, at this stage of choosing a hash key.
+    Restart(u8),
     Done(Box<Account>),
 }
 

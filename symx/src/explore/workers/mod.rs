@@ -101,7 +101,7 @@ impl Crew {
                 if engine.config.jobs.is_some() {
                     seats.take();
                 } else {
-                    Worker::give_way(seats, board);
+                    worker.give_way(seats, board);
                 }
             }
         }
@@ -123,35 +123,38 @@ impl Crew {
         if board.busy.load(SeqCst) >= most || jobs.is_none() && !seats.has_spare() {
             return;
         }
-        let (lane, sender, receiver) = match &self.role {
-            Role::Worker(worker) => (worker.lane, Rc::clone(&worker.sender), None),
-            Role::Leader(_) => match channel::open() {
-                Ok((sender, receiver)) => (offer.lane, Rc::new(sender), Some(receiver)),
-                Err(_) => return,
+        let lender = portfolio.lanes[offer.lane].generation;
+        let (signals, sender, receiver) = match &mut self.role {
+            Role::Worker(worker) => (worker.signals, Rc::clone(&worker.sender), None),
+            Role::Leader(leader) => match (leader.signals_of(lender), channel::open()) {
+                (Some(signals), Ok((sender, receiver))) => {
+                    (signals, Rc::new(sender), Some(receiver))
+                }
+                _ => return,
             },
         };
         if !board.join(most) {
             return;
         }
         let (id, began) = (board.new_id(), Instant::now());
-        board.holders[lane].fetch_add(1, SeqCst);
+        signals.holders.fetch_add(1, SeqCst);
         // SAFETY: the only other threads are the test harness's and Z3's, which are idle.
         match (unsafe { libc::fork() }, &mut self.role, receiver) {
             (-1, ..) => {
-                board.holders[lane].fetch_sub(1, SeqCst);
+                signals.holders.fetch_sub(1, SeqCst);
                 board.busy.fetch_sub(1, SeqCst);
             }
             (0, ..) => {
                 seats.after_fork();
                 seats.take();
                 portfolio.take(offer);
-                self.role = Role::Worker(Worker::new(engine, board, id, lane, sender));
+                self.role = Role::Worker(Worker::new(engine, id, signals, sender));
             }
             (process, Role::Leader(leader), Some(receiver)) => {
                 portfolio.give(offer);
                 engine.stats.workers += 1;
-                portfolio.lanes[lane].loans += 1;
-                leader.families.push(Family::new(process, id, lane, receiver));
+                portfolio.lanes[offer.lane].loans += 1;
+                leader.families.push(Family::new(process, id, lender, receiver));
                 engine.m.solver.set_alarm(&board.news);
             }
             (_, Role::Worker(worker), _) => {
@@ -166,10 +169,9 @@ impl Crew {
 
     /// The budget that this process or another has run out of.
     pub fn spent(&self, engine: &mut Engine) -> Option<ReasonKind> {
-        let elsewhere = match (&self.role, &self.shared) {
-            (Role::Leader(leader), _) => leader.ran_out,
-            (_, Some((board, _))) if board.stop.load(SeqCst) != 0 => Some(ReasonKind::Timeout),
-            _ => None,
+        let elsewhere = match &self.role {
+            Role::Leader(leader) => leader.ran_out,
+            Role::Worker(worker) => worker.is_recalled().then_some(ReasonKind::Timeout),
         };
         elsewhere.or_else(|| engine.budget.spent(engine.m.steps))
     }
@@ -182,7 +184,7 @@ impl Crew {
                 return portfolio.leader().explain_put_off(engine);
             }
             (Role::Leader(leader), Some((board, _))) => {
-                board.stop.store(1, SeqCst);
+                leader.recall_all_but(&[]);
                 let deadline = Instant::now() + GRACE;
                 while portfolio.lanes.iter().any(|lane| lane.loans > 0) && Instant::now() < deadline
                 {
@@ -195,6 +197,15 @@ impl Crew {
         if !portfolio.is_done() {
             portfolio.leader().abandon(engine, kind);
         }
+    }
+
+    /// In a worker, asks the leader to restart the search. Gives false in the leader.
+    pub fn pass_on_restart(&self, engine: &Engine) -> bool {
+        let (Role::Worker(worker), Some((board, _))) = (&self.role, &self.shared) else {
+            return false;
+        };
+        worker.ask_for_restart(engine.m.hash_key_stage(), board);
+        true
     }
 
     /// The search has ended, for whatever reason.
@@ -227,8 +238,8 @@ impl Crew {
                 worker.finish(engine.into_outcome(), script_paths, board)
             }
             (Role::Worker(_), None) => unreachable!("workers are forked with a board"),
-            (Role::Leader(leader), shared) => {
-                shared.inspect(|(board, _)| board.stop.store(1, SeqCst));
+            (Role::Leader(mut leader), _) => {
+                leader.recall_all_but(&[]);
                 let mut outcome = engine.into_outcome();
                 leader.complete(&mut outcome);
                 outcome

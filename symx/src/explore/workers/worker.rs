@@ -1,6 +1,6 @@
 //! A forked process that explores part of one lane, and then ends.
 
-use super::board::Board;
+use super::board::{Board, Signals};
 use super::channel::{Account, Message, Sender};
 use super::seats::Seats;
 use crate::explore::engine::Engine;
@@ -14,8 +14,7 @@ const PAUSE: Duration = Duration::from_millis(5);
 
 pub struct Worker {
     id: u32,
-    /// The lane's index in the leader's portfolio.
-    pub lane: usize,
+    pub signals: &'static Signals,
     pub sender: Rc<Sender>,
     pub passed_to: Vec<u32>,
     pub left: usize,
@@ -28,9 +27,8 @@ impl Worker {
     /// Makes a fresh fork's engine report only what it does from now on.
     pub fn new(
         engine: &mut Engine,
-        board: &'static Board,
         id: u32,
-        lane: usize,
+        signals: &'static Signals,
         sender: Rc<Sender>,
     ) -> Self {
         // Only the leader talks to the harness, which reads standard output.
@@ -46,12 +44,12 @@ impl Worker {
         engine.findings.start_afresh();
         engine.budget.after_fork();
         engine.m.solver.after_fork();
-        engine.m.solver.set_alarm(&board.stop);
+        engine.m.solver.set_alarm(&signals.stop);
         engine.failures.is_forked = true;
         engine.m.solver.set_deadline(engine.budget.deadline);
         Self {
             id,
-            lane,
+            signals,
             sender,
             passed_to: Vec::new(),
             left: 0,
@@ -72,6 +70,15 @@ impl Worker {
         self.send(&Message::Progress(Stats { instructions, ..stats }));
     }
 
+    pub fn is_recalled(&self) -> bool {
+        self.signals.stop.load(SeqCst) != 0
+    }
+
+    pub fn ask_for_restart(&self, hash_key_stage: u8, board: &Board) {
+        self.send(&Message::Restart(hash_key_stage));
+        board.news.store(1, SeqCst);
+    }
+
     pub fn send_failures(&mut self, engine: &Engine, board: &Board) {
         for failure in &engine.failures.reported[self.failures_sent..] {
             self.send(&Message::Failure(Box::new(failure.clone())));
@@ -81,7 +88,7 @@ impl Worker {
     }
 
     /// Waits while another test needs the core, unless its own test has nothing else running.
-    pub fn give_way(seats: &mut Seats, board: &Board) {
+    pub fn give_way(&self, seats: &mut Seats, board: &Board) {
         let may_run = |seats: &mut Seats| !seats.is_wanted() && seats.take();
         if may_run(seats) || !board.leave_to_others() {
             return;
@@ -89,7 +96,7 @@ impl Worker {
         seats.give_up();
         while !board.join(1) {
             std::thread::sleep(PAUSE);
-            if may_run(seats) || board.stop.load(SeqCst) != 0 {
+            if may_run(seats) || self.is_recalled() {
                 board.busy.fetch_add(1, SeqCst);
                 return;
             }
@@ -103,7 +110,7 @@ impl Worker {
             (std::mem::take(&mut self.passed_to), self.left, self.ran_out);
         let account = Account { outcome, script_paths, passed_to, left, ran_out };
         self.send(&Message::Done(Box::new(account)));
-        if board.holders[self.lane].fetch_sub(1, SeqCst) == 1 || ran_out.is_some() {
+        if self.signals.holders.fetch_sub(1, SeqCst) == 1 || ran_out.is_some() {
             board.news.store(1, SeqCst);
         }
         end()
