@@ -73,7 +73,9 @@ struct Guard {
 
 #[derive(Default)]
 pub struct Estimator {
-    enabled: bool,
+    /// Whether the static estimates are used, and whether mistakes are learned from.
+    estimates: bool,
+    learns: bool,
     heat: FxHashMap<u64, Heat>,
     /// The registers and words of memory that are hot at every point, each with its scope.
     hot_words: FxHashSet<(u64, u64)>,
@@ -97,8 +99,8 @@ fn add(places: &mut Vec<Place>, place: Place) -> bool {
 }
 
 impl Estimator {
-    pub fn new(enabled: bool) -> Self {
-        Self { enabled, ..Self::default() }
+    pub fn new(estimates: bool, learns: bool) -> Self {
+        Self { estimates, learns, ..Self::default() }
     }
 
     pub fn forget_terms(&mut self) {
@@ -135,13 +137,10 @@ impl Estimator {
 
     /// Whether a merge would lose a number in a hot place.
     pub fn objects(&mut self, context: u64, differences: &[Difference], losses: &[Loss]) -> bool {
-        if !self.enabled {
-            return false;
-        }
         for loss in losses {
             if self.hot_words.contains(&word(loss.scope, loss.place)) {
                 add(&mut self.heat.entry(context).or_default().learned, loss.place);
-            } else if is_hot(loss) {
+            } else if self.estimates && is_hot(loss) {
                 add(&mut self.heat.entry(context).or_default().estimated, loss.place);
             }
         }
@@ -152,7 +151,8 @@ impl Estimator {
             is_word && loss.owner.is_some() && loss.distance <= NEARBY
         };
         let is_lost = |place: Place| losses.iter().any(|loss| loss.place.overlaps(place));
-        if differences.iter().any(|difference| difference.is_fresh)
+        if self.estimates
+            && differences.iter().any(|difference| difference.is_fresh)
             && losses.iter().any(is_length)
             && let heat = self.heat.entry(context).or_default()
             && heat.crowd < DOUBTS_LESSON
@@ -170,7 +170,7 @@ impl Estimator {
     }
 
     pub fn note_merge(&mut self, terms: &Terms, guard: Term, context: u64, losses: &[Loss]) {
-        if !self.enabled || losses.is_empty() {
+        if !self.learns || losses.is_empty() {
             return;
         }
         if self.guards.len() >= GUARDS {

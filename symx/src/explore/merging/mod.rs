@@ -48,7 +48,10 @@ impl Merger {
         let skips_forks = |technique| config.uses(technique) && !config.coverage;
         Self {
             sites: Sites::new(image),
-            estimator: Estimator::new(selective && config.uses(Technique::Qce)),
+            estimator: Estimator::new(
+                selective && config.uses(Technique::Qce),
+                selective && config.uses(Technique::Learning),
+            ),
             regions: Regions::new(skips_forks(Technique::Veritesting)),
             summaries: Summaries::new(skips_forks(Technique::Summaries)),
             lookout: Lookout::default(),

@@ -8,7 +8,7 @@ use crate::machine::{Difference, Machine, State};
 pub struct Estimator;
 
 impl Estimator {
-    pub fn new(_: bool) -> Self {
+    pub fn new(_: bool, _: bool) -> Self {
         Self
     }
 
