@@ -87,6 +87,7 @@ fn coverage_search_goes_round_a_loop(text: [u8; 24]) {
 }
 
 //= failed "too old" "too many" "same ends" "1001" "[0, 0, 0]"
+//= optimized: failed
 #[symbolic_test(max_steps = 1_000_000)]
 fn every_failure_of_a_small_test_is_minimized_and_reported(age: u32, items: Vec<u8>) {
     assert!(age <= 1000, "too old");

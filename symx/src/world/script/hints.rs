@@ -66,9 +66,15 @@ impl Hinted {
         blocks.iter().find_map(|&block| {
             let mut frames = image.locate_user(block);
             frames.pop();
-            let inlined = frames.into_iter().find(|it| self.named.contains_key(&it.function))?;
-            Some((inlined.function, block))
+            let name = frames.iter().find_map(|frame| self.hinted_name(&frame.function))?;
+            Some((name.clone(), block))
         })
+    }
+
+    /// Line tables alone give an inlined function its bare name, which then counts for any path.
+    fn hinted_name(&self, function: &str) -> Option<&String> {
+        let bare = function.split('<').next();
+        self.named.keys().filter(|&name| name == function || name.rsplit("::").next() == bare).min()
     }
 }
 
