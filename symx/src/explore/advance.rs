@@ -1,6 +1,7 @@
 //! Runs the current task, and deals with whatever stops the machine.
 
 use super::engine::Engine;
+use super::retry::Before;
 use super::task::Info;
 use crate::machine::{Need, Stop};
 use crate::outcome::ReasonKind;
@@ -27,11 +28,18 @@ impl Engine<'_> {
             } else {
                 crate::world::run(&mut self.m, &mut info.local, until, watch)
             };
+            if !matches!(stop, Stop::Intercept(_) | Stop::Syscall(_)) {
+                return stop;
+            }
+            let before = self.config.check_solver.then(|| Before::take(&mut self.m, &info.local));
             let modelled = match stop {
                 Stop::Intercept(which) => self.world.intercept(&mut self.m, &mut info.local, which),
                 Stop::Syscall(next) => self.world.syscall(&mut self.m, &mut info.local, next),
-                stop => return stop,
+                _ => unreachable!("only these stops are modelled"),
             };
+            if let (Some(before), Err(stop)) = (before, &modelled) {
+                before.check(&mut self.m, &info.local, stop);
+            }
             match modelled {
                 Err(stop) => return stop,
                 Ok(()) if self.m.steps >= until => return Stop::Paused,

@@ -49,10 +49,7 @@ impl Collector {
                 roots.push(term);
             }
         };
-        let mut keep_all = |task: &Task| {
-            task.each_term(&mut keep);
-            task.state.path.roots().into_iter().for_each(&mut keep);
-        };
+        let mut keep_all = |task: &Task| task.each_term(&mut keep);
         tasks.for_each(&mut keep_all);
         [&engine.start, &engine.root].into_iter().chain(engine.guess.tasks()).for_each(keep_all);
         engine.world.each_term(&mut keep);

@@ -23,6 +23,7 @@ mod hybrid;
 mod lane;
 mod merging;
 mod portfolio;
+mod retry;
 mod schedule;
 mod search;
 mod setup;

@@ -1,6 +1,6 @@
 //! A state that is waiting to run, with what the explorer knows about it.
 
-use crate::expr::Term;
+use crate::expr::{Term, Terms};
 use crate::ir::Addr;
 use crate::machine::State;
 use crate::world::Local;
@@ -48,13 +48,58 @@ pub struct Task {
     pub info: Info,
 }
 
+impl Info {
+    /// Stays itself where `guard` is true, and becomes `other` elsewhere. Both are at rest.
+    pub fn absorb(&mut self, other: &Self, terms: &mut Terms, guard: Term) {
+        let Self {
+            local,
+            depth,
+            assumptions,
+            // These are empty at rest.
+            pending: _,
+            fixed: _,
+            // Merging joins these itself.
+            merged_paths: _,
+            trail: _,
+            family: _,
+            // These only steer the search.
+            context: _,
+            turns: _,
+            waits_at: _,
+            history: _,
+            forwarded: _,
+        } = self;
+        local.merge(&other.local, terms, guard);
+        *depth = other.depth.min(*depth);
+        *assumptions = other.assumptions.max(*assumptions);
+    }
+}
+
 impl Task {
+    /// Calls `visit` with every term that must outlive a collection for the task to run.
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
-        self.state.each_term(visit);
-        self.info.local.each_term(visit);
-        self.info.trail.each_term(visit);
-        self.info.family.iter().for_each(|family| family.each_term(visit));
-        self.info.pending.iter().for_each(|pending| visit(pending.cond));
-        self.info.fixed.iter().for_each(|&(term, _)| visit(term));
+        let Self { state, info } = self;
+        let Info {
+            local,
+            pending,
+            fixed,
+            trail,
+            family,
+            merged_paths: _,
+            depth: _,
+            context: _,
+            turns: _,
+            assumptions: _,
+            waits_at: _,
+            history: _,
+            forwarded: _,
+        } = info;
+        state.each_term(visit);
+        state.path.roots().into_iter().for_each(&mut *visit);
+        local.each_term(visit);
+        trail.each_term(visit);
+        family.iter().for_each(|family| family.each_term(visit));
+        pending.iter().for_each(|pending| visit(pending.cond));
+        fixed.iter().for_each(|&(term, _)| visit(term));
     }
 }

@@ -34,6 +34,9 @@ impl Slot {
     pub const R9: Self = Self(9);
     pub const R10: Self = Self(10);
     pub const R11: Self = Self(11);
+    /// The slots of the [`Flag`]s.
+    pub const FLAGS: std::ops::RangeInclusive<Self> =
+        Self::flag(Flag::Overflow)..=Self::flag(Flag::Adjust);
     pub const DIRECTION: Self = Self(25);
     pub const FS_BASE: Self = Self(26);
     pub const MXCSR: Self = Self(27);

@@ -1,5 +1,6 @@
 //! Comparing two waiting states at one program point, and joining their registers and memory.
 
+use super::memory::Memory;
 use super::page::{Byte, PAGE, Page, assemble, locate};
 use super::{Machine, State, Value};
 use crate::expr::Term;
@@ -38,15 +39,30 @@ impl Machine {
     /// Every difference that the program could see, or `None` if the states cannot be merged or
     /// differ in more than `limit` places. Both must be at the start of the same block.
     pub fn differences(&mut self, [a, b]: [&State; 2], limit: usize) -> Option<Vec<Difference>> {
-        let rsp = a.registers.get(Slot::RSP);
-        let comparable = a.frames == b.frames
+        // The caller compares `pc` and joins the paths. Between blocks the next three are empty.
+        let State {
+            pc: _,
+            path: _,
+            resume: _,
+            answers: _,
+            temporaries: _,
+            registers,
+            frames,
+            memory,
+        } = a;
+        // A mapping that only one of them has made and removed again is never used again.
+        let Memory { pages, heap, hashed, mappings, mapped_end: _ } = memory;
+        let rsp = registers.get(Slot::RSP);
+        let comparable = *frames == b.frames
             && [Slot::RSP, Slot::FS_BASE]
                 .iter()
-                .all(|&slot| a.registers.get(slot) == b.registers.get(slot))
-            && a.memory.mappings == b.memory.mappings
-            && a.memory.hashed.agrees_with(&b.memory.hashed)
-            && a.memory.heap.agrees_with(&b.memory.heap);
-        comparable.then_some(())?;
+                .all(|&slot| registers.get(slot) == b.registers.get(slot))
+            && *mappings == b.memory.mappings
+            && hashed.agrees_with(&b.memory.hashed)
+            && heap.agrees_with(&b.memory.heap);
+        if !comparable {
+            return None;
+        }
         let mut found: Vec<Difference> = (0..Slot::REGISTERS as u16)
             .map(Slot)
             .map(|slot| (slot, [a.registers.get(slot), b.registers.get(slot)]))
@@ -58,7 +74,7 @@ impl Machine {
             })
             .collect();
         let dead = self.dead_stack(rsp);
-        for number in a.memory.pages.unshared(&b.memory.pages) {
+        for number in pages.unshared(&b.memory.pages) {
             let start = number * PAGE as u64;
             if dead.contains(&start) && dead.contains(&(start + PAGE as u64 - 1)) {
                 continue;
@@ -72,7 +88,9 @@ impl Machine {
                     self.compare_word(word, bytes, &mut found);
                 }
             }
-            (found.len() <= limit).then_some(())?;
+            if found.len() > limit {
+                return None;
+            }
         }
         let is_keyed = |found: &Difference| found.values.iter().any(|&it| self.is_keyed(it));
         (!found.iter().any(is_keyed)).then_some(found)
@@ -138,37 +156,45 @@ impl Machine {
     }
 
     /// Makes `into` hold the first value of each difference where `guard` is true, and `other`'s
-    /// elsewhere. The caller joins the path conditions.
+    /// elsewhere. The `dead` places, where they differ too, are poisoned. The caller joins the paths.
     pub fn join(
         &mut self,
         into: &mut State,
         other: &State,
         guard: Term,
         differences: &[Difference],
+        dead: &[Place],
     ) {
-        into.memory.hashed.absorb(&other.memory.hashed);
-        into.memory.heap.absorb(&other.memory.heap);
-        into.memory.mapped_end = into.memory.mapped_end.max(other.memory.mapped_end);
+        // The mappings are equal, and the pages differ only in the places that were given.
+        let Memory { pages: _, mappings: _, heap, hashed, mapped_end } = &mut into.memory;
+        hashed.absorb(&other.memory.hashed);
+        heap.absorb(&other.memory.heap);
+        *mapped_end = other.memory.mapped_end.max(*mapped_end);
         into.answers.clear();
         for &Difference { place, values: [a, b], .. } in differences {
             let value = Value::select(&mut self.terms, guard, a, b);
-            match place {
-                Place::Register(slot) => into.registers.set(slot, value),
-                Place::Memory(addr, len) => {
-                    let (number, at) = locate(addr);
-                    if into.memory.pages.get(number).is_none()
-                        && let Some(page) =
-                            into.memory.untouched(&mut self.backing, &mut self.terms, number)
-                    {
-                        into.memory.pages.insert(number, page);
-                    }
-                    let page =
-                        into.memory.pages.get_mut(number).expect("a page that differs is writable");
-                    for part in 0..usize::from(len) {
-                        page.set_byte(at + part, Byte::of(&self.terms, value, part));
-                    }
-                }
-            }
+            self.put(into, place, value);
+        }
+        for &place in dead {
+            let value = self.poison(place);
+            self.put(into, place, value);
+        }
+    }
+
+    fn put(&mut self, into: &mut State, place: Place, value: Value) {
+        let (addr, len) = match place {
+            Place::Register(slot) => return into.registers.set(slot, value),
+            Place::Memory(addr, len) => (addr, len),
+        };
+        let (number, at) = locate(addr);
+        if into.memory.pages.get(number).is_none()
+            && let Some(page) = into.memory.untouched(&mut self.backing, &mut self.terms, number)
+        {
+            into.memory.pages.insert(number, page);
+        }
+        let page = into.memory.pages.get_mut(number).expect("a page that differs is writable");
+        for part in 0..usize::from(len) {
+            page.set_byte(at + part, Byte::of(&self.terms, value, part));
         }
     }
 }

@@ -18,6 +18,7 @@ mod keyed;
 mod memory;
 mod merge;
 mod page;
+mod poison;
 #[cfg(test)]
 mod processor_tests;
 mod sparse;
@@ -66,6 +67,7 @@ pub struct Machine {
     pub came_from: Addr,
     cpu: Box<Cpu>,
     backing: Backing,
+    poison: poison::Poison,
     scratch: bulk::Scratch,
 }
 
@@ -89,6 +91,7 @@ impl Machine {
             accepted_address: None,
             came_from: Addr(0),
             cpu: Cpu::new(),
+            poison: poison::Poison::default(),
             backing: Backing::new(Rc::clone(&image)),
             scratch: bulk::Scratch::default(),
             image,

@@ -60,17 +60,37 @@ pub struct State {
 }
 
 impl State {
-    /// Calls `visit` with every term in the registers and in memory.
+    /// Calls `visit` with every term in the registers and in memory, but not those of the path.
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
-        self.registers.terms.iter().flatten().for_each(|&term| visit(term));
-        self.answers.iter().for_each(|&(term, _)| visit(term));
-        for value in &self.temporaries {
+        let Self { pc: _, resume: _, frames: _, path: _, registers, answers, temporaries, memory } =
+            self;
+        let Memory { pages, heap, hashed, mappings: _, mapped_end: _ } = memory;
+        let Registers { numbers: _, terms } = registers;
+        terms.iter().flatten().for_each(|&term| visit(term));
+        answers.iter().for_each(|&(term, _)| visit(term));
+        for value in temporaries {
             if let Value::Term(term) = value {
                 visit(*term);
             }
         }
-        self.memory.pages.each(&mut |_, page| page.terms().for_each(|(_, term)| visit(term)));
-        self.memory.heap.each_term(visit);
-        self.memory.hashed.each_term(visit);
+        pages.each(&mut |_, page| page.terms().for_each(|(_, term)| visit(term)));
+        heap.each_term(visit);
+        hashed.each_term(visit);
+    }
+
+    /// Names a part in which `later` differs, other than the path and the contents of memory.
+    pub fn first_change(&self, later: &Self) -> Option<&'static str> {
+        let Self { pc, resume, registers, frames, temporaries, memory, path: _, answers: _ } = self;
+        let Memory { heap, mappings, mapped_end, pages: _, hashed: _ } = memory;
+        let mut slots = (0..Slot::REGISTERS as u16).map(Slot);
+        let parts = [
+            ("the position", (*pc, *resume, frames) == (later.pc, later.resume, &later.frames)),
+            ("a register", slots.all(|slot| registers.get(slot) == later.registers.get(slot))),
+            ("a temporary", *temporaries == later.temporaries),
+            ("the heap's blocks", heap.agrees_with(&later.memory.heap)),
+            ("the mappings", *mappings == later.memory.mappings),
+            ("the mappings", *mapped_end == later.memory.mapped_end),
+        ];
+        parts.into_iter().find(|&(_, is_same)| !is_same).map(|(part, _)| part)
     }
 }

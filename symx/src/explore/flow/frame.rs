@@ -52,7 +52,13 @@ impl Frame {
         while let Some(at) = pending.pop() {
             let node = &graph.nodes[at];
             let after = self.run(at, node, before[at]?)?;
-            for &next in node.successors.iter().chain(&node.pad) {
+            let mut edges: Vec<_> = node.successors.iter().map(|&next| (next, after)).collect();
+            if let Some(pad) = node.pad {
+                let mut landed = after;
+                landed[Slot::RSP.index()] = Some(after[Slot::RSP.index()]? + node.popped? as i64);
+                edges.push((pad, landed));
+            }
+            for (next, after) in edges {
                 let known = before[next].unwrap_or(after);
                 let mut agreed = known;
                 for (own, other) in

@@ -44,6 +44,8 @@ pub struct Node {
     pub successors: SmallVec<[usize; 2]>,
     /// Where a panic in its call lands.
     pub pad: Option<usize>,
+    /// How many bytes of pushed arguments the unwinder pops on the way there, if that is known.
+    pub popped: Option<u64>,
     /// How many edges lead here. Entering the function is one.
     pub entrances: u32,
     pub doomed: bool,
@@ -351,6 +353,7 @@ impl Search<'_> {
                 ending: Ending::FallsThrough,
                 successors: SmallVec::new(),
                 pad: None,
+                popped: None,
                 entrances: 0,
                 doomed: false,
             };
@@ -372,6 +375,7 @@ impl Search<'_> {
             node.successors.sort_unstable();
             node.successors.dedup();
             node.pad = way.pad.as_ref().and_then(index);
+            node.popped = node.pad.and_then(|_| self.callees.image.pushed_arguments(block.end));
             node
         });
         Graph {

@@ -23,11 +23,9 @@ impl Condition for OnPath {
             Some(whole) => m.solver.merge_into(&mut m.terms, paths, whole),
             None => m.solver.merge(&mut m.terms, paths[0], paths[1]),
         };
-        first.info.assumptions = first.info.assumptions.max(second.info.assumptions);
         engine.cover_merge(first, second, merged.guard);
         first.state.path = merged.path;
-        first.info.local.merge(&second.info.local, &mut engine.m.terms, merged.guard);
-        first.info.depth = first.info.depth.min(second.info.depth);
+        first.info.absorb(&second.info, &mut engine.m.terms, merged.guard);
         merged.guard
     }
 }

@@ -73,6 +73,15 @@ pub struct Loss {
     pub scope: u64,
 }
 
+/// How two states differ.
+struct Comparison {
+    /// In the places that may still be read.
+    differences: Vec<Difference>,
+    /// In the others.
+    dead: Vec<Place>,
+    losses: Vec<Loss>,
+}
+
 fn is_at_rest(task: &Task) -> bool {
     let Task { state, info } = task;
     state.resume.is_none()
@@ -93,7 +102,7 @@ impl Engine<'_> {
             && is_at_rest(a)
             && is_at_rest(b)
             && a.info.local.can_merge(&b.info.local);
-        let Some((differences, losses)) = comparable
+        let Some(Comparison { differences, dead, losses }) = comparable
             .then(|| self.merger.differences(&mut self.m, [&a.state, &b.state]))
             .flatten()
         else {
@@ -104,7 +113,7 @@ impl Engine<'_> {
             return false;
         }
         let guard = C::unite(self, into, other);
-        self.m.join(&mut into.task.state, &other.task.state, guard, &differences);
+        self.m.join(&mut into.task.state, &other.task.state, guard, &differences, &dead);
         into.task.info.merged_paths += 1.0 + other.task.info.merged_paths;
         self.merger.estimator.note_merge(&self.m.terms, guard, context, &losses);
         true
@@ -112,14 +121,10 @@ impl Engine<'_> {
 }
 
 impl Merger {
-    fn differences(
-        &mut self,
-        m: &mut Machine,
-        states: [&State; 2],
-    ) -> Option<(Vec<Difference>, Vec<Loss>)> {
+    fn differences(&mut self, m: &mut Machine, states: [&State; 2]) -> Option<Comparison> {
         let limit = if self.selective { MOST_DIFFERENCES } else { usize::MAX };
         let mut differences = m.differences(states, limit)?;
-        let mut losses = Vec::new();
+        let (mut dead, mut losses) = (Vec::new(), Vec::new());
         differences.retain(|&Difference { place, values, .. }| {
             let owner = Owner::of(&mut self.sites, m, states[0], place);
             let usage = owner.as_ref().map_or(Use::Live, |owner| owner.use_of(place));
@@ -128,8 +133,11 @@ impl Merger {
                 let scope = sites::scope(calls);
                 losses.push(Loss { place, distance: a.abs_diff(b), owner, scope });
             }
+            if usage == Use::Dead {
+                dead.push(place);
+            }
             usage != Use::Dead
         });
-        Some((differences, losses))
+        Some(Comparison { differences, dead, losses })
     }
 }

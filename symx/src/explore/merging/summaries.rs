@@ -8,7 +8,7 @@ use crate::explore::flow::Use;
 use crate::explore::task::Info;
 use crate::expr::{Memo, Term, Width};
 use crate::ir::{Addr, Slot};
-use crate::machine::{Machine, Read, Seal, State, Value};
+use crate::machine::{Machine, Place, Read, Seal, State, Value};
 use crate::world::TEST_RETURN;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -205,10 +205,11 @@ impl Engine<'_> {
 
         let (m, live) = (&mut self.m, caller.live(call.returns_to));
         for &(slot, value) in &summary.results {
-            if live.register(slot) != Use::Dead {
-                let value = substitute(m, &mut memo, value);
-                m.set(slot, value);
-            }
+            let value = match live.register(slot) {
+                Use::Dead => m.poison(Place::Register(slot)),
+                Use::Unlikely | Use::Live => substitute(m, &mut memo, value),
+            };
+            m.set(slot, value);
         }
         m.set(Slot::RSP, Value::Known(call.slot.0 + 8));
         m.came_from = m.state.pc;
