@@ -1,5 +1,7 @@
 //! Files, which each path has to itself.
 
+mod corners;
+
 use std::fs::{self, File};
 use std::io::{BufRead, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::os::fd::AsRawFd;

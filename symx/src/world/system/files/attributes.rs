@@ -1,119 +1,172 @@
-//! A file's permissions, owner and times, and the file system that it is on.
+//! Changing a file's permissions, owner, times and length.
 
-use super::names::Name::{self, At, Plain};
-use super::names::find;
-use super::tree::{Data, Inode, Kind};
-use super::{Handler, Target, parts, view};
+use super::names::Name::{At, Plain};
+use super::names::{find, flags};
+use super::node::{Inode, Kind};
+use super::user::Privilege;
+use super::{Handler, Target, now, parts, umask, view};
 use crate::expr::Width;
 use crate::world::system::{Reply, Request, errno, unsupported};
 use libc::*;
-use std::path::Path;
+
+/// The seconds that every file system can store.
+const PORTABLE_TIMES: std::ops::RangeInclusive<i64> = i32::MIN as i64 + 1..=i32::MAX as i64 - 1;
 
 #[allow(non_upper_case_globals)]
 pub fn handler(number: c_long) -> Option<Handler> {
     Some(match number {
-        SYS_chmod => |request| named(request, Plain(0), 0).and_then(|it| chmod(request, it, 1)),
-        SYS_fchmodat => |request| named(request, At(0), 0).and_then(|it| chmod(request, it, 2)),
+        SYS_chmod => |request| find(request, Plain(0), 0).and_then(|it| chmod(request, it, 1)),
+        SYS_fchmodat => |request| find(request, At(0), 0).and_then(|it| chmod(request, it, 2)),
         SYS_fchmod => |request| opened(request).and_then(|it| chmod(request, it, 1)),
-        SYS_chown => |request| named(request, Plain(0), 0).and_then(|it| chown(request, it, 1)),
+        SYS_chown => |request| find(request, Plain(0), 0).and_then(|it| chown(request, it, 1)),
         SYS_lchown => |request| {
-            named(request, Plain(0), AT_SYMLINK_NOFOLLOW).and_then(|it| chown(request, it, 1))
+            find(request, Plain(0), AT_SYMLINK_NOFOLLOW).and_then(|it| chown(request, it, 1))
         },
         SYS_fchownat => |request| {
-            let flags = request.int(4)?;
-            named(request, At(0), flags).and_then(|it| chown(request, it, 2))
+            let flags = flags(request, 4, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)?;
+            find(request, At(0), flags).and_then(|it| chown(request, it, 2))
         },
         SYS_fchown => |request| opened(request).and_then(|it| chown(request, it, 1)),
         SYS_utimensat => set_times,
-        SYS_statfs => |request| {
-            let place = find(request, Plain(0), true)?;
-            place.existing().and_then(|_| describe_file_system(request, &place.path))
-        },
-        SYS_fstatfs => |request| {
-            let fd = request.int(0)?;
-            match &view(request).get(fd)?.target {
-                Target::Node { path, .. } => describe_file_system(request, path),
-                _ => unsupported("the file system of what is not a file"),
-            }
-        },
+        SYS_truncate => truncate_named,
+        SYS_ftruncate => truncate,
+        SYS_fallocate => allocate,
         SYS_umask => |request| {
-            let new = request.int(0)? as u32 & 0o777;
-            Ok(std::mem::replace(&mut parts(request).0.umask, new).into())
+            let (new, old) = (request.int(0)? as u32 & 0o777, umask(request)?);
+            parts(request).0.umask = Some(new);
+            Ok(old.into())
         },
         _ => return None,
     })
 }
 
-fn named(request: &mut Request, name: Name, flags: c_int) -> Reply<Inode> {
-    find(request, name, flags & AT_SYMLINK_NOFOLLOW == 0)?.existing()
-}
-
 fn opened(request: &mut Request) -> Reply<Inode> {
     let fd = request.int(0)?;
-    view(request).node(fd)
-}
-
-fn check_owner(request: &Request, node: Inode) -> Reply<()> {
-    // SAFETY: it has no preconditions.
-    let user = unsafe { geteuid() };
-    if [0, view(request).tree.nodes[node].owner[0]].contains(&user) { Ok(()) } else { errno(EPERM) }
+    let node = view(request).get(fd)?.target.node();
+    node.map_or_else(|| unsupported("changing the attributes of what is not a file"), Ok)
 }
 
 fn chmod(request: &mut Request, node: Inode, mode: usize) -> Reply {
-    let permissions = request.int(mode)? as u32;
-    check_owner(request, node)?;
+    let (mut permissions, now) = (request.int(mode)? as u32 & 0o7777, now(request));
     let (files, disk) = parts(request);
-    let node = &mut files.tree.nodes[node];
-    if matches!(node.kind, Kind::File(Data::Real(_))) {
-        node.edit(disk, 0, node.modified)?;
+    let node = &mut files.tree[node];
+    node.check_changeable(disk)?;
+    let user = disk.user();
+    if !user.acts_as(node.owner[0]) {
+        return errno(EPERM);
+    } else if !user.is_in(node.owner[1]) && !user.may(Privilege::KeepSetId) {
+        permissions &= !S_ISGID;
     }
-    (node.mode, node.real) = (node.mode & S_IFMT | permissions & 0o7777, None);
+    node.mode = node.mode & S_IFMT | permissions;
+    node.changed = now;
+    node.real.iter_mut().for_each(|real| real.decides_access = false);
     Ok(0)
 }
 
 /// Who may give a file away, and to whom, is up to the real system.
 fn chown(request: &mut Request, node: Inode, first: usize) -> Reply {
-    let wanted = [request.int(first)?, request.int(first + 1)?];
-    let owner = view(request).tree.nodes[node].owner;
-    if wanted.into_iter().zip(owner).any(|(new, old)| new != -1 && new as u32 != old) {
+    let (wanted, now) = ([request.int(first)?, request.int(first + 1)?], now(request));
+    let (files, disk) = parts(request);
+    let node = &mut files.tree[node];
+    node.check_changeable(disk)?;
+    if wanted.into_iter().zip(node.owner).any(|(new, old)| new != -1 && new as u32 != old)
+        || disk.user().id != node.owner[0]
+        || !node.is_folder() && node.mode & (S_ISUID | S_ISGID) != 0
+    {
         return unsupported("changing the owner of a file");
     }
-    if wanted == [-1; 2] { Ok(0) } else { check_owner(request, node).map(|()| 0) }
-}
-
-fn set_times(request: &mut Request) -> Reply {
-    let (flags, now) = (request.int(3)?, request.local.system.clock.date());
-    let node = match request.optional(1)? {
-        Some(_) => named(request, At(0), flags)?,
-        None => opened(request)?,
-    };
-    let mut times = [Some(now); 2];
-    if let Some(list) = request.optional(2)? {
-        for (time, at) in times.iter_mut().zip([list, list.offset(16)]) {
-            *time = match request.read_number(at.offset(8), Width::W64)? as c_long {
-                UTIME_NOW => Some(now),
-                UTIME_OMIT => None,
-                part @ 0..1_000_000_000 => {
-                    Some([request.read_number(at, Width::W64)?, part as u64])
-                }
-                _ => return errno(EINVAL),
-            };
-        }
-    }
-    if times != [Some(now); 2] || view(request).tree.nodes[node].permits(W_OK).is_err() {
-        check_owner(request, node)?;
-    }
-    let node = &mut parts(request).0.tree.nodes[node];
-    node.accessed = times[0].or(node.accessed).or(Some(node.modified));
-    node.modified = times[1].unwrap_or(node.modified);
+    node.changed = now;
     Ok(0)
 }
 
-/// What the path has made lies on the file system of the nearest real folder.
-fn describe_file_system(request: &mut Request, path: &Path) -> Reply {
-    let (to, disk) = (request.address(1)?, &mut request.world.disk);
-    let Some(words) = path.ancestors().find_map(|path| disk.file_system(path)) else {
-        return errno(EIO);
+fn set_times(request: &mut Request) -> Reply {
+    let now = now(request);
+    let mut given = [[0, UTIME_NOW]; 2];
+    if let Some(list) = request.optional(2)? {
+        for (index, word) in (0..).zip(given.as_flattened_mut()) {
+            *word = request.read_number(list.offset(8 * index), Width::W64)? as i64;
+        }
+    }
+    let both_are = |special| given.iter().all(|time| time[1] == special);
+    if both_are(UTIME_OMIT) {
+        return Ok(0);
+    }
+    let flags = flags(request, 3, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)?;
+    let node = match request.optional(1)? {
+        None if request.int(0)? == AT_FDCWD => return errno(EFAULT),
+        None if flags != 0 => return errno(EINVAL),
+        None => opened(request)?,
+        Some(_) => find(request, At(0), flags)?,
     };
-    Ok(request.write_words(to, &words).map(|()| 0)?)
+    let (files, disk) = parts(request);
+    let node = &mut files.tree[node];
+    let mut times = [node.accessed, node.modified];
+    for (time, [seconds, part]) in times.iter_mut().zip(given) {
+        match part {
+            UTIME_NOW => *time = now,
+            UTIME_OMIT => {}
+            ..0 | 1_000_000_000.. => return errno(EINVAL),
+            _ => *time = [seconds as u64, part as u64],
+        }
+    }
+    node.check_changeable(disk)?;
+    if times.iter().any(|time| !PORTABLE_TIMES.contains(&(time[0] as i64))) {
+        disk.rely_on(super::assumption::FILE_STATUS);
+    }
+    if !disk.user().acts_as(node.owner[0]) {
+        if !both_are(UTIME_NOW) {
+            return errno(EPERM);
+        }
+        node.permits(disk, W_OK)?;
+    }
+    [node.accessed, node.modified] = times;
+    node.changed = now;
+    Ok(0)
+}
+
+fn length(request: &mut Request) -> Reply<u64> {
+    let len = request.long(1)?;
+    if (len as i64) < 0 { errno(EINVAL) } else { Ok(len) }
+}
+
+fn truncate_named(request: &mut Request) -> Reply {
+    let (len, node, now) = (length(request)?, find(request, Plain(0), 0)?, now(request));
+    let (files, disk) = parts(request);
+    match files.tree[node].kind {
+        Kind::File(_) => files.tree[node].permits(disk, W_OK)?,
+        Kind::Folder(..) => return errno(EISDIR),
+        Kind::Link(_) | Kind::Special(_) => return errno(EINVAL),
+    }
+    files.resize(disk, node, len, now).map(|()| 0)
+}
+
+fn truncate(request: &mut Request) -> Reply {
+    let (len, fd, now) = (length(request)?, request.int(0)?, now(request));
+    let open = super::inspect(request, fd)?;
+    let (files, disk) = parts(request);
+    match open.target {
+        Target::Node(node) if open.can_write() => files.resize(disk, node, len, now).map(|()| 0),
+        _ => errno(EINVAL),
+    }
+}
+
+fn allocate(request: &mut Request) -> Reply {
+    let (fd, mode, now) = (request.int(0)?, flags(request, 1, FALLOC_FL_KEEP_SIZE)?, now(request));
+    let (offset, len) = (request.long(2)? as i64, request.long(3)? as i64);
+    let open = super::inspect(request, fd)?;
+    let (files, disk) = parts(request);
+    match open.target {
+        _ if offset < 0 || len <= 0 => errno(EINVAL),
+        _ if !open.can_write() => errno(EBADF),
+        Target::Node(node) => {
+            let (end, old) = (offset as u64 + len as u64, files.tree[node].len());
+            if end > super::disk::MAX_FILE {
+                return unsupported("a file of more than 256 MiB");
+            }
+            files.resize(disk, node, if mode == 0 { end.max(old) } else { old }, now).map(|()| 0)
+        }
+        Target::Pipe(_) => errno(ESPIPE),
+        Target::Counter { .. } | Target::Epoll => unsupported("`fallocate` on what is not a file"),
+        _ => errno(ENODEV),
+    }
 }

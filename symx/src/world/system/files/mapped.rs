@@ -1,7 +1,9 @@
 //! Files that are mapped into memory. A mapping is a copy, so neither side may change while it lasts.
 
-use super::tree::Inode;
-use super::{Files, Target, parts, view};
+use super::disk::MAX_FILE;
+use super::node::Inode;
+use super::pipes::PAGE;
+use super::{Device, Files, Target, disclose, inspect, parts, view};
 use crate::ir::Addr;
 use crate::machine::Value;
 use crate::world::Call;
@@ -23,27 +25,38 @@ impl Mapping {
 }
 
 impl Files {
-    pub(super) fn check_unmapped(&self, node: Inode) -> Reply<()> {
-        if self.mappings.iter().any(|mapping| mapping.node == node) {
-            return unsupported("a change to a file that is mapped");
-        }
-        Ok(())
+    pub(super) fn is_mapped(&self, node: Inode) -> bool {
+        self.mappings.iter().any(|mapping| mapping.node == node)
     }
 }
 
+/// The bytes that a new mapping shows. There are fewer than `len` if the file ends first.
 pub fn contents(call: &mut Call, fd: c_int, offset: u64, len: u64) -> Reply<Vec<Value>> {
-    let files = view(call);
-    let open = files.get(fd)?;
-    match open.target {
-        _ if open.flags & O_ACCMODE == O_WRONLY => errno(EACCES),
-        Target::Zeros => Ok(Vec::new()),
-        Target::Node { node, .. } => files.tree.nodes[node].read(&mut call.world.disk, offset, len),
-        _ => errno(ENODEV),
+    if !offset.is_multiple_of(PAGE as u64) {
+        return errno(EINVAL);
     }
+    let (open, files) = (inspect(call, fd)?, view(call));
+    let disk = &mut call.world.disk;
+    let contents = match open.target {
+        _ if offset.saturating_add(len) > i64::MAX as u64 => unsupported("mapping beyond 2^63"),
+        _ if !open.can_read() => errno(EACCES),
+        Target::Device(_, Device::Zero) if len <= MAX_FILE => {
+            Ok(vec![Value::Known(0); len as usize])
+        }
+        Target::Device(_, Device::Zero) => unsupported("mapping more than 256 MiB of /dev/zero"),
+        Target::Node(node) if files.tree[node].is_file() => {
+            let node = &files.tree[node];
+            node.check_stored(disk).and_then(|()| Ok(node.read(disk, offset, len)?.values()))
+        }
+        _ => errno(ENODEV),
+    };
+    disclose(call);
+    contents
 }
 
 pub fn remember(call: &mut Call, fd: c_int, start: Addr, len: u64, is_shared: bool) {
-    if let Ok(node) = view(call).node(fd) {
+    let target = view(call).get(fd).map(|open| open.target);
+    if let Ok(Target::Node(node)) = target {
         parts(call).0.mappings.push(Mapping {
             start: start.0,
             end: start.0 + len,

@@ -1,61 +1,96 @@
 //! Files and descriptors. What a path writes, symbolic bytes too, is seen by that path alone.
+//!
+//! A call gives what Linux gives, or names what it assumed, or is unsupported. The tests in
+//! `tests/cases/kernel` compare the two on random sequences of calls.
 
+mod assumption;
 mod attributes;
+mod contents;
+mod copy;
 mod descriptors;
 mod disk;
+mod entries;
+mod epoll;
+mod listing;
 pub mod mapped;
 mod names;
+mod node;
+mod open;
+mod pipes;
 mod poll;
+mod socket_buffer;
 mod sockets;
+mod status;
 mod transfer;
 mod tree;
+mod user;
+mod walk;
 
 pub use disk::Disk;
 
-use super::{Refusal, Reply, Request, errno};
+use super::{Refusal, Reply, Request, errno, threads, unsupported};
 use crate::expr::Term;
 use crate::machine::Value;
 use crate::world::Call;
 use libc::*;
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use node::{Inode, Kind, Time};
+use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
 use std::rc::Rc;
-use tree::{Data, Inode, Kind, Tree};
+use tree::Tree;
+
+/// `O_LARGEFILE` as the kernel has it. It sets the flag on every file that is opened by name.
+const LARGE_FILE: c_int = 0o100_000;
+/// POSIX lets every process have this many descriptors, so the real limit only matters beyond.
+const CERTAIN_DESCRIPTORS: c_int = 20;
+
+/// A key in [`Files::open`].
+type Key = usize;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Device {
+    Null,
+    Zero,
+    Full,
+    Random,
+}
 
 /// What a descriptor leads to.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Target {
     /// Standard input, which is empty.
     Input,
-    /// Standard output or error, or `/dev/null`.
-    Null,
-    Zeros,
-    Random,
-    Node {
-        node: Inode,
-        /// Where it was when it was opened.
-        path: PathBuf,
-    },
-    /// An index into [`Files::pipes`].
+    /// Standard output or error.
+    Output,
+    Device(Inode, Device),
+    Node(Inode),
+    /// A key in [`Files::pipes`].
     Pipe(usize),
-    /// One of a pair of stream sockets, as the pipes that it reads and writes.
-    Socket {
-        incoming: usize,
-        outgoing: usize,
-    },
+    /// One of [`Files::sockets`].
+    Socket,
     /// An `eventfd`.
     Counter {
         count: u64,
         one_by_one: bool,
     },
-    Epoll(BTreeMap<c_int, poll::Interest>),
+    /// One of [`Files::epolls`].
+    Epoll,
+}
+
+impl Target {
+    fn node(self) -> Option<Inode> {
+        match self {
+            Self::Node(node) | Self::Device(node, _) => Some(node),
+            _ => None,
+        }
+    }
 }
 
 /// An open file, which duplicated descriptors share.
 #[derive(Clone, PartialEq)]
 struct Open {
     target: Target,
+    /// As `F_GETFL` gives them.
     flags: c_int,
     offset: u64,
     /// A folder's names when its listing began, so that removing entries does not skip others.
@@ -64,21 +99,42 @@ struct Open {
     lock: Option<c_int>,
 }
 
+impl Open {
+    fn can_read(&self) -> bool {
+        self.flags & O_ACCMODE != O_WRONLY
+    }
+
+    fn can_write(&self) -> bool {
+        self.flags & O_ACCMODE != O_RDONLY
+    }
+
+    fn blocks(&self) -> bool {
+        self.flags & O_NONBLOCK == 0
+    }
+}
+
+/// A call in which a thread sleeps. The thread makes it again whenever a descriptor changes.
+#[derive(Clone, Copy, PartialEq)]
+struct Sleep {
+    fd: c_int,
+    /// The bytes that a write has already taken.
+    written: usize,
+}
+
 #[derive(Clone, PartialEq)]
 pub struct Files {
     tree: Tree,
-    /// The key in `open` of each descriptor, and whether it closes on `exec`.
-    descriptors: BTreeMap<c_int, (usize, bool)>,
-    open: BTreeMap<usize, Open>,
-    pipes: Vec<VecDeque<Value>>,
-    /// The pipes between sockets that have been shut down.
-    shut: BTreeSet<usize>,
+    /// What each descriptor has open, and whether it closes on `exec`.
+    descriptors: BTreeMap<c_int, (Key, bool)>,
+    open: BTreeMap<Key, Open>,
+    pipes: BTreeMap<usize, pipes::Pipe>,
+    sockets: BTreeMap<Key, sockets::Socket>,
+    epolls: BTreeMap<Key, epoll::Epoll>,
     mappings: Vec<mapped::Mapping>,
-    working_folder: Option<PathBuf>,
-    /// The permissions that a new file is denied.
-    umask: u32,
-    /// How often a pipe or a counter has changed, by which `epoll` tells edges.
-    changes: u64,
+    /// The permissions that a new file is denied, once they differ from the real process's.
+    umask: Option<u32>,
+    /// By thread id.
+    sleeping: BTreeMap<u32, Sleep>,
 }
 
 /// Every descriptor is below this, as in the real process.
@@ -87,22 +143,28 @@ fn descriptor_limit() -> c_int {
     unsafe { getdtablesize() }
 }
 
+/// Whether the process may have a descriptor with this number.
+fn is_below_limit(call: &mut Call, fd: c_int) -> bool {
+    call.world.disk.was_read |= fd >= CERTAIN_DESCRIPTORS;
+    (0..descriptor_limit()).contains(&fd)
+}
+
 impl Default for Files {
     fn default() -> Self {
         let mut files = Self {
             tree: Tree::default(),
             descriptors: BTreeMap::new(),
             open: BTreeMap::new(),
-            pipes: Vec::new(),
-            shut: BTreeSet::new(),
+            pipes: BTreeMap::new(),
+            sockets: BTreeMap::new(),
+            epolls: BTreeMap::new(),
             mappings: Vec::new(),
-            working_folder: None,
-            umask: 0o022,
-            changes: 0,
+            umask: None,
+            sleeping: BTreeMap::new(),
         };
-        for target in [Target::Input, Target::Null, Target::Null] {
+        for target in [Target::Input, Target::Output, Target::Output] {
             // A process with no room for these could not have started the engine.
-            let _ = files.install(target, O_RDWR);
+            let _ = files.install(target, O_RDWR | LARGE_FILE);
         }
         files
     }
@@ -110,11 +172,26 @@ impl Default for Files {
 
 impl Files {
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
-        let written = self.tree.nodes.iter().filter_map(|node| match &node.kind {
-            Kind::File(Data::Written(bytes)) => Some(bytes.iter()),
-            _ => None,
-        });
-        for value in written.flatten().chain(self.pipes.iter().flatten()) {
+        let Self {
+            tree,
+            pipes,
+            sockets,
+            descriptors: _,
+            open: _,
+            epolls: _,
+            mappings: _,
+            umask: _,
+            sleeping: _,
+        } = self;
+        for node in &tree.nodes {
+            match &node.kind {
+                Kind::File(Some(bytes)) => bytes.each_term(visit),
+                Kind::File(None) | Kind::Folder(..) | Kind::Link(_) | Kind::Special(_) => {}
+            }
+        }
+        let queued = pipes.values().map(pipes::Pipe::bytes);
+        let queued = queued.chain(sockets.values().map(sockets::Socket::bytes));
+        for value in queued.flatten() {
             if let Value::Term(term) = value {
                 visit(*term);
             }
@@ -128,34 +205,36 @@ impl Files {
         free.ok_or(Refusal::Errno(EMFILE))
     }
 
+    /// The key that the next open file gets.
+    fn next_key(&self) -> Key {
+        self.open.keys().next_back().map_or(0, |last| last + 1)
+    }
+
     fn install(&mut self, target: Target, flags: c_int) -> Reply {
-        let (fd, key) = (self.lowest_free(0)?, self.open.keys().last().map_or(0, |last| last + 1));
-        let kept = flags & (O_ACCMODE | O_APPEND | O_NONBLOCK | O_PATH);
-        self.open.insert(key, Open { target, flags: kept, offset: 0, listing: None, lock: None });
+        let (fd, key) = (self.lowest_free(0)?, self.next_key());
+        let open = Open { target, flags: flags & !O_CLOEXEC, offset: 0, listing: None, lock: None };
+        self.open.insert(key, open);
         self.descriptors.insert(fd, (key, flags & O_CLOEXEC != 0));
         Ok(fd as u64)
     }
 
+    fn key(&self, fd: c_int) -> Reply<Key> {
+        self.descriptors.get(&fd).map(|entry| entry.0).ok_or(Refusal::Errno(EBADF))
+    }
+
+    /// For the few calls that accept a descriptor which was opened with `O_PATH`.
+    fn get_any(&self, fd: c_int) -> Reply<&Open> {
+        Ok(&self.open[&self.key(fd)?])
+    }
+
     fn get(&self, fd: c_int) -> Reply<&Open> {
-        let open = self.descriptors.get(&fd).and_then(|(key, _)| self.open.get(key));
-        open.ok_or(Refusal::Errno(EBADF))
+        let open = self.get_any(fd)?;
+        if open.flags & O_PATH == 0 { Ok(open) } else { errno(EBADF) }
     }
 
     fn get_mut(&mut self, fd: c_int) -> Reply<&mut Open> {
-        let open = self.descriptors.get(&fd).and_then(|(key, _)| self.open.get_mut(key));
-        open.ok_or(Refusal::Errno(EBADF))
-    }
-
-    fn node(&self, fd: c_int) -> Reply<Inode> {
-        match self.get(fd)?.target {
-            Target::Node { node, .. } => Ok(node),
-            _ => errno(EINVAL),
-        }
-    }
-
-    /// Whether the end of a pipe that has this access mode is still open.
-    fn has_end(&self, pipe: usize, mode: c_int) -> bool {
-        !self.shut.contains(&pipe) && self.open.values().any(|open| open.pipe(mode) == Some(pipe))
+        let key = self.key(fd)?;
+        self.open.get_mut(&key).ok_or(Refusal::Errno(EBADF))
     }
 
     /// The bytes of a file, to change. There are at least `len` of them.
@@ -164,22 +243,29 @@ impl Files {
         disk: &mut Disk,
         node: Inode,
         len: u64,
-        now: [u64; 2],
-    ) -> Reply<&mut Vec<Value>> {
-        self.check_unmapped(node)?;
-        self.tree.nodes[node].edit(disk, len, now)
+        now: Time,
+    ) -> Reply<&mut contents::Contents> {
+        self.check_unshared(node)?;
+        self.tree[node].edit(disk, len, now)
     }
-}
 
-impl Open {
-    /// The pipe that this reads with `O_RDONLY`, or writes with `O_WRONLY`.
-    fn pipe(&self, mode: c_int) -> Option<usize> {
-        match self.target {
-            Target::Pipe(pipe) if self.flags & O_ACCMODE == mode => Some(pipe),
-            Target::Socket { incoming, .. } if mode == O_RDONLY => Some(incoming),
-            Target::Socket { outgoing, .. } => Some(outgoing),
-            _ => None,
+    fn resize(&mut self, disk: &mut Disk, node: Inode, len: u64, now: Time) -> Reply<()> {
+        self.check_unshared(node)?;
+        if len == 0 {
+            // This spares reading the real file, which may not even be allowed.
+            self.tree[node].kind = Kind::File(Some(Rc::default()));
         }
+        self.tree[node].edit(disk, len, now).map(|bytes| bytes.resize(len))
+    }
+
+    /// The kernel shares a file's pages with mappings and pipes, where the model has copies.
+    fn check_unshared(&self, node: Inode) -> Reply<()> {
+        if self.is_mapped(node) {
+            return unsupported("a change to a file that is mapped");
+        } else if self.pipes.values().any(|pipe| pipe.borrows_from(node)) {
+            return unsupported("a change to a file whose pages are in a pipe");
+        }
+        Ok(())
     }
 }
 
@@ -193,16 +279,72 @@ fn parts<'a>(call: &'a mut Call) -> (&'a mut Files, &'a mut Disk) {
     (Rc::make_mut(call.local.system.files.get_or_insert_default()), &mut call.world.disk)
 }
 
+/// The open file, for a call whose outcome depends on what kind of file it is.
+fn inspect(call: &mut Call, fd: c_int) -> Reply<Open> {
+    let open = view(call).get(fd)?.clone();
+    if matches!(open.target, Target::Input | Target::Output) {
+        call.world.disk.rely_on(assumption::STANDARD_STREAMS);
+    }
+    Ok(open)
+}
+
+fn now(call: &Call) -> Time {
+    call.local.system.clock.date()
+}
+
+fn umask(call: &mut Call) -> Reply<u32> {
+    view(call).umask.map_or_else(|| call.world.disk.umask(), Ok)
+}
+
+/// What the running thread had done when this call last put it to sleep.
+fn slept(call: &Call) -> Option<Sleep> {
+    call.local.system.files.as_ref()?.sleeping.get(&threads::id(call)).copied()
+}
+
+/// Waits for any descriptor to change, and makes the call again. Gives 0 after `timeout`.
+fn sleep(request: &mut Request, sleep: Sleep, timeout: Option<u64>) -> Reply {
+    let thread = threads::id(request);
+    parts(request).0.sleeping.insert(thread, sleep);
+    threads::wait_for_descriptors(request, timeout)
+}
+
+/// For a call that has done nothing, and can do nothing yet.
+fn would_block(request: &mut Request, fd: c_int, blocks: bool) -> Reply {
+    if blocks { sleep(request, Sleep { fd, written: 0 }, None) } else { errno(EAGAIN) }
+}
+
+type Handler = fn(&mut Request) -> Reply;
+
 pub fn dispatch(request: &mut Request, number: c_long) -> Option<Reply> {
     let handlers = [
         transfer::handler,
         descriptors::handler,
+        open::handler,
+        status::handler,
         names::handler,
+        entries::handler,
         attributes::handler,
         poll::handler,
+        epoll::handler,
+        pipes::handler,
         sockets::handler,
+        copy::handler,
     ];
-    handlers.into_iter().find_map(|find| find(number)).map(|handler| handler(request))
+    let handler = handlers.into_iter().find_map(|find| find(number))?;
+    let reply = handler(request);
+    if matches!(reply, Ok(_) | Err(Refusal::Errno(_))) && slept(request).is_some() {
+        let thread = threads::id(request);
+        parts(request).0.sleeping.remove(&thread);
+    }
+    request.world.disk.was_read |= matches!(reply, Err(Refusal::Errno(EMFILE)));
+    disclose(request);
+    Some(reply)
 }
 
-type Handler = fn(&mut Request) -> Reply;
+/// Tells the world what the call has read of the real machine, and what it has assumed.
+fn disclose(call: &mut Call) {
+    let count = call.local.system.files.as_ref().map_or(0, |files| files.descriptors.len());
+    let world = &mut *call.world;
+    world.read_outside |= world.disk.was_read || count > CERTAIN_DESCRIPTORS as usize;
+    world.assumptions.extend(std::mem::take(&mut world.disk.assumed));
+}

@@ -1,194 +1,267 @@
 //! Reading and writing through descriptors.
 
-use super::{Handler, Target, parts, view};
+use super::contents::Contents;
+use super::names::flags;
+use super::node::Inode;
+use super::{Device, Handler, Open, Target, inspect, now, parts, pipes, slept, sockets};
+use super::{view, would_block};
 use crate::expr::Width;
 use crate::ir::Addr;
 use crate::machine::Value;
-use crate::world::assumption;
+use crate::world::assumption::NO_INPUT;
 use crate::world::system::{Reply, Request, errno, random, threads, unsupported};
 use libc::*;
 
-const PIPE_CAPACITY: usize = 1 << 16;
-/// Linux's default. It counts some overhead for each write too.
-pub const SOCKET_CAPACITY: usize = 208 << 10;
+/// The kernel moves no more than this in one call.
+pub const MAX_TRANSFER: u64 = 0x7fff_f000;
+/// Bytes go to and from memory this many at a time, as each is then a whole [`Value`].
+const BATCH: u64 = 1 << 16;
 
 /// The starts and lengths of the buffers of one call.
-type Buffers = Vec<(Addr, u64)>;
+pub struct Buffers {
+    parts: Vec<(Addr, u64)>,
+    /// Whether the call is one that takes a list of them.
+    is_vector: bool,
+}
+
+impl Buffers {
+    pub fn len(&self) -> u64 {
+        self.parts.iter().fold(0, |sum, part| sum.saturating_add(part.1))
+    }
+
+    /// Where the number of an `eventfd` is, or goes.
+    fn word(&self) -> Reply<Addr> {
+        match self.parts[..] {
+            _ if self.len() < 8 => errno(EINVAL),
+            [(start, _)] => Ok(start),
+            _ => unsupported("several buffers for an `eventfd`"),
+        }
+    }
+}
 
 #[allow(non_upper_case_globals)]
 pub fn handler(number: c_long) -> Option<Handler> {
     Some(match number {
-        SYS_read => |request| one(request).and_then(|to| read(request, to, false)),
-        SYS_pread64 => |request| one(request).and_then(|to| read(request, to, true)),
-        SYS_readv => |request| many(request).and_then(|to| read(request, to, false)),
-        SYS_preadv => |request| many(request).and_then(|to| read(request, to, true)),
-        SYS_write => |request| one(request).and_then(|from| write(request, from, false)),
-        SYS_pwrite64 => |request| one(request).and_then(|from| write(request, from, true)),
-        SYS_writev => |request| many(request).and_then(|from| write(request, from, false)),
-        SYS_pwritev => |request| many(request).and_then(|from| write(request, from, true)),
-        SYS_recvfrom => |request| as_socket(request, read),
-        SYS_sendto => |request| as_socket(request, write),
-        // std then copies by reading and writing.
-        SYS_copy_file_range | SYS_sendfile | SYS_splice => |_| errno(ENOSYS),
+        SYS_read => |request| one(request).and_then(|to| read(request, &to, false)),
+        SYS_pread64 => |request| one(request).and_then(|to| read(request, &to, true)),
+        SYS_readv => |request| many(request).and_then(|to| read(request, &to, false)),
+        SYS_preadv => |request| many(request).and_then(|to| read(request, &to, true)),
+        SYS_write => |request| one(request).and_then(|from| write(request, &from, false)),
+        SYS_pwrite64 => |request| one(request).and_then(|from| write(request, &from, true)),
+        SYS_writev => |request| many(request).and_then(|from| write(request, &from, false)),
+        SYS_pwritev => |request| many(request).and_then(|from| write(request, &from, true)),
+        SYS_recvfrom => |request| {
+            let (fd, to, flags) = message(request, MSG_PEEK)?;
+            sockets::receive(request, fd, &to, flags)
+        },
+        SYS_sendto => |request| {
+            let (fd, from, flags) = message(request, 0)?;
+            send(request, fd, &from, flags)
+        },
         _ => return None,
     })
 }
 
-/// `recv` and `send`, where they are no more than `read` and `write`.
-fn as_socket(request: &mut Request, transfer: fn(&mut Request, Buffers, bool) -> Reply) -> Reply {
-    let (fd, flags, address) = (request.int(0)?, request.int(3)?, request.optional(4)?);
-    if !matches!(view(request).get(fd)?.target, Target::Socket { .. }) {
+/// The arguments of `recv` and `send`.
+fn message(request: &mut Request, also_known: c_int) -> Reply<(c_int, Buffers, c_int)> {
+    let fd = request.int(0)?;
+    let open = inspect(request, fd)?;
+    if open.target != Target::Socket {
         return errno(ENOTSOCK);
-    } else if flags & !MSG_NOSIGNAL != 0 || address.is_some() {
-        return unsupported("a socket's addresses and message flags");
+    } else if request.optional(4)?.is_some() {
+        return unsupported("a socket's addresses");
     }
-    one(request).and_then(|buffers| transfer(request, buffers, false))
+    let flags = flags(request, 3, MSG_NOSIGNAL | MSG_DONTWAIT | also_known)?;
+    Ok((fd, one(request)?, flags | message_flags(&open)))
+}
+
+fn message_flags(open: &Open) -> c_int {
+    if open.blocks() { 0 } else { MSG_DONTWAIT }
 }
 
 fn one(request: &mut Request) -> Reply<Buffers> {
-    Ok(vec![(request.pointer(1)?, request.number(2)?)])
+    Ok(Buffers { parts: vec![(request.pointer(1)?, request.number(2)?)], is_vector: false })
 }
 
 fn many(request: &mut Request) -> Reply<Buffers> {
     let (list, count) = (request.address(1)?, request.int(2)?);
     if !(0..=UIO_MAXIOV).contains(&count) {
-        return errno(EINVAL);
+        let fd = request.int(0)?;
+        return view(request).get(fd).and(errno(EINVAL));
     }
     let mut word = |index: u64| request.read_number(list.offset(8 * index), Width::W64);
-    (0..count as u64).map(|index| Ok((Addr(word(2 * index)?), word(2 * index + 1)?))).collect()
+    let parts = (0..count as u64).map(|index| Ok((Addr(word(2 * index)?), word(2 * index + 1)?)));
+    Ok(Buffers { parts: parts.collect::<Reply<_>>()?, is_vector: true })
 }
 
-/// The descriptor, what it leads to, its flags, and where in the file the transfer starts.
-fn start(request: &mut Request, not: c_int, at_offset: bool) -> Reply<(c_int, Target, c_int, u64)> {
-    let (fd, files) = (request.int(0)?, view(request));
-    let open = files.get(fd)?;
-    let offset = if at_offset { request.long(3)? } else { open.offset };
+/// The descriptor, its open file, and where in the file the transfer starts.
+fn start(
+    request: &mut Request,
+    buffers: &Buffers,
+    is_allowed: fn(&Open) -> bool,
+    at_offset: bool,
+) -> Reply<(c_int, Open, u64)> {
+    let (fd, given) = (request.int(0)?, at_offset.then(|| request.long(3)).transpose()?);
+    if given.is_some_and(|offset| (offset as i64) < 0) {
+        return errno(EINVAL);
+    }
+    let open = if at_offset { inspect(request, fd)? } else { view(request).get(fd)?.clone() };
+    let offset = given.unwrap_or(open.offset);
     match open.target {
-        _ if open.flags & O_ACCMODE == not || open.flags & O_PATH != 0 => errno(EBADF),
-        Target::Pipe(_) | Target::Socket { .. } | Target::Counter { .. } if at_offset => {
+        Target::Pipe(_) | Target::Socket | Target::Counter { .. } | Target::Epoll if at_offset => {
             errno(ESPIPE)
         }
-        _ if (offset as i64) < 0 => errno(EINVAL),
-        _ => Ok((fd, open.target.clone(), open.flags, offset)),
+        _ if !is_allowed(&open) => errno(EBADF),
+        Target::Epoll => errno(EINVAL),
+        _ if buffers.len() > MAX_TRANSFER => unsupported("moving 2 GiB or more in one call"),
+        _ if (offset as i64).checked_add(buffers.len() as i64).is_none() => errno(EINVAL),
+        _ => Ok((fd, open, offset)),
     }
 }
 
-fn would_block(request: &mut Request, flags: c_int) -> Reply {
-    if flags & O_NONBLOCK != 0 {
-        return errno(EAGAIN);
+/// The buffers' bytes from `skip` on, as starts and lengths of at most [`BATCH`].
+fn batches(buffers: &Buffers, mut skip: u64) -> impl Iterator<Item = (Addr, u64)> {
+    buffers.parts.iter().flat_map(move |&(start, len)| {
+        let skipped = skip.min(len);
+        skip -= skipped;
+        let offsets = (skipped..len).step_by(BATCH as usize);
+        offsets.map(move |offset| (start.offset(offset), BATCH.min(len - offset)))
+    })
+}
+
+pub fn scatter(request: &mut Request, buffers: &Buffers, bytes: &Contents) -> Reply<()> {
+    let mut done = 0;
+    for (to, len) in batches(buffers, 0) {
+        if done >= bytes.len() {
+            break;
+        }
+        request.m.write_values(to, &bytes.part(done, len).values())?;
+        done += len;
     }
-    threads::wait_for_descriptors(request, None)
+    Ok(())
 }
 
-pub fn changed(request: &mut Request) {
-    parts(request).0.changes += 1;
-    threads::descriptors_changed(request);
-}
-
-fn scatter(request: &mut Request, buffers: &Buffers, mut bytes: &[Value]) -> Reply {
-    let total = bytes.len() as u64;
-    for &(to, len) in buffers {
-        let (part, rest) = bytes.split_at(bytes.len().min(len as usize));
-        request.m.write_values(to, part)?;
-        bytes = rest;
+/// At least `most` of the bytes that earlier tries of this call have not written, or all of them.
+fn gather(request: &mut Request, buffers: &Buffers, most: usize) -> Reply<Contents> {
+    let mut bytes = Contents::default();
+    for (from, len) in batches(buffers, slept(request).map_or(0, |sleep| sleep.written as u64)) {
+        if bytes.len() >= most as u64 {
+            break;
+        }
+        bytes.extend(&request.m.read_values(from, len)?);
     }
-    Ok(total)
+    Ok(bytes)
 }
 
-fn read(request: &mut Request, buffers: Buffers, at_offset: bool) -> Reply {
-    let (fd, target, flags, offset) = start(request, O_WRONLY, at_offset)?;
-    let wanted = buffers.iter().fold(0u64, |sum, buffer| sum.saturating_add(buffer.1));
-    let first = buffers.iter().find(|buffer| buffer.1 > 0);
-    let Some(&(first, first_len)) = first else { return Ok(0) };
-    match target {
+/// A socket takes less than twice its capacity at once, so a try reads no further than that.
+fn send(request: &mut Request, fd: c_int, from: &Buffers, flags: c_int) -> Reply {
+    let most = 2 * request.world.disk.socket_buffer()?.capacity;
+    let next = gather(request, from, most)?.values();
+    sockets::send(request, fd, &next, from.len() as usize, flags)
+}
+
+fn read(request: &mut Request, to: &Buffers, at_offset: bool) -> Reply {
+    let (fd, open, offset) = start(request, to, Open::can_read, at_offset)?;
+    match open.target {
+        _ if to.is_vector && to.len() == 0 => Ok(0),
         Target::Input => {
-            request.world.assumptions.insert(assumption::NO_INPUT);
+            request.world.disk.rely_on(NO_INPUT);
             Ok(0)
         }
-        Target::Null => Ok(0),
-        Target::Zeros => {
-            Ok(request.m.fill(first, Value::Known(0), first_len).map(|()| first_len)?)
-        }
-        Target::Random => Ok(random::fill(request, first, first_len)?),
-        Target::Node { node, .. } => {
-            let (files, disk) = parts(request);
-            let bytes = files.tree.nodes[node].read(disk, offset, wanted)?;
-            let len = scatter(request, &buffers, &bytes)?;
-            parts(request).0.get_mut(fd)?.offset += if at_offset { 0 } else { len };
-            Ok(len)
-        }
-        Target::Socket { incoming, outgoing } if view(request).is_reset(incoming, outgoing) => {
-            parts(request).0.pipes[outgoing].clear();
-            errno(ECONNRESET)
-        }
-        Target::Pipe(pipe) | Target::Socket { incoming: pipe, .. } => {
-            let files = parts(request).0;
-            let bytes: Vec<_> = files.pipes[pipe].iter().take(wanted as usize).copied().collect();
-            if bytes.is_empty() && files.has_end(pipe, O_WRONLY) {
-                return would_block(request, flags);
+        Target::Output => inspect(request, fd).map(|_| 0),
+        Target::Device(_, Device::Null) => Ok(0),
+        Target::Device(_, Device::Zero | Device::Full) => {
+            for &(start, len) in &to.parts {
+                request.m.fill(start, Value::Known(0), len)?;
             }
-            let len = scatter(request, &buffers, &bytes)?;
-            parts(request).0.pipes[pipe].drain(..bytes.len());
-            changed(request);
-            Ok(len)
+            Ok(to.len())
         }
-        Target::Counter { .. } if first_len < 8 => errno(EINVAL),
-        Target::Counter { count: 0, .. } => would_block(request, flags),
+        Target::Device(_, Device::Random) => match to.parts[..] {
+            [(start, len)] => Ok(random::fill(request, start, len)?),
+            _ => unsupported("several buffers for random bytes"),
+        },
+        // An offset in a folder is a token, which may be too large to read from.
+        Target::Node(_) if !at_offset && open.listing.is_some() => {
+            unsupported("`read` on a folder that is being listed")
+        }
+        Target::Node(node) => {
+            let bytes = view(request).tree[node].read(&mut request.world.disk, offset, to.len())?;
+            scatter(request, to, &bytes)?;
+            if !at_offset {
+                parts(request).0.get_mut(fd)?.offset += bytes.len();
+            }
+            Ok(bytes.len())
+        }
+        Target::Pipe(pipe) => pipes::read(request, fd, pipe, to, open.blocks()),
+        Target::Socket if to.len() == 0 => Ok(0),
+        Target::Socket => sockets::receive(request, fd, to, message_flags(&open)),
         Target::Counter { count, one_by_one } => {
+            let to = to.word()?;
+            if count == 0 {
+                return would_block(request, fd, open.blocks());
+            }
             let taken = if one_by_one { 1 } else { count };
-            request.write_words(first, &[taken])?;
-            let count = count - taken;
-            parts(request).0.get_mut(fd)?.target = Target::Counter { count, one_by_one };
-            changed(request);
-            Ok(8)
+            request.write_words(to, &[taken])?;
+            set_counter(request, fd, Target::Counter { count: count - taken, one_by_one }, EPOLLOUT)
         }
-        Target::Epoll(_) => errno(EINVAL),
+        Target::Epoll => errno(EINVAL),
     }
 }
 
-fn write(request: &mut Request, buffers: Buffers, at_offset: bool) -> Reply {
-    let (fd, target, flags, offset) = start(request, O_RDONLY, at_offset)?;
-    let mut bytes = Vec::new();
-    for &(from, len) in &buffers {
-        bytes.extend(request.m.read_values(from, len)?);
+fn set_counter(request: &mut Request, fd: c_int, counter: Target, event: c_int) -> Reply {
+    let files = parts(request).0;
+    files.get_mut(fd)?.target = counter;
+    files.signal(Some(files.key(fd)?), event);
+    threads::descriptors_changed(request);
+    Ok(8)
+}
+
+/// Writes to a regular file, and gives the offset after the bytes.
+pub fn store(request: &mut Request, node: Inode, offset: u64, bytes: &Contents) -> Reply {
+    let (end, now) = (offset + bytes.len(), now(request));
+    if bytes.len() > 0 {
+        let (files, disk) = parts(request);
+        files.edit(disk, node, end, now)?.overwrite(offset, bytes);
     }
-    let (len, now) = (bytes.len() as u64, request.local.system.clock.date());
-    match target {
-        _ if len == 0 => Ok(0),
-        Target::Input | Target::Null | Target::Zeros | Target::Random => Ok(len),
-        Target::Node { node, .. } => {
-            let (files, disk) = parts(request);
-            let offset = if flags & O_APPEND != 0 { files.tree.nodes[node].len() } else { offset };
-            files.edit(disk, node, offset + len, now)?[offset as usize..][..bytes.len()]
-                .copy_from_slice(&bytes);
+    Ok(end)
+}
+
+fn write(request: &mut Request, from: &Buffers, at_offset: bool) -> Reply {
+    let (fd, open, offset) = start(request, from, Open::can_write, at_offset)?;
+    match open.target {
+        _ if from.is_vector && from.len() == 0 => Ok(0),
+        Target::Device(_, Device::Full) => errno(ENOSPC),
+        Target::Output | Target::Device(..) => gather(request, from, usize::MAX).map(|it| it.len()),
+        Target::Input => inspect(request, fd).map(|_| from.len()),
+        Target::Node(_) if from.len() == 0 => Ok(0),
+        Target::Node(node) => {
+            let bytes = gather(request, from, usize::MAX)?;
+            let appends = open.flags & O_APPEND != 0;
+            let offset = if appends { view(request).tree[node].len() } else { offset };
+            let end = store(request, node, offset, &bytes)?;
             if !at_offset {
-                files.get_mut(fd)?.offset = offset + len;
+                parts(request).0.get_mut(fd)?.offset = end;
             }
-            Ok(len)
+            Ok(from.len())
         }
-        Target::Pipe(pipe) | Target::Socket { outgoing: pipe, .. } => {
-            let files = parts(request).0;
-            let capacity =
-                if target == Target::Pipe(pipe) { PIPE_CAPACITY } else { SOCKET_CAPACITY };
-            let room = capacity - files.pipes[pipe].len();
-            if !files.has_end(pipe, O_RDONLY) {
-                return errno(EPIPE);
-            } else if room < bytes.len().min(PIPE_BUF) {
-                return would_block(request, flags);
+        Target::Pipe(pipe) => {
+            let next = gather(request, from, pipes::CAPACITY + pipes::PAGE)?.values();
+            pipes::write(request, fd, pipe, &next, from.len() as usize, open.blocks())
+        }
+        Target::Socket => send(request, fd, from, message_flags(&open)),
+        Target::Counter { .. } if from.len() > 8 => {
+            unsupported("writing more than 8 bytes to an `eventfd`, which only some kernels allow")
+        }
+        Target::Counter { count, one_by_one } => {
+            let added = request.read_number(from.word()?, Width::W64)?;
+            match count.checked_add(added).filter(|&count| count < u64::MAX) {
+                Some(count) => {
+                    set_counter(request, fd, Target::Counter { count, one_by_one }, EPOLLIN)
+                }
+                None if added == u64::MAX => errno(EINVAL),
+                None => would_block(request, fd, open.blocks()),
             }
-            files.pipes[pipe].extend(bytes.iter().take(room));
-            changed(request);
-            Ok(len.min(room as u64))
         }
-        Target::Counter { count, one_by_one } if buffers[0].1 >= 8 => {
-            let added = request.read_number(buffers[0].0, Width::W64)?;
-            let Some(count) = count.checked_add(added).filter(|&count| count < u64::MAX) else {
-                return if added == u64::MAX { errno(EINVAL) } else { would_block(request, flags) };
-            };
-            parts(request).0.get_mut(fd)?.target = Target::Counter { count, one_by_one };
-            changed(request);
-            Ok(8)
-        }
-        Target::Counter { .. } | Target::Epoll(_) => errno(EINVAL),
+        Target::Epoll => errno(EINVAL),
     }
 }
