@@ -1,4 +1,4 @@
-//! The models of libc's string functions, compared with the real ones.
+//! The models of libc's string and memory functions, compared with the real ones.
 //!
 //! Each case checks a function against its definition and then panics with "all agree". To report
 //! that, the engine must get there with the model, and a native run with glibc.
@@ -109,4 +109,52 @@ fn on_wide_characters() {
         assert_eq!(wcsrchr(a.as_ptr(), 7), &raw const a[2]);
     }
     panic!("all agree");
+}
+
+/// Makes random calls on three blocks, and digests all that they return and leave behind.
+fn digest_of_random_calls(seed: u64) -> u64 {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let mut digest = 0u64;
+    let mut note = |number: u64| digest = (digest ^ number).wrapping_mul(0x100_0000_01b3);
+    // Within a page, across pages, moved by pages, and copied in parts.
+    let size = |random: &mut fastrand::Rng| {
+        random.usize(..16) + [1, 230, 70_000, 300_000][random.usize(..4)]
+    };
+    // SAFETY: each run lies within its block, whose bytes are all initialized.
+    unsafe {
+        let mut blocks = [(); 3].map(|()| size(&mut random)).map(|len| (libc::calloc(len, 1), len));
+        for _ in 0..60 {
+            let (index, byte) = (random.usize(..3), random.i32(0..3));
+            let ((a, a_len), (b, b_len)) = (blocks[index], blocks[random.usize(..3)]);
+            let shorter = a_len.min(b_len);
+            let len = [shorter, random.usize(..=shorter), shorter.min(9)][random.usize(..3)];
+            let to = a.byte_add(random.usize(..=a_len - len));
+            let from = b.byte_add(random.usize(..=b_len - len));
+            match random.u8(..5) {
+                0 => _ = libc::memset(to, byte, len),
+                1 => _ = libc::memmove(to, from, len),
+                2 => note(libc::memcmp(to, from, len) as u64),
+                3 => note(libc::strnlen(to.cast(), len) as u64),
+                _ => {
+                    let len = size(&mut random);
+                    let moved = libc::realloc(a, len);
+                    libc::memset(moved.byte_add(a_len.min(len)), byte, len.saturating_sub(a_len));
+                    blocks[index] = (moved, len);
+                }
+            }
+            let (start, len) = blocks[index];
+            for at in [0, len - 1, random.usize(..len), random.usize(..len)] {
+                note(start.cast::<u8>().add(at).read().into());
+            }
+        }
+        blocks.into_iter().for_each(|(start, _)| libc::free(start));
+    }
+    digest
+}
+
+// The input that the engine finds is its own digest. It fails natively only if glibc's is the same.
+//= failed "all agree" SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn on_random_sequences_of_calls(guess: u64) {
+    assert!(guess != (0..4).map(digest_of_random_calls).fold(0, u64::wrapping_add), "all agree");
 }

@@ -189,6 +189,17 @@ fn realloc_cuts_a_page_that_was_written(#[symx(range = 1..=64)] len: usize) {
     expect_seven(bytes.as_ptr().wrapping_add(40));
 }
 
+//= incomplete reason=divergence SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn uninitialized_bytes_that_pass_through_one_place_may_differ() {
+    let (source, mut place) = (Vec::<u8>::with_capacity(200), [0u8; 100]);
+    let [a, b] = [50, 150].map(|at| unsafe {
+        source.as_ptr().add(at).copy_to(place.as_mut_ptr(), black_box(50));
+        place.as_ptr().read_volatile()
+    });
+    assert!(a != 0xa7 || b != 0xa8);
+}
+
 #[symbolic_test]
 fn realloc_keeps_every_old_byte(#[symx(range = 1..=1 << 20)] len: usize, at: usize, odd: bool) {
     symx::assume(at < len);
@@ -198,6 +209,18 @@ fn realloc_keeps_every_old_byte(#[symx(range = 1..=1 << 20)] len: usize, at: usi
     bytes.reserve_exact(1000);
     assert_eq!(bytes[at], if at == 0 { 8 + u8::from(odd) } else { 7 });
     assert!(len <= 300 || bytes[300] == 7);
+}
+
+//= failed kind=use-after-free SYMX_DISABLE=fuzzing at (true,)
+#[symbolic_test(merge = "static")]
+fn realloc_cuts_at_a_merged_size(short: bool) {
+    let mut len = 20;
+    if short {
+        len = black_box(10);
+    }
+    let mut bytes = vec![7u8; len];
+    bytes.reserve_exact(30);
+    expect_seven(bytes.as_ptr().wrapping_add(15));
 }
 
 //= failed kind=out-of-bounds "starts no heap block" at (0x1234_5678,)

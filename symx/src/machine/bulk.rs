@@ -5,7 +5,7 @@
 
 use super::memory::Access;
 use super::page::{Byte, PAGE, locate};
-use super::{Machine, Need, Stop, Value};
+use super::{Contents, Machine, Need, Stop, Value};
 use crate::expr::Width;
 use crate::ir::Addr;
 
@@ -124,7 +124,9 @@ impl Machine {
 
     fn copy_within_pages(&mut self, to: Addr, from: Addr, len: usize) -> Option<()> {
         let ((source, start), (target, at)) = (locate(from), locate(to));
-        if let Some(byte) = self.uniform(source) {
+        if let Some(byte) = self.uniform(source)
+            && (byte != Byte::Uninit || self.uniform(target) == Some(byte))
+        {
             return self.fill_within_page(to, byte, len);
         }
         self.page(source)?;
@@ -135,12 +137,31 @@ impl Machine {
             scratch.plain.extend_from_slice(&page.bytes[start..start + len]);
         } else {
             scratch.mixed.extend((start..start + len).map(|at| page.byte(at)));
+            self.tell_uninit_apart(to, from);
         }
         self.page_mut(target)?;
         let page = self.cpu.tlb.writable(target)?;
         page.set_known(at, &self.scratch.plain);
         (at..).zip(&self.scratch.mixed).for_each(|(at, &byte)| page.set_byte(at, byte));
         Some(())
+    }
+
+    /// An uninitialized byte reads as the symbol of its address. One that is copied to where that
+    /// symbol may stand for an earlier byte takes the symbol of its source along.
+    fn tell_uninit_apart(&mut self, to: Addr, from: Addr) {
+        let memory = &self.state.memory;
+        let is_unread = || {
+            memory.heap.block(to).is_some_and(|block| block.contents == Contents::Uninit)
+                && memory.pages.get(locate(to).0).is_none()
+        };
+        if !self.scratch.mixed.contains(&Byte::Uninit) || is_unread() {
+            return;
+        }
+        for (offset, byte) in (0..).zip(&mut self.scratch.mixed) {
+            if *byte == Byte::Uninit && self.backing.has_uninit(to.offset(offset)) {
+                *byte = Byte::Part(self.backing.uninit(&mut self.terms, from.offset(offset)), 0);
+            }
+        }
     }
 
     /// As `memset`, with the low byte of `value`.

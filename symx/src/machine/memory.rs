@@ -149,6 +149,10 @@ impl Backing {
         *self.uninit.entry(addr).or_insert_with(|| terms.new_var(Width::W8))
     }
 
+    pub fn has_uninit(&self, addr: Addr) -> bool {
+        self.uninit.contains_key(&addr)
+    }
+
     pub fn symbols(&self) -> impl Iterator<Item = Term> {
         let Self { image: _, pages: _, unused_stack: _, uninit, keys } = self;
         uninit.values().copied().chain(keys.marker)
