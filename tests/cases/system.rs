@@ -1,6 +1,10 @@
 //! The environment, the clock, random bytes, mappings, and what is out of reach.
 
-use std::time::{Instant, SystemTime, UNIX_EPOCH};
+#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+mod compared;
+
+use std::ptr::null_mut;
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use symx::symbolic_test;
 
 //= proved "the environment is as in this run"
@@ -44,7 +48,7 @@ fn a_guard_page(#[symx(range = ..=4096)] offset: usize) {
     let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANON);
     // SAFETY: the write is within the mapping, and at worst traps.
     unsafe {
-        let start = libc::mmap(std::ptr::null_mut(), 8192, access, flags, -1, 0);
+        let start = libc::mmap(null_mut(), 8192, access, flags, -1, 0);
         start.cast::<u8>().add(4096).write_volatile(1);
         libc::mprotect(start.add(4096), 4096, libc::PROT_READ);
         assert_eq!(start.cast::<u8>().add(4096).read_volatile(), 1);
@@ -103,10 +107,126 @@ fn a_blocked_signal_waits(unblocks: bool) {
     unsafe {
         let mut set = std::mem::zeroed();
         libc::sigaddset(&mut set, libc::SIGFPE);
-        libc::pthread_sigmask(libc::SIG_BLOCK, &set, std::ptr::null_mut());
+        libc::pthread_sigmask(libc::SIG_BLOCK, &set, null_mut());
         libc::raise(libc::SIGFPE);
         if unblocks {
-            libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, std::ptr::null_mut());
+            libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, null_mut());
         }
     }
+}
+
+fn map(len: usize, access: i32, flags: i32) -> *mut u8 {
+    // SAFETY: the kernel picks the address.
+    unsafe { libc::mmap(null_mut(), len, access, flags | libc::MAP_ANON, -1, 0).cast() }
+}
+
+//= proved "succeed" SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn huge_mappings_always_succeed(#[symx(range = 20..=42)] bits: u32) {
+    let builder = std::thread::Builder::new().stack_size(1 << bits);
+    builder.spawn(|| ()).unwrap().join().unwrap();
+}
+
+//= failed kind=signal at (true,)
+#[symbolic_test]
+fn a_moved_mapping_stays_read_only(writes: bool) {
+    let old = map(4096, libc::PROT_READ, libc::MAP_PRIVATE);
+    // SAFETY: the write is within the mapping, and at worst traps.
+    unsafe {
+        let new = libc::mremap(old.cast(), 4096, 1 << 20, libc::MREMAP_MAYMOVE).cast::<u8>();
+        if writes {
+            new.write_volatile(1);
+        }
+    }
+}
+
+//= failed kind=signal SYMX_DISABLE=fuzzing at (4096,)
+#[symbolic_test]
+fn no_protection_opens_the_pages_past_a_file(#[symx(range = 4095..=4096)] at: usize) {
+    let path = std::env::temp_dir().join("symx-case-past-the-end");
+    std::fs::write(&path, "abc").unwrap();
+    let file = std::os::fd::IntoRawFd::into_raw_fd(std::fs::File::open(path).unwrap());
+    // SAFETY: the read is within the mapping, and at worst traps.
+    unsafe {
+        let start = libc::mmap(null_mut(), 8192, libc::PROT_NONE, libc::MAP_PRIVATE, file, 0);
+        assert_eq!(libc::mprotect(start, 8192, libc::PROT_READ), 0);
+        start.cast::<u8>().add(at).read_volatile();
+    }
+}
+
+//= incomplete reason=unsupported "is shared" "advice 9" "did not map" "bad pointer" "call 435"
+#[symbolic_test]
+fn what_is_not_exact_ends_the_path(#[symx(range = 0..5)] which: u8) {
+    static KEPT: [u8; 8192] = [1; 8192];
+    let shared = map(4096, libc::PROT_READ, libc::MAP_SHARED).cast();
+    // SAFETY: nothing uses the memory afterwards.
+    unsafe {
+        match which {
+            0 => libc::madvise(shared, 4096, libc::MADV_DONTNEED),
+            1 => libc::madvise(shared, 4096, libc::MADV_REMOVE),
+            2 => libc::munmap((KEPT.as_ptr() as usize).next_multiple_of(4096) as _, 4096),
+            3 => libc::nanosleep(std::ptr::null(), null_mut()),
+            _ => libc::syscall(libc::SYS_clone3, 0usize, 0usize) as i32,
+        };
+    }
+}
+
+//= failed kind=signal at (false,)
+#[symbolic_test]
+fn a_signal_is_fatal_unless_ignored(ignores: bool) {
+    // SAFETY: neither is a handler.
+    unsafe {
+        libc::signal(libc::SIGUSR1, if ignores { libc::SIG_IGN } else { libc::SIG_DFL });
+        libc::raise(libc::SIGUSR1);
+    }
+}
+
+#[symbolic_test]
+fn rust_starts_with_sigpipe_ignored() {
+    // SAFETY: it is ignored.
+    assert_eq!(unsafe { libc::raise(libc::SIGPIPE) }, 0);
+}
+
+//= incomplete reason=unsupported "a signal handler" SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn a_fault_that_the_test_handles_is_no_failure() {
+    extern "C" fn open(_: i32, info: *mut libc::siginfo_t, _: usize) {
+        // SAFETY: the address is the start of the test's page.
+        unsafe { libc::mprotect((*info).si_addr(), 4096, libc::PROT_READ) };
+    }
+    // SAFETY: the handler makes the page readable.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = open as *const () as usize;
+        action.sa_flags = libc::SA_SIGINFO;
+        libc::sigaction(libc::SIGSEGV, &action, null_mut());
+        map(4096, libc::PROT_NONE, libc::MAP_PRIVATE).read_volatile();
+    }
+}
+
+#[symbolic_test]
+fn sleeping_takes_no_processor_time() {
+    let used = || {
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: it only fills in the time.
+        unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
+        time.tv_sec
+    };
+    let before = used();
+    std::thread::sleep(Duration::from_secs(3));
+    assert!(used() - before < 2);
+}
+
+//= failed kind=deadlock SYMX_DISABLE=fuzzing at (true,)
+#[symbolic_test]
+fn the_longest_sleep_never_ends(forever: bool) {
+    std::thread::sleep(if forever { Duration::MAX } else { Duration::ZERO });
+}
+
+//= proved "exit handlers"
+#[symbolic_test]
+fn exit_handlers_are_not_run() {
+    extern "C" fn nothing() {}
+    // SAFETY: the handler does nothing.
+    assert_eq!(unsafe { libc::atexit(nothing) }, 0);
 }

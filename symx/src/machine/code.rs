@@ -9,6 +9,8 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 const RECENT: usize = 1 << 12;
+/// How many blocks are inspected after a new one: enough for an unoptimized SipHash of a few words.
+const INSPECTED: u32 = 256;
 
 /// Names a modelled function to the layer that models it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +41,8 @@ pub struct Code {
     jit: Option<Jit>,
     /// The blocks that have run, in the order in which they first did.
     pub reached: Vec<Addr>,
+    /// How many more blocks are to be inspected for the seeding of a generator.
+    pub(super) inspections: u32,
 }
 
 impl Code {
@@ -56,6 +60,7 @@ impl Code {
             translates: false,
             jit: None,
             reached: Vec::new(),
+            inspections: 0,
         }
     }
 
@@ -106,7 +111,10 @@ impl Code {
     pub(super) fn visit(&mut self, entry: &Entry) {
         entry.visits.set(entry.visits.get() + 1);
         match entry.visits.get() {
-            1 => self.reached.push(entry.block.start),
+            1 => {
+                self.reached.push(entry.block.start);
+                self.inspections = INSPECTED;
+            }
             jit::HOT => self.translate(entry),
             _ => {}
         }

@@ -25,7 +25,9 @@ impl Machine {
                     self.code.visit(&entry);
                     self.steps += entry.block.marks.len() as u64;
                     match entry.translated.get() {
-                        Some(translated) if self.suits_translated_code() => {
+                        Some(translated)
+                            if self.code.inspections == 0 && self.suits_translated_code() =>
+                        {
                             self.run_translated(&mut entry, translated, until, watch)
                         }
                         _ => Left::Within(0),
@@ -36,6 +38,10 @@ impl Machine {
             self.came_from = block.start;
             let ended = match left {
                 Left::After => Ok(()),
+                Left::Within(first) if self.code.inspections > 0 => {
+                    self.code.inspections -= 1;
+                    self.run_inspected(block, first, entry.foreign)
+                }
                 Left::Within(first) => self.run_block(block, first, entry.foreign),
                 Left::Stopped(stop) => Err(stop),
             };

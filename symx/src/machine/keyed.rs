@@ -10,6 +10,8 @@
 //! Marked arithmetic is slow. A test that hashes a lot, and nothing symbolic, starts again with a
 //! plain key, and once more with a marked one if a symbolic value then gets into a SipHash.
 
+mod seeds;
+
 use super::trie::Trie;
 use super::{Machine, Stop, Value};
 use crate::expr::{BinOp, Node, Term, Terms, TriOp, Width};
@@ -28,6 +30,15 @@ mod role {
     pub const V3: u8 = ROTATED_21 | SUM;
     /// `v0 ^ v1 ^ v2 ^ v3`.
     pub const FINISHED: u8 = ROTATED_17 | ROTATED_21 | ROTATED_32 | SUM;
+
+    pub fn rotated(count: u64) -> u8 {
+        match count % 64 {
+            17 => ROTATED_17,
+            21 => ROTATED_21,
+            32 => ROTATED_32,
+            _ => OTHER,
+        }
+    }
 }
 
 /// The arithmetic is on this many bits, which leaves room for the roles in one constant.
@@ -36,6 +47,7 @@ const STATE: Width = Width::new(56);
 const V1_START: u64 = u64::from_be_bytes(*b"dorandom");
 /// No rule rewrites this operation, so it serves as a record of the marker and a word's two parts.
 const RECORD: TriOp = TriOp::FMulAdd;
+const PLAIN_KEY: &[u8; 16] = b"a fixed hash key";
 const UNKNOWN_USE: &str = "a hash map's hasher that was compiled in an unfamiliar way";
 
 /// A path that has hashed this many different concrete words is better off with a plain key.
@@ -56,6 +68,7 @@ pub struct Keys {
     pub marker: Option<Term>,
     mode: Mode,
     wants_restart: bool,
+    seeds: seeds::Seeds,
 }
 
 #[derive(Clone, Copy)]
@@ -91,19 +104,22 @@ fn mix(a: u64, b: u64) -> u64 {
 
 impl Hashed {
     pub fn agrees_with(&self, other: &Self) -> bool {
-        let unshared = self.symbolic.unshared(&other.symbolic);
-        unshared.into_iter().all(|state| self.symbolic.get(state) == other.symbolic.get(state))
+        let Self { concrete: _, concrete_count: _, symbolic } = self;
+        let unshared = symbolic.unshared(&other.symbolic);
+        unshared.into_iter().all(|state| symbolic.get(state) == other.symbolic.get(state))
     }
 
     /// Comparing with words that only the other state has hashed is needless, but harmless.
     pub fn absorb(&mut self, other: &Self) {
-        for key in self.concrete.unshared(&other.concrete) {
-            other.concrete.get(key).into_iter().for_each(|&seen| self.concrete.insert(key, seen));
+        let Self { concrete, concrete_count: _, symbolic: _ } = self;
+        for key in concrete.unshared(&other.concrete) {
+            other.concrete.get(key).into_iter().for_each(|&seen| concrete.insert(key, seen));
         }
     }
 
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
-        self.symbolic.each(&mut |_, words| words.iter().for_each(|seen| visit(seen.word)));
+        let Self { concrete: _, concrete_count: _, symbolic } = self;
+        symbolic.each(&mut |_, words| words.iter().for_each(|seen| visit(seen.word)));
     }
 }
 
@@ -144,7 +160,7 @@ impl Machine {
     /// Writes a key for `RandomState`. A run on concrete inputs needs no marks.
     pub fn write_hash_key(&mut self, to: Addr, is_concrete: bool) -> Result<(), Stop> {
         if is_concrete || self.backing.keys.mode == Mode::Plain {
-            return self.write_bytes(to, b"a fixed hash key");
+            return self.write_bytes(to, PLAIN_KEY);
         }
         let marker =
             *self.backing.keys.marker.get_or_insert_with(|| self.terms.new_var(Width::W64));
@@ -206,15 +222,7 @@ impl Machine {
         let (number, roles) = match (op, b.roles) {
             (BinOp::Add, _) => (x.wrapping_add(y), role::SUM),
             (BinOp::Sub, 0) => (x.wrapping_sub(y), role::SUM),
-            (BinOp::RotateLeft, 0) => {
-                let roles = match y % 64 {
-                    17 => role::ROTATED_17,
-                    21 => role::ROTATED_21,
-                    32 => role::ROTATED_32,
-                    _ => role::OTHER,
-                };
-                (mix(x, y % 64), roles)
-            }
+            (BinOp::RotateLeft, 0) => (mix(x, y % 64), role::rotated(y)),
             _ => return Err(Stop::unsupported(UNKNOWN_USE)),
         };
         // Each new `RandomState` adds one to the first word of the key.
@@ -322,7 +330,11 @@ impl Machine {
     fn marked(&mut self, marker: Term, word: Word) -> Value {
         let number = word.number & STATE.mask();
         if word.roles == role::FINISHED {
-            return xor(&mut self.terms, Value::Known(mix(0, number)), word.outside);
+            let hash = xor(&mut self.terms, Value::Known(mix(0, number)), word.outside);
+            if let (Value::Known(hash), 1..) = (hash, self.code.inspections) {
+                self.backing.keys.seeds.note_hash(hash);
+            }
+            return hash;
         } else if (word.roles, number) == (0, 0) {
             return word.outside;
         }

@@ -13,7 +13,24 @@ pub const FILES: &str = "files are as in this run, and writing them succeeds";
 pub const BACKTRACES: &str = "backtraces are empty";
 pub const NO_INPUT: &str = "standard input is empty";
 pub const LARGE_ALLOCATIONS: &str = "allocations of up to 64 GiB succeed";
+pub const LARGE_MAPPINGS: &str = "mappings and stacks of over 1 GiB succeed";
+pub const LOCKED_MEMORY: &str = "locking memory succeeds";
+pub const HUGE_PAGES: &str = "advice on huge pages succeeds";
+pub const FREED_PAGES: &str = "pages given up with MADV_FREE keep their contents";
+pub const MANY_THREADS: &str = "starting over 1,000 threads succeeds";
+pub const ONE_PROCESSOR: &str = "every thread runs on one processor";
+pub const EXIT_HANDLERS: &str = "exit handlers do not fail";
 pub const PROCESSOR: &str = "the processor offers this one's features, up to x86-64-v3";
+
+/// The fixed values that have been used as randomness.
+pub fn of_seeds(m: &Machine) -> impl Iterator<Item = &'static str> {
+    let all = [
+        "randomness from RandomState is fixed",
+        "randomness from the clock is fixed",
+        "randomness from addresses is fixed",
+    ];
+    all.into_iter().zip(m.used_as_seeds()).filter_map(|(text, is_used)| is_used.then_some(text))
+}
 
 /// What the instructions that have run rest on. The lifter answers these two for the processor.
 pub fn of_instructions(m: &Machine) -> impl Iterator<Item = &'static str> {

@@ -38,7 +38,7 @@ type Model = fn(&mut Call) -> Result<(), Stop>;
 pub struct World {
     /// What the paths so far have relied on.
     pub assumptions: BTreeSet<&'static str>,
-    /// Whether a path has read a file or the environment.
+    /// Whether a path has read something outside that no assumption names.
     pub read_outside: bool,
     /// Each `cover!` label that has been reached.
     pub cover_labels: BTreeSet<String>,
@@ -55,8 +55,7 @@ pub struct World {
     /// A symbol for what each path's n-th `printf` returns.
     counts: Vec<Term>,
     disk: system::Disk,
-    /// What the system calls that describe this machine have answered.
-    host: BTreeMap<libc::c_long, Vec<u8>>,
+    host: system::Host,
     models: Vec<Model>,
 }
 
@@ -73,18 +72,21 @@ pub struct Local {
 impl Local {
     /// Whether the two differ only in ways that [`Self::merge`] can express.
     pub fn can_merge(&self, other: &Self) -> bool {
-        self.script == other.script && self.system == other.system
+        let Self { inputs: _, script, system, counts: _ } = self;
+        *script == other.script && *system == other.system
     }
 
     /// Stays itself where `guard` is true, and becomes `other` elsewhere.
     pub fn merge(&mut self, other: &Self, terms: &mut Terms, guard: Term) {
-        self.inputs.merge(&other.inputs, terms, guard);
-        self.counts = self.counts.max(other.counts);
+        let Self { inputs, script: _, system: _, counts } = self;
+        inputs.merge(&other.inputs, terms, guard);
+        *counts = other.counts.max(*counts);
     }
 
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
-        self.inputs.each_term(visit);
-        self.system.each_term(visit);
+        let Self { inputs, script: _, system, counts: _ } = self;
+        inputs.each_term(visit);
+        system.each_term(visit);
     }
 }
 
@@ -118,7 +120,7 @@ impl World {
             adapters: print::Adapters::default(),
             counts: Vec::new(),
             disk: system::Disk::default(),
-            host: BTreeMap::new(),
+            host: system::Host::new(image),
             models,
         };
         let (libraries, concretizes) =
@@ -146,13 +148,39 @@ impl World {
     pub fn relied_on(&self, m: &Machine) -> Vec<String> {
         let mut all = self.assumptions.clone();
         all.extend(assumption::of_instructions(m));
+        all.extend(assumption::of_seeds(m));
+        all.extend(self.host.arguments_were_read(m).then_some(assumption::ENVIRONMENT));
         all.into_iter().map(str::to_owned).collect()
+    }
+
+    /// Whether a path has read something that the cache's fingerprint leaves out.
+    pub fn has_read_outside(&self, m: &Machine) -> bool {
+        let named = [assumption::ENVIRONMENT, assumption::FILES];
+        self.read_outside
+            || named.iter().any(|it| self.assumptions.contains(it))
+            || self.host.arguments_were_read(m)
     }
 
     /// The terms that the world keeps, apart from those of any path.
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
-        self.variables.each_term(visit);
-        self.counts.iter().for_each(|&term| visit(term));
+        let Self {
+            assumptions: _,
+            read_outside: _,
+            cover_labels: _,
+            covered: _,
+            confirming: _,
+            script: _,
+            hinted: _,
+            variables,
+            catchers: _,
+            adapters: _,
+            counts,
+            disk: _,
+            host: _,
+            models: _,
+        } = self;
+        variables.each_term(visit);
+        counts.iter().for_each(|&term| visit(term));
     }
 }
 

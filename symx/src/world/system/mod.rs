@@ -6,6 +6,8 @@
 
 mod clock;
 mod files;
+mod futex;
+mod host;
 mod mapping;
 mod process;
 mod random;
@@ -13,12 +15,15 @@ mod signals;
 mod threads;
 
 pub use files::Disk;
+pub use host::Host;
 pub use threads::run;
 
 use super::{Call, Registry};
 use crate::expr::{Term, Width};
+use crate::image::Object;
 use crate::ir::{Addr, Slot};
 use crate::machine::{Need, Stop, Value};
+use crate::outcome::FailureKind;
 use libc::*;
 use std::rc::Rc;
 
@@ -26,6 +31,8 @@ use std::rc::Rc;
 #[derive(Clone, Default, PartialEq)]
 pub struct System {
     clock: clock::Clock,
+    /// For how many of its nanoseconds every thread was waiting.
+    idle: u64,
     random: random::Stream,
     /// The next three are shared between paths, and absent until they are first changed.
     threads: Option<Rc<threads::Threads>>,
@@ -36,8 +43,9 @@ pub struct System {
 
 impl System {
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
-        self.threads.iter().for_each(|threads| threads.each_term(visit));
-        self.files.iter().for_each(|files| files.each_term(visit));
+        let Self { clock: _, idle: _, random: _, threads, files, process: _, slice: _ } = self;
+        threads.iter().for_each(|threads| threads.each_term(visit));
+        files.iter().for_each(|files| files.each_term(visit));
     }
 }
 
@@ -50,8 +58,16 @@ enum Refusal {
 }
 
 impl From<Stop> for Refusal {
+    /// The kernel answers a bad pointer with `EFAULT`, perhaps after doing part of the work.
     fn from(stop: Stop) -> Self {
-        Self::Stop(stop)
+        Self::Stop(match stop {
+            Stop::Fault(fault)
+                if matches!(fault.kind, FailureKind::Signal | FailureKind::StackOverflow) =>
+            {
+                Stop::unsupported("a system call with a bad pointer")
+            }
+            stop => stop,
+        })
     }
 }
 
@@ -109,12 +125,35 @@ impl Request<'_, '_> {
     fn optional(&mut self, index: usize) -> Result<Option<Addr>, Stop> {
         Ok(Some(self.address(index)?).filter(|addr| addr.0 != 0))
     }
+
+    /// Whether glibc makes the call for its own ends, and not as the wrapper that the test called.
+    fn is_from_glibc(&self) -> bool {
+        let is_glibc = |addr| {
+            let object = self.m.image.region(addr).map(|region| &region.object);
+            matches!(object, Some(Object::Library(name))
+                if ["libc.", "libc-", "libpthread"].iter().any(|it| name.starts_with(it)))
+        };
+        let caller = self.m.state.frames.last();
+        is_glibc(self.next) && caller.is_some_and(|frame| is_glibc(frame.returns_to))
+    }
+
+    /// Whether the library function with this name has called the system call's wrapper.
+    fn is_within(&self, name: &str) -> bool {
+        let image = &self.m.image;
+        let caller = self.m.state.frames.last().map(|frame| frame.returns_to);
+        let caller = caller.and_then(|addr| image.symbols().function_at(addr));
+        caller.is_some_and(|function| Some(function.start) == image.library_symbol(name))
+    }
 }
 
 impl Call<'_> {
     fn read_number(&mut self, addr: Addr, width: Width) -> Result<u64, Stop> {
         let value = self.m.load(addr, width)?;
         self.m.concrete(value, Need::Foreign)
+    }
+
+    fn write_int(&mut self, addr: Addr, number: u32) -> Result<(), Stop> {
+        self.m.store(addr, Width::W32, Value::Known(number.into()))
     }
 
     fn write_words(&mut self, addr: Addr, words: &[u64]) -> Result<(), Stop> {
@@ -125,6 +164,7 @@ impl Call<'_> {
 
 pub fn register(registry: &mut Registry) {
     clock::register(registry);
+    host::register(registry);
     mapping::register(registry);
     process::register(registry);
     random::register(registry);
@@ -164,19 +204,21 @@ fn dispatch(request: &mut Request, number: c_long) -> Reply {
         SYS_mprotect => mapping::protect(request),
         SYS_mremap => mapping::remap(request),
         SYS_madvise => mapping::advise(request),
-        SYS_mlock | SYS_munlock | SYS_msync => Ok(0),
+        SYS_mlock | SYS_munlock => mapping::lock(request, number == SYS_mlock),
+        SYS_msync => mapping::sync(request),
         SYS_clone => threads::spawn(request),
         SYS_exit => threads::exit(request),
-        SYS_futex => threads::futex(request),
+        SYS_futex => futex::futex(request),
         SYS_sched_yield => threads::step_aside(request),
         SYS_gettid => Ok(threads::id(request).into()),
         SYS_rt_sigaction => signals::set_action(request),
         SYS_rt_sigprocmask => signals::set_mask(request),
+        SYS_rt_sigpending => signals::pending(request),
         SYS_sigaltstack => signals::alternate_stack(request),
         SYS_kill | SYS_tkill | SYS_tgkill => signals::kill(request, number),
-        SYS_set_robust_list | SYS_membarrier => Ok(0),
-        // glibc does without these.
-        SYS_clone3 | SYS_rseq => errno(ENOSYS),
+        SYS_set_robust_list => threads::set_robust_list(request),
+        // glibc then uses `clone`, to the same effect. The guest is started with `rseq` turned off.
+        SYS_clone3 if request.is_from_glibc() => errno(ENOSYS),
         SYS_socket => unsupported("a socket"),
         SYS_setsockopt | SYS_getsockopt | SYS_getsockname | SYS_getpeername | SYS_sendmsg
         | SYS_recvmsg => unsupported("a socket's options, addresses and messages"),

@@ -1,13 +1,13 @@
 //! Random bytes, which are the same on every path.
 
-use super::{Reply, Request};
+use super::{Reply, Request, errno};
 use crate::expr::Width;
 use crate::ir::Addr;
 use crate::machine::{Stop, Value};
 use crate::world::{Call, Registry, assumption};
 use crate::x86;
 
-/// The kernel too may give fewer bytes than were asked for.
+/// More would take the engine too much memory.
 const MOST_AT_ONCE: u64 = 1 << 25;
 
 /// How many times a path has asked.
@@ -16,8 +16,18 @@ pub struct Stream(u64);
 
 /// Newer versions of glibc would answer from the vDSO.
 pub fn register(registry: &mut Registry) {
+    registry.library(&["srand", "srandom", "srand48"], |call| {
+        call.m.note_seed(call.m.argument(0));
+        call.m.decline_intercept();
+        Ok(())
+    });
     registry.library(&["getrandom"], |call| {
         let (to, len, flags) = (call.pointer(0)?, call.number(1)?, call.number(2)?);
+        if !is_valid(flags as u32) {
+            // glibc makes the system call, and sets `errno`.
+            call.m.decline_intercept();
+            return Ok(());
+        }
         let len = answer(call, to, len, flags as u32)?;
         call.finish(len)
     });
@@ -25,7 +35,14 @@ pub fn register(registry: &mut Registry) {
 
 pub fn getrandom(request: &mut Request) -> Reply {
     let (to, len, flags) = (request.address(0)?, request.long(1)?, request.int(2)?);
+    if !is_valid(flags as u32) {
+        return errno(libc::EINVAL);
+    }
     Ok(answer(request, to, len, flags as u32)?)
+}
+
+fn is_valid(flags: u32) -> bool {
+    matches!(flags & !libc::GRND_NONBLOCK, 0 | libc::GRND_RANDOM | libc::GRND_INSECURE)
 }
 
 fn answer(call: &mut Call, to: Addr, len: u64, flags: u32) -> Result<u64, Stop> {
@@ -39,7 +56,10 @@ fn answer(call: &mut Call, to: Addr, len: u64, flags: u32) -> Result<u64, Stop> 
 }
 
 pub fn fill(call: &mut Call, to: Addr, len: u64) -> Result<u64, Stop> {
-    let mut bytes = vec![0; len.min(MOST_AT_ONCE) as usize];
+    if len > MOST_AT_ONCE {
+        return Err(Stop::unsupported("over 32 MiB of random bytes at once"));
+    }
+    let mut bytes = vec![0; len as usize];
     generator(call).fill(&mut bytes);
     call.m.write_bytes(to, &bytes)?;
     if len > 0 {

@@ -1,119 +1,226 @@
-//! Signals that the test sends itself. They end it or stay blocked: no handler is ever run.
+//! Signals that the test sends itself. They end it, are ignored or stay blocked: no handler is run.
 
-use super::process::{ID, of};
 use super::threads::{self, Signals};
-use super::{Reply, Request, errno, unsupported};
+use super::{Refusal, Reply, Request, errno, process, unsupported};
 use crate::expr::Width;
-use crate::machine::Stop;
+use crate::ir::Slot;
+use crate::machine::{Need, Stop, Value};
 use crate::outcome::FailureKind;
+use crate::world::{Call, Local};
 use libc::*;
 
-pub fn set_action(request: &mut Request) -> Reply {
-    const LEN: usize = 32;
-    let (signal, new, old) = (request.int(0)?, request.optional(1)?, request.optional(2)?);
-    // Only the handler and the flags: glibc leaves the rest unwritten.
-    let new = new.map(|new| request.m.read_bytes(new, 12)).transpose()?;
-    if let Some(old) = old {
-        let actions = request.local.system.process.as_ref().map(|process| &process.actions);
-        let mut action = actions.and_then(|all| all.get(&signal)).cloned().unwrap_or_default();
-        action.resize(LEN, 0);
-        request.m.write_bytes(old, &action)?;
+/// The size of the kernel's set of signals.
+const SET_LEN: u64 = 8;
+const UNBLOCKABLE: u64 = bit(SIGKILL) | bit(SIGSTOP);
+/// What the processor raises.
+const FAULTS: [c_int; 5] = [SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP];
+/// The flags of an action that the kernel keeps. It clears the others.
+const KNOWN_FLAGS: u64 = 0xdc00_0807;
+const HANDLER: &str = "a signal handler";
+
+/// The names of the signals from 1 on.
+const NAMES: [&str; 31] = [
+    "HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2",
+    "PIPE", "ALRM", "TERM", "STKFLT", "CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG",
+    "XCPU", "XFSZ", "VTALRM", "PROF", "WINCH", "IO", "PWR", "SYS",
+];
+
+/// What `sigaction` was told.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Action {
+    handler: sighandler_t,
+    flags: u64,
+    restorer: u64,
+    /// Absent if the caller left it unwritten.
+    mask: Option<u64>,
+}
+
+impl Action {
+    pub fn from_words([handler, flags, restorer, mask]: [u64; 4]) -> Self {
+        Self { handler: handler as sighandler_t, flags, restorer, mask: Some(mask) }
     }
-    of(request).actions.extend(new.map(|new| (signal, new)));
+
+    fn is_handler(self) -> bool {
+        !matches!(self.handler, SIG_DFL | SIG_IGN)
+    }
+
+    fn ignores(self, signal: c_int) -> bool {
+        let is_harmless = matches!(signal, SIGCHLD | SIGCONT | SIGURG | SIGWINCH);
+        self.handler == SIG_IGN || self.handler == SIG_DFL && is_harmless
+    }
+}
+
+/// Empty if the thread has none.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct AlternateStack {
+    pub start: u64,
+    pub len: u64,
+}
+
+const fn bit(signal: c_int) -> u64 {
+    1 << (signal - 1)
+}
+
+fn action(call: &Call, signal: c_int) -> Action {
+    let set = call.local.system.process.as_ref().and_then(|process| process.actions.get(&signal));
+    *set.unwrap_or(&call.world.host.actions[signal as usize - 1])
+}
+
+/// Whether the path has its own handler for one of the processor's faults.
+pub fn handles_faults(local: &Local) -> bool {
+    let mut actions = local.system.process.iter().flat_map(|process| &process.actions);
+    actions.any(|(signal, action)| FAULTS.contains(signal) && action.is_handler())
+}
+
+pub fn set_action(request: &mut Request) -> Reply {
+    let (signal, new, old) = (request.int(0)?, request.optional(1)?, request.optional(2)?);
+    let is_fixed = new.is_some() && matches!(signal, SIGKILL | SIGSTOP);
+    if request.long(3)? != SET_LEN || !(1..=64).contains(&signal) || is_fixed {
+        return errno(EINVAL);
+    }
+    let mut given = None;
+    if let Some(new) = new {
+        let handler = request.read_number(new, Width::W64)? as sighandler_t;
+        let flags = request.read_number(new.offset(8), Width::W32)? & KNOWN_FLAGS;
+        let restorer = request.read_number(new.offset(16), Width::W64)?;
+        let mask = match request.m.load(new.offset(24), Width::W64)? {
+            Value::Known(mask) => Some(mask & !UNBLOCKABLE),
+            Value::Term(_) => None,
+        };
+        given = Some(Action { handler, flags, restorer, mask });
+    }
+    if let Some(old) = old {
+        let Action { handler, flags, restorer, mask } = action(request, signal);
+        let Some(mask) = mask else { return unsupported("reading an action's symbolic mask") };
+        request.write_words(old, &[handler as u64, flags, restorer, mask])?;
+    }
+    if let Some(given) = given {
+        process::of(request).actions.insert(signal, given);
+        if given.ignores(signal) {
+            threads::discard_pending(request, bit(signal));
+        }
+    }
     Ok(0)
 }
 
 pub fn set_mask(request: &mut Request) -> Reply {
-    let Signals { blocked: old, pending } = threads::signals(request);
-    let mut blocked = old;
+    if request.long(3)? != SET_LEN {
+        return errno(EINVAL);
+    }
+    let old = threads::signals(request);
+    let mut blocked = old.blocked;
     if let Some(given) = request.optional(1)? {
-        let given = request.read_number(given, Width::W64)? & !(bit(SIGKILL) | bit(SIGSTOP));
+        let given = request.read_number(given, Width::W64)? & !UNBLOCKABLE;
         blocked = match request.int(0)? {
-            SIG_BLOCK => old | given,
-            SIG_UNBLOCK => old & !given,
+            SIG_BLOCK => blocked | given,
+            SIG_UNBLOCK => blocked & !given,
             SIG_SETMASK => given,
             _ => return errno(EINVAL),
         };
     }
     if let Some(to) = request.optional(2)? {
-        request.write_words(to, &[old])?;
+        request.write_words(to, &[old.blocked])?;
     }
-    threads::set_signals(request, Signals { blocked, pending });
-    match pending & !blocked {
-        0 => Ok(0),
-        due => deliver(request, due.trailing_zeros() as c_int + 1),
+    let due = (1..=64).filter(|&signal| old.pending & !blocked & bit(signal) != 0);
+    // Whatever the order, a handler could run before a signal that ends the process.
+    if due.clone().any(|signal| action(request, signal).is_handler()) {
+        return unsupported(HANDLER);
     }
+    for signal in due {
+        deliver(request, signal)?;
+    }
+    threads::set_signals(request, Signals { blocked, pending: old.pending & blocked, ..old });
+    Ok(0)
 }
 
-fn bit(signal: c_int) -> u64 {
-    1 << (signal - 1)
+pub fn pending(request: &mut Request) -> Reply {
+    let to = request.address(0)?;
+    if request.long(1)? != SET_LEN {
+        return unsupported("a set of signals of an unusual size");
+    }
+    let pending = threads::signals(request).pending;
+    request.write_words(to, &[pending])?;
+    Ok(0)
 }
 
-/// Says that the thread has one already, which spares std from making it.
 pub fn alternate_stack(request: &mut Request) -> Reply {
-    if let Some(old) = request.optional(1)? {
-        request.write_words(old, &[0, 0, SIGSTKSZ as u64])?;
+    let old = threads::signals(request);
+    let AlternateStack { start, len } = old.stack;
+    let rsp = request.m.get(Slot::RSP);
+    if request.m.concrete(rsp, Need::Exact)?.wrapping_sub(start) <= len {
+        return unsupported("running on the alternate signal stack");
     }
+    let mut stack = old.stack;
+    if let Some(new) = request.optional(0)? {
+        stack = match request.read_number(new.offset(8), Width::W32)? as c_int {
+            SS_DISABLE => AlternateStack::default(),
+            0 => AlternateStack {
+                start: request.read_number(new, Width::W64)?,
+                len: request.read_number(new.offset(16), Width::W64)?,
+            },
+            flags => return unsupported(format!("`sigaltstack` flags {flags:#x}")),
+        };
+        let is_disabled = request.read_number(new.offset(8), Width::W32)? != 0;
+        if !is_disabled && stack.len < MINSIGSTKSZ as u64 {
+            return errno(ENOMEM);
+        }
+    }
+    if let Some(to) = request.optional(1)? {
+        request.write_words(to, &[start, if len == 0 { SS_DISABLE as u64 } else { 0 }, len])?;
+    }
+    threads::set_signals(request, Signals { stack, ..old });
     Ok(0)
 }
 
 pub fn kill(request: &mut Request, number: c_long) -> Reply {
     let last = 1 + usize::from(number == SYS_tgkill);
     let (process, target, signal) = (request.int(0)?, request.int(last - 1)?, request.int(last)?);
-    let Signals { blocked, pending } = threads::signals(request);
-    match signal {
-        _ if number != SYS_tkill && process != ID as c_int => {
-            unsupported("a signal to another process")
-        }
-        0 => Ok(0),
-        ..0 | 65.. => errno(EINVAL),
-        _ if blocked & bit(signal) == 0 => deliver(request, signal),
-        _ if number != SYS_kill && target as u32 == threads::id(request) => {
-            threads::set_signals(request, Signals { blocked, pending: pending | bit(signal) });
-            Ok(0)
-        }
-        _ => unsupported("a signal that another thread may take"),
+    let thread = threads::find(request, target);
+    if thread.is_none() || number != SYS_tkill && process != process::ID as c_int {
+        return unsupported("a signal to another process");
     }
+    match signal {
+        0 => {}
+        ..0 | 65.. => return errno(EINVAL),
+        _ if number != SYS_kill && thread == Some(threads::id(request)) => raise(request, signal)?,
+        _ if number == SYS_kill && threads::signals(request).blocked & bit(signal) == 0 => {
+            // The kernel goes by the first thread's mask in deciding whether to drop it at once.
+            if action(request, signal).ignores(signal) && threads::id(request) != process::ID {
+                return unsupported("a signal that another thread may take");
+            }
+            raise(request, signal)?;
+        }
+        _ => return unsupported("a signal that another thread may take"),
+    }
+    Ok(0)
 }
 
 /// Sends the running thread a signal, as the kernel does for a write to a closed pipe.
-#[allow(dead_code)]
 pub(super) fn raise(request: &mut Request, signal: c_int) -> Reply<()> {
-    if threads::signals(request).blocked & bit(signal) != 0 {
-        return unsupported("a blocked signal");
+    let old = threads::signals(request);
+    // Even when blocked, these cancel a pending SIGCONT.
+    if matches!(signal, SIGSTOP | SIGTSTP | SIGTTIN | SIGTTOU) {
+        return unsupported("a signal that stops the process");
+    } else if old.blocked & bit(signal) == 0 {
+        return deliver(request, signal);
     }
-    let process = request.local.system.process.as_ref();
-    let handler = match process.and_then(|process| process.actions.get(&signal)) {
-        Some(action) => action.first_chunk().map_or(SIG_DFL, |bytes| usize::from_le_bytes(*bytes)),
-        // SAFETY: all zeros is a valid action, and without a new one nothing changes.
-        None => unsafe {
-            let mut action: sigaction = std::mem::zeroed();
-            sigaction(signal, std::ptr::null(), &mut action);
-            action.sa_sigaction
-        },
-    };
-    match handler {
-        SIG_IGN => Ok(()),
-        SIG_DFL if signal == SIGPIPE => {
-            Err(Stop::fault(FailureKind::Signal, "SIGPIPE: a write that nothing can read").into())
-        }
-        SIG_DFL => deliver(request, signal).map(drop),
-        _ => unsupported("a signal handler"),
-    }
+    threads::set_signals(request, Signals { pending: old.pending | bit(signal), ..old });
+    Ok(())
 }
 
-fn deliver(request: &Request, signal: c_int) -> Reply {
-    let process = request.local.system.process.as_ref();
-    let is_handled = process.is_some_and(|process| process.actions.contains_key(&signal));
-    let (kind, name) = match signal {
-        _ if is_handled => return unsupported("a signal handler"),
-        SIGABRT => (FailureKind::Abort, "SIGABRT"),
-        SIGILL => (FailureKind::Signal, "SIGILL"),
-        SIGFPE => (FailureKind::Signal, "SIGFPE"),
-        SIGTRAP => (FailureKind::Signal, "SIGTRAP"),
-        SIGKILL => (FailureKind::Signal, "SIGKILL"),
-        SIGTERM => (FailureKind::Signal, "SIGTERM"),
-        _ => return unsupported(format!("signal {signal}")),
+fn deliver(request: &Request, signal: c_int) -> Reply<()> {
+    let action = action(request, signal);
+    if action.is_handler() {
+        return unsupported(HANDLER);
+    } else if action.ignores(signal) {
+        return Ok(());
+    }
+    let kind = if signal == SIGABRT { FailureKind::Abort } else { FailureKind::Signal };
+    let name = NAMES.get(signal as usize - 1);
+    let name = name.map_or_else(|| format!("signal {signal}"), |name| format!("SIG{name}"));
+    let cause = match signal {
+        SIGPIPE => "a write that nothing can read, or the process sent itself this signal",
+        _ => "the process sent itself this signal",
     };
-    Err(Stop::fault(kind, format!("{name}: the process sent itself this signal")).into())
+    Err(Refusal::Stop(Stop::fault(kind, format!("{name}: {cause}"))))
 }

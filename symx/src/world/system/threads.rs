@@ -1,9 +1,11 @@
 //! Threads, under one schedule: each runs until it waits or its slice ends, and then the one that
 //! has been ready longest does. When none is ready, the clock jumps to the next deadline.
 
-use super::clock::{self, Clock};
+use super::clock::Clock;
+use super::futex::Key;
+use super::signals::{AlternateStack, handles_faults};
 use super::{Refusal, Reply, Request, errno, process, unsupported};
-use crate::expr::{BinOp, Term, Width};
+use crate::expr::{Term, Width};
 use crate::ir::{Addr, Slot};
 use crate::machine::{Frame, Machine, Registers, Stop, Value};
 use crate::outcome::FailureKind;
@@ -17,6 +19,11 @@ const SLICE: u64 = 1 << 18;
 const YIELD_TIME: u64 = 100_000;
 const SLICE_TIME: u64 = 1_000_000;
 const SYSCALL_LEN: u64 = 2;
+/// Whether more threads than this can run at once depends on the machine.
+const SURE_TO_START: usize = 1000;
+/// What a thread shares with its maker.
+const SHARED: c_int = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD;
+const ID_WORDS: c_int = CLONE_PARENT_SETTID | CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID;
 
 /// The instructions that the running thread has had since it last started to run.
 #[derive(Clone, Copy, Default)]
@@ -34,7 +41,7 @@ impl PartialEq for Slice {
 pub enum Wait {
     Time,
     Futex {
-        word: Addr,
+        key: Key,
         bits: u32,
     },
     /// A change to any descriptor, after which it makes its system call again.
@@ -48,19 +55,27 @@ struct Identity {
     join_word: Option<Addr>,
     /// The deadline of a system call that is being made again.
     deadline: Option<Clock>,
-    signals: Signals,
-    /// Absent if it is symbolic.
-    name: Option<Name>,
+    /// Absent while they are as the test's thread had them at its start.
+    signals: Option<Signals>,
+    name: Name,
+    /// The head of the list of robust mutexes that it holds.
+    robust_list: Option<Addr>,
 }
 
-type Name = [u8; 16];
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Name {
+    Inherited,
+    Known([u8; 16]),
+    Symbolic,
+}
 
-/// Sets of signals, with bit 0 for signal 1.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+/// The sets have bit 0 for signal 1.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Signals {
     pub blocked: u64,
     /// Those that the thread has sent itself while they were blocked.
     pub pending: u64,
+    pub stack: AlternateStack,
 }
 
 /// A thread that is not running.
@@ -87,8 +102,9 @@ impl Default for Threads {
             id: process::ID,
             join_word: None,
             deadline: None,
-            signals: Signals::default(),
-            name: Some([0; 16]),
+            signals: None,
+            name: Name::Inherited,
+            robust_list: None,
         };
         Self { running, parked: Vec::new(), last_id: process::ID }
     }
@@ -96,9 +112,11 @@ impl Default for Threads {
 
 impl Threads {
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
-        for thread in &self.parked {
+        let Self { running: _, parked, last_id: _ } = self;
+        for thread in parked {
+            let Parked { identity: _, pc: _, registers, frames: _, wait: _ } = &**thread;
             for slot in (0..Slot::REGISTERS as u16).map(Slot) {
-                if let Value::Term(term) = thread.registers.get(slot) {
+                if let Value::Term(term) = registers.get(slot) {
                     visit(term);
                 }
             }
@@ -110,13 +128,6 @@ impl Threads {
         let sleepers = self.parked.iter_mut();
         let sleepers = sleepers.filter(|thread| thread.wait.is_some_and(|(wait, _)| wanted(wait)));
         sleepers.take(most as usize).map(|thread| Rc::make_mut(thread).wake(0)).count() as u64
-    }
-
-    fn wake_futex(&mut self, at: Addr, most: u64, any_of: u32) -> u64 {
-        self.wake(
-            most,
-            |wait| matches!(wait, Wait::Futex { word, bits } if word == at && bits & any_of != 0),
-        )
     }
 
     /// Ends the waits whose deadline has come.
@@ -150,47 +161,94 @@ pub fn id(call: &Call) -> u32 {
     call.local.system.threads.as_ref().map_or(process::ID, |threads| threads.running.id)
 }
 
+/// The model's id for a live thread of this process. glibc knows the test's by its real id.
+pub fn find(call: &Call, id: c_int) -> Option<u32> {
+    let id = if id as u32 == call.world.host.thread_id { process::ID } else { id as u32 };
+    let mut parked = call.local.system.threads.iter().flat_map(|threads| &threads.parked);
+    (id == self::id(call) || parked.any(|thread| thread.identity.id == id)).then_some(id)
+}
+
+pub fn were_started(call: &Call) -> bool {
+    call.local.system.threads.as_ref().is_some_and(|threads| threads.last_id != process::ID)
+}
+
 pub fn signals(call: &Call) -> Signals {
-    call.local.system.threads.as_ref().map(|threads| threads.running.signals).unwrap_or_default()
+    let host = &call.world.host;
+    let changed = call.local.system.threads.as_ref().and_then(|threads| threads.running.signals);
+    changed.unwrap_or(Signals { blocked: host.blocked, pending: 0, stack: host.alternate_stack })
 }
 
 pub fn set_signals(call: &mut Call, new: Signals) {
     if new != signals(call) {
-        threads(call.local).running.signals = new;
+        threads(call.local).running.signals = Some(new);
     }
 }
 
-fn name(call: &Call) -> Option<Name> {
-    call.local.system.threads.as_ref().map_or(Some([0; 16]), |threads| threads.running.name)
+/// Takes a set of signals out of those that are pending, in every thread.
+pub fn discard_pending(call: &mut Call, set: u64) {
+    let Some(threads) = &mut call.local.system.threads else { return };
+    let Threads { running, parked, last_id: _ } = Rc::make_mut(threads);
+    let all = parked.iter_mut().map(|thread| &mut Rc::make_mut(thread).identity).chain([running]);
+    all.filter_map(|identity| identity.signals.as_mut()).for_each(|it| it.pending &= !set);
+}
+
+fn name(call: &Call) -> Name {
+    call.local.system.threads.as_ref().map_or(Name::Inherited, |threads| threads.running.name)
 }
 
 pub fn get_name(request: &mut Request) -> Reply {
-    let Some(name) = name(request) else { return unsupported("reading a thread's symbolic name") };
+    let name = match name(request) {
+        Name::Inherited => request.world.host.thread_name,
+        Name::Known(name) => name,
+        Name::Symbolic => return unsupported("reading a thread's symbolic name"),
+    };
     let to = request.address(1)?;
     Ok(request.m.write_bytes(to, &name).map(|()| 0)?)
 }
 
 pub fn set_name(request: &mut Request) -> Reply {
     let from = request.address(1)?;
-    threads(request.local).running.name = read_name(request, from)?;
+    let name = read_name(request, from)?;
+    threads(request.local).running.name = name;
     Ok(0)
 }
 
-fn read_name(call: &mut Call, from: Addr) -> Result<Option<Name>, Stop> {
-    let mut name = Name::default();
+fn read_name(call: &mut Call, from: Addr) -> Result<Name, Stop> {
+    let mut name = [0; 16];
     for (offset, byte) in (0..15).zip(&mut name) {
         match call.m.load(from.offset(offset), Width::W8)? {
             Value::Known(0) => break,
             Value::Known(known) => *byte = known as u8,
-            Value::Term(_) => return Ok(None),
+            Value::Term(_) => return Ok(Name::Symbolic),
         }
     }
-    Ok(Some(name))
+    Ok(Name::Known(name))
+}
+
+pub fn set_robust_list(request: &mut Request) -> Reply {
+    let (head, len) = (request.optional(0)?, request.long(1)?);
+    if len != 24 {
+        return errno(EINVAL);
+    }
+    threads(request.local).running.robust_list = head;
+    Ok(0)
 }
 
 /// [`Machine::run`], but threads take turns.
 #[inline]
 pub fn run(m: &mut Machine, local: &mut Local, until: u64, watch: usize) -> Stop {
+    let stop = take_turns(m, local, until, watch);
+    let is_signal = |kind| matches!(kind, FailureKind::Signal | FailureKind::StackOverflow);
+    match stop {
+        Stop::Fault(fault) if is_signal(fault.kind) && handles_faults(local) => {
+            Stop::unsupported("a signal handler")
+        }
+        stop => stop,
+    }
+}
+
+#[inline]
+fn take_turns(m: &mut Machine, local: &mut Local, until: u64, watch: usize) -> Stop {
     while local.system.threads.as_ref().is_some_and(|threads| !threads.parked.is_empty()) {
         if local.system.slice.0 >= SLICE && m.state.resume.is_none() {
             park(m, local, m.state.pc, None);
@@ -232,7 +290,9 @@ fn switch(m: &mut Machine, local: &mut Local) -> Result<(), Stop> {
     };
     let thread = Rc::unwrap_or_clone(threads.parked.remove(index));
     threads.running = thread.identity;
-    (local.system.clock, local.system.slice) = (now, Slice(0));
+    local.system.idle += now.since(local.system.clock);
+    local.system.clock = now;
+    local.system.slice = Slice(0);
     m.set_registers(&thread.registers);
     m.state.frames = thread.frames;
     m.jump(thread.pc);
@@ -250,7 +310,7 @@ pub fn wait<T>(request: &mut Request, wait: Wait, deadline: Option<Clock>) -> Re
     if deadline.is_some() {
         call.world.assumptions.insert(assumption::CLOCK);
     }
-    park(call.m, call.local, *next, Some((wait, deadline)));
+    park(call.m, call.local, *next, Some((wait, deadline.filter(|it| it.comes()))));
     switch(call.m, call.local)?;
     Err(Refusal::Switched)
 }
@@ -277,6 +337,16 @@ pub fn descriptors_changed(call: &mut Call) {
     }
 }
 
+/// Readies up to `most` of the threads that wait for `at` and one of the bits, and counts them.
+pub fn wake_futex(call: &mut Call, at: Key, most: u64, any_of: u32) -> u64 {
+    if call.local.system.threads.is_none() {
+        return 0;
+    }
+    let wanted =
+        |wait| matches!(wait, Wait::Futex { key, bits } if key == at && bits & any_of != 0);
+    threads(call.local).wake(most, wanted)
+}
+
 pub fn step_aside(request: &mut Request) -> Reply {
     let Request { call, next } = request;
     if call.local.system.threads.as_ref().is_none_or(|threads| threads.parked.is_empty()) {
@@ -293,13 +363,18 @@ pub fn spawn(request: &mut Request) -> Reply {
     let flags = request.int(0)?;
     if flags & CLONE_THREAD == 0 {
         return unsupported("a child process");
+    } else if flags & !(ID_WORDS | CLONE_SETTLS | CLONE_SYSVSEM | CLONE_DETACHED) != SHARED {
+        return unsupported(format!("`clone` flags {flags:#x}"));
     }
     let mut argument =
         |flag: c_int, index| (flags & flag != 0).then(|| request.address(index)).transpose();
     let id_words = [argument(CLONE_PARENT_SETTID, 2)?, argument(CLONE_CHILD_SETTID, 3)?];
     let (join_word, storage) = (argument(CLONE_CHILD_CLEARTID, 3)?, argument(CLONE_SETTLS, 4)?);
     let stack = request.long(1)?;
-    let id = threads(request.local).last_id + 1;
+    if stack == 0 {
+        return unsupported("a thread with no stack of its own");
+    }
+    let id = request.local.system.threads.as_ref().map_or(process::ID, |it| it.last_id) + 1;
     for word in id_words.into_iter().flatten() {
         request.write_int(word, id)?;
     }
@@ -311,13 +386,18 @@ pub fn spawn(request: &mut Request) -> Reply {
     }
     // The explorer takes an empty call stack for the end of the test.
     let frames = vec![Frame { returns_to: request.next, slot: Addr(stack + 64) }];
-    let signals = Signals { pending: 0, ..signals(request) };
-    let identity = Identity { id, join_word, deadline: None, signals, name: name(request) };
+    let blocked = signals(request).blocked;
+    let signals = Some(Signals { blocked, pending: 0, stack: AlternateStack::default() });
+    let name = name(request);
+    let identity = Identity { id, join_word, deadline: None, signals, name, robust_list: None };
     let thread = Parked { identity, pc: request.next, registers, frames, wait: None };
     request.world.assumptions.insert(assumption::SCHEDULE);
     let threads = threads(request.local);
     threads.last_id = id;
     threads.parked.push(Rc::new(thread));
+    if threads.parked.len() > SURE_TO_START {
+        request.world.assumptions.insert(assumption::MANY_THREADS);
+    }
     Ok(id.into())
 }
 
@@ -326,36 +406,16 @@ pub fn exit(request: &mut Request) -> Reply {
         return Err(Stop::fault(FailureKind::Exit, "the test's thread exited").into());
     }
     let call = &mut *request.call;
-    if let Some(word) = threads(call.local).running.join_word {
+    let Identity { join_word, robust_list, .. } = threads(call.local).running;
+    if let Some(head) = robust_list
+        && call.read_number(head, Width::W64)? != head.0
+    {
+        return unsupported("a thread that ends while it holds a robust mutex");
+    }
+    if let Some(word) = join_word {
         call.write_int(word, 0)?;
-        threads(call.local).wake_futex(word, 1, u32::MAX);
+        wake_futex(call, Key { word, is_private: false }, 1, u32::MAX);
     }
     switch(call.m, call.local)?;
     Err(Refusal::Switched)
-}
-
-pub fn futex(request: &mut Request) -> Reply {
-    let (word, operation) = (request.address(0)?, request.int(1)?);
-    let command = operation & FUTEX_CMD_MASK;
-    let bits = match command {
-        FUTEX_WAIT | FUTEX_WAKE => u32::MAX,
-        FUTEX_WAIT_BITSET | FUTEX_WAKE_BITSET => request.int(5)? as u32,
-        _ => return unsupported(format!("futex operation {command}")),
-    };
-    if matches!(command, FUTEX_WAKE | FUTEX_WAKE_BITSET) {
-        let most = request.int(2)?.max(1) as u64;
-        let is_alone = request.local.system.threads.is_none();
-        return Ok(if is_alone { 0 } else { threads(request.local).wake_futex(word, most, bits) });
-    }
-    let values = [request.m.load(word, Width::W32)?, request.value(2)];
-    let [found, expected] = values.map(|value| value.term(&mut request.m.terms, Width::W32));
-    let unchanged = request.m.terms.bin(BinOp::Eq, found, expected);
-    if !request.m.decide(unchanged)? {
-        return errno(EAGAIN);
-    }
-    let is_date = operation & FUTEX_CLOCK_REALTIME != 0;
-    let absolute = if is_date { CLOCK_REALTIME } else { CLOCK_MONOTONIC };
-    let absolute = (command == FUTEX_WAIT_BITSET).then_some(absolute);
-    let deadline = request.optional(3)?.map(|time| clock::deadline(request, time, absolute));
-    wait(request, Wait::Futex { word, bits }, deadline.transpose()?)
 }
