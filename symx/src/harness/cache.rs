@@ -1,10 +1,13 @@
 //! Remembers proofs, so that a test is not explored again with the same binary and options.
+//!
+//! The fingerprint holds the outside facts that any test may rest on without asking for them. A
+//! test that asks for another is never stored.
 
 use super::report::{Report, Verdict};
 use crate::config::Config;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::{env, time::Duration};
@@ -42,6 +45,28 @@ pub fn shard_fingerprint(config: &Config) -> Option<String> {
     Some(hash((binary()?, format!("{shared:?}"))))
 }
 
+/// What a guest inherits, and what std and glibc have made of it before the test begins.
+fn surroundings() -> Option<impl Hash> {
+    // The limits decide the size of stacks, and how many descriptors there are.
+    let limits = fs::read_to_string("/proc/self/limits").ok()?;
+    let status = fs::read_to_string("/proc/thread-self/status").ok()?;
+    let inherited =
+        ["Umask:", "Uid:", "Gid:", "Groups:", "SigBlk:", "SigIgn:", "CapEff:", "Cpus_allowed:"];
+    let status = status.lines().filter(|line| inherited.iter().any(|it| line.starts_with(it)));
+    let status: Vec<_> = status.map(str::to_owned).collect();
+    let kernel = fs::read_to_string("/proc/sys/kernel/osrelease").ok()?;
+    let variables = ["RUST_BACKTRACE", "RUST_LIB_BACKTRACE", "RUST_MIN_STACK"].map(env::var_os);
+    Some((limits, status, kernel, variables, processor()?))
+}
+
+/// The first processor's model and features.
+fn processor() -> Option<Vec<String>> {
+    let lines = BufReader::new(File::open("/proc/cpuinfo").ok()?).lines().map_while(Result::ok);
+    let wanted = ["vendor_id", "cpu family", "model", "stepping", "cache size", "flags"];
+    let first = lines.take_while(|line| !line.is_empty());
+    Some(first.filter(|line| wanted.iter().any(|name| line.starts_with(name))).collect())
+}
+
 /// The place of one test's proof.
 pub struct Entry {
     folder: PathBuf,
@@ -50,7 +75,7 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(config: &Config) -> Option<Self> {
-        // A proof also rests on the shared libraries that the test calls.
+        // A proof also rests on the shared libraries that the test calls, and on Z3.
         let maps = fs::read_to_string("/proc/self/maps").ok()?;
         let mut paths: Vec<_> =
             maps.lines().filter_map(|line| Some(&line[line.find('/')?..])).collect();
@@ -61,7 +86,7 @@ impl Entry {
         let libraries: Vec<_> = paths.into_iter().map(|path| (path, stamp(path))).collect();
         Some(Self {
             folder: env::current_exe().ok()?.with_extension("symx-cache"),
-            fingerprint: hash((binary()?, format!("{config:?}"), libraries)),
+            fingerprint: hash((binary()?, format!("{config:?}"), libraries, surroundings()?)),
         })
     }
 
