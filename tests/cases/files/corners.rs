@@ -3,7 +3,8 @@
 use std::fs::{self, File, Permissions};
 use std::io::{ErrorKind, Read, Write};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::os::unix::net::UnixStream;
 use symx::symbolic_test;
 
@@ -231,4 +232,33 @@ fn the_engines_own_status_is_not_shown() {
 #[symbolic_test]
 fn asks_for_a_terminal() {
     std::hint::black_box(std::io::IsTerminal::is_terminal(&std::io::stdout()));
+}
+
+// Each of these calls looks a name up, and has to ask about an argument besides.
+//= proved SYMX_CHECK_SOLVER=1
+#[symbolic_test]
+fn arguments_that_are_symbolic(#[symx(range = b'a'..=b'b')] letter: u8, writable: bool) {
+    let dir = folder("arguments");
+    let (first, second) = (dir.join("a"), dir.join(std::ffi::OsStr::from_bytes(&[letter])));
+    fs::write(&first, "").unwrap();
+    let manifest = concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml");
+    let mode = 0o400 | u32::from(writable) << 7;
+    assert!(fs::rename(format!("{manifest}.missing"), &second).is_err());
+    fs::rename(&first, &second).unwrap();
+    fs::set_permissions(&second, Permissions::from_mode(mode)).unwrap();
+    assert_eq!(fs::metadata(&second).unwrap().permissions().readonly(), !writable);
+}
+
+#[symbolic_test]
+fn symbolic_bytes_in_a_large_file(bytes: [u8; 2]) {
+    let file = File::create_new(super::scratch("large")).unwrap();
+    file.set_len(32 << 20).unwrap();
+    file.write_all_at(&bytes, 20 << 20).unwrap();
+    file.write_all_at(&[9], 20 << 20).unwrap();
+    let mut found = vec![1; 20 << 20];
+    file.read_exact_at(&mut found, 2).unwrap();
+    assert_eq!(found[found.len() - 3..], [0, 9, bytes[1]]);
+    file.set_len((20 << 20) + 1).and_then(|()| file.set_len(21 << 20)).unwrap();
+    file.read_exact_at(&mut found[..2], 20 << 20).unwrap();
+    assert_eq!(found[..2], [9, 0]);
 }

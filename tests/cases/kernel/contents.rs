@@ -48,6 +48,12 @@ pub const KINDS: &[Kind] = &[
         let (fd, mode) = (s.strictly(&[File, Folder]), mode(s));
         s.call(SYS_fchmod, &[&fd, &mode])
     }),
+    ("fchown", 1, |s| {
+        let fd = s.strictly(&[File]);
+        let owner = descriptor_status(s, fd).1.st_uid as c_int;
+        let owner = s.pick(&[owner, -1]);
+        s.call(SYS_fchown, &[&fd, &owner, &-1])
+    }),
     ("futimens", 1, |s| {
         let (fd, mut times) = (s.strictly(&[File, Folder]), times(s));
         s.call(SYS_utimensat, &[&fd, &0, &&raw mut times, &0])
@@ -69,9 +75,14 @@ pub const KINDS: &[Kind] = &[
         let (from, to, len) = (s.descriptor(&[File]), s.descriptor(&[File]), s.length());
         with_offsets(s, |s, [a, b]| s.call(SYS_copy_file_range, &[&from, &a, &to, &b, &len, &0]))
     }),
-    ("sendfile", 2, |s| {
+    ("send from a file", 2, |s| {
         let (from, to, len) = (s.strictly(&[File]), s.strictly(&[File, Writer]), s.length());
-        let result = with_offsets(s, |s, [at, _]| s.call(SYS_sendfile, &[&to, &from, &at, &len]));
+        let (splices, flags) = (s.one_in(3), SPLICE_F_NONBLOCK);
+        let result = with_offsets(s, |s, [at, _]| match splices {
+            _ if from == to => s.call(SYS_sendfile, &[&to, &from, &at, &0]),
+            true => s.call(SYS_splice, &[&from, &at, &to, &0, &len, &flags]),
+            false => s.call(SYS_sendfile, &[&to, &from, &at, &len]),
+        });
         // Changing a file while a pipe holds its pages is unsupported.
         super::streams::drain_all(s, to);
         result

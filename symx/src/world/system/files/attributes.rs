@@ -15,18 +15,18 @@ const PORTABLE_TIMES: std::ops::RangeInclusive<i64> = i32::MIN as i64 + 1..=i32:
 #[allow(non_upper_case_globals)]
 pub fn handler(number: c_long) -> Option<Handler> {
     Some(match number {
-        SYS_chmod => |request| find(request, Plain(0), 0).and_then(|it| chmod(request, it, 1)),
-        SYS_fchmodat => |request| find(request, At(0), 0).and_then(|it| chmod(request, it, 2)),
-        SYS_fchmod => |request| opened(request).and_then(|it| chmod(request, it, 1)),
-        SYS_chown => |request| find(request, Plain(0), 0).and_then(|it| chown(request, it, 1)),
-        SYS_lchown => |request| {
-            find(request, Plain(0), AT_SYMLINK_NOFOLLOW).and_then(|it| chown(request, it, 1))
-        },
+        SYS_chmod => |request| chmod(request, 1, |request| find(request, Plain(0), 0)),
+        SYS_fchmodat => |request| chmod(request, 2, |request| find(request, At(0), 0)),
+        SYS_fchmod => |request| chmod(request, 1, opened),
+        SYS_chown => |request| chown(request, 1, |request| find(request, Plain(0), 0)),
+        SYS_lchown => |request| chown(request, 1, |it| find(it, Plain(0), AT_SYMLINK_NOFOLLOW)),
         SYS_fchownat => |request| {
-            let flags = flags(request, 4, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)?;
-            find(request, At(0), flags).and_then(|it| chown(request, it, 2))
+            chown(request, 2, |request| {
+                let flags = flags(request, 4, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)?;
+                find(request, At(0), flags)
+            })
         },
-        SYS_fchown => |request| opened(request).and_then(|it| chown(request, it, 1)),
+        SYS_fchown => |request| chown(request, 1, opened),
         SYS_utimensat => set_times,
         SYS_truncate => truncate_named,
         SYS_ftruncate => truncate,
@@ -40,14 +40,18 @@ pub fn handler(number: c_long) -> Option<Handler> {
     })
 }
 
+/// Finds the file that a call is about.
+type Finder = fn(&mut Request) -> Reply<Inode>;
+
 fn opened(request: &mut Request) -> Reply<Inode> {
     let fd = request.int(0)?;
     let node = view(request).get(fd)?.target.node();
     node.map_or_else(|| unsupported("changing the attributes of what is not a file"), Ok)
 }
 
-fn chmod(request: &mut Request, node: Inode, mode: usize) -> Reply {
+fn chmod(request: &mut Request, mode: usize, find: Finder) -> Reply {
     let (mut permissions, now) = (request.int(mode)? as u32 & 0o7777, now(request));
+    let node = find(request)?;
     let (files, disk) = parts(request);
     let node = &mut files.tree[node];
     node.check_changeable(disk)?;
@@ -64,8 +68,9 @@ fn chmod(request: &mut Request, node: Inode, mode: usize) -> Reply {
 }
 
 /// Who may give a file away, and to whom, is up to the real system.
-fn chown(request: &mut Request, node: Inode, first: usize) -> Reply {
+fn chown(request: &mut Request, first: usize, find: Finder) -> Reply {
     let (wanted, now) = ([request.int(first)?, request.int(first + 1)?], now(request));
+    let node = find(request)?;
     let (files, disk) = parts(request);
     let node = &mut files.tree[node];
     node.check_changeable(disk)?;

@@ -39,6 +39,15 @@ impl Contents {
         terms.values().for_each(|&term| visit(term));
     }
 
+    /// The bytes, if none is symbolic.
+    pub fn as_known(&self) -> Option<&[u8]> {
+        self.terms.is_empty().then_some(&self.known)
+    }
+
+    pub fn extend_known(&mut self, bytes: &[u8]) {
+        self.known.extend_from_slice(bytes);
+    }
+
     pub fn extend(&mut self, values: &[Value]) {
         for value in values {
             match *value {

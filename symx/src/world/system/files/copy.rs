@@ -97,9 +97,11 @@ fn from_file(request: &mut Request, node: Inode, from: &End, to: &End, len: u64)
     let (files, disk) = parts(request);
     files.tree[node].check_stored(disk)?;
     let bytes = files.tree[node].read(disk, from.offset, len)?;
+    // The kernel would read some of what it has just written.
+    let overlaps = from.offset.abs_diff(to.offset) < len && bytes.len() > 0;
     let len = bytes.len();
     match to.file(request) {
-        Some(same) if same == node && from.offset.abs_diff(to.offset) < len => {
+        Some(same) if same == node && overlaps => {
             return unsupported("copying part of a file over itself");
         }
         Some(file) => drop(store(request, file, to.offset, &bytes)?),
@@ -135,7 +137,7 @@ fn copy_range(request: &mut Request) -> Reply {
     } else if source == sink && from.offset.abs_diff(to.offset) < left {
         return errno(EINVAL);
     }
-    from_file(request, source, &from, &to, len)
+    from_file(request, source, &from, &to, left)
 }
 
 fn send_file(request: &mut Request) -> Reply {

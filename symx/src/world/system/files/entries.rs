@@ -3,10 +3,10 @@
 
 use super::disk::Disk;
 use super::names::Name::{self, At, Plain};
-use super::names::{find, flags};
+use super::names::{Named, flags};
 use super::node::{Inode, Kind};
 use super::tree::Tree;
-use super::walk::{Last, Place};
+use super::walk::Last;
 use super::{Handler, now, parts, umask};
 use crate::world::system::{Refusal, Reply, Request, errno, unsupported};
 use libc::*;
@@ -43,8 +43,8 @@ pub fn handler(number: c_long) -> Option<Handler> {
 }
 
 /// A folder, and a name that it does not hold.
-fn vacancy(request: &mut Request, name: Name, is_folder: bool) -> Reply<(Inode, OsString)> {
-    let (mut walk, place) = name.read(request)?.walk(request)?;
+fn vacancy(request: &mut Request, named: &Named, is_folder: bool) -> Reply<(Inode, OsString)> {
+    let (mut walk, place) = named.walk(request)?;
     match (walk.entry(&place)?, place.last) {
         (None, _) if place.has_final_slash && !is_folder => errno(ENOENT),
         (None, Last::Name(name)) => Ok((place.folder, name)),
@@ -54,7 +54,8 @@ fn vacancy(request: &mut Request, name: Name, is_folder: bool) -> Reply<(Inode, 
 
 fn make_folder(request: &mut Request, name: Name) -> Reply {
     let permissions = request.int(name.end())? as u32 & 0o1777 & !umask(request)?;
-    let ((folder, name), now) = (vacancy(request, name, true)?, now(request));
+    let named = name.read(request)?;
+    let ((folder, name), now) = (vacancy(request, &named, true)?, now(request));
     let (files, disk) = parts(request);
     let node =
         files.tree.make(disk, folder, Kind::Folder(folder, name.clone()), permissions, now)?;
@@ -65,7 +66,8 @@ fn make_folder(request: &mut Request, name: Name) -> Reply {
 fn make_link(request: &mut Request, name: Name) -> Reply {
     let target = Plain(0).read(request)?;
     target.check_length()?;
-    let ((folder, name), now) = (vacancy(request, name, false)?, now(request));
+    let named = name.read(request)?;
+    let ((folder, name), now) = (vacancy(request, &named, false)?, now(request));
     if target.path.len() > PORTABLE_TARGET {
         return unsupported("a link to a path of 1,024 bytes or more");
     }
@@ -76,8 +78,9 @@ fn make_link(request: &mut Request, name: Name) -> Reply {
 }
 
 fn link(request: &mut Request, from: Name, to: Name, flags: c_int) -> Reply {
-    let node = find(request, from, if flags == 0 { AT_SYMLINK_NOFOLLOW } else { 0 })?;
-    let ((folder, name), now) = (vacancy(request, to, false)?, now(request));
+    let (from, to) = (from.read(request)?, to.read(request)?);
+    let node = from.find(request, if flags == 0 { AT_SYMLINK_NOFOLLOW } else { 0 })?;
+    let ((folder, name), now) = (vacancy(request, &to, false)?, now(request));
     let (files, disk) = parts(request);
     let tree = &mut files.tree;
     if !tree[node].shares_mount(&tree[folder]) {
@@ -145,12 +148,9 @@ fn remove(request: &mut Request, name: Name, expects_folder: bool) -> Reply {
     Ok(0)
 }
 
-fn place(request: &mut Request, name: Name) -> Reply<Place> {
-    Ok(name.read(request)?.walk(request)?.1)
-}
-
 fn rename(request: &mut Request, from: Name, to: Name, may_replace: bool) -> Reply {
-    let (from, to, now) = (place(request, from)?, place(request, to)?, now(request));
+    let (from, to) = (from.read(request)?, to.read(request)?);
+    let (from, to, now) = (from.walk(request)?.1, to.walk(request)?.1, now(request));
     let (files, disk) = parts(request);
     let tree = &mut files.tree;
     let (old_name, new_name) = match (&from.last, &to.last) {

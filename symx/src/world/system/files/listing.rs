@@ -2,7 +2,7 @@
 
 use super::assumption::LISTING_ORDER;
 use super::status::inode_number;
-use super::{Target, inspect, parts};
+use super::{Target, inspect, parts, prepare_output};
 use crate::world::system::{Reply, Request, errno};
 use libc::*;
 use std::ffi::OsString;
@@ -12,6 +12,7 @@ const HEADER: usize = 19;
 
 pub fn list(request: &mut Request) -> Reply {
     let (fd, to, room) = (request.int(0)?, request.address(1)?, request.int(2)? as u32);
+    prepare_output(request, to, room.into())?;
     let open = inspect(request, fd)?;
     let (files, disk) = parts(request);
     let tree = &mut files.tree;

@@ -30,7 +30,8 @@ pub use disk::Disk;
 
 use super::{Refusal, Reply, Request, errno, threads, unsupported};
 use crate::expr::Term;
-use crate::machine::Value;
+use crate::ir::Addr;
+use crate::machine::{Stop, Value};
 use crate::world::Call;
 use libc::*;
 use node::{Inode, Kind, Time};
@@ -286,6 +287,15 @@ fn inspect(call: &mut Call, fd: c_int) -> Reply<Open> {
         call.world.disk.rely_on(assumption::STANDARD_STREAMS);
     }
     Ok(open)
+}
+
+/// Asks now what writing a result would ask. Looking up a name changes the tree, so it comes
+/// after every question. A fault is left for the write, which may be shorter or never happen.
+fn prepare_output(call: &mut Call, to: Addr, len: u64) -> Reply<()> {
+    match call.m.check_write(to, len) {
+        Err(Stop::Fault(_)) => Ok(()),
+        asked => Ok(asked?),
+    }
 }
 
 fn now(call: &Call) -> Time {

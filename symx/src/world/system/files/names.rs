@@ -3,7 +3,7 @@
 use super::node::{Inode, Kind};
 use super::tree::Tree;
 use super::walk::{Place, Walk};
-use super::{Handler, parts, view};
+use super::{Handler, parts, prepare_output, view};
 use crate::world::assumption::ENVIRONMENT;
 use crate::world::system::{Reply, Request, errno, unsupported};
 use libc::*;
@@ -121,6 +121,7 @@ pub fn handler(number: c_long) -> Option<Handler> {
 
 fn working_folder(request: &mut Request) -> Reply {
     let (to, room) = (request.address(0)?, request.long(1)?);
+    prepare_output(request, to, room.min(PATH_MAX as u64))?;
     let folder = Named { fd: AT_FDCWD, path: Vec::new() }.start(request)?;
     let (files, disk) = parts(request);
     disk.rely_on(ENVIRONMENT);
@@ -156,6 +157,7 @@ fn read_link(request: &mut Request, name: Name) -> Reply {
     if room <= 0 {
         return errno(EINVAL);
     }
+    prepare_output(request, to, room.min(PATH_MAX) as u64)?;
     let named = name.read(request)?;
     let node = named.find(request, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)?;
     let files = view(request);

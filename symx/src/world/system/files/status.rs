@@ -4,7 +4,8 @@ use super::assumption::{FILE_STATUS, STANDARD_STREAMS};
 use super::names::Name::{self, At, Plain};
 use super::names::{find, flags};
 use super::node::{Inode, Kind, Node, Time};
-use super::{Handler, Target, parts, view};
+use super::{Handler, Target, parts, prepare_output, view};
+use crate::ir::Addr;
 use crate::world::system::{Reply, Request, errno, unsupported};
 use libc::*;
 
@@ -32,12 +33,15 @@ pub fn handler(number: c_long) -> Option<Handler> {
             let flags = flags(request, 3, AT_EACCESS | AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)?;
             access(request, At(0), flags)
         },
-        SYS_statfs => |request| find(request, Plain(0), 0).and_then(|it| file_system(request, it)),
+        SYS_statfs => |request| {
+            let to = output::<statfs>(request, 1)?;
+            find(request, Plain(0), 0).and_then(|node| file_system(request, node, to))
+        },
         SYS_fstatfs => |request| {
-            let fd = request.int(0)?;
+            let (fd, to) = (request.int(0)?, output::<statfs>(request, 1)?);
             let node = view(request).get_any(fd)?.target.node();
             match node {
-                Some(node) => file_system(request, node),
+                Some(node) => file_system(request, node, to),
                 None => unsupported("the file system of what is not a file"),
             }
         },
@@ -151,8 +155,15 @@ fn of_name(request: &mut Request, name: Name, flags: c_int) -> Reply<Status> {
     of_node(request, node)
 }
 
+/// The pointer to a `T` in argument `index`.
+fn output<T>(request: &mut Request, index: usize) -> Reply<Addr> {
+    let to = request.address(index)?;
+    prepare_output(request, to, size_of::<T>() as u64).map(|()| to)
+}
+
 fn status(request: &mut Request, name: Name, flags: c_int) -> Reply {
-    let (status, to) = (of_name(request, name, flags)?, request.address(name.end())?);
+    let to = output::<stat>(request, name.end())?;
+    let status = of_name(request, name, flags)?;
     Ok(request.write_words(to, &status.plain()).map(|()| 0)?)
 }
 
@@ -163,7 +174,8 @@ fn extended_status(request: &mut Request) -> Reply {
     }
     // The result's own mask says that it has no more than these fields, whatever was asked for.
     flags(request, 3, c_int::MAX)?;
-    let (status, to) = (of_name(request, At(0), lookup)?, request.address(4)?);
+    let to = output::<statx>(request, 4)?;
+    let status = of_name(request, At(0), lookup)?;
     Ok(request.write_words(to, &status.extended()).map(|()| 0)?)
 }
 
@@ -180,8 +192,7 @@ fn access(request: &mut Request, name: Name, flags: c_int) -> Reply {
 }
 
 /// The free space is the real one, whatever the path has written.
-fn file_system(request: &mut Request, node: Inode) -> Reply {
-    let to = request.address(1)?;
+fn file_system(request: &mut Request, node: Inode, to: Addr) -> Reply {
     let (files, disk) = parts(request);
     let found = files.tree[node].file_system(disk)?;
     disk.rely_on(FILE_STATUS);

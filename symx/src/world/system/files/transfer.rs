@@ -14,7 +14,7 @@ use libc::*;
 
 /// The kernel moves no more than this in one call.
 pub const MAX_TRANSFER: u64 = 0x7fff_f000;
-/// Bytes go to and from memory this many at a time, as each is then a whole [`Value`].
+/// Bytes go to and from memory this many at a time, as each may then be a whole [`Value`].
 const BATCH: u64 = 1 << 16;
 
 /// The starts and lengths of the buffers of one call.
@@ -135,7 +135,11 @@ pub fn scatter(request: &mut Request, buffers: &Buffers, bytes: &Contents) -> Re
         if done >= bytes.len() {
             break;
         }
-        request.m.write_values(to, &bytes.part(done, len).values())?;
+        let part = bytes.part(done, len);
+        match part.as_known() {
+            Some(known) => request.m.write_bytes(to, known)?,
+            None => request.m.write_values(to, &part.values())?,
+        }
         done += len;
     }
     Ok(())
@@ -148,7 +152,10 @@ fn gather(request: &mut Request, buffers: &Buffers, most: usize) -> Reply<Conten
         if bytes.len() >= most as u64 {
             break;
         }
-        bytes.extend(&request.m.read_values(from, len)?);
+        match request.m.read_known(from, len)? {
+            Some(known) => bytes.extend_known(&known),
+            None => bytes.extend(&request.m.read_values(from, len)?),
+        }
     }
     Ok(bytes)
 }
@@ -220,6 +227,7 @@ fn set_counter(request: &mut Request, fd: c_int, counter: Target, event: c_int) 
 pub fn store(request: &mut Request, node: Inode, offset: u64, bytes: &Contents) -> Reply {
     let (end, now) = (offset + bytes.len(), now(request));
     if bytes.len() > 0 {
+        request.m.charge(bytes.len());
         let (files, disk) = parts(request);
         files.edit(disk, node, end, now)?.overwrite(offset, bytes);
     }

@@ -43,6 +43,9 @@ impl<'a> Walk<'a> {
 
     pub(super) fn place(&mut self, start: Inode, path: &[u8]) -> Reply<Place> {
         let folder = if path.starts_with(b"/") { Tree::ROOT } else { start };
+        if !self.tree[folder].is_folder() {
+            return errno(ENOTDIR);
+        }
         let mut place = Place { folder, last: Last::Root, has_final_slash: true };
         for name in path.split(|&byte| byte == b'/').filter(|name| !name.is_empty()) {
             let folder = self.finish(place, true)?;
