@@ -15,6 +15,13 @@ unsafe extern "C" {
     fn wcsrchr(start: *const i32, wanted: i32) -> *const i32;
 }
 
+/// `memcmp`, but only its sign for a short run. Near the end of a page, glibc subtracts several bytes.
+unsafe fn compare(a: *const c_void, b: *const c_void, len: usize) -> c_int {
+    // SAFETY: the caller's runs are readable.
+    let result = unsafe { libc::memcmp(a, b, black_box(len)) };
+    if len < 32 { result.signum() } else { result }
+}
+
 /// Checks every search on `len` copies of `filler`, then "\xe9bc" twice, then a zero.
 fn check_searches(len: usize, filler: u8) {
     let text = black_box([&vec![filler; len][..], b"\xe9bc\xe9bc\0"].concat());
@@ -56,7 +63,7 @@ fn check_comparisons(len: usize, filler: u8) {
     // SAFETY: the texts end with a zero, no length exceeds them, and the copy has room.
     unsafe {
         assert_eq!(libc::strcmp(a, b), -32);
-        assert_eq!(libc::memcmp(b.cast(), a.cast(), len + 2), 32);
+        assert_eq!(compare(b.cast(), a.cast(), len + 2), if len < 30 { 1 } else { 32 });
         assert_eq!([len, len + 1].map(|most| libc::strncmp(a, b, most)), [0, -32]);
         assert_eq!(libc::strcasecmp(a, b), 0xe9 - 0x62);
         assert_eq!(libc::strncasecmp(a, b, len + 1), 0);
@@ -133,7 +140,7 @@ fn digest_of_random_calls(seed: u64) -> u64 {
             match random.u8(..5) {
                 0 => _ = libc::memset(to, byte, len),
                 1 => _ = libc::memmove(to, from, len),
-                2 => note(libc::memcmp(to, from, len) as u64),
+                2 => note(compare(to, from, len) as u64),
                 3 => note(libc::strnlen(to.cast(), len) as u64),
                 _ => {
                     let len = size(&mut random);

@@ -194,7 +194,7 @@ fn realloc_cuts_a_page_that_was_written(#[symx(range = 1..=64)] len: usize) {
 fn uninitialized_bytes_that_pass_through_one_place_may_differ() {
     let (source, mut place) = (Vec::<u8>::with_capacity(200), [0u8; 100]);
     let [a, b] = [50, 150].map(|at| unsafe {
-        source.as_ptr().add(at).copy_to(place.as_mut_ptr(), black_box(50));
+        black_box(source.as_ptr()).add(at).copy_to(black_box(place.as_mut_ptr()), black_box(50));
         place.as_ptr().read_volatile()
     });
     assert!(a != 0xa7 || b != 0xa8);

@@ -161,7 +161,8 @@ fn compare(call: &mut Call) -> Result<(), Stop> {
 }
 
 /// The difference of two unequal bytes as a C `int`, from its low byte. C specifies only the sign of
-/// `memcmp`'s result, but code can come to depend on the rest.
+/// `memcmp`'s result, but code can come to depend on the rest. glibc gives this number, except for
+/// a short run near the end of a page.
 ///
 /// Each side's sign shows in its range, so a test of the sign never looks at the difference.
 fn with_sign(terms: &mut Terms, low_byte: Term, is_negative: Term) -> Term {
