@@ -11,6 +11,7 @@
 //! plain key, and once more with a marked one if a symbolic value then gets into a SipHash.
 
 mod seeds;
+mod statics;
 
 use super::trie::Trie;
 use super::{Machine, Stop, Value};
@@ -142,13 +143,11 @@ impl Machine {
     }
 
     /// How far the choice of key has come. It only grows.
-    #[allow(dead_code)]
     pub fn hash_key_stage(&self) -> u8 {
         self.backing.keys.mode as u8
     }
 
     /// Takes over the stage that a worker has reached, and wants a restart if that is a later one.
-    #[allow(dead_code)]
     pub fn adopt_hash_key_stage(&mut self, stage: u8) {
         if stage > self.hash_key_stage() {
             let keys = &mut self.backing.keys;

@@ -13,7 +13,9 @@
 //!   the hash's top seven bits as a tag.
 
 use super::role;
+use super::statics::scrambles_an_address;
 use crate::expr::{BinOp, Width};
+use crate::image::Object;
 use crate::ir::{Addr, Block, Op, Src};
 use crate::machine::{Machine, Stop, Value};
 use rustc_hash::FxHashMap;
@@ -177,7 +179,13 @@ impl Machine {
         let Seeds { origins: _, hashes, found } = &self.backing.keys.seeds;
         let any = |wanted| hashes.values().any(|&how| how == wanted);
         let has_stray_hash = any(Use::Computed) || any(Use::Unseen) && !any(Use::Tagged);
-        [has_stray_hash, found.contains(&Seed::Clock), found.contains(&Seed::Address)]
+        let mut blocks = self.code.reached.iter().filter_map(|&start| self.code.lifted(start));
+        let is_own = |block: &Block| {
+            self.image.region(block.start).is_some_and(|region| region.object == Object::Main)
+        };
+        let has_address = found.contains(&Seed::Address)
+            || blocks.any(|block| scrambles_an_address(&self.image, block) && is_own(block));
+        [has_stray_hash, found.contains(&Seed::Clock), has_address]
     }
 
     pub fn note_clock_reading(&mut self, value: u64) {
@@ -296,6 +304,9 @@ impl Machine {
             seeds.found.insert(from);
         } else if op == Shl {
             seeds.note_low_bits(result, from, true);
+        } else if op == Xor && derived.iter().all(|it| matches!(it, Some((_, true)))) {
+            // The seed was itself a shifted value. The generator's next step will tell.
+            seeds.note_low_bits(result, from, false);
         } else if result != x && result != y {
             let is_shifted = matches!(op, Shl | LShr | AShr);
             seeds.note(result, Origin::Derived { from, is_shifted });
