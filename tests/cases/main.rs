@@ -10,7 +10,7 @@
 //! |---|---|
 //! | `proved`, `failed`, `incomplete`, `vacuous`, `error` | that verdict; `no-alarm` is `proved` or `incomplete` |
 //! | `kind=KIND`, `reason=KIND` | a failure, or a reason, of that kind |
-//! | `"text"` | the text in a failure, an input, a reason, an assumption or the error |
+//! | `"text"` | the text in a failure, an input, a reason, a bound, an assumption or the error |
 //! | `!"text"` | the text in no assumption |
 //! | `forks<=10`, `merges>=1` | that bound on a counter under `stats` |
 //! | `SYMX_JOBS=2` | nothing: the case runs with that variable |

@@ -99,7 +99,7 @@ impl<'a> Demand<'a> {
                 format!("no `{kind}` among the {list}: {}", report[list])
             }
             Self::Text(text) => {
-                let parts = ["failures", "reasons", "assumptions", "error"];
+                let parts = ["failures", "reasons", "assumptions", "bounds", "error"];
                 if parts.iter().any(|&part| mentions(&report[part], text)) {
                     return Ok(());
                 }
