@@ -109,7 +109,11 @@ impl Mutator<'_> {
                     _ => self.unit(text),
                 }
             }
-            9 => (0..run).flat_map(|_| self.unit(text)).take(run).collect(),
+            9 => {
+                let noise: Vec<_> =
+                    (0..run.min(MAX_GROWTH)).flat_map(|_| self.unit(text)).collect();
+                noise.into_iter().cycle().take(run).collect()
+            }
             _ => self.unit(text),
         }
     }

@@ -112,8 +112,13 @@ impl Inputs {
         self.log.iter().filter(happened).map(draw).collect()
     }
 
-    /// What would make each symbol easy to read.
+    /// What would make each symbol easy to read. A long input has no wishes, and is left to
+    /// concrete runs: each wish is a query that may span all symbols, which takes quadratic time.
     pub fn wishes(&self) -> Vec<(Term, Wish)> {
+        const MOST_WISHES: u32 = 1024;
+        if self.variables > MOST_WISHES {
+            return Vec::new();
+        }
         let mut wishes = Vec::new();
         for entry in self.log.iter() {
             match &entry.drawn {
