@@ -74,13 +74,9 @@ pub const KINDS: &[Kind] = &[
     }),
     ("epoll_wait", 12, |s| {
         let (epoll, room) = (instance(s), s.pick(&[1, 2, 8, 8, 8]));
-        let mut list = [epoll_event { events: 0, u64: 0 }; 8];
-        let count = s.call(SYS_epoll_wait, &[&epoll, &&raw mut list, &room, &0]);
-        for event in &list[..count.max(0) as usize] {
-            s.note(event.u64 as i64 * 100_000 + i64::from(event.events));
-        }
-        count
+        wait(s, epoll, room)
     }),
+    ("follow the edges of one stream", 2, follow_edges),
     ("close a stream", 2, close),
     ("duplicate a stream", 1, duplicate),
     ("control a stream", 2, control),
@@ -106,6 +102,48 @@ fn instance(s: &mut Sequence) -> i64 {
     }
     let fd = s.call(SYS_epoll_create1, &[&0]);
     s.assign(fd, Some(Epoll))
+}
+
+fn wait(s: &mut Sequence, epoll: i64, room: c_int) -> i64 {
+    let mut list = [epoll_event { events: 0, u64: 0 }; 8];
+    let count = s.call(SYS_epoll_wait, &[&epoll, &&raw mut list, &room, &0]);
+    for event in &list[..count.max(0) as usize] {
+        s.note(event.u64 as i64 * 100_000 + i64::from(event.events));
+    }
+    count
+}
+
+/// Takes the edges of a new pipe or pair of sockets after every call, so that none hides another.
+fn follow_edges(s: &mut Sequence) -> i64 {
+    let mut ends = [0; 2];
+    match s.one_in(2) {
+        true => s.call(SYS_pipe2, &[&&raw mut ends, &O_NONBLOCK]),
+        false => {
+            s.call(SYS_socketpair, &[&AF_UNIX, &(SOCK_STREAM | O_NONBLOCK), &0, &&raw mut ends])
+        }
+    };
+    let epoll = s.call(SYS_epoll_create1, &[&0]);
+    for fd in ends {
+        let events = (EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET) as u32;
+        let mut event = epoll_event { events, u64: fd as u64 };
+        s.call(SYS_epoll_ctl, &[&epoll, &EPOLL_CTL_ADD, &fd, &&raw mut event]);
+    }
+    for _ in 0..8 {
+        let len = if s.one_in(4) { LONGEST } else { s.length() };
+        let (to, from) = (s.buffer, s.pattern());
+        let result = match s.one_in(2) {
+            true => s.call(SYS_read, &[&ends[0], &to, &len]),
+            false => s.call(SYS_write, &[&ends[1], &from, &len]),
+        };
+        s.note(result);
+        wait(s, epoll, 8);
+    }
+    s.random.shuffle(&mut ends);
+    for fd in ends {
+        s.call(SYS_close, &[&fd]);
+        wait(s, epoll, 8);
+    }
+    s.call(SYS_close, &[&epoll])
 }
 
 /// Writes pieces of one size until it is refused, and counts the bytes.
