@@ -304,8 +304,8 @@ impl Machine {
             seeds.found.insert(from);
         } else if op == Shl {
             seeds.note_low_bits(result, from, true);
-        } else if op == Xor && derived.iter().all(|it| matches!(it, Some((_, true)))) {
-            // The seed was itself a shifted value. The generator's next step will tell.
+        } else if op == Xor && derived != [Some((from, false)); 2] {
+            // It is no comparison of two addresses, whose result would be an ordinary number.
             seeds.note_low_bits(result, from, false);
         } else if result != x && result != y {
             let is_shifted = matches!(op, Shl | LShr | AShr);
