@@ -1,4 +1,4 @@
-//! The real process and machine. Whatever the models know of them, they learn here.
+//! The real process and machine. Files apart, whatever the models know of them they learn here.
 //!
 //! A proof may be cached, so each fact is of one of two kinds. Those that ordinary tests rest on
 //! are part of the cache's fingerprint, and a new one must be added there: the signals that are
