@@ -245,8 +245,10 @@ fn discard(request: &mut Request, start: Addr, len: u64, advice: c_int) -> Reply
         return unsupported(SPECIAL);
     }
     let Some(parts) = request.m.mapped_parts(start, len) else {
-        // glibc discards a thread's stack as it ends, and that may be older than the test.
-        if advice == MADV_FREE || !(request.m.is_modelled(start) || request.is_from_glibc()) {
+        if request.is_from_glibc() {
+            // It is the dead part of an ending thread's stack, which is older than the test.
+            return Ok(0);
+        } else if advice == MADV_FREE || !request.m.is_modelled(start) {
             return unsupported(FOREIGN);
         }
         request.m.fill(start, Value::Known(0), len)?;
