@@ -94,7 +94,10 @@ impl Facts {
         }
     }
 
-    /// What holds for a value that fits both, or `None` if no value can.
+    /// What holds for a value that fits both, or `None` exactly if no value does.
+    ///
+    /// The facts of an operation are only ordered (`min <= max`) if each operand has a value, so a
+    /// contradiction between the bits and an interval must not get past here.
     #[inline]
     pub fn meet(self, w: Width, other: Self) -> Option<Self> {
         let both = Self {
@@ -105,7 +108,38 @@ impl Facts {
             signed_min: self.signed_min.max(other.signed_min),
             signed_max: self.signed_max.min(other.signed_max),
         };
-        Some(both.tighten(w)).filter(|both| !both.is_empty())
+        Some(both.tighten(w)).filter(|both| both.has_value(w))
+    }
+
+    /// Whether some value fits every field.
+    #[inline]
+    pub fn has_value(&self, w: Width) -> bool {
+        let mut parts = self.by_sign(w).into_iter().flatten();
+        self.zeros & self.ones == 0
+            && parts.any(|(low, high)| self.next_fitting(low).is_some_and(|value| value <= high))
+    }
+
+    /// The least value from `low` up that has the known bits.
+    #[inline]
+    fn next_fitting(&self, low: u64) -> Option<u64> {
+        let Some(top_misfit) = (low & self.zeros | !low & self.ones).checked_ilog2() else {
+            return Some(low);
+        };
+        // It first differs from `low` by a one, at the highest bit that does not fit or above.
+        let raised = (!low & !self.zeros & !low_mask(top_misfit)).trailing_zeros();
+        Some(low & !low_mask(raised) | 1u64.checked_shl(raised)? | self.ones)
+    }
+
+    /// What both intervals allow of the non-negative and of the negative values, as unsigned bounds.
+    #[inline]
+    fn by_sign(&self, w: Width) -> [Option<(u64, u64)>; 2] {
+        let (low, high, mask) = (self.signed_min, self.signed_max, w.mask());
+        let plus = (self.min.max(low.max(0) as u64), self.max.min(high as u64));
+        let minus = (self.min.max(low as u64 & mask), self.max.min(high.min(-1) as u64 & mask));
+        [
+            (high >= 0 && plus.0 <= plus.1).then_some(plus),
+            (low < 0 && minus.0 <= minus.1).then_some(minus),
+        ]
     }
 
     /// Lets each field sharpen the others.
@@ -117,17 +151,11 @@ impl Facts {
         self.signed_min = self.signed_min.max(w.signed(self.ones | possible & sign));
         self.signed_max = self.signed_max.min(w.signed(possible & !sign | self.ones & sign));
 
-        // Both intervals are cut into their non-negative and their negative part.
-        let (low, high) = (self.signed_min, self.signed_max);
-        let plus = (self.min.max(low.max(0) as u64), self.max.min(high as u64));
-        let minus = (self.min.max(low as u64 & mask), self.max.min(high.min(-1) as u64 & mask));
-        let (unsigned, signed) =
-            match (high >= 0 && plus.0 <= plus.1, low < 0 && minus.0 <= minus.1) {
-                (true, true) => ((plus.0, minus.1), (minus.0, plus.1)),
-                (true, false) => (plus, plus),
-                (false, true) => (minus, minus),
-                (false, false) => return Self { zeros: mask, ones: mask, ..self },
-            };
+        let (unsigned, signed) = match self.by_sign(w) {
+            [Some(plus), Some(minus)] => ((plus.0, minus.1), (minus.0, plus.1)),
+            [Some(only), None] | [None, Some(only)] => (only, only),
+            [None, None] => return Self { zeros: mask, ones: mask, ..self },
+        };
         (self.min, self.max) = unsigned;
         (self.signed_min, self.signed_max) = (w.signed(signed.0), w.signed(signed.1));
 

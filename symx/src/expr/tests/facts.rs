@@ -107,3 +107,25 @@ fn a_wrapped_difference_keeps_its_signed_interval() {
     let checked = digit.meet(Width::W64, Facts::range(Width::W64, 0, 1000)).unwrap();
     assert_eq!((checked.min, checked.max, checked.zeros), (0, 207, !0xff));
 }
+
+#[test]
+fn a_meet_is_none_exactly_when_no_value_fits() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut answers = [0; 2];
+    for _ in 0..100_000 {
+        // The values that matter are few, at the top or the bottom of the width.
+        let w = Width::new([4, 6, 64][rng.usize(..3)]);
+        let shift = w.bits().saturating_sub(6);
+        let values = || (0..=w.mask() >> shift).map(|value| value << shift);
+        let mut any = || rng.u64(..=w.mask()) >> shift << shift;
+        let (known, bits) = (any() | !(u64::MAX << shift), any());
+        let masked = Facts { zeros: known & !bits, ones: known & bits, ..Facts::unknown(w) };
+        let ([a, b], [c, d]) = ([any(), any()], [any(), any()].map(|end| w.signed(end)));
+        let (min, max, signed_min, signed_max) = (a.min(b), a.max(b), c.min(d), c.max(d));
+        let bounded = Facts { min, max, signed_min, signed_max, ..Facts::unknown(w) };
+        let fits = values().any(|value| masked.contains(w, value) && bounded.contains(w, value));
+        assert_eq!(masked.meet(w, bounded).is_some(), fits, "{masked:?} {bounded:?}");
+        answers[usize::from(fits)] += 1;
+    }
+    assert!(answers.iter().all(|&count| count > 1000), "{answers:?}");
+}

@@ -199,6 +199,7 @@ impl Rules<'_> {
 
     /// Requires a step to be `x - y`.
     fn difference(&mut self, step: usize, x: Facts, y: Facts) -> Narrowing {
+        assert!(!x.is_empty() && !y.is_empty(), "no value fits {x:?} or {y:?}");
         self.cyclic(step, x.min.wrapping_sub(y.max), (x.max - x.min).checked_add(y.max - y.min))?;
         self.narrow(step, Facts::bin(BinOp::Sub, self.problem.steps[step].width, x, y))
     }
