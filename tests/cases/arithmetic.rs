@@ -103,3 +103,11 @@ fn a_scaled_fraction_stays_in_range(x: f32) {
     assume((0.0..=1.0).contains(&x));
     assert!((0.0..256.0).contains(&(x * 255.0 + 0.5)));
 }
+
+//= failed "rounded up" SYMX_DISABLE=fuzzing at (0x6d5a_1c3b ^ 0x3fc0_0007,)
+#[symbolic_test]
+fn fma_behind_a_mask(key: u32) {
+    let bits = key ^ 0x6d5a_1c3b;
+    let sum = f32::from_bits(bits).mul_add(1.875, f32::from_bits(0x3fc0_0005));
+    assert!(sum.to_bits().wrapping_mul(3) != 0x408a_0005 * 3 || bits % 8 != 7, "rounded up");
+}

@@ -153,6 +153,20 @@ impl Terms {
     /// Frees every term that is neither a variable nor part of a root. The others keep their ids.
     /// Freed ids are reused, so callers must forget all else that they hold, caches included.
     pub fn collect(&mut self, roots: impl IntoIterator<Item = Term>) {
+        // A new field that names terms must be dealt with below.
+        let Self {
+            entries: _,
+            facts: _,
+            buckets: _,
+            free: _,
+            vars: _,
+            tables: _,
+            table_ids: _,
+            free_tables: _,
+            table_bytes: _,
+            scratch: _,
+            budget: _,
+        } = self;
         let mut alive = vec![false; self.entries.len()];
         let mut used_tables = vec![false; self.tables.len()];
         let mut stack = Vec::new();

@@ -4,6 +4,11 @@ use super::Var;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+/// Up to this many changes, shifting the other values along is quicker than sorting them again.
+const FEW: usize = 64;
+
+static VERSIONS: AtomicU64 = AtomicU64::new(1);
+
 /// A value for every variable, zero unless set. Clones share their storage until one changes.
 #[derive(Clone, Debug, Default)]
 pub struct Model {
@@ -19,7 +24,6 @@ impl Model {
     }
 
     pub fn set(&mut self, var: Var, value: u64) {
-        static VERSIONS: AtomicU64 = AtomicU64::new(1);
         match self.position(var) {
             Ok(at) if self.values[at].1 == value => return,
             Err(_) if value == 0 => return,
@@ -28,6 +32,22 @@ impl Model {
             Err(at) => Rc::make_mut(&mut self.values).insert(at, (var, value)),
         }
         self.version = VERSIONS.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// As [`Self::set`] on each of some distinct variables, but in time that is near linear.
+    pub fn set_all(&mut self, values: impl IntoIterator<Item = (Var, u64)>) {
+        let mut values = values.into_iter();
+        values.by_ref().take(FEW).for_each(|(var, value)| self.set(var, value));
+        let mut all: Vec<_> = values.filter(|&(var, value)| self.get(var) != value).collect();
+        if all.is_empty() {
+            return;
+        }
+        // The sort is stable, so a new value comes before the old one, and stays.
+        all.extend_from_slice(&self.values);
+        all.sort_by_key(|&(var, _)| var);
+        all.dedup_by_key(|&mut (var, _)| var);
+        all.retain(|&(_, value)| value != 0);
+        *self = Self { values: Rc::new(all), version: VERSIONS.fetch_add(1, Ordering::Relaxed) };
     }
 
     /// Models with the same version hold the same values.
@@ -44,7 +64,8 @@ impl Model {
 
 impl PartialEq for Model {
     fn eq(&self, other: &Self) -> bool {
-        self.version == other.version || self.values == other.values
+        let Self { values, version } = self;
+        *version == other.version || *values == other.values
     }
 }
 

@@ -76,8 +76,16 @@ impl Solver {
         slice: &Slice,
         term: Term,
     ) -> Option<(Problem, State, usize)> {
-        let problem =
-            self.compiler.compile(terms, &mut self.lanes, path, slice, Some(term), Tables::All);
+        let Self { compiler, lanes, smt, .. } = self;
+        let is_too_large = |bytes| smt.is_too_large(bytes);
+        let problem = compiler.compile_unless(
+            terms,
+            lanes,
+            (path, slice),
+            Some(term),
+            Tables::All,
+            &is_too_large,
+        )?;
         let (state, step) =
             (State::new(terms, &problem).ok()?, self.compiler.place(&problem, term)?);
         Some((problem, state, step))

@@ -14,6 +14,10 @@ use smallvec::SmallVec;
 /// The cache starts again when its keys hold this many words.
 const CACHE_WORDS: usize = 1 << 21;
 
+/// Spelling out a text looks at the limits from this byte on. Each makes some forty terms.
+const LONG_TEXT: usize = 256;
+const BYTES_PER_SPELLED_BYTE: usize = 4096;
+
 /// What is known about the slices met so far: the verdict, or what has been tried.
 #[derive(Default)]
 pub struct Cache {
@@ -91,20 +95,17 @@ impl Solver {
                 let slice = Slice::around(terms, &path, &touched.relations, &touched.vars);
                 if !slice.relations.is_empty() {
                     match self.solve(terms, &path, &slice, effort, true) {
-                        Some(Verdict::Sat(values)) => slice
-                            .vars
-                            .iter()
-                            .zip(values)
-                            .for_each(|(&var, value)| model.set(var, value)),
+                        Some(Verdict::Sat(values)) => {
+                            model.set_all(slice.vars.iter().copied().zip(values))
+                        }
                         Some(Verdict::Unsat) => return Answer::Unsat,
                         None => return Answer::Unknown,
                     }
                     solved = slice.vars;
                 }
             }
-            for &var in touched.vars.iter().filter(|var| solved.binary_search(var).is_err()) {
-                path.settle(terms, var, &mut model);
-            }
+            let unsolved = touched.vars.iter().filter(|var| solved.binary_search(var).is_err());
+            path.settle(terms, unsolved.copied(), &mut model);
             let frozen = |var| path.may_relate(var);
             let Some(text) = path
                 .texts
@@ -119,9 +120,14 @@ impl Solver {
             }
             touched.spelled.push(text.vars[0]);
             touched.vars.extend_from_slice(&text.vars);
-            for clause in text.clauses(terms) {
-                if !self.narrow(terms, &mut path, clause, &mut touched) {
-                    return Answer::Unsat;
+            for at in 0..text.vars.len() {
+                if at >= LONG_TEXT && self.smt.is_over_limit(at * BYTES_PER_SPELLED_BYTE) {
+                    return Answer::Unknown;
+                }
+                for clause in text.clauses_at(terms, at) {
+                    if !self.narrow(terms, &mut path, clause, &mut touched) {
+                        return Answer::Unsat;
+                    }
                 }
             }
         }

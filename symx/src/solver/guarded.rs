@@ -11,6 +11,8 @@ use crate::expr::{Node, Term, Terms};
 use rustc_hash::FxHashMap;
 
 const CAPACITY: usize = 1 << 16;
+/// Each link keeps its own set, so longer ones would make a chain take quadratic memory.
+const MAX_RUNS: usize = 256;
 
 #[derive(Default)]
 pub struct Guarded(FxHashMap<Term, Ranges>);
@@ -39,7 +41,9 @@ impl Guarded {
                 None => {
                     let [a, b] = [(then, 1), (otherwise, 0)]
                         .map(|(arm, truth)| self.arm(terms, lanes, arm, cond, truth));
-                    self.0.insert(top, a.union(&b));
+                    let both = a.union(&b);
+                    let is_short = both.runs().len() <= MAX_RUNS;
+                    self.0.insert(top, if is_short { both } else { whole_range(terms, top) });
                     stack.pop();
                 }
             }

@@ -56,6 +56,14 @@ impl Lanes {
         }
     }
 
+    /// The bytes that the values take.
+    pub fn size(&self) -> usize {
+        match &self.values {
+            Values::Narrow(values) => size_of_val(&**values),
+            Values::Wide(values) => size_of_val(&**values),
+        }
+    }
+
     fn spread(&self, out: &mut [u64; 256]) {
         match &self.values {
             Values::Narrow(values) => *out = values.map(u64::from),

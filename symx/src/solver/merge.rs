@@ -211,16 +211,17 @@ fn side_of(
 
 /// Plain variables come last, as they make the cheapest guards.
 fn differences(terms: &Terms, a: &Path, b: &Path) -> Vec<Difference> {
+    // Texts are left to `join_texts`, and the other two say nothing of which inputs take the path.
+    let Path { bytes, words, relations, texts: _, related: _, model: _ } = a;
     let mut found = Vec::new();
     let mut of_term = |term: Option<Term>| {
         found.extend(
             term.map(|term| Difference::Term(term, [a, b].map(|path| path.domain(terms, term)))),
         );
     };
-    a.relations
-        .differences(&b.relations, &mut |x, y| of_term(x.or(y).map(|relation| relation.term)));
-    a.words.differences(&b.words, &mut |x, y| of_term(x.or(y).map(|&(term, _)| term)));
-    a.bytes.differences(&b.bytes, &mut |x, y| {
+    relations.differences(&b.relations, &mut |x, y| of_term(x.or(y).map(|relation| relation.term)));
+    words.differences(&b.words, &mut |x, y| of_term(x.or(y).map(|&(term, _)| term)));
+    bytes.differences(&b.bytes, &mut |x, y| {
         found.extend(x.or(y).map(|&(var, _)| {
             Difference::Byte(var, [a, b].map(|path| path.asserted_set(terms, var)))
         }));

@@ -20,6 +20,11 @@ pub enum Wish {
 const PRINTABLE: [(u8, u8); 5] =
     [(b'a', b'z'), (b'0', b'9'), (b'A', b'Z'), (b'!', b'~'), (b' ', b' ')];
 
+/// A query may pass over all the inputs, so the wishes granted times the wishes made stay below this.
+const MAX_WORK: usize = 1 << 20;
+/// This many wishes are granted even after the deadline.
+const FEW_WISHES: usize = 256;
+
 impl Solver {
     /// A model of the path that grants the wishes as far as it can, the earlier ones first. About
     /// `budget` queries may reach Z3.
@@ -32,7 +37,11 @@ impl Solver {
     ) -> Model {
         let z3_limit = self.stats.z3_queries + u64::from(budget);
         let mut shrinker = Shrinker { solver: self, terms, path: path.clone(), z3_limit };
-        for &(term, wish) in wishes {
+        let is_long = wishes.len() > FEW_WISHES;
+        for &(term, wish) in wishes.iter().take(MAX_WORK / wishes.len().max(1)) {
+            if is_long && shrinker.solver.smt.must_stop() {
+                break;
+            }
             shrinker.grant(term, wish);
         }
         shrinker.path.model

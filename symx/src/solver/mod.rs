@@ -44,6 +44,15 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 use text::Text;
 
+/// A pass over a problem looks at the limits once in this many steps, which take some milliseconds.
+/// A shorter problem so never has its cheap answer depend on the clock.
+const LONG_PASS: usize = 8192;
+
+/// Whether a pass that has done this many steps should look at the limits.
+fn is_checkpoint(done: usize) -> bool {
+    done % LONG_PASS == LONG_PASS - 1
+}
+
 /// How hard a query is tried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effort {
@@ -107,7 +116,7 @@ impl Solver {
         self.stats
     }
 
-    /// Z3 is not asked after this.
+    /// After this, Z3 is not asked and long problems are left unanswered.
     pub fn set_deadline(&mut self, deadline: Instant) {
         self.smt.deadline = deadline;
     }
@@ -127,9 +136,21 @@ impl Solver {
 
     /// Drops everything that is remembered about terms. It must follow [`Terms::collect`].
     pub fn forget(&mut self) {
-        (self.lanes, self.compiler, self.cache, self.guards, self.guarded) = Default::default();
-        self.cases.forget();
-        self.smt.reset();
+        let Self {
+            lanes,
+            compiler,
+            cache,
+            cases,
+            guards,
+            guarded,
+            agenda: _,
+            smt,
+            audited: _,
+            stats: _,
+        } = self;
+        (*lanes, *compiler, *cache, *guards, *guarded) = Default::default();
+        cases.forget();
+        smt.reset();
     }
 
     /// Adds `condition` to the path. `model` is what [`Self::check`] gave for it, or `None` if the
@@ -167,6 +188,11 @@ impl Solver {
             path.restrict(terms, &restriction);
         }
         path.settle_all(terms, &[variable(terms, var)]);
+    }
+
+    /// Moves the path's model to a value that a fresh variable's declaration allows.
+    pub fn prefer(&self, terms: &Terms, path: &mut Path, var: Term, value: u64) {
+        path.model.set(variable(terms, var), value);
     }
 
     /// Makes fresh byte variables valid UTF-8.

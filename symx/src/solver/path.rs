@@ -73,14 +73,17 @@ impl Path {
 
     /// The terms, other than variables, that must outlive a collection.
     pub fn roots(&self) -> Vec<Term> {
+        // All but the relations name only variables, which are never collected.
+        let Self { bytes: _, words: _, relations, texts: _, related: _, model: _ } = self;
         let mut roots = Vec::new();
-        self.relations.for_each(|relation| roots.push(relation.term));
+        relations.for_each(|relation| roots.push(relation.term));
         roots
     }
 
     /// Whether it is plain that every input of this path takes `other` too.
     pub fn extends(&self, terms: &Terms, other: &Self) -> bool {
-        other.texts.iter().all(|text| self.texts.iter().any(|own| own.vars == text.vars))
+        let Self { bytes: _, words: _, relations: _, texts, related: _, model: _ } = other;
+        texts.iter().all(|text| self.texts.iter().any(|own| own.vars == text.vars))
             && other.restrictions().iter().all(|restriction| self.implies(terms, restriction))
     }
 
@@ -96,10 +99,11 @@ impl Path {
 
     /// The path condition, but for the validity of texts.
     pub(super) fn restrictions(&self) -> Vec<Restriction> {
+        let Self { bytes, words, relations, texts: _, related: _, model: _ } = self;
         let mut all = Vec::new();
-        self.bytes.for_each(|&(var, set)| all.push(Restriction::Byte(var, set)));
-        self.words.for_each(|(term, values)| all.push(Restriction::Term(*term, values.clone())));
-        self.relations.for_each(|r| all.push(Restriction::Term(r.term, r.values.clone())));
+        bytes.for_each(|&(var, set)| all.push(Restriction::Byte(var, set)));
+        words.for_each(|(term, values)| all.push(Restriction::Term(*term, values.clone())));
+        relations.for_each(|r| all.push(Restriction::Term(r.term, r.values.clone())));
         all
     }
 
@@ -161,17 +165,19 @@ impl Path {
         }
     }
 
-    /// Moves a variable of `model` to an allowed value, unless it has one.
-    pub(super) fn settle(&self, terms: &Terms, var: Var, model: &mut Model) {
-        let value = model.get(var);
-        if is_byte(terms, var) {
-            let set = self.byte_set(terms, var);
-            if !set.contains(value as u8) {
-                model.set(var, set.first().unwrap_or(0).into());
-            }
-        } else if let Some(values) = self.recorded(terms, terms.var_term(var)) {
-            model.set(var, values.nearest(value));
-        }
+    /// Moves each of these variables of `model` to an allowed value, unless it has one.
+    pub(super) fn settle(&self, terms: &Terms, vars: impl Iterator<Item = Var>, model: &mut Model) {
+        let moves = vars.filter_map(|var| {
+            let value = model.get(var);
+            let allowed = if is_byte(terms, var) {
+                let set = self.byte_set(terms, var);
+                if set.contains(value as u8) { value } else { set.first().unwrap_or(0).into() }
+            } else {
+                self.recorded(terms, terms.var_term(var))?.nearest(value)
+            };
+            (allowed != value).then_some((var, allowed))
+        });
+        model.set_all(moves.collect::<Vec<_>>());
     }
 
     /// Narrows the path, but leaves its model alone. After a contradiction the path is of no use.
@@ -209,13 +215,13 @@ impl Path {
     /// Moves these variables of the path's own model to allowed values.
     pub(super) fn settle_all(&mut self, terms: &Terms, vars: &[Var]) {
         let mut model = std::mem::take(&mut self.model);
-        vars.iter().for_each(|&var| self.settle(terms, var, &mut model));
+        self.settle(terms, vars.iter().copied(), &mut model);
         self.model = model;
     }
 
     /// What the path says of each of these variables alone.
     pub(super) fn without_relations(&self, terms: &Terms, vars: &[Var]) -> Self {
-        let Self { mut bytes, words, model, .. } = self.clone();
+        let Self { mut bytes, words, relations: _, texts: _, related: _, model } = self.clone();
         for &var in vars.iter().filter(|&&var| !self.texts.is_empty() && is_byte(terms, var)) {
             bytes.insert(var.index() as u32, (var, self.byte_set(terms, var)));
         }

@@ -1,11 +1,16 @@
 //! A slice, compiled to an array of operations that every procedure can walk without hashing.
 
+use super::is_checkpoint;
 use super::lanes::{LaneCache, Lanes, byte_support, is_byte};
 use super::path::Path;
 use super::sets::{ByteSet, Ranges};
 use super::slice::Slice;
 use crate::expr::{BinOp, Facts, Node, Term, Terms, TriOp, UnOp, Var, Width};
 use std::rc::Rc;
+use std::time::Instant;
+
+/// About what a step takes, with the copies of its facts that the procedures keep.
+const STEP_BYTES: usize = 400;
 
 /// Find values for `inputs` under which each step of `demands` has an allowed value.
 pub struct Problem {
@@ -15,6 +20,8 @@ pub struct Problem {
     pub inputs: Vec<Input>,
     pub demands: Vec<usize>,
     pub traits: Traits,
+    /// Only for a problem so long that a few passes over it may outlast the test's time.
+    pub deadline: Option<Instant>,
 }
 
 /// The kinds of operation that a problem has, which say what is worth trying on it.
@@ -122,12 +129,27 @@ impl Compiler {
         extra: Option<Term>,
         tables: Tables,
     ) -> Problem {
+        self.compile_unless(terms, lanes, (path, slice), extra, tables, &|_| false)
+            .expect("nothing stops it")
+    }
+
+    /// The same, but a long problem is given up once `must_stop`, which is told the bytes so far.
+    pub fn compile_unless(
+        &mut self,
+        terms: &Terms,
+        lanes: &mut LaneCache,
+        (path, slice): (&Path, &Slice),
+        extra: Option<Term>,
+        tables: Tables,
+        must_stop: &dyn Fn(usize) -> bool,
+    ) -> Option<Problem> {
         self.places.resize(terms.id_limit(), 0);
         let mut problem = Problem {
             steps: Vec::with_capacity(32),
             inputs: Vec::new(),
             demands: Vec::new(),
             traits: Traits::default(),
+            deadline: None,
         };
         for (index, &var) in slice.vars.iter().enumerate() {
             let term = terms.var_term(var);
@@ -148,12 +170,21 @@ impl Compiler {
 
         let mut stack: Vec<Term> =
             extra.into_iter().chain(slice.relations.iter().rev().map(|r| r.term)).collect();
+        let (mut visits, mut table_bytes) = (0, 0);
         while let Some(&term) = stack.last() {
+            // A step is visited about four times.
+            visits += 1;
+            if is_checkpoint(visits / 4)
+                && must_stop(table_bytes + problem.steps.len() * STEP_BYTES)
+            {
+                return None;
+            }
             if self.place(&problem, term).is_some() {
                 stack.pop();
             } else if let Some(value) = terms.as_const(term) {
                 self.push(terms, &mut problem, term, Kind::Constant(value));
             } else if let Some((var, table)) = table(terms, lanes, term, tables) {
+                table_bytes += table.size();
                 let input = slice.vars.partition_point(|&other| other < var);
                 let step = self.push(terms, &mut problem, term, Kind::Table(input, table));
                 if let Domain::Byte(_, readers) = &mut problem.inputs[input].domain {
@@ -182,7 +213,7 @@ impl Compiler {
             problem.steps[step].allowed = Some(relation.values.clone());
             problem.demands.push(step);
         }
-        problem
+        Some(problem)
     }
 
     /// The step of `term` in the problem that was compiled last.
@@ -269,6 +300,10 @@ impl Step {
 }
 
 impl Problem {
+    pub fn is_overdue(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
     /// Works out every step.
     pub fn evaluate(&self, terms: &Terms, inputs: &[u64], values: &mut Vec<u64>) {
         values.clear();

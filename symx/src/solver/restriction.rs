@@ -4,7 +4,7 @@ use super::lanes::{LaneCache, byte_support};
 use super::sets::{ByteSet, Ranges};
 use crate::expr::{BinOp, Node, Term, Terms, UnOp, Var, Width, infinity};
 use rustc_hash::FxHashSet;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 /// A set with more runs than this becomes a table when it is written as a term.
 const MAX_COMPARED_RUNS: usize = 3;
@@ -12,6 +12,10 @@ const MAX_COMPARED_RUNS: usize = 3;
 /// The longest table, and the most runs of indexes, for which a test of an entry becomes one of the index.
 const MAX_INVERTED: usize = 256;
 const MAX_INVERTED_RUNS: usize = 8;
+
+/// A condition stays whole if its parts are together taller than this. Each part lists its variables,
+/// which for tests of every partial sum of a long list would take quadratic time and memory.
+const MAX_TOTAL_HEIGHT: u64 = 1 << 21;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Restriction {
@@ -87,7 +91,8 @@ pub fn restrictions(
     let mut pending: SmallVec<[(Term, Ranges); 4]> = SmallVec::new();
     // Shared parts would otherwise be split once for each way of reaching them.
     let mut seen = FxHashSet::default();
-    pending.push((term, values));
+    let (whole, mut height) = ((term, &values), 0);
+    pending.push((term, values.clone()));
     while let Some((term, values)) = pending.pop() {
         if let Some(var) = byte_support(terms, term) {
             let table = lanes.get(terms, term);
@@ -103,6 +108,10 @@ pub fn restrictions(
             let fresh = parts.into_iter().filter(|&part| seen.insert(part));
             pending.extend(fresh.map(|(part, value)| (part, Ranges::only(value))));
         } else {
+            height += u64::from(terms.height(term));
+            if height > MAX_TOTAL_HEIGHT && !found.is_empty() {
+                return smallvec![Restriction::Term(whole.0, whole.1.clone())];
+            }
             found.push(Restriction::Term(term, values));
         }
     }

@@ -6,7 +6,7 @@ use super::path::Path;
 use super::problem::{Problem, Tables, Verdict};
 use super::slice::Slice;
 use super::smt::Mode;
-use super::{Effort, Solver, symmetry};
+use super::{Effort, LONG_PASS, Solver, symmetry};
 use crate::expr::Terms;
 use std::time::{Duration, Instant};
 
@@ -128,15 +128,30 @@ impl Solver {
         effort: Effort,
         progress: &mut Progress,
     ) -> Option<Verdict> {
-        let mut problem =
-            self.compiler.compile(terms, &mut self.lanes, path, slice, None, Tables::All);
+        let problem = self.compile(terms, path, slice, Tables::All)?;
         self.stats.problem_steps += problem.steps.len() as u64;
         if is_tall(terms, slice) {
             self.cases.note_steps(problem.steps.len());
         }
-        symmetry::shrink(terms, &mut problem);
         let Some(local) = Local::new(terms, &problem) else { return Some(Verdict::Unsat) };
         Attempt { solver: self, terms, path, slice, problem: &problem, local, progress }.run(effort)
+    }
+
+    /// `None` if the problem is too long for the time or the memory that is left.
+    fn compile(
+        &mut self,
+        terms: &Terms,
+        path: &Path,
+        slice: &Slice,
+        tables: Tables,
+    ) -> Option<Problem> {
+        let Self { compiler, lanes, smt, .. } = self;
+        let must_stop = |bytes| smt.is_over_limit(bytes);
+        let mut problem =
+            compiler.compile_unless(terms, lanes, (path, slice), None, tables, &must_stop)?;
+        problem.deadline = (problem.steps.len() >= LONG_PASS).then_some(smt.deadline);
+        symmetry::shrink(terms, &mut problem);
+        Some(problem)
     }
 
     fn timing_z3(&mut self, query: impl FnOnce(&mut Self) -> Option<Verdict>) -> Option<Verdict> {
@@ -233,10 +248,9 @@ impl Attempt<'_> {
 
     fn as_bits(&mut self, mode: Mode) -> Option<Verdict> {
         let Self { terms, path, slice, .. } = *self;
-        self.solver.timing_z3(|Solver { compiler, lanes, smt, .. }| {
-            let mut problem = compiler.compile(terms, lanes, path, slice, None, Tables::Simple);
-            symmetry::shrink(terms, &mut problem);
-            smt.solve(terms, lanes, &problem, mode)
+        self.solver.timing_z3(|solver| {
+            let problem = solver.compile(terms, path, slice, Tables::Simple)?;
+            solver.smt.solve(terms, &mut solver.lanes, &problem, mode)
         })
     }
 

@@ -6,6 +6,7 @@
 use super::restriction::Restriction;
 use super::sets::ByteSet;
 use crate::expr::{Model, Term, Terms, Var};
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use std::rc::Rc;
 
@@ -69,12 +70,20 @@ pub struct Text {
     pub sets: Vec<ByteSet>,
     /// The states that a valid text can be in before each byte, and at the end.
     states: Vec<States>,
+    /// Where each variable is, unless they are numbered in a row.
+    positions: Option<Rc<FxHashMap<Var, usize>>>,
+}
+
+fn positions(vars: &[Var]) -> Option<Rc<FxHashMap<Var, usize>>> {
+    let is_row = vars.windows(2).all(|pair| pair[0].index() + 1 == pair[1].index());
+    (!is_row).then(|| Rc::new(vars.iter().copied().zip(0..).collect()))
 }
 
 impl Text {
     /// Bytes about which nothing has been worked out yet.
     pub fn new(vars: Rc<[Var]>) -> Self {
-        Self { sets: vec![!ByteSet::EMPTY; vars.len()], states: vec![!0; vars.len() + 1], vars }
+        let (sets, states) = (vec![!ByteSet::EMPTY; vars.len()], vec![!0; vars.len() + 1]);
+        Self { sets, states, positions: positions(&vars), vars }
     }
 
     /// Bytes that must be valid and each in its set.
@@ -84,7 +93,7 @@ impl Text {
             states[at + 1] = successors(states[at], set);
         }
         states[vars.len()] &= BOUNDARY;
-        let mut text = Self { vars, sets, states };
+        let mut text = Self { positions: positions(&vars), vars, sets, states };
         for at in (0..text.vars.len()).rev() {
             text.prune(at);
         }
@@ -93,11 +102,10 @@ impl Text {
 
     #[inline]
     pub fn position(&self, var: Var) -> Option<usize> {
-        let guess = var.index().wrapping_sub(self.vars.first()?.index());
-        if self.vars.get(guess) == Some(&var) {
-            return Some(guess);
+        if let Some(positions) = &self.positions {
+            return positions.get(&var).copied();
         }
-        self.vars.iter().position(|&each| each == var)
+        var.index().checked_sub(self.vars.first()?.index()).filter(|&at| at < self.vars.len())
     }
 
     /// Keeps the texts whose byte `at` is in `allowed`. There must be one.
@@ -151,7 +159,7 @@ impl Text {
                 MOVES.iter().filter(|(_, bytes, to)| to & viable[at + 1] != 0 && bytes.meets(set));
             viable[at] = moves.fold(0, |states, (from, ..)| states | from);
         }
-        let mut state = BOUNDARY;
+        let (mut state, mut bytes) = (BOUNDARY, SmallVec::<[u64; 64]>::new());
         for at in 0..self.vars.len() {
             let moves =
                 MOVES.iter().filter(|(from, _, to)| *from == state && to & viable[at + 1] != 0);
@@ -160,30 +168,34 @@ impl Text {
             let Some(byte) = (options & current(model, at)).first().or(options.first()) else {
                 return false;
             };
-            model.set(self.vars[at], byte.into());
+            bytes.push(byte.into());
             state = successors(state, ByteSet::only(byte));
         }
+        model.set_all(self.vars.iter().copied().zip(bytes));
         true
     }
 
     /// Truth values that all hold exactly when the text is valid, given that each byte is in its set.
     pub fn clauses(&self, terms: &mut Terms) -> Vec<Term> {
+        (0..self.vars.len()).flat_map(|at| self.clauses_at(terms, at)).collect()
+    }
+
+    /// Those of [`Self::clauses`] that one byte sets off.
+    pub fn clauses_at(&self, terms: &mut Terms, at: usize) -> Vec<Term> {
         let mut clauses = Vec::new();
-        for at in 0..self.vars.len() {
-            for (trigger, options) in RULES {
-                let options = options.iter().filter_map(|&(distance, set)| {
-                    Some((at.checked_add_signed(distance).filter(|&at| at < self.vars.len())?, set))
-                });
-                let literals = options.chain([(at, !trigger)]);
-                if literals.clone().any(|(at, set)| self.sets[at].is_subset(set)) {
-                    continue;
-                }
-                let possible = literals.filter(|&(at, set)| self.sets[at].meets(set));
-                clauses.push(possible.fold(terms.truth(false), |clause, (at, set)| {
-                    let literal = Restriction::Byte(self.vars[at], set).to_term(terms);
-                    terms.or(clause, literal)
-                }));
+        for (trigger, options) in RULES {
+            let options = options.iter().filter_map(|&(distance, set)| {
+                Some((at.checked_add_signed(distance).filter(|&at| at < self.vars.len())?, set))
+            });
+            let literals = options.chain([(at, !trigger)]);
+            if literals.clone().any(|(at, set)| self.sets[at].is_subset(set)) {
+                continue;
             }
+            let possible = literals.filter(|&(at, set)| self.sets[at].meets(set));
+            clauses.push(possible.fold(terms.truth(false), |clause, (at, set)| {
+                let literal = Restriction::Byte(self.vars[at], set).to_term(terms);
+                terms.or(clause, literal)
+            }));
         }
         clauses
     }

@@ -12,6 +12,8 @@ const WORK_PER_TERM: usize = 150_000;
 const LEAVES_PER_TERM: usize = 400;
 /// What simplifying a leaf costs, compared with visiting a node.
 const LEAF_COST: usize = 12;
+/// Listing this many variables of an atom is charged as one step.
+const VARS_PER_STEP: usize = 64;
 /// A function of one byte with more values than this stays a leaf.
 const MOST_VALUES: usize = 8;
 /// Combining diagrams recurses once for each level, and this bounds the stack that it takes.
@@ -187,7 +189,12 @@ impl<'a> Builder<'a> {
             Node::Un(UnOp::Not, inner) => (inner, !HOLDS),
             _ => (term, HOLDS),
         };
-        let level = self.forest.store.atom(atom, || self.terms.vars(atom).last().copied())?;
+        let Forest { store, credit, .. } = &mut *self.forest;
+        let level = store.atom(atom, || {
+            let vars = self.terms.vars(atom);
+            *credit = credit.saturating_sub(vars.len() / VARS_PER_STEP);
+            vars.last().copied()
+        })?;
         Some(self.forest.store.literal(level, set))
     }
 

@@ -56,7 +56,8 @@ enum Attempt {
 impl Cases {
     /// Drops all terms, but keeps what is known about the program.
     pub fn forget(&mut self) {
-        self.forests = Default::default();
+        let Self { forests, favourite: _, steps: _, misses: _ } = self;
+        *forests = Default::default();
     }
 
     #[cfg(test)]

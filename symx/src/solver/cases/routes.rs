@@ -101,7 +101,7 @@ impl Solver {
         }
         match self.solve(terms, path, &part, effort, false).ok_or(Obstacle::Unsettled)? {
             Verdict::Sat(values) => {
-                part.vars.iter().zip(values).for_each(|(&var, value)| path.model.set(var, value));
+                path.model.set_all(part.vars.iter().copied().zip(values));
                 Ok(())
             }
             Verdict::Unsat => Err(Obstacle::Conflict(part.vars)),

@@ -41,6 +41,10 @@ pub fn solve(terms: &Terms, problem: &Problem, state: &State, work: usize) -> Op
 
 /// The input and the bit of each level. High bits come first, which lets carries share their diagrams.
 fn levels(problem: &Problem, order: Order) -> Option<Vec<(usize, u32)>> {
+    let bits: usize = problem.inputs.iter().map(|input| input.width.bits() as usize).sum();
+    if bits > MAX_LEVELS {
+        return None;
+    }
     // What steers a shift must be decided before what is shifted.
     let mut steers = vec![false; problem.steps.len()];
     let mut leads = vec![false; problem.inputs.len()];
@@ -66,7 +70,7 @@ fn levels(problem: &Problem, order: Order) -> Option<Vec<(usize, u32)>> {
         };
         (!leads[input], rank, !bit, input)
     });
-    (levels.len() <= MAX_LEVELS).then_some(levels)
+    Some(levels)
 }
 
 fn constant(value: u64, len: usize) -> Word {

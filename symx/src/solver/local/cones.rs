@@ -11,6 +11,8 @@ use crate::solver::problem::{Kind, Problem};
 const BATCH: usize = 256;
 /// How many steps a source's cone is expected to have, in judging whether its values are few.
 const USUAL_CONE: usize = 16;
+/// Each step of a cone has a column, and this many take some tens of megabytes.
+const LONGEST_CONE: usize = 1 << 14;
 
 /// Evaluates at most `work` steps.
 pub fn sharpen(terms: &Terms, problem: &Problem, state: &mut State, mut work: usize) -> Narrowing {
@@ -29,25 +31,36 @@ pub fn sharpen(terms: &Terms, problem: &Problem, state: &mut State, mut work: us
         source.iter().for_each(|&source| cones[source].push(index));
         sources.push(source);
     }
-    for cone in cones.iter().filter(|cone| cone.len() > 2) {
+    let mut place = vec![usize::MAX; problem.steps.len()];
+    for cone in cones.iter().filter(|cone| (3..=LONGEST_CONE).contains(&cone.len())) {
         let facts = state.facts[cone[0]];
-        if let Some(left) = work.checked_sub(cone.len() * ((facts.max - facts.min) as usize + 1)) {
-            work = left;
-            enumerate(terms, problem, state, cone)?;
+        // A batch is evaluated whole, however few the values.
+        let rows = ((facts.max - facts.min) as usize + 1).max(BATCH);
+        if let Some(left) = work.checked_sub(cone.len() * rows) {
+            work = if problem.is_overdue() { 0 } else { left };
+            enumerate(terms, problem, state, cone, &mut place)?;
         }
     }
     state.propagate(terms, problem)
 }
 
-fn enumerate(terms: &Terms, problem: &Problem, state: &mut State, cone: &[usize]) -> Narrowing {
+/// `place` has no column for any step, before and after.
+fn enumerate(
+    terms: &Terms,
+    problem: &Problem,
+    state: &mut State,
+    cone: &[usize],
+    place: &mut [usize],
+) -> Narrowing {
     // The cone's columns come after those of the constants that it reads.
-    let mut place = vec![usize::MAX; problem.steps.len()];
+    let mut constants = Vec::new();
     let mut columns: Vec<[u64; BATCH]> = Vec::new();
     for &index in &cone[1..] {
         let Kind::Operation(operands) = problem.steps[index].kind else { continue };
         for operand in operands {
             if place[operand] == usize::MAX && cone.binary_search(&operand).is_err() {
                 place[operand] = columns.len();
+                constants.push(operand);
                 columns.push([state.facts[operand].min; BATCH]);
             }
         }
@@ -83,6 +96,7 @@ fn enumerate(terms: &Terms, problem: &Problem, state: &mut State, cone: &[usize]
             *found = Some(facts);
         }
     }
+    cone.iter().chain(&constants).for_each(|&step| place[step] = usize::MAX);
     cone.iter()
         .zip(found)
         .try_for_each(|(&index, facts)| state.narrow(problem, index, facts.ok_or(Conflict)?))

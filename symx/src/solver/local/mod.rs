@@ -1,6 +1,7 @@
 //! Procedures that settle a [`Problem`] without Z3.
 //!
-//! Each is bounded by a count of steps visited, never by time, so answers repeat. Every solution is
+//! Each is bounded by a count of steps visited, so answers repeat. Only a very long problem also has
+//! a deadline. Every solution is
 //! confirmed by evaluation.
 
 mod backward;
@@ -43,6 +44,9 @@ impl<'a> Local<'a> {
     /// Tries each procedure in turn, letting each visit about `work` steps.
     pub fn attempt(&self, work: usize) -> Option<Verdict> {
         let Self { terms, problem, root } = self;
+        if problem.is_overdue() {
+            return None;
+        }
         // These two still have a chance on a long problem, such as merging makes.
         let long = work + 8 * problem.steps.len();
         nearby::solve(terms, problem, root, long / 8)
@@ -58,7 +62,7 @@ impl<'a> Local<'a> {
 
     /// Tries every input, if that takes at most `work` evaluations of a step.
     pub fn enumerate(&self, work: usize, until: Option<Instant>) -> Option<Verdict> {
-        sweep::solve(self.terms, self.problem, &self.root, work, until)
+        sweep::solve(self.terms, self.problem, &self.root, work, until.or(self.problem.deadline))
     }
 
     /// Builds decision diagrams, in at most `work` operations on their nodes.

@@ -39,7 +39,7 @@ fn solve(
     let mut spent = 0;
     let mut pending: Vec<(State, Option<Case>)> = vec![(root.clone(), None)];
     while let Some((mut state, case)) = pending.pop() {
-        if spent > budget {
+        if spent > budget || problem.is_overdue() {
             return None;
         }
         state.work = 1 + problem.steps.len() / 4;

@@ -2,6 +2,7 @@
 
 use super::{backward, order};
 use crate::expr::{Facts, Node, Terms, Width};
+use crate::solver::is_checkpoint;
 use crate::solver::problem::{Domain, Kind, Problem};
 use crate::solver::sets::ByteSet;
 
@@ -16,6 +17,7 @@ pub type Narrowing = Result<(), Conflict>;
 /// A superset of a problem's solutions.
 #[derive(Clone)]
 pub struct State {
+    /// Each has a value. A step that is left with none is a [`Conflict`] at once.
     pub facts: Vec<Facts>,
     /// For each input that is a byte.
     pub sets: Vec<ByteSet>,
@@ -67,7 +69,7 @@ impl State {
         Ok(state)
     }
 
-    /// Narrows until nothing changes, or for a few rounds.
+    /// Narrows until nothing changes, or for a few rounds. To stop early only leaves a larger superset.
     pub fn propagate(&mut self, terms: &Terms, problem: &Problem) -> Narrowing {
         for round in 0..MAX_ROUNDS {
             self.forward(terms, problem)?;
@@ -78,7 +80,7 @@ impl State {
                 order::deduce(problem, self)?;
             }
             self.work += problem.steps.len() / 8;
-            if self.clock == before {
+            if self.clock == before || problem.is_overdue() {
                 break;
             }
         }
@@ -87,6 +89,9 @@ impl State {
 
     fn forward(&mut self, terms: &Terms, problem: &Problem) -> Narrowing {
         for (index, step) in problem.steps.iter().enumerate() {
+            if is_checkpoint(index) && problem.is_overdue() {
+                break;
+            }
             let since = self.marks[index].forward;
             let facts = match step.kind {
                 Kind::Table(input, ref lanes) if self.set_changed[input] > since => {
@@ -103,6 +108,8 @@ impl State {
                 }
                 _ => continue,
             };
+            // The operands have values, so this would be a wrong rule and not a conflict.
+            assert!(!facts.is_empty(), "the facts of {:?} allow no value", step.node);
             self.work += 1;
             self.meet(problem, index, facts)?;
             self.marks[index].forward = self.clock;
@@ -112,6 +119,9 @@ impl State {
 
     fn backward(&mut self, terms: &Terms, problem: &Problem) -> Narrowing {
         for (index, step) in problem.steps.iter().enumerate().rev() {
+            if is_checkpoint(index) && problem.is_overdue() {
+                break;
+            }
             let Marks { changed, backward: since, demanded, .. } = self.marks[index];
             match step.kind {
                 _ if !demanded => continue,

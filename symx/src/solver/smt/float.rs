@@ -2,6 +2,7 @@
 //!
 //! Z3 has one NaN and does not say which bits it has, so every NaN result is chosen here, as SSE does.
 
+use super::fused;
 use crate::expr::{BinOp, Rounding, UnOp, Width};
 use z3::Sort;
 use z3::ast::{Ast, BV, Bool, Float, RoundingMode};
@@ -43,9 +44,13 @@ fn from_signed(w: Width, integer: &BV) -> Float {
 
 /// The bits of a result: the first NaN operand quieted, or the default NaN if the result is one.
 fn to_bits(w: Width, result: &Float, operands: &[BV]) -> BV {
+    with_nans(w, &result.to_ieee_bv(), &result.is_nan(), operands)
+}
+
+fn with_nans(w: Width, result: &BV, is_nan: &Bool, operands: &[BV]) -> BV {
     let (quiet, default) =
         if w == Width::W32 { (1 << 22, 0xffc << 20) } else { (1 << 51, 0xfff8 << 48) };
-    let own = result.is_nan().ite(&BV::from_u64(default, w.bits()), &result.to_ieee_bv());
+    let own = is_nan.ite(&BV::from_u64(default, w.bits()), result);
     operands.iter().rev().fold(own, |rest, operand| {
         from_bits(w, operand).is_nan().ite(&operand.bvor(BV::from_u64(quiet, w.bits())), &rest)
     })
@@ -105,8 +110,8 @@ pub fn arithmetic(op: BinOp, w: Width, operands: [BV; 2]) -> BV {
 }
 
 pub fn mul_add(w: Width, operands: [BV; 3]) -> BV {
-    let [a, b, c] = operands.each_ref().map(|bits| from_bits(w, bits));
-    to_bits(w, &a.fma(b, c), &operands)
+    let (result, is_invalid) = fused::mul_add(w, &operands);
+    with_nans(w, &result, &is_invalid, &operands)
 }
 
 pub fn compare(op: BinOp, w: Width, a: &BV, b: &BV) -> Bool {

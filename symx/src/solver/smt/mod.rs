@@ -2,9 +2,13 @@
 
 mod alarm;
 mod float;
+mod fused;
 mod integer;
+#[cfg(test)]
+mod tests;
 mod translate;
 
+use super::LONG_PASS;
 use super::integer::System;
 use super::lanes::LaneCache;
 use super::problem::{Problem, Verdict};
@@ -25,7 +29,7 @@ const INCREMENTAL_LIMIT: u32 = 60_000;
 #[derive(Clone, Copy)]
 pub enum Mode {
     /// A solver that is kept between queries: quick to start, but weak on hard arithmetic.
-    /// Floats and products get a new solver, under the same limit and the deadline.
+    /// Floats, products and long problems get a new solver, under the same limit and the deadline.
     Incremental,
     /// A new solver, under a resource limit.
     Limited(u32),
@@ -34,8 +38,11 @@ pub enum Mode {
 }
 
 impl Mode {
-    /// Applies the mode's limit, and that of the time that is `left`.
-    fn limit(self, solver: Solver, left: Duration) -> Solver {
+    /// Applies the mode's limit, and those of the time that is `left` and of memory.
+    fn limit(self, solver: Solver, left: Duration, mebibytes: u32) -> Solver {
+        let mut params = Params::new();
+        params.set_u32("max_memory", mebibytes);
+        solver.set_params(&params);
         match self {
             Self::Incremental => limited(solver, INCREMENTAL_LIMIT, Some(left)),
             Self::Limited(limit) => limited(solver, limit, Some(left)),
@@ -67,6 +74,20 @@ impl Smt {
         self.alarms.iter().copied().any(rings) || Instant::now() >= self.deadline
     }
 
+    /// Whether one problem may not have this many bytes.
+    pub fn is_too_large(&self, bytes: usize) -> bool {
+        bytes >> 20 >= self.most_memory as usize
+    }
+
+    /// Whether work on a problem that has taken this many bytes must end.
+    pub fn is_over_limit(&self, bytes: usize) -> bool {
+        self.is_too_large(bytes) || self.must_stop()
+    }
+
+    fn time_left(&self) -> Option<Duration> {
+        self.deadline.checked_duration_since(Instant::now())
+    }
+
     /// Drops what Z3 has learned.
     pub fn reset(&mut self) {
         self.incremental = None;
@@ -80,10 +101,13 @@ impl Smt {
         problem: &Problem,
         mode: Mode,
     ) -> Option<Verdict> {
-        let left = self.deadline.checked_duration_since(Instant::now())?;
-        let query = Translator::run(terms, Some(lanes), problem);
+        let query =
+            Translator::run(terms, Some(lanes), problem, |bytes| self.is_over_limit(bytes))?;
+        let left = self.time_left()?;
+        let is_light =
+            !query.has_floats && !problem.traits.products && problem.steps.len() < LONG_PASS;
         let verdict = match mode {
-            Mode::Incremental if !query.has_floats && !problem.traits.products => {
+            Mode::Incremental if is_light => {
                 let kept = self.incremental.take().filter(|&(_, age)| age < QUERIES_PER_SOLVER);
                 let (solver, age) = kept.unwrap_or_else(|| (incremental(), 0));
                 solver.push();
@@ -94,10 +118,7 @@ impl Smt {
                 verdict
             }
             _ => alarm::unless(&self.alarms.clone(), || {
-                let solver = mode.limit(fresh(&query), left);
-                let mut params = Params::new();
-                params.set_u32("max_memory", self.most_memory);
-                solver.set_params(&params);
+                let solver = mode.limit(fresh(&query), left, self.most_memory);
                 self.pose(&solver, problem, &query.assertions);
                 read(&solver, &query)
             }),
@@ -115,14 +136,17 @@ impl Smt {
         system: &System,
         mode: Mode,
     ) -> Option<Verdict> {
-        let left = self.deadline.checked_duration_since(Instant::now())?;
         if system.refuted {
             return Some(Verdict::Unsat);
         }
         let (assertions, inputs) = integer::translate(system, problem.inputs.len());
+        let left = self.time_left()?;
         alarm::unless(&self.alarms.clone(), || {
-            let solver =
-                mode.limit(Tactic::new("simplify").and_then(&Tactic::new("smt")).solver(), left);
+            let solver = mode.limit(
+                Tactic::new("simplify").and_then(&Tactic::new("smt")).solver(),
+                left,
+                self.most_memory,
+            );
             self.pose(&solver, problem, &assertions);
             verdict(&solver, |model| {
                 let values = inputs.iter().map(|input| {
@@ -148,7 +172,7 @@ impl Smt {
 
 /// Solves a problem with every term at its full width, relying on no facts about it.
 pub fn solve_plainly(terms: &Terms, problem: &Problem, limit: u32) -> Option<Verdict> {
-    let query = Translator::run(terms, None, problem);
+    let query = Translator::run(terms, None, problem, |_| false)?;
     let solver = limited(fresh(&query), limit, None);
     query.assertions.iter().for_each(|assertion| solver.assert(assertion));
     read(&solver, &query)

@@ -10,6 +10,10 @@ use crate::solver::problem::{Domain, Kind, Problem, Step};
 use crate::solver::sets::Ranges;
 use z3::ast::{BV, Bool};
 
+/// How often translation looks at the limits, and about what Z3 keeps for one step.
+const STEPS_PER_LOOK: usize = 64;
+const STEP_BYTES: usize = 1024;
+
 pub struct Translation {
     pub assertions: Vec<Bool>,
     pub inputs: Vec<BV>,
@@ -96,13 +100,23 @@ impl<'a> Translator<'a> {
         Self { terms, problem, lanes, inputs, values, facts, assertions, has_floats: false }
     }
 
+    /// Gives up once `must_stop`, which is told about how many bytes Z3 has taken.
     pub fn run(
         terms: &'a Terms,
         lanes: Option<&'a mut LaneCache>,
         problem: &'a Problem,
-    ) -> Translation {
+        must_stop: impl Fn(usize) -> bool,
+    ) -> Option<Translation> {
+        let mut done = 0;
+        let mut goes_on = || {
+            done += 1;
+            done % STEPS_PER_LOOK != 0 || !must_stop(done * STEP_BYTES)
+        };
         let mut translator = Self::new(terms, lanes, problem);
         for input in &problem.inputs {
+            if !goes_on() {
+                return None;
+            }
             let whole = Ranges::between(0, input.width.mask());
             let allowed = match input.domain {
                 Domain::Byte(set, _) => Ranges::from(set),
@@ -119,9 +133,18 @@ impl<'a> Translator<'a> {
             }
             translator.inputs.push(value);
         }
-        problem.steps.iter().for_each(|step| translator.push(step));
+        for step in &problem.steps {
+            if !goes_on() {
+                return None;
+            }
+            translator.push(step);
+        }
         let inputs = translator.inputs.iter().map(|input| input.bits(input.len())).collect();
-        Translation { assertions: translator.assertions, inputs, has_floats: translator.has_floats }
+        Some(Translation {
+            assertions: translator.assertions,
+            inputs,
+            has_floats: translator.has_floats,
+        })
     }
 
     /// The last step, with each input replaced by its hint.

@@ -327,8 +327,7 @@ impl Game {
 
 /// `count` seeds, or that many times `SYMX_TEST_SCALE` for a longer run.
 fn seeds(count: u64) -> impl Iterator<Item = u64> {
-    let scale = std::env::var("SYMX_TEST_SCALE").map_or(1, |scale| scale.parse().unwrap());
-    (0..count * scale).inspect(|seed| println!("seed {seed}"))
+    (0..count * scale()).inspect(|seed| println!("seed {seed}"))
 }
 
 #[test]
