@@ -38,14 +38,15 @@ impl Claim {
         }
     }
 
-    /// How many inputs contradict the claim.
-    pub fn failures(&self, outputs: &[Option<u32>]) -> usize {
+    /// The first key that contradicts the claim.
+    pub fn first_failure(&self, outputs: &[Option<u32>]) -> Option<u32> {
         let holds = |key: u32| outputs[key as usize].is_some_and(|output| self.allows(key, output));
-        self.keys.clone().filter(|&key| !holds(key)).count()
+        self.keys.clone().find(|&key| !holds(key))
     }
 
-    /// A claim that should hold, and a like one that should fail on as few inputs as can be.
-    pub fn fit(outputs: &[Option<u32>], rng: &mut Rng) -> Vec<Self> {
+    /// A claim that should hold, and a like one that should fail on as few inputs as can be. With
+    /// `is_exact`, they give the output for every key.
+    pub fn fit(outputs: &[Option<u32>], is_exact: bool, rng: &mut Rng) -> Vec<Self> {
         let keys = longest_run(outputs);
         if keys.is_empty() {
             return vec![Self { keys: 0..1, property: Property::Between(0, u32::MAX) }];
@@ -53,6 +54,7 @@ impl Claim {
         let pairs: Vec<_> =
             keys.clone().filter_map(|key| Some((key, outputs[key as usize]?))).collect();
         let (tight, spoiled) = match rng.u8(..6) {
+            _ if is_exact => table(outputs, &pairs, rng),
             0..3 if outputs.len() <= 1024 => table(outputs, &pairs, rng),
             0 | 3 => between(&pairs, rng),
             1 | 4 => only_at(&pairs, rng),

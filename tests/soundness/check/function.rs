@@ -1,17 +1,6 @@
-//! The generated functions and their inputs.
+//! Functions of at most 16 bits, on which every input can be tried.
 
 use std::panic;
-
-#[allow(warnings, clippy::all, arithmetic_overflow, unconditional_panic)]
-mod generated {
-    use super::{Function, Input, Shape};
-    include!(concat!(env!("OUT_DIR"), "/functions.rs"));
-}
-
-pub use generated::ALL;
-
-/// Where the functions are written out.
-pub const SOURCE: &str = concat!(env!("OUT_DIR"), "/functions.rs");
 
 /// What an input consists of, and the bits of each part.
 #[derive(Clone, Copy)]
@@ -32,6 +21,8 @@ pub struct Input {
 pub struct Function {
     pub seed: u64,
     pub shape: Shape,
+    /// Whether it panics and catches that.
+    pub unwinds: bool,
     pub run: fn(&Input) -> u32,
 }
 

@@ -1,7 +1,6 @@
-//! Checks that symx's verdict on random functions is what trying every input natively gives.
+//! Checks symx's verdicts on claims about random functions, whose truth is known from native runs.
 //!
-//! Each function gets a claim that only just holds and one that only just fails. The merge modes and
-//! search strategies take turns. `cargo xtask soundness` runs larger batches.
+//! docs/soundness.md lists the kinds of function and run. `cargo xtask soundness` runs larger batches.
 //!
 //! | Variable | Meaning |
 //! |---|---|
@@ -10,69 +9,142 @@
 
 mod claim;
 mod function;
+#[allow(warnings, clippy::all, arithmetic_overflow, unconditional_panic)]
+mod generated;
+mod load;
 mod run;
+mod subject;
+mod tally;
+mod wide;
 
 use claim::Claim;
+use fastrand::Rng;
 use function::Function;
 use libtest_mimic::{Arguments, Failed, Trial};
-use run::{Options, SUBJECT, Verdict};
+use load::Load;
+use run::Options;
 use std::env;
 use std::process::ExitCode;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use subject::Subject;
+use wide::Wide;
 
 const HAS_ENGINE: bool = cfg!(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"));
 
-static CHOSEN: OnceLock<(&Function, Claim)> = OnceLock::new();
+/// One in this many narrow functions also runs against the clock, and one in this many with workers.
+const RACED: usize = 5;
+const SHARED: usize = 30;
+/// The busy work of a run with workers. It doubles, a few times at most, until one starts.
+const LEAST_TURNS: u64 = 8_000_000;
+const MOST_DOUBLINGS: u32 = 6;
 
-#[symx::symbolic_test]
-fn claim_holds() {
-    let (function, claim) = CHOSEN.get().unwrap();
-    let (input, key) = function.shape.any();
-    symx::assume((claim.keys.start <= key) & (key < claim.keys.end));
-    assert!(claim.allows(key, (function.run)(&input)));
+/// Claims about a narrow function, each with the first key that it fails on.
+fn claims(function: &Function) -> Vec<(Claim, Option<u32>)> {
+    let outputs = function.outputs();
+    let claims = Claim::fit(&outputs, function.unwinds, &mut Rng::with_seed(!function.seed));
+    let judged = |claim: Claim| {
+        let failure = claim.first_failure(&outputs);
+        (claim, failure)
+    };
+    claims.into_iter().map(judged).collect()
 }
 
-static RUNS: AtomicUsize = AtomicUsize::new(0);
-static TRUE: AtomicUsize = AtomicUsize::new(0);
-static NEARLY_TRUE: AtomicUsize = AtomicUsize::new(0);
-static INCOMPLETE: AtomicUsize = AtomicUsize::new(0);
-
-fn check(function: &Function, turns: u64) -> Result<(), Failed> {
-    let outputs = function.outputs();
-    let claims = Claim::fit(&outputs, &mut fastrand::Rng::with_seed(!function.seed));
-    for (index, claim) in (0..).zip(claims) {
-        let failures = claim.failures(&outputs);
-        let expected = if failures == 0 { Verdict::Proved } else { Verdict::Failed };
-        let subject = serde_json::to_string(&(function.seed, claim))?;
+fn narrow(function: &Function, turns: u64) -> Result<(), Failed> {
+    let (seed, keys) = (function.seed, function.shape.keys());
+    for (index, (claim, failure)) in (0..).zip(claims(function)) {
+        let subject = Subject::Narrow { seed, claim, load: None };
         for turn in 0..turns {
-            RUNS.fetch_add(1, Relaxed);
-            TRUE.fetch_add((failures == 0).into(), Relaxed);
-            NEARLY_TRUE.fetch_add(matches!(failures, 1 | 2).into(), Relaxed);
-            let options = Options::for_turn(function.seed + 17 * index + turn, outputs.len());
-            match options.explore(&subject) {
-                verdict if verdict == expected => {}
-                Verdict::Incomplete(reasons) => {
-                    INCOMPLETE.fetch_add(1, Relaxed);
-                    eprintln!("incomplete: {reasons}\n{}", options.command_line(&subject));
-                }
-                verdict => {
-                    let (source, again) = (function::SOURCE, options.command_line(&subject));
-                    let problem = format!("{verdict:?}, but {failures} inputs fail");
-                    return Err(format!("{problem}\nsource: {source}\nagain: {again}").into());
-                }
+            let mut options = Options::for_turn(first_turn(seed) + 17 * index + turn, keys);
+            // Only merging asks which slots of a frame are live.
+            if function.unwinds && index == 0 {
+                options.set("SYMX_MERGE", ["always", "static"][turn as usize % 2]);
             }
+            tally::NARROW.check(&options, &subject, failure.is_none())?;
         }
     }
     Ok(())
 }
 
+/// Without a step budget, the clock decides which lane of `auto` runs and when a query is cut short.
+fn race(function: &Function, number: u64) -> Result<(), Failed> {
+    let mut options = Options::timed(number, ["10s", "0.03s", "0.1s"][number as usize % 3]);
+    options.set("SYMX_MERGE", "auto");
+    for (claim, failure) in claims(function) {
+        let subject = Subject::Narrow { seed: function.seed, claim, load: None };
+        tally::TIMED.check(&options, &subject, failure.is_none())?;
+    }
+    Ok(())
+}
+
+fn with_workers(function: &Function, number: u64) -> Result<(), Failed> {
+    let restarts = number % 2 == 1;
+    let mut options = Options::timed(number, "60s");
+    options.set("SYMX_MERGE", ["off", "off", "auto", "auto"][number as usize % 4]);
+    options.set("SYMX_JOBS", ["2", "3", "4"][number as usize % 3]);
+    // The other part has to outlast the hashing, so that its worker is still out at the restart.
+    let (parts, least_turns) = if restarts { (2, 6 * LEAST_TURNS) } else { (8, LEAST_TURNS) };
+    for (claim, failure) in claims(function) {
+        // A claim about fewer keys may have nothing to share.
+        if claim.keys.len() < parts as usize {
+            continue;
+        }
+        let (slow, mut workers) = (failure.unwrap_or(number as u32 / 2) % parts, 0);
+        for turns in (0..=MOST_DOUBLINGS).map(|doublings| least_turns << doublings) {
+            let load = Some(Load { parts, slow, turns, restarts });
+            let subject = Subject::Narrow { seed: function.seed, claim: claim.clone(), load };
+            workers = tally::TIMED.check(&options, &subject, failure.is_none())?;
+            if workers > 0 {
+                break;
+            }
+        }
+        if workers == 0 {
+            return Err("no worker started, however long the search".into());
+        }
+    }
+    Ok(())
+}
+
+fn wide(function: &Wide, turns: u64) -> Result<(), Failed> {
+    let seed = function.seed;
+    for (index, (needle, holds)) in (0..).zip(function.claims(&mut Rng::with_seed(!seed))) {
+        for turn in 0..turns {
+            let mut options = Options::for_turn(first_turn(seed) + 17 * index + turn, u32::MAX);
+            options.set("SYMX_TIMEOUT", "10s");
+            tally::WIDE.check(&options, &Subject::Wide { seed, needle }, holds)?;
+        }
+    }
+    Ok(())
+}
+
+/// A seed's last digit gives the kind of function, and must not also fix the merge mode.
+fn first_turn(seed: u64) -> u64 {
+    seed + seed / 10
+}
+
+fn trials(turns: u64) -> Vec<Trial> {
+    let mut trials = Vec::new();
+    for function in generated::NARROW {
+        let kind = if function.unwinds { "unwinding" } else { "narrow" };
+        let name = format!("{kind}::f{}", function.seed);
+        trials.push(Trial::test(name, move || narrow(function, turns)));
+    }
+    for (number, function) in (0..).zip(generated::NARROW.iter().step_by(RACED)) {
+        let name = format!("race::f{}", function.seed);
+        trials.push(Trial::test(name, move || race(function, number)));
+    }
+    for (number, function) in (0..).zip(generated::NARROW.iter().step_by(SHARED)) {
+        let name = format!("workers::f{}", function.seed);
+        trials.push(Trial::test(name, move || with_workers(function, number)));
+    }
+    for function in generated::WIDE {
+        trials
+            .push(Trial::test(format!("wide::f{}", function.seed), move || wide(function, turns)));
+    }
+    trials.into_iter().map(|trial| trial.with_ignored_flag(!HAS_ENGINE)).collect()
+}
+
 fn main() -> ExitCode {
-    if let Ok(subject) = env::var(SUBJECT) {
-        let (seed, claim): (u64, _) = serde_json::from_str(&subject).unwrap();
-        let function = function::ALL.iter().find(|function| function.seed == seed).unwrap();
-        CHOSEN.get_or_init(|| (function, claim));
-        return symx::__private::main();
+    if let Ok(subject) = env::var(subject::VARIABLE) {
+        return serde_json::from_str::<Subject>(&subject).unwrap().explore_here();
     }
     let turns = env::var("SOUNDNESS_TURNS").map_or(1, |text| {
         text.parse().ok().filter(|turns| (1..=run::TURNS).contains(turns)).unwrap_or_else(|| {
@@ -81,22 +153,7 @@ fn main() -> ExitCode {
     });
     // The functions panic on many inputs. Any other panic is reported with its trial.
     std::panic::set_hook(Box::new(|_| {}));
-    let trials = function::ALL.iter().map(|function| {
-        Trial::test(format!("f{}", function.seed), move || check(function, turns))
-            .with_ignored_flag(!HAS_ENGINE)
-    });
-    let conclusion = libtest_mimic::run(&Arguments::from_args(), trials.collect());
-    let [runs, holding, nearly, incomplete] =
-        [&RUNS, &TRUE, &NEARLY_TRUE, &INCOMPLETE].map(|count| count.load(Relaxed));
-    if runs > 0 {
-        println!(
-            "{runs} runs: {holding} of true claims, {nearly} of claims that fail on one or two \
-             inputs, {incomplete} incomplete"
-        );
-        if 50 * incomplete >= runs {
-            println!("error: fewer than 2% may be incomplete");
-            return ExitCode::FAILURE;
-        }
-    }
-    conclusion.exit_code()
+    let conclusion = libtest_mimic::run(&Arguments::from_args(), trials(turns));
+    let settled = [&tally::NARROW, &tally::WIDE, &tally::TIMED].map(|tally| tally.report());
+    if settled.contains(&false) { ExitCode::FAILURE } else { conclusion.exit_code() }
 }

@@ -1,6 +1,8 @@
 //! Explores one claim in a process of its own.
 
+use crate::subject::VARIABLE;
 use serde_json::Value;
+use std::collections::BTreeMap;
 use std::process::Command;
 use std::{env, fs};
 
@@ -9,8 +11,10 @@ const SEARCHES: [&str; 7] = ["auto", "dfs", "bfs", "random-path", "coverage", "c
 /// The lengths have no common factor, so this many turns in a row give every pair.
 pub const TURNS: u64 = (MERGES.len() * SEARCHES.len()) as u64;
 
-/// Holds the function's seed and the claim, as JSON.
-pub const SUBJECT: &str = "SOUNDNESS_SUBJECT";
+pub struct Run {
+    pub verdict: Verdict,
+    pub workers: u64,
+}
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -23,12 +27,12 @@ pub enum Verdict {
 
 /// The variables for one run. The fuzzer is off, as it would try every input before the solver did.
 pub struct Options {
-    variables: Vec<(&'static str, String)>,
+    variables: BTreeMap<&'static str, &'static str>,
     shards: u32,
 }
 
 impl Options {
-    pub fn for_turn(turn: u64, inputs: usize) -> Self {
+    pub fn for_turn(turn: u64, inputs: u32) -> Self {
         // With none of the shortcuts, Z3 needs minutes for some of the widest functions.
         let checks_solver = turn.is_multiple_of(8) && inputs <= 1 << 12;
         let variables = [
@@ -41,8 +45,19 @@ impl Options {
             ("SYMX_CACHE", "0"),
             ("SYMX_WRITE", "never"),
         ];
-        let variables = variables.map(|(name, value)| (name, value.to_owned())).into();
-        Self { variables, shards: if turn % 13 == 5 { 2 } else { 1 } }
+        Self { variables: variables.into(), shards: if turn % 13 == 5 { 2 } else { 1 } }
+    }
+
+    /// A run with no step budget, which may therefore go by the clock and have workers.
+    pub fn timed(turn: u64, timeout: &'static str) -> Self {
+        let mut options = Self { shards: 1, ..Self::for_turn(turn, u32::MAX) };
+        options.set("SYMX_MAX_STEPS", "none");
+        options.set("SYMX_TIMEOUT", timeout);
+        options
+    }
+
+    pub fn set(&mut self, variable: &'static str, value: &'static str) {
+        self.variables.insert(variable, value);
     }
 
     /// A shell command that does the same run.
@@ -50,22 +65,28 @@ impl Options {
         let variables = self.variables.iter().map(|(name, value)| format!("{name}={value} "));
         let (variables, program) = (variables.collect::<String>(), env::current_exe().unwrap());
         let shards = if self.shards > 1 { " # and SYMX_SHARD=1/2, then 2/2" } else { "" };
-        format!("{variables}{SUBJECT}='{subject}' {}{shards}", program.display())
+        format!("{variables}{VARIABLE}='{subject}' {}{shards}", program.display())
     }
 
-    pub fn explore(&self, subject: &str) -> Verdict {
+    pub fn explore(&self, subject: &str) -> Run {
         let reports = (1..=self.shards).map(|shard| self.report(subject, shard));
-        reports.collect::<Result<Vec<_>, _>>().map_or_else(Verdict::Broken, |all| judge(&all))
+        match reports.collect::<Result<Vec<_>, _>>() {
+            Ok(all) => {
+                let workers = all.iter().map(|report| report["stats"]["workers"].as_u64().unwrap());
+                Run { verdict: judge(&all), workers: workers.sum() }
+            }
+            Err(problem) => Run { verdict: Verdict::Broken(problem), workers: 0 },
+        }
     }
 
     fn report(&self, subject: &str, shard: u32) -> Result<Value, String> {
         let reports = tempfile::tempdir().unwrap();
         let mut command = Command::new(env::current_exe().unwrap());
-        command.envs(self.variables.iter().cloned()).env("SYMX_REPORT_DIR", reports.path());
+        command.envs(&self.variables).env("SYMX_REPORT_DIR", reports.path());
         if self.shards > 1 {
             command.env("SYMX_SHARD", format!("{shard}/{}", self.shards));
         }
-        let output = command.env(SUBJECT, subject).output().unwrap();
+        let output = command.env(VARIABLE, subject).output().unwrap();
         let file = fs::read_dir(reports.path()).unwrap().next();
         let file = file.ok_or_else(|| String::from_utf8_lossy(&output.stderr).into_owned())?;
         Ok(serde_json::from_slice(&fs::read(file.unwrap().path()).unwrap()).unwrap())

@@ -5,12 +5,17 @@ use crate::Generator;
 const TYPES: &[&str] =
     &["u8", "u8", "u8", "i8", "u16", "i16", "u32", "u32", "i32", "i32", "u64", "i64"];
 
+const WIDE_TYPES: &[&str] = &["u64", "i64", "u128", "i128"];
+
 fn bits(ty: &str) -> u32 {
     ty[1..].parse().unwrap()
 }
 
 impl Generator {
     pub fn any_type(&mut self) -> &'static str {
+        if self.is_wide && !self.chance(4) {
+            return self.pick(WIDE_TYPES);
+        }
         if self.chance(40) { "u128" } else { self.pick(TYPES) }
     }
 

@@ -2,11 +2,22 @@
 
 mod expression;
 mod statement;
+mod unwinding;
+mod wide;
 
 use fastrand::Rng;
 use std::fmt::Write;
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::{env, fs};
+
+/// The last digit of a seed gives the kind of function: narrow below this, and wide above.
+const UNWINDING: u64 = 7;
+
+const SHAPES: &[&str] = &[
+    "Word(16)", "Word(12)", "Word(10)", "Word(8)", "Pair(8)", "Pair(6)", "Pair(5)", "Pair(4)",
+    "List(4)", "List(2)",
+];
 
 /// A variable or parameter.
 #[derive(Clone)]
@@ -28,6 +39,8 @@ struct Generator {
     /// Whether the helpers, `array`, `list`, `record` and `maybe` are in scope.
     is_main: bool,
     in_loop: bool,
+    /// Whether most types have 64 or 128 bits.
+    is_wide: bool,
 }
 
 impl Generator {
@@ -68,7 +81,7 @@ impl Generator {
         )
     }
 
-    fn module(&mut self, shape: &str) -> String {
+    fn narrow_module(&mut self, shape: &str) -> String {
         let helpers = self.helpers();
         let mut body = String::new();
         if shape.starts_with("Word") {
@@ -78,6 +91,13 @@ impl Generator {
             body += "let [a, b, c] = input.bytes;\nlet items = &input.bytes[..input.len];\n";
             ["a", "b"].into_iter().for_each(|name| self.declare(name, "u8", false));
         }
+        body += &self.body(3..=10, 3..=9);
+        format!("{helpers}pub fn run(input: &Input) -> u32 {{\n{body}result\n}}\n")
+    }
+
+    /// Statements that work out `result` from the names in scope and from `items`.
+    fn body(&mut self, branches: RangeInclusive<i32>, statements: RangeInclusive<usize>) -> String {
+        let mut body = String::new();
         let mut outputs = vec!["array[0]", "array[3]", "record.0", "record.1", "list.len()"];
         outputs.extend(["list.last().map_or(0, |item| *item)", "maybe.unwrap_or(3)", "array[2]"]);
         self.rng.shuffle(&mut outputs);
@@ -92,15 +112,20 @@ impl Generator {
         writeln!(body, "let mut array: [u8; 4] = [{first}, 1, {second}, 200];").unwrap();
         writeln!(body, "let mut record: (u8, u32, bool) = ({first}, {wide}, false);").unwrap();
         body += "let mut list: Vec<u16> = Vec::new();\nlet mut maybe: Option<u8> = None;\n";
-        (self.is_main, self.branches) = (true, self.rng.i32(3..=10));
-        let statements = self.rng.usize(3..=9);
+        (self.is_main, self.branches) = (true, self.rng.i32(branches));
+        let statements = self.rng.usize(statements);
         body += &self.block(statements, 2);
         body += "let mut result = 0u32;\n";
         let mix = self.pick(&["rotate_left(7) ^", "rotate_left(3) ^", "wrapping_mul(31) ^"]);
         for output in outputs {
-            writeln!(body, "result = result.{mix} ({output} as u32);").unwrap();
+            let word = if self.is_wide {
+                format!("fold({output} as u128)")
+            } else {
+                format!("({output} as u32)")
+            };
+            writeln!(body, "result = result.{mix} {word};").unwrap();
         }
-        format!("{helpers}pub fn run(input: &Input) -> u32 {{\n{body}result\n}}\n")
+        body
     }
 }
 
@@ -113,29 +138,42 @@ fn setting(name: &str, default: u64) -> u64 {
 
 fn main() {
     let first = setting("SOUNDNESS_FIRST", 0);
-    let (mut source, mut list) = (String::new(), String::new());
+    let [mut source, mut narrow, mut wide] = [const { String::new() }; 3];
     for seed in first..first + setting("SOUNDNESS_COUNT", 300) {
         let mut rng = Rng::with_seed(seed);
         let mut generator = Generator {
-            may_panic: rng.u8(..4) == 0,
+            may_panic: rng.u8(..4) == 0 && seed % 10 < UNWINDING,
             rng,
             scope: Vec::new(),
             names: 0,
             branches: 0,
             is_main: false,
             in_loop: false,
+            is_wide: false,
         };
-        let shape = generator.pick(&[
-            "Word(16)", "Word(12)", "Word(10)", "Word(8)", "Pair(8)", "Pair(6)", "Pair(5)",
-            "Pair(4)", "List(4)", "List(2)",
-        ]);
-        let module = generator.module(shape);
-        writeln!(source, "mod f{seed} {{\nuse super::*;\n{module}}}").unwrap();
-        writeln!(list, "Function {{ seed: {seed}, shape: Shape::{shape}, run: f{seed}::run }},")
-            .unwrap();
+        let module = if seed % 10 > UNWINDING {
+            let (module, kind) = generator.wide_module(seed / 10 * 2 + seed % 2);
+            writeln!(wide, "f{seed}::FUNCTION,").unwrap();
+            format!(
+                "{module}pub const FUNCTION: Wide = Wide {{ seed: {seed}, kind: Kind::{kind}, run }};"
+            )
+        } else {
+            let unwinds = seed % 10 == UNWINDING;
+            let shape = if unwinds { "Pair(3)" } else { generator.pick(SHAPES) };
+            let module = if unwinds {
+                generator.unwinding_module(seed)
+            } else {
+                generator.narrow_module(shape)
+            };
+            writeln!(narrow, "f{seed}::FUNCTION,").unwrap();
+            let fields = format!("seed: {seed}, shape: Shape::{shape}, unwinds: {unwinds}, run");
+            format!("{module}pub const FUNCTION: Function = Function {{ {fields} }};")
+        };
+        writeln!(source, "mod f{seed} {{\nuse super::*;\n{module}\n}}").unwrap();
     }
     let table: Vec<u8> = (0..=255u8).map(|index| index.wrapping_mul(167) ^ index >> 3).collect();
     writeln!(source, "static TABLE: [u8; 256] = {table:?};").unwrap();
-    writeln!(source, "pub static ALL: &[Function] = &[\n{list}];").unwrap();
+    writeln!(source, "pub static NARROW: &[Function] = &[\n{narrow}];").unwrap();
+    writeln!(source, "pub static WIDE: &[Wide] = &[\n{wide}];").unwrap();
     fs::write(Path::new(&env::var("OUT_DIR").unwrap()).join("functions.rs"), source).unwrap();
 }

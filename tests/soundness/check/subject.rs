@@ -1,0 +1,45 @@
+//! What one run explores. It reaches the run's process as JSON, in a variable.
+
+use crate::claim::Claim;
+use crate::generated::{NARROW, WIDE};
+use crate::load::Load;
+use crate::wide::Needle;
+use serde::{Deserialize, Serialize};
+use std::process::ExitCode;
+use std::sync::OnceLock;
+
+pub const VARIABLE: &str = "SOUNDNESS_SUBJECT";
+
+#[derive(Serialize, Deserialize)]
+pub enum Subject {
+    Narrow { seed: u64, claim: Claim, load: Option<Load> },
+    Wide { seed: u64, needle: Needle },
+}
+
+static TEST: OnceLock<Box<dyn Fn() + Send + Sync>> = OnceLock::new();
+
+#[symx::symbolic_test]
+fn claim_holds() {
+    TEST.get().unwrap()();
+}
+
+impl Subject {
+    pub fn explore_here(self) -> ExitCode {
+        TEST.get_or_init(|| match self {
+            Self::Narrow { seed, claim, load } => {
+                let function = NARROW.iter().find(|function| function.seed == seed).unwrap();
+                Box::new(move || {
+                    let (input, key) = function.shape.any();
+                    symx::assume((claim.keys.start <= key) & (key < claim.keys.end));
+                    load.inspect(|load| load.bear(key));
+                    assert!(claim.allows(key, (function.run)(&input)));
+                })
+            }
+            Self::Wide { seed, needle } => {
+                let function = WIDE.iter().find(|function| function.seed == seed).unwrap();
+                Box::new(move || function.test(&needle))
+            }
+        });
+        symx::__private::main()
+    }
+}
