@@ -1,6 +1,5 @@
 //! Files that are mapped into memory. A mapping is a copy, so neither side may change while it lasts.
 
-use super::disk::MAX_FILE;
 use super::node::Inode;
 use super::pipes::PAGE;
 use super::{Device, Files, Target, disclose, inspect, parts, view};
@@ -9,6 +8,9 @@ use crate::machine::Value;
 use crate::world::Call;
 use crate::world::system::{Reply, errno, unsupported};
 use libc::*;
+
+/// As much as the machine writes at once from [`Value`]s.
+const MAX_MAPPED: u64 = 16 << 20;
 
 #[derive(Clone, PartialEq)]
 pub struct Mapping {
@@ -30,7 +32,8 @@ impl Files {
     }
 }
 
-/// The bytes that a new mapping shows. There are fewer than `len` if the file ends first.
+/// The bytes that a new mapping shows. There are fewer than `len` if the file ends first, and
+/// none for `/dev/zero`, whose mapping is like an anonymous one.
 pub fn contents(call: &mut Call, fd: c_int, offset: u64, len: u64) -> Reply<Vec<Value>> {
     if !offset.is_multiple_of(PAGE as u64) {
         return errno(EINVAL);
@@ -40,13 +43,15 @@ pub fn contents(call: &mut Call, fd: c_int, offset: u64, len: u64) -> Reply<Vec<
     let contents = match open.target {
         _ if offset.saturating_add(len) > i64::MAX as u64 => unsupported("mapping beyond 2^63"),
         _ if !open.can_read() => errno(EACCES),
-        Target::Device(_, Device::Zero) if len <= MAX_FILE => {
-            Ok(vec![Value::Known(0); len as usize])
-        }
-        Target::Device(_, Device::Zero) => unsupported("mapping more than 256 MiB of /dev/zero"),
+        Target::Device(_, Device::Zero) => Ok(Vec::new()),
         Target::Node(node) if files.tree[node].is_file() => {
             let node = &files.tree[node];
-            node.check_stored(disk).and_then(|()| Ok(node.read(disk, offset, len)?.values()))
+            match node.check_stored(disk).and_then(|()| node.read(disk, offset, len)) {
+                Ok(bytes) if bytes.len() > MAX_MAPPED => {
+                    unsupported("mapping over 16 MiB of a file")
+                }
+                bytes => bytes.map(|bytes| bytes.values()),
+            }
         }
         _ => errno(ENODEV),
     };
