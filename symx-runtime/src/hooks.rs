@@ -158,6 +158,9 @@ pub unsafe extern "C-unwind" fn fill(start: *mut u8, len: usize, text: u64) {
 /// States the bounds of a value that is drawn in the body, given the `max_len` of its call.
 pub type Explain = fn(max_len: usize) -> Vec<String>;
 
+/// Marks the lines of an [`Explain`] on their way to the report, among what a search assumed.
+pub const BOUND: &str = "bound: ";
+
 /// Says that `any` is about to draw. `explain` is an [`Explain`], which the engine calls natively.
 #[inline(never)]
 pub extern "C-unwind" fn drawing(explain: *const (), max_len: usize) {

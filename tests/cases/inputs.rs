@@ -64,6 +64,13 @@ fn bound_of_a_draw_in_a_constructor(#[symx(with = some_bytes)] bytes: Vec<u8>) {
     assert!(bytes.len() <= 8);
 }
 
+//= proved "any::<Vec<u8>>: at most 8 items" SYMX_JOBS=2
+#[symbolic_test(merge = "off")]
+fn bound_of_a_draw_on_one_of_many_paths(bytes: [u8; 10]) {
+    let odd = bytes.iter().filter(|&&byte| black_box(byte % 2 == 1)).count();
+    assert!(odd != 10 || some_bytes().len() <= 8);
+}
+
 //= proved "any_bounded::<String>: at most 2 bytes"
 #[symbolic_test]
 fn bound_of_a_draw_in_another_thread() {

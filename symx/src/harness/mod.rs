@@ -14,6 +14,7 @@ pub mod regressions;
 pub mod report;
 mod runner;
 pub mod setup;
+mod stack;
 
 use crate::config::Config;
 use std::time::Duration;
@@ -30,7 +31,7 @@ const NO_ENGINE: &str = if cfg!(feature = "engine") {
 
 /// The body of the `#[test]` that `#[symbolic_test]` expands to.
 pub fn run_test(test: &'static Test) {
-    process::guest::serve(test);
+    stack::serve(test);
     if let Err(explanation) = runner::run(test) {
         eprint!("{explanation}");
         // Fails the test without the panic hook adding a message of its own.

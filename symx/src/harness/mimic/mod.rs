@@ -23,7 +23,7 @@ pub fn main() -> ExitCode {
             return ExitCode::FAILURE;
         };
         // As under libtest: the same stack size, and the same name in a panic's message.
-        let thread = std::thread::Builder::new().name(name).spawn(|| guest::serve(test));
+        let thread = std::thread::Builder::new().name(name).spawn(|| super::stack::serve(test));
         // `serve` exits the process, so getting past this is a failure.
         let _ = thread.map(|thread| thread.join());
         return ExitCode::FAILURE;

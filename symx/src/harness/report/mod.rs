@@ -13,6 +13,7 @@ use crate::outcome::{
 use serde::{Deserialize, Serialize};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use symx_runtime::hooks::BOUND;
 
 pub use shards::combine;
 
@@ -170,7 +171,14 @@ impl Report {
     /// Takes in what an exploration found, but for its failures, which are saved first.
     pub fn absorb(&mut self, outcome: Outcome) {
         self.reasons.extend(outcome.reasons);
-        self.assumptions = outcome.assumptions;
+        self.assumptions.clear();
+        for line in outcome.assumptions {
+            match line.strip_prefix(BOUND) {
+                Some(bound) if self.bounds.iter().any(|known| known == bound) => {}
+                Some(bound) => self.bounds.push(bound.to_owned()),
+                None => self.assumptions.push(line),
+            }
+        }
         self.satisfiable = outcome.satisfiable;
         self.cover_labels.extend(outcome.cover_labels);
         self.covered = outcome.covered;

@@ -15,31 +15,22 @@ const UNEXPLAINED: &str = "any: within bounds that are computed while the test r
 pub struct Bounds {
     /// The lengths that each explaining function has been given.
     explained: FxHashMap<usize, Vec<usize>>,
-    lines: Vec<String>,
 }
 
 impl Bounds {
-    pub fn note(&mut self, explain: Explain, max_len: usize) {
+    /// The bounds of a call, or nothing if they were stated before.
+    pub fn news(&mut self, explain: Explain, max_len: usize) -> Vec<String> {
         let lengths = self.explained.entry(explain as usize).or_default();
         if lengths.len() > MOST_LENGTHS || lengths.contains(&max_len) {
-            return;
+            return Vec::new();
         }
         lengths.push(max_len);
-        let lines = if lengths.len() > MOST_LENGTHS {
+        if lengths.len() > MOST_LENGTHS {
             vec![OTHER_LENGTHS.into()]
         } else {
             // A field's `range` is the user's expression, which may need the test's own state.
             std::panic::catch_unwind(|| explain(max_len))
                 .unwrap_or_else(|_| vec![UNEXPLAINED.into()])
-        };
-        for line in lines {
-            if !self.lines.contains(&line) {
-                self.lines.push(line);
-            }
         }
-    }
-
-    pub fn lines(&self) -> &[String] {
-        &self.lines
     }
 }

@@ -3,7 +3,7 @@
 mod bounds;
 mod log;
 
-use super::{Call, World};
+use super::Call;
 use crate::expr::{Model, Term, Terms, Width};
 use crate::image::{Draw, Tape};
 use crate::machine::{Need, Stop, Value};
@@ -12,7 +12,7 @@ use bounds::Bounds;
 use log::Log;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
-use symx_runtime::hooks::{Explain, Flavor};
+use symx_runtime::hooks::{BOUND, Explain, Flavor};
 
 /// What all paths have drawn.
 #[derive(Default)]
@@ -27,13 +27,6 @@ impl Variables {
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
         let Self { terms, bounds: _ } = self;
         terms.values().for_each(|&term| visit(term));
-    }
-}
-
-impl World {
-    /// The bounds of the values that the paths so far have drawn with `any`.
-    pub fn drawn_bounds(&self) -> Vec<String> {
-        self.variables.bounds.lines().to_vec()
     }
 }
 
@@ -189,7 +182,10 @@ impl Inputs {
 
 impl Call<'_> {
     pub(super) fn note_bounds(&mut self, explain: Explain, max_len: usize) {
-        self.world.variables.bounds.note(explain, max_len);
+        for line in self.world.variables.bounds.news(explain, max_len) {
+            // There are a few lines for each type, and they are needed until the process ends.
+            self.world.assumptions.insert(format!("{BOUND}{line}").leak());
+        }
     }
 
     fn fresh(&mut self, width: Width) -> Term {
