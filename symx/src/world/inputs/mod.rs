@@ -217,19 +217,10 @@ impl Call<'_> {
 
     /// Moves the path's model to these values of new symbols, which their declarations allow.
     fn prefer(&mut self, symbols: &[Term], values: impl IntoIterator<Item = u64>) {
-        let mut values = values.into_iter().peekable();
-        if values.peek().is_none() {
-            return;
-        }
         let m = &mut *self.m;
-        let mut model = m.state.path.model().clone();
         for (&symbol, value) in symbols.iter().zip(values) {
-            if let crate::expr::Node::Var(var) = m.terms.node(symbol) {
-                model.set(var, value);
-            }
+            m.solver.prefer(&m.terms, &mut m.state.path, symbol, value);
         }
-        let always = m.terms.truth(true);
-        m.solver.add(&mut m.terms, &mut m.state.path, always, Some(model));
     }
 
     pub(super) fn draw_int(&mut self, width: Width, low: u64, high: u64, flavor: Flavor) -> Term {
