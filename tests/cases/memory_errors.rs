@@ -143,50 +143,43 @@ fn a_size_that_no_machine_has(#[symx(range = ..=1 << 50)] len: usize) {
 #[symbolic_test]
 fn bytes_that_realloc_adds(#[symx(range = 1..=64)] len: usize) {
     let mut bytes = vec![7u8; len];
-    bytes.reserve_exact(1);
-    // Natively it is hardly ever 0xa7.
-    assert!(unsafe { bytes.as_ptr().add(len).read_volatile() } != 0xa7);
+    bytes.reserve_exact(4);
+    is_no_needle(bytes.as_ptr().wrapping_add(len));
 }
 
-/// Reads freed memory unless the byte is 7. The engine confirms that by its own run, so the verdict
-/// does not depend on what glibc leaves in an uninitialized byte.
-fn expect_seven(byte: *const u8) {
-    if unsafe { byte.read_volatile() } != 7 {
-        let owner = black_box(Box::new(0u8));
-        let freed = &raw const *owner;
-        drop(owner);
-        black_box(unsafe { freed.read_volatile() });
-    }
+/// Fails if the four bytes hold a number that only uninitialized ones could, and natively do not.
+fn is_no_needle(bytes: *const u8) {
+    assert!(unsafe { black_box(bytes).cast::<u32>().read_unaligned() } != 0xa7a8_a9aa);
 }
 
-//= failed kind=use-after-free SYMX_DISABLE=fuzzing
+//= incomplete reason=divergence SYMX_DISABLE=fuzzing
 #[symbolic_test]
 fn realloc_does_not_extend_the_fill_of_a_large_block() {
     let mut bytes = vec![7u8; 100_000];
     bytes.reserve_exact(100_000);
-    expect_seven(bytes.as_ptr().wrapping_add(150_000));
+    is_no_needle(bytes.as_ptr().wrapping_add(150_000));
 }
 
-//= failed kind=use-after-free SYMX_DISABLE=fuzzing
+//= incomplete reason=divergence SYMX_DISABLE=fuzzing
 #[symbolic_test]
 fn shrinking_forgets_bytes(#[symx(range = 1..=5000)] len: usize, written: bool) {
     let mut bytes = vec![7u8; 6000];
     if written {
-        bytes[len] = black_box(7);
+        bytes[len] = black_box(8);
     }
     bytes.truncate(len);
     bytes.shrink_to_fit();
     bytes.reserve_exact(10);
-    expect_seven(bytes.as_ptr().wrapping_add(len));
+    is_no_needle(bytes.as_ptr().wrapping_add(len));
 }
 
-//= failed kind=use-after-free SYMX_DISABLE=fuzzing
+//= incomplete reason=divergence SYMX_DISABLE=fuzzing
 #[symbolic_test]
 fn realloc_cuts_a_page_that_was_written(#[symx(range = 1..=64)] len: usize) {
     let mut bytes = vec![7u8; len];
     bytes[0] = black_box(7);
     bytes.reserve_exact(64);
-    expect_seven(bytes.as_ptr().wrapping_add(40));
+    is_no_needle(bytes.as_ptr().wrapping_add(40));
 }
 
 //= incomplete reason=divergence SYMX_DISABLE=fuzzing
@@ -195,9 +188,9 @@ fn uninitialized_bytes_that_pass_through_one_place_may_differ() {
     let (source, mut place) = (Vec::<u8>::with_capacity(200), [0u8; 100]);
     let [a, b] = [50, 150].map(|at| unsafe {
         black_box(source.as_ptr()).add(at).copy_to(black_box(place.as_mut_ptr()), black_box(50));
-        place.as_ptr().read_volatile()
+        black_box(place.as_ptr()).cast::<u32>().read_unaligned()
     });
-    assert!(a != 0xa7 || b != 0xa8);
+    assert!(a != 0xa7a8_a9aa || b != 0xb7b8_b9ba);
 }
 
 #[symbolic_test]
@@ -211,7 +204,7 @@ fn realloc_keeps_every_old_byte(#[symx(range = 1..=1 << 20)] len: usize, at: usi
     assert!(len <= 300 || bytes[300] == 7);
 }
 
-//= failed kind=use-after-free SYMX_DISABLE=fuzzing at (true,)
+//= incomplete reason=divergence SYMX_DISABLE=fuzzing at (true,)
 #[symbolic_test(merge = "static")]
 fn realloc_cuts_at_a_merged_size(short: bool) {
     let mut len = 20;
@@ -220,7 +213,7 @@ fn realloc_cuts_at_a_merged_size(short: bool) {
     }
     let mut bytes = vec![7u8; len];
     bytes.reserve_exact(30);
-    expect_seven(bytes.as_ptr().wrapping_add(15));
+    is_no_needle(bytes.as_ptr().wrapping_add(15));
 }
 
 //= failed kind=out-of-bounds "starts no heap block" at (0x1234_5678,)
