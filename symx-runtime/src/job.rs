@@ -32,6 +32,23 @@ impl Job<'_> {
         parameters: &F,
         body: impl FnOnce(F::Values) -> R,
     ) {
+        match self {
+            Self::Explain(notes) => {
+                let mut names = test.parameters.iter().map(ToString::to_string);
+                parameters.explain(&mut names, &Scope::TOP, notes);
+            }
+            job => job.with_values(test, parameters, body),
+        }
+    }
+
+    /// Its frame holds the values. The runner's thread, which only explains, may have no room for it.
+    #[inline(never)]
+    fn with_values<F: Fields, R: Returned>(
+        self,
+        test: &Test,
+        parameters: &F,
+        body: impl FnOnce(F::Values) -> R,
+    ) {
         if matches!(self, Self::Run | Self::Replay(_)) {
             test.set_up();
         }
@@ -40,10 +57,7 @@ impl Job<'_> {
             Self::Run => describe(test, parameters),
             Self::Replay(literals) => build(test, parameters, literals),
             Self::Build(literals) => return drop(build(test, parameters, literals)),
-            Self::Explain(notes) => {
-                let mut names = test.parameters.iter().map(ToString::to_string);
-                return parameters.explain(&mut names, &Scope::TOP, notes);
-            }
+            Self::Explain(_) => return,
         };
         let _in_test = InTest::enter();
         judge(test, || body(values));

@@ -1,6 +1,6 @@
 //! The cases and lines that exploring reports, with and without merging.
 
-use crate::support::{Folder, checkout, run};
+use crate::support::{Folder, checkout, command, run};
 use serde_json::Value;
 
 const SOURCE: &str = "tests/fixture/main.rs";
@@ -70,4 +70,17 @@ fn the_steps_show_merges_only_when_there_are_some() {
     };
     assert_eq!(merges("off"), 0);
     assert!(merges("static") > 0);
+}
+
+#[test]
+fn compressed_debug_information_gives_the_same_lines() {
+    let folder = Folder::new();
+    let (test, copy) = ("in_merged_states", folder.path("fixture"));
+    let fixture = env!("CARGO_BIN_EXE_fixture");
+    run(command("objcopy").args(["--compress-debug-sections=zlib", fixture]).arg(&copy)).passes();
+    let mut compressed = command(&copy);
+    folder.host(&mut compressed);
+    run(compressed.args(["--exact", &format!("covered::{test}")]).env("SYMX_COVERAGE", "1"))
+        .passes();
+    check_lines(test, &folder.report()["coverage"]);
 }

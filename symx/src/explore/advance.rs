@@ -3,7 +3,7 @@
 use super::engine::Engine;
 use super::retry::Before;
 use super::task::Info;
-use crate::machine::{Need, Stop};
+use crate::machine::{Machine, Need, Stop};
 use crate::outcome::ReasonKind;
 
 /// Why the scheduler has control again.
@@ -85,6 +85,8 @@ impl Engine<'_> {
             Stop::Assume(_) | Stop::Rejected => return Some(Progress::Ended),
             Stop::Finished => {
                 self.offer_input(info);
+                let Machine { terms, state, .. } = &self.m;
+                self.spot_check.offer(|| info.local.inputs.tape(terms, state.path.model()));
                 self.stats.paths += 1;
                 self.stats.path_multiplicity += 1.0 + info.merged_paths;
                 if info.local.script.location.is_some() {

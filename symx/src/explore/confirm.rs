@@ -5,11 +5,9 @@ use super::task::Info;
 use crate::config::Ffi;
 use crate::image::{End, Run, Tape};
 use crate::ir::Addr;
-use crate::machine::{Fault, Stop, Value};
-use crate::outcome::{Case, Failure, FailureKind, ReasonKind, Witness};
-use crate::world::Inputs;
+use crate::machine::Fault;
+use crate::outcome::{Case, Failure, FailureKind, ReasonKind};
 use rustc_hash::FxHashSet;
-use std::fmt::Write as _;
 use std::time::{Duration, Instant};
 
 /// Minimizing one input may ask Z3 this often, and then make concrete runs for this long.
@@ -19,9 +17,8 @@ const RUN_MINIMIZING: Duration = Duration::from_millis(400);
 /// that time to improve on the solver.
 const SLOW_RUN: Duration = Duration::from_millis(40);
 const LONG_RUN: u64 = 100_000_000;
-/// The time that a confirming run in the engine may take beyond the test's own.
-const GRACE: Duration = Duration::from_secs(2);
-const REPLAY_QUANTUM: u64 = 1 << 22;
+/// How long a native run that may never end gets to write its literals.
+const DESCRIBING: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Confirmed {
@@ -76,8 +73,7 @@ impl Engine<'_> {
     /// symptom of a memory error, which only the engine can name. The running state is lost.
     pub fn confirm_fuzzed(&mut self, tape: &Tape, kind: FailureKind) {
         let crashed = matches!(kind, FailureKind::Signal | FailureKind::Abort);
-        let fault =
-            self.replay(tape.clone(), if crashed { 1 << 24 } else { 1 << 17 }).ok().flatten();
+        let fault = self.glance(tape, if crashed { 1 << 24 } else { 1 << 17 });
         let place = fault.as_ref().map(|_| (self.m.backtrace(), None));
         let in_engine = fault.is_some_and(|fault| needs_engine(fault.kind));
         if !(in_engine && self.try_input(tape, true, Origin::Found)) {
@@ -102,90 +98,38 @@ impl Engine<'_> {
             Some(run @ Run { end: End::Failed { .. }, .. }) => self.report_run(run, time),
             Some(Run { end: End::Passed | End::Rejected, .. }) => return false,
             Some(Run { end: End::Effect | End::Hung, .. }) | None => {
-                let Some(failure) = self.minimized_in_engine(tape) else { return false };
+                let Ok(Some(failure)) = self.run_concretely(tape.clone()) else { return false };
+                // This is another fault than the search met, and one that the processor can judge.
+                if in_engine && !needs_engine(failure.kind) {
+                    return self.try_input(tape, false, origin);
+                }
+                let failure = self.minimized_in_engine(tape, failure);
                 self.report(failure);
             }
         }
         true
     }
 
-    fn minimized_in_engine(&mut self, tape: &Tape) -> Option<Failure> {
-        let failure = self.run_concretely(tape.clone()).ok()??;
+    fn minimized_in_engine(&mut self, tape: &Tape, failure: Failure) -> Failure {
         let image = std::rc::Rc::clone(&self.m.image);
+        let is_same = |it: &Failure| (it.kind, &it.location) == (failure.kind, &failure.location);
         let small = image.minimize_with(tape, Instant::now() + RUN_MINIMIZING, &mut |tape| {
-            let other = self.run_concretely(tape.clone()).ok().flatten();
-            other.is_some_and(|it| (it.kind, &it.location) == (failure.kind, &failure.location))
+            self.run_concretely(tape.clone()).ok().flatten().as_ref().is_some_and(is_same)
         });
-        let mut failure = self.run_concretely(small.clone()).ok()??;
-        // Only a native run writes literals. It has done so by the time that it hangs or is stopped.
-        failure.case = image.run_within(&small, true, Duration::from_millis(300)).case;
-        Some(failure)
-    }
-
-    /// Runs the test in the machine on one input, with its checks on. The running state is lost.
-    pub fn run_concretely(&mut self, tape: Tape) -> Result<Option<Failure>, String> {
-        Ok(self.replay(tape, u64::MAX)?.map(|fault| self.describe(*fault)))
-    }
-
-    fn replay(&mut self, tape: Tape, steps: u64) -> Result<Option<Box<Fault>>, String> {
-        // What confirms a failure must not rest on the hints that the set-up gave.
-        let mut task = if self.coverage.is_tracing() { &self.root } else { &self.start }.clone();
-        task.info.local.inputs = Inputs::replaying(tape);
-        let mut info = self.enter(task);
-        (self.m.tracing, self.world.confirming) = (true, true);
-        let ended = self.follow_model(&mut info, self.m.steps.saturating_add(steps));
-        (self.m.tracing, self.world.confirming) = (false, false);
-        ended
-    }
-
-    /// Uninitialized memory is symbolic even now, so questions get the model's answer.
-    fn follow_model(&mut self, info: &mut Info, until: u64) -> Result<Option<Box<Fault>>, String> {
-        let deadline = self.budget.deadline.max(Instant::now()) + GRACE;
-        loop {
-            match self.run_machine(info, until.min(self.m.steps + REPLAY_QUANTUM), 0) {
-                Stop::Branch { cond, then, otherwise } => {
-                    self.m.jump(if self.m.example(Value::Term(cond)) != 0 {
-                        then
-                    } else {
-                        otherwise
-                    });
-                }
-                Stop::Decide(term) | Stop::Choose(term, _) => {
-                    let value = self.m.example(Value::Term(term));
-                    self.m.state.answers.push((term, value));
-                }
-                Stop::Merged(address) => self.m.accepted_address = Some(address),
-                Stop::Assume(cond) if self.m.example(Value::Term(cond)) != 0 => {}
-                Stop::Assume(_) | Stop::Rejected | Stop::Finished => return Ok(None),
-                Stop::Fault(fault) => return Ok(Some(fault)),
-                Stop::Unsupported(what) => {
-                    return Err(format!("the engine does not support {what}"));
-                }
-                Stop::Paused | Stop::Watched | Stop::Intercept(_) | Stop::Syscall(_) => {}
-            }
-            if Instant::now() > deadline || self.m.steps >= until {
-                return Err("the case did not finish in the engine before the timeout".to_owned());
-            }
+        match self.run_concretely(small.clone()).ok().flatten().filter(is_same) {
+            Some(simpler) => Failure { case: self.case_of_failure(&small), ..simpler },
+            None => Failure { case: self.case_of_failure(tape), ..failure },
         }
     }
 
-    fn describe(&mut self, fault: Fault) -> Failure {
-        let stack = self.m.backtrace();
-        let image = &self.m.image;
-        let mut message = fault.message;
-        for (event, stack) in [("allocated", fault.allocated), ("freed", fault.freed)] {
-            if let Some(location) = stack.and_then(|stack| image.user_location(&stack)) {
-                let _ = write!(message, ", {event} at {location}");
-            }
+    /// The literals of an input that no native run has described. The running state is lost.
+    pub fn case_of_failure(&mut self, tape: &Tape) -> Case {
+        let (case, is_whole) = self.literals(tape);
+        if is_whole {
+            return case;
         }
-        Failure {
-            kind: fault.kind,
-            message,
-            location: image.user_location(&stack),
-            case: Case::default(),
-            confirmed_by: Witness::Engine,
-            output: String::new(),
-            backtrace: None,
-        }
+        // A native run has written the parameters by the time that it hangs or is stopped.
+        let native = self.m.image.run_within(tape, true, DESCRIBING).case;
+        std::cmp::max_by_key(case, native, |case| case.inputs.len() + case.any.len())
     }
 }

@@ -6,6 +6,7 @@ use super::failures::Failures;
 use super::findings::Findings;
 use super::hybrid::Hybrid;
 use super::merging::Merger;
+use super::spot_check::SpotCheck;
 use super::task::{Info, Task};
 use crate::config::{Config, Ffi, Technique};
 use crate::image::Image;
@@ -30,6 +31,7 @@ pub struct Engine<'a> {
     pub failures: Failures,
     pub hybrid: Hybrid,
     pub coverage: super::coverage::Recorder,
+    pub spot_check: SpotCheck,
     pub stats: Stats,
     pub sink: &'a mut dyn FnMut(Event),
     /// The test at its first instruction.
@@ -81,6 +83,7 @@ impl<'a> Engine<'a> {
             failures: Failures::default(),
             hybrid,
             coverage: Default::default(),
+            spot_check: SpotCheck::new(config.seed),
             stats: Stats::default(),
             sink,
             spawned: Vec::new(),
@@ -157,7 +160,7 @@ impl<'a> Engine<'a> {
             failures: std::mem::take(&mut self.failures.reported),
             reasons: self.findings.reasons(&image),
             assumptions: self.world.relied_on(&self.m),
-            read_outside: self.world.read_outside,
+            read_outside: self.world.has_read_outside(&self.m),
             cover_labels: std::mem::take(&mut self.world.cover_labels).into_iter().collect(),
             covered: Vec::new(),
             script: self.world.script.coverage(),

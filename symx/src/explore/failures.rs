@@ -65,7 +65,7 @@ impl Engine<'_> {
         }
     }
 
-    /// Reports the failures that have been minimized by now.
+    /// Reports the failures that have been minimized by now. No state may be running.
     pub fn report_minimized(&mut self) {
         self.take_minimized(|minimizer, _| minimizer.poll());
     }
@@ -103,7 +103,11 @@ impl Engine<'_> {
         let End::Failed { kind, message, location } = run.end else {
             unreachable!("minimizing a failure gives a failure")
         };
-        let (case, output, backtrace) = (run.case, run.output, run.backtrace);
+        let (mut case, output, backtrace) = (run.case, run.output, run.backtrace);
+        // The run that was to describe it ended otherwise, or could not be made.
+        if !run.is_described {
+            case = self.case_of_failure(&run.tape);
+        }
         let confirmed_by = Witness::Native;
         self.publish(Failure { kind, message, location, case, confirmed_by, output, backtrace });
     }

@@ -7,6 +7,7 @@ mod advance;
 mod batch;
 mod budget;
 mod collect;
+mod concrete;
 mod confirm;
 mod coverage;
 mod encore;
@@ -21,6 +22,7 @@ mod frontier;
 mod guess;
 mod hybrid;
 mod lane;
+mod literals;
 mod merging;
 mod portfolio;
 mod retry;
@@ -29,15 +31,18 @@ mod search;
 mod setup;
 mod shard;
 mod share;
+mod spot_check;
 mod task;
 mod workers;
 
 use crate::config::Config;
-use crate::image::Image;
+use crate::image::{Image, whole_test};
 use crate::ir::Addr;
 use crate::outcome::{Event, Failure, Outcome};
 use engine::Engine;
 use hybrid::Hybrid;
+use spot_check::SpotCheck;
+use std::rc::Rc;
 use std::time::Instant;
 use symx_runtime::Test;
 
@@ -48,8 +53,8 @@ pub fn run(
     sink: &mut dyn FnMut(Event),
 ) -> Result<Outcome, String> {
     let started = Instant::now();
-    let entry = (Addr(test.run as usize as u64), 0);
-    let image = Image::capture(test)?;
+    let entry = (Addr(whole_test as *const () as u64), test.run as usize as u64);
+    let image = Image::capture(test, config.max_memory)?;
     let hybrid = Hybrid::new(config, &image);
     let mut engine = Engine::new(image, hybrid, entry, config, started, sink)?;
     if test.has_setup() {
@@ -66,7 +71,11 @@ pub fn run(
     schedule::explore(&mut engine, &mut crew, tasks);
     engine.finish_fuzzing();
     engine.finish_minimizing();
-    Ok(Outcome { division, ..crew.conclude(engine) })
+    let image = Rc::clone(&engine.m.image);
+    let spot_check = std::mem::replace(&mut engine.spot_check, SpotCheck::new(config.seed));
+    let mut outcome = Outcome { division, ..crew.conclude(engine) };
+    spot_check.check(&image, config, &mut outcome);
+    Ok(outcome)
 }
 
 /// Runs `case(argument)` in the machine, whose checks see what a native run does not.
@@ -79,7 +88,7 @@ pub fn replay(
     let entry = (Addr(case as usize as u64), argument as u64);
     let mut ignore = |_| {};
     let mut engine = Engine::new(
-        Image::capture(test)?,
+        Image::capture(test, config.max_memory)?,
         Hybrid::default(),
         entry,
         config,

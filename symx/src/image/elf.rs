@@ -1,11 +1,13 @@
 //! The test binary's file, mapped into memory.
 
 use object::read::elf::ElfFile64;
-use object::{CompressionFormat, LittleEndian, Object, ObjectSection, ObjectSymbol};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
+use std::borrow::Cow;
 use std::os::fd::AsRawFd;
+use std::path::Path;
 use std::sync::OnceLock;
 
-/// The sections of the running program.
+/// The sections of the running program, or of a file of its debug information.
 pub struct Elf {
     file: ElfFile64<'static, LittleEndian>,
     /// What to add to an address in the file to get the address in memory.
@@ -15,7 +17,7 @@ pub struct Elf {
 impl Elf {
     pub fn of_this_program() -> Result<Self, String> {
         static BYTES: OnceLock<std::io::Result<&'static [u8]>> = OnceLock::new();
-        let bytes = BYTES.get_or_init(map_this_program).as_ref();
+        let bytes = BYTES.get_or_init(|| map(Path::new("/proc/self/exe"))).as_ref();
         let bytes = bytes.map_err(|error| format!("cannot read the test binary: {error}"))?;
         let file = ElfFile64::parse(*bytes)
             .map_err(|error| format!("cannot parse the test binary: {error}"))?;
@@ -24,26 +26,33 @@ impl Elf {
         Ok(Self { file, bias })
     }
 
+    /// A file that is not loaded, and stays mapped for good.
+    pub fn open(path: &Path) -> Option<Self> {
+        Some(Self { file: ElfFile64::parse(map(path).ok()?).ok()?, bias: 0 })
+    }
+
     /// The names of the symbols that come from shared libraries.
     pub fn imports(&self) -> impl Iterator<Item = &str> {
         let symbols = self.file.dynamic_symbols().filter(|symbol| symbol.is_undefined());
         symbols.filter_map(|symbol| symbol.name().ok())
     }
 
-    /// A section's bytes. One that is missing or compressed is empty.
+    /// A section's bytes. One that is missing is empty, and one that is compressed is inflated
+    /// anew, for good.
     pub fn section(&self, name: &str) -> &'static [u8] {
-        self.file
-            .section_by_name(name)
-            .and_then(|section| section.compressed_data().ok())
-            .filter(|data| data.format == CompressionFormat::None)
-            .map_or(&[], |data| data.data)
+        match self.file.section_by_name(name).and_then(|it| it.uncompressed_data().ok()) {
+            Some(Cow::Borrowed(bytes)) => bytes,
+            Some(Cow::Owned(bytes)) => bytes.leak(),
+            None => &[],
+        }
     }
 }
 
-fn map_this_program() -> std::io::Result<&'static [u8]> {
-    let file = std::fs::File::open("/proc/self/exe")?;
+fn map(path: &Path) -> std::io::Result<&'static [u8]> {
+    let file = std::fs::File::open(path)?;
     let len = file.metadata()?.len() as usize;
-    // SAFETY: the mapping is never removed, and the kernel lets nobody write to a running program.
+    // SAFETY: the mapping is never removed. The kernel lets nobody write to a running program, and
+    // the compiler replaces its other files whole.
     unsafe {
         let null = std::ptr::null_mut();
         match libc::mmap(null, len, libc::PROT_READ, libc::MAP_PRIVATE, file.as_raw_fd(), 0) {

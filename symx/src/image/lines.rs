@@ -1,9 +1,11 @@
 //! Source locations, from the test binary's DWARF.
 
 use super::elf::Elf;
+use super::split::{Bytes, Split};
 use super::symbols::demangle;
 use super::units::Units;
 use crate::ir::Addr;
+use addr2line::{LookupContinuation, LookupResult};
 use gimli::{EndianSlice, LittleEndian};
 use rustc_hash::FxHashMap;
 use std::cell::{OnceCell, RefCell};
@@ -41,7 +43,6 @@ pub struct Row {
     pub is_user: bool,
 }
 
-type Bytes = EndianSlice<'static, LittleEndian>;
 type Context = addr2line::Context<Bytes>;
 
 /// A compilation unit. Each is parsed on its own when it is first needed, as parsing them all
@@ -59,6 +60,7 @@ pub struct Lines {
     units: Units,
     opened: RefCell<FxHashMap<usize, Rc<Unit>>>,
     whole: OnceCell<Option<Context>>,
+    split: Split,
     bias: u64,
     package: &'static str,
 }
@@ -66,7 +68,9 @@ pub struct Lines {
 impl Lines {
     pub fn new(elf: &Elf, package: &'static str) -> Option<Self> {
         let sections = gimli::DwarfSections::load(|id| {
-            let wanted = id != gimli::SectionId::DebugAranges;
+            use gimli::SectionId::{DebugAranges, DebugInfo, DebugLoc, DebugLocLists};
+            // The first two are read below, and the rest would only be inflated for nothing.
+            let wanted = !matches!(id, DebugAranges | DebugInfo | DebugLoc | DebugLocLists);
             let bytes = if wanted { elf.section(id.name()) } else { &[] };
             Ok::<_, gimli::Error>(EndianSlice::new(bytes, LittleEndian))
         });
@@ -77,6 +81,7 @@ impl Lines {
             units: Units::new(info, elf.section(".debug_aranges")),
             opened: RefCell::default(),
             whole: OnceCell::new(),
+            split: Split::default(),
             bias: elf.bias,
             package,
         })
@@ -144,7 +149,15 @@ impl Lines {
 
     fn frames_in(&self, context: &Context, addr: u64) -> Option<Vec<Frame>> {
         let mut frames = Vec::new();
-        let mut found = context.find_frames(addr).skip_all_loads().ok()?;
+        let mut lookup = context.find_frames(addr);
+        let mut found = loop {
+            match lookup {
+                LookupResult::Output(found) => break found.ok()?,
+                LookupResult::Load { load, continuation } => {
+                    lookup = continuation.resume(self.split.load(&load));
+                }
+            }
+        };
         while let Some(frame) = found.next().ok()? {
             if let Some(addr2line::Location { file: Some(file), line: Some(line), column }) =
                 frame.location

@@ -11,8 +11,10 @@ mod native;
 mod regions;
 mod shared;
 mod snapshot;
+mod split;
 mod symbols;
 mod tape;
+mod thread_end;
 mod units;
 mod unwind;
 
@@ -24,6 +26,7 @@ pub use native::{End, Run};
 pub use regions::{Object, Region, Stack};
 pub use symbols::{Function, Symbols};
 pub use tape::{Draw, Tape};
+pub use thread_end::{end_thread, prepare_thread, whole_test};
 pub use unwind::Landing;
 
 use crate::ir::Addr;
@@ -71,20 +74,26 @@ pub struct Image {
 
 impl Image {
     /// Freezes a copy of this process, with `test` about to run on this thread.
-    pub fn capture(test: &'static symx_runtime::Test) -> Result<Self, String> {
+    pub fn capture(test: &'static symx_runtime::Test, max_memory: u64) -> Result<Self, String> {
+        prepare_thread()?;
         // Locations then read like those of panics, which the compiler gives from the workspace.
         let mut folders = std::path::Path::new(test.manifest_dir).ancestors();
         let workspace = folders.find(|folder| folder.join(test.file).is_file());
         Self::capture_entry(
             test.run,
             workspace.and_then(|it| it.to_str()).unwrap_or(test.manifest_dir),
+            max_memory,
         )
     }
 
     /// Source locations are given relative to the folder `package`.
-    pub fn capture_entry(entry: Entry, package: &'static str) -> Result<Self, String> {
+    pub fn capture_entry(
+        entry: Entry,
+        package: &'static str,
+        max_memory: u64,
+    ) -> Result<Self, String> {
         let stack = Stack::current()?;
-        let snapshot = snapshot::Snapshot::take(entry, stack)?;
+        let snapshot = snapshot::Snapshot::take(native::Subject { entry, stack, max_memory })?;
         let regions = regions::of_process(snapshot.pid(), stack)?;
         // SAFETY: it has no preconditions. With glibc on x86-64, this is where `fs` points.
         let fs_base = Addr(unsafe { libc::pthread_self() });

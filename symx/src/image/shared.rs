@@ -95,7 +95,7 @@ pub struct Shared {
     /// The instructions on the call stack at the latest panic or crash.
     pub stack: Log<2048>,
     /// Literals, observations and covers.
-    pub notes: Log<{ 64 << 20 }>,
+    pub notes: Log<{ 32 << 20 }>,
     pub output: Log<{ 128 << 10 }>,
     pub trace: Trace,
     /// How often the fuzzer has run the test.
@@ -112,9 +112,9 @@ pub struct Shared {
     /// Nonzero while a failure waits in `results`.
     pub alarm: AtomicU64,
     /// The tapes that fuzzing or minimizing came up with.
-    pub results: Log<{ 64 << 20 }>,
+    pub results: Log<{ 16 << 20 }>,
     /// The client's requests.
-    pub requests: Log<{ 64 << 20 }>,
+    pub requests: Log<{ 16 << 20 }>,
 }
 
 /// A mapping of [`Shared`].
@@ -123,6 +123,9 @@ pub struct Mapping(*mut Shared);
 impl Mapping {
     /// Fresh memory, and a descriptor with which another process can map it too.
     pub fn create() -> io::Result<(Self, OwnedFd)> {
+        if !has_address_space() {
+            return Err(io::ErrorKind::OutOfMemory.into());
+        }
         // SAFETY: the name is a C string, and a new descriptor has no other owner.
         let file = unsafe {
             match libc::memfd_create(c"symx".as_ptr(), libc::MFD_CLOEXEC) {
@@ -157,6 +160,20 @@ impl Mapping {
         // SAFETY: the mapping is now never removed.
         unsafe { &*std::mem::ManuallyDrop::new(self).0 }
     }
+}
+
+/// Whether one more mapping would leave a quarter of `ulimit -v`. The engine can do without native
+/// runs, but not without a heap.
+fn has_address_space() -> bool {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+    // SAFETY: only `limit` is written.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
+    let used = || {
+        let sizes = std::fs::read_to_string("/proc/self/statm").ok()?;
+        Some(sizes.split(' ').next()?.parse::<u64>().ok()? * 4096)
+    };
+    limit.rlim_cur == libc::RLIM_INFINITY
+        || used().is_none_or(|used| used + size_of::<Shared>() as u64 <= limit.rlim_cur / 4 * 3)
 }
 
 impl Deref for Mapping {

@@ -4,7 +4,7 @@
 //! unused part of its stack. For each client it forks a server, which forks the native runs.
 
 use super::shared::Mapping;
-use super::{Entry, Stack, fuzz, native};
+use super::{fuzz, native};
 use crate::ir::Addr;
 use std::io::{self, Read};
 use std::net::Shutdown;
@@ -54,7 +54,7 @@ impl Drop for Connection {
 }
 
 impl Snapshot {
-    pub fn take(entry: Entry, stack: Stack) -> Result<Self, String> {
+    pub fn take(subject: native::Subject) -> Result<Self, String> {
         let failed = || format!("cannot fork a snapshot: {}", io::Error::last_os_error());
         let owner = std::process::id();
         let mut ends = [0; 2];
@@ -67,7 +67,7 @@ impl Snapshot {
             let [control, theirs] = ends.map(|fd| OwnedFd::from_raw_fd(fd));
             match libc::fork() {
                 -1 => Err(failed()),
-                0 => stay_frozen(theirs.as_raw_fd(), owner, entry, stack),
+                0 => stay_frozen(theirs.as_raw_fd(), owner, subject),
                 pid => Ok(Self { pid, owner, control }),
             }
         }
@@ -198,7 +198,7 @@ pub unsafe fn close_from(first: RawFd) {
 }
 
 /// The whole life of the frozen process. It must not allocate or take a lock.
-fn stay_frozen(control: RawFd, parent: u32, entry: Entry, stack: Stack) -> ! {
+fn stay_frozen(control: RawFd, parent: u32, subject: native::Subject) -> ! {
     const CONTROL: RawFd = 3;
     die_with(parent);
     // SAFETY: these change only this process, which never returns to the owners of its descriptors.
@@ -238,7 +238,7 @@ fn stay_frozen(control: RawFd, parent: u32, entry: Entry, stack: Stack) -> ! {
         if unsafe { libc::syscall(libc::SYS_fork) } == 0 {
             die_with(frozen);
             if let Ok(shared) = Mapping::open(memory.as_fd()) {
-                let server = native::Server::new(stream.into(), shared.leak(), entry, stack);
+                let server = native::Server::new(stream.into(), shared.leak(), subject);
                 if service == Service::Fuzzing as u64 {
                     fuzz::serve(&server);
                 } else {

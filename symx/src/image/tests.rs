@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use symx_runtime::hooks::{self, Fault, Flavor};
 
 pub fn capture(entry: Entry) -> Image {
-    Image::capture_entry(entry, env!("CARGO_MANIFEST_DIR")).unwrap()
+    Image::capture_entry(entry, env!("CARGO_MANIFEST_DIR"), 2 << 30).unwrap()
 }
 
 pub fn int(bits: u64) -> u64 {
@@ -244,4 +244,19 @@ fn a_backtrace_starts_below_the_panic_hook() {
     let frames = (0..).map(Addr).zip(names.map(String::from)).collect();
     let kept: Vec<_> = native::frames_of_test(frames).iter().map(|frame| frame.0).collect();
     assert_eq!(kept, [Addr(4), Addr(5)]);
+}
+
+#[test]
+fn a_run_is_stopped_at_its_share_of_max_memory() {
+    extern "C-unwind" fn fills_memory() {
+        let held = black_box(vec![1u8; 200 << 20]);
+        std::thread::sleep(Duration::from_millis(200));
+        assert!(held.is_empty());
+    }
+    let end = |max_memory| {
+        let image = Image::capture_entry(fills_memory, "", max_memory).unwrap();
+        image.run_within(&Tape::new(), false, Duration::from_secs(600)).end
+    };
+    assert_eq!(end(100 << 20), End::Hung);
+    assert!(matches!(end(u64::MAX), End::Failed { .. }));
 }

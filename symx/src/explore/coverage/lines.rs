@@ -86,10 +86,13 @@ fn frames(image: &Image, code: Range<Addr>) -> impl Iterator<Item = (Frame, u64)
     let rows = image.lines(code.clone());
     rows.into_iter().flat_map(move |row| {
         let (start, end) = (row.code.start.max(code.start), row.code.end.min(code.end));
-        image
-            .locate_user(start)
-            .into_iter()
-            .map(move |frame| (frame, end.0.saturating_sub(start.0)))
+        image.locate_user(start).into_iter().map(move |mut frame| {
+            // Line tables alone name no function, and without names no other line would be found.
+            if frame.function.is_empty() {
+                frame.function = image.symbols().name(start).unwrap_or_default();
+            }
+            (frame, end.0.saturating_sub(start.0))
+        })
     })
 }
 

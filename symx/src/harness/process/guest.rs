@@ -93,9 +93,14 @@ fn replay(
             ..native_failure(FailureKind::Panic, text.to_owned())
         }))));
     }));
+    // Elsewhere the thread's destructors run as the process exits.
+    #[cfg(engine)]
+    crate::image::prepare_thread()?;
     let (replayed, draws) = trail::record(|| replay.run());
     Ok(match replayed {
         Replayed::Passed => {
+            #[cfg(engine)]
+            crate::image::end_thread();
             send(&Message::Event(Event::Retraced(draws.into_iter().map(draw).collect())));
             Answer::Passed
         }
@@ -153,8 +158,11 @@ fn replay_in_engine(
     replay: &Replay,
     config: &Config,
 ) -> Result<Answer, String> {
-    let failure =
-        guarded(|| crate::explore::replay(test, Replay::ENTRY, replay.address(), config))?;
+    extern "C-unwind" fn whole_case(address: usize) {
+        Replay::ENTRY(address);
+        crate::image::end_thread();
+    }
+    let failure = guarded(|| crate::explore::replay(test, whole_case, replay.address(), config))?;
     Ok(failure.map_or(Answer::Passed, |failure| Answer::Failed(Box::new(failure))))
 }
 

@@ -102,9 +102,32 @@ pub fn run(
         };
         let orders = Orders { runner: std::process::id(), test: name.to_owned(), job };
         symx_runtime::guest::prepare(&mut command, &crate::json::to_string(&orders)?, loader_env);
+        #[cfg(engine)]
+        bound_stack(&mut command);
         supervise(command, limit, listen)
     };
     launch().map_err(|error| format!("could not start the test binary again: {error}"))
+}
+
+/// The kernel maps libraries below all the room that the stack may grow into. With no limit on the
+/// stack, they would land among the addresses of the machine's heap.
+#[cfg(engine)]
+fn bound_stack(command: &mut Command) {
+    const HUGE: u64 = 1 << 30;
+    const AMPLE: u64 = 256 << 20;
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: only `limit` is written, and `setrlimit` may be called between fork and exec.
+    unsafe {
+        if libc::getrlimit(libc::RLIMIT_STACK, &mut limit) == 0 && limit.rlim_cur > HUGE {
+            limit.rlim_cur = AMPLE;
+            std::os::unix::process::CommandExt::pre_exec(command, move || {
+                match libc::setrlimit(libc::RLIMIT_STACK, &limit) {
+                    0 => Ok(()),
+                    _ => Err(io::Error::last_os_error()),
+                }
+            });
+        }
+    }
 }
 
 enum Line {
@@ -173,7 +196,12 @@ fn supervise(
         }
     };
     family.stop()?;
-    let end = if passed { End::Answered(Answer::Passed) } else { end };
+    let end = match end {
+        // What runs as a process exits can still fail a plain test.
+        End::Died(status) if !status.success() => end,
+        _ if passed => End::Answered(Answer::Passed),
+        _ => end,
+    };
     Ok(Finished { end, started, output: String::from_utf8_lossy(&output).into_owned() })
 }
 

@@ -101,7 +101,9 @@ extern "C" fn on_signal(signal: c_int, info: &libc::siginfo_t, context: &libc::u
         address.abs_diff(pointer) < 4096
             || (pointer..limit).contains(&address) && limit - pointer < 1 << 20
     };
-    if address.is_some_and(overflowed) {
+    if super::memory::is_starved() {
+        Ending::Hung.record(shared(), "");
+    } else if address.is_some_and(overflowed) {
         record(FailureKind::StackOverflow, format_args!("the stack overflowed"));
     } else {
         record_signal(signal, address);

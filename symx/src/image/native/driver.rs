@@ -1,11 +1,11 @@
 //! Inside a native run: answers the test's draws and records what happens.
 
-use super::{Ending, crash, note, shorten};
+use super::{Ending, crash, memory, note, shorten};
 use crate::image::lines::is_user_file;
 use crate::image::shared::{Record, Shared};
 use crate::image::snapshot::leave;
 use crate::image::tape::{IntShape, Reader, Shape};
-use crate::image::{Entry, Tape};
+use crate::image::{Entry, Tape, whole_test};
 use crate::outcome::FailureKind;
 use std::any::Any;
 use std::io::Write;
@@ -54,10 +54,16 @@ pub fn install(shared: &'static Shared) {
 #[inline(never)]
 pub fn call_test(entry: Entry, tape: Tape, purpose: Purpose) {
     *state() = State { reader: Reader::new(tape), purpose, bounds: (0, 0) };
-    match std::panic::catch_unwind(|| entry()) {
+    // SAFETY: it is this thread's own. An earlier run must not make this one look starved.
+    unsafe { libc::__errno_location().write(0) };
+    // A thread that has ended could not run the test again.
+    let test = || if purpose == Purpose::Repeat { entry() } else { whole_test(entry) };
+    match std::panic::catch_unwind(test) {
         Ok(()) => finish(Ending::Passed, ""),
         Err(payload) => {
-            finish(Ending::Failed(FailureKind::Panic), message_of(&*payload));
+            let panicked = Ending::Failed(FailureKind::Panic);
+            let ending = if memory::is_starved() { Ending::Hung } else { panicked };
+            finish(ending, message_of(&*payload));
             // Dropping a type of the test's own would run more of its code.
             if !payload.is::<String>() && !payload.is::<&str>() {
                 std::mem::forget(payload);

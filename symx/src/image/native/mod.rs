@@ -2,10 +2,11 @@
 
 mod crash;
 mod driver;
+mod memory;
 mod sandbox;
 mod server;
 
-pub use server::Server;
+pub use server::{Server, Subject};
 
 use super::Image;
 use super::lines::is_user_file;
@@ -44,6 +45,7 @@ pub struct Run {
     /// The input as it was really drawn.
     pub tape: Tape,
     pub(super) layout: Layout,
+    pub is_described: bool,
     /// Empty unless the run was describing.
     pub case: Case,
     /// The label of each `cover!` that was reached, and whether it held.
@@ -59,6 +61,7 @@ impl Run {
             end: End::Effect,
             tape: tape.clone(),
             layout: Layout::default(),
+            is_described: false,
             case: Case::default(),
             covers: Vec::new(),
             output: String::new(),
@@ -164,6 +167,7 @@ pub fn read_run(image: &Image, shared: &Shared, describe: bool) -> Run {
     let (tape, layout) = shared.trace.read();
     let output = shared.output.records().map(|record| record.text()).collect();
     let mut run = Run { end, tape, layout, output, backtrace, ..Run::impossible(&Tape::new()) };
+    run.is_described = describe;
     let mut label = String::new();
     for record in shared.notes.records() {
         match record.tag {

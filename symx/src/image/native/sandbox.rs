@@ -20,6 +20,7 @@ const HARMLESS: &[c_long] = &[
     SYS_clock_gettime, SYS_clock_getres, SYS_gettimeofday, SYS_time, SYS_nanosleep,
     SYS_clock_nanosleep, SYS_restart_syscall, SYS_sched_yield, SYS_sched_getaffinity, SYS_getcpu,
     SYS_set_robust_list, SYS_set_tid_address, SYS_rseq, SYS_membarrier, SYS_mincore, SYS_pause,
+    SYS_rt_sigpending, SYS_munlock,
 ];
 
 /// Offsets in the kernel's `seccomp_data`.

@@ -1,32 +1,40 @@
 //! The process that forks native runs, and watches their time, memory and output.
 
 use super::driver::{self, Purpose};
-use super::{Ending, Job, crash, sandbox};
+use super::{Ending, Job, crash, memory, sandbox};
 use crate::image::shared::Shared;
 use crate::image::snapshot::{close_from, die_with, leave};
 use crate::image::{Entry, Stack, Tape, minimize, tape};
+use crate::outcome::FailureKind;
 use std::io::{PipeReader, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-/// A run is stopped when it holds this much memory. A limit on its address space would instead
-/// make allocations fail that succeed in an ordinary test.
-const MAX_RESIDENT: u64 = 1 << 30;
 /// How much of the start of the output is kept, and how much of its end.
 const KEPT_OUTPUT: usize = 32 << 10;
-const CHECK_EVERY: Duration = Duration::from_millis(20);
+const CHECK_EVERY: Duration = Duration::from_millis(4);
+
+/// The test that a snapshot is about to run.
+#[derive(Clone, Copy)]
+pub struct Subject {
+    pub entry: Entry,
+    pub stack: Stack,
+    pub max_memory: u64,
+}
 
 pub struct Server {
     client: UnixStream,
     pid: u32,
+    allowance: u64,
     pub shared: &'static Shared,
     pub entry: Entry,
 }
 
 impl Server {
-    pub fn new(client: UnixStream, shared: &'static Shared, entry: Entry, stack: Stack) -> Self {
+    pub fn new(client: UnixStream, shared: &'static Shared, subject: Subject) -> Self {
+        let Subject { entry, stack, max_memory } = subject;
         // SAFETY: these change only this process.
         unsafe {
             libc::signal(libc::SIGCHLD, libc::SIG_DFL);
@@ -37,7 +45,13 @@ impl Server {
         }
         driver::install(shared);
         crash::install(stack);
-        Self { client, pid: std::process::id(), shared, entry }
+        Self {
+            client,
+            pid: std::process::id(),
+            allowance: memory::allowance(max_memory),
+            shared,
+            entry,
+        }
     }
 
     /// Waits for the client's signal to start. Returns whether it came.
@@ -136,6 +150,12 @@ impl Server {
                 signal => crash::record_signal(signal, None),
             }
         }
+        if Ending::of(self.shared) == Ending::Failed(FailureKind::Abort)
+            && self.shared.output.records().any(|output| memory::was_starved(&output.text()))
+        {
+            self.shared.ending.clear();
+            Ending::Hung.record(self.shared, "");
+        }
         Ending::of(self.shared)
     }
 
@@ -162,18 +182,13 @@ impl Server {
                 if std::mem::replace(&mut heartbeat, latest) != latest {
                     progressed = checked;
                 }
-                if progressed.elapsed() > limit || resident_bytes(child) > Some(MAX_RESIDENT) {
+                if progressed.elapsed() > limit || memory::resident(child) > Some(self.allowance) {
                     break;
                 }
             }
         }
         kept.publish(self.shared);
     }
-}
-
-fn resident_bytes(pid: libc::pid_t) -> Option<u64> {
-    let sizes = std::fs::read_to_string(format!("/proc/{pid}/statm")).ok()?;
-    Some(sizes.split(' ').nth(1)?.parse::<u64>().ok()? * 4096)
 }
 
 /// The start and the end of what a run printed.
