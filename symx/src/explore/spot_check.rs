@@ -8,6 +8,7 @@ use crate::config::Config;
 use crate::image::{Draw, End, Image, Run, Tape};
 use crate::outcome::{Case, Outcome, Reason, ReasonKind, Stats};
 use std::time::{Duration, Instant};
+use symx_runtime::hooks::BOUND;
 
 /// How many paths are kept. Each is run as it is, and then varied.
 const SAMPLES: usize = 4;
@@ -45,7 +46,7 @@ impl SpotCheck {
     pub fn check(self, image: &Image, config: &Config, outcome: &mut Outcome) {
         if !(outcome.failures.is_empty()
             && outcome.reasons.is_empty()
-            && outcome.assumptions.is_empty())
+            && outcome.assumptions.iter().all(|line| line.starts_with(BOUND)))
         {
             return;
         }

@@ -110,8 +110,8 @@ impl Mutator<'_> {
                 }
             }
             9 => {
-                let noise: Vec<_> =
-                    (0..run.min(MAX_GROWTH)).flat_map(|_| self.unit(text)).collect();
+                let units = (0..run).flat_map(|_| self.unit(text));
+                let noise: Vec<_> = units.take(run.min(MAX_GROWTH)).collect();
                 noise.into_iter().cycle().take(run).collect()
             }
             _ => self.unit(text),
