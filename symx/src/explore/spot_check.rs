@@ -148,7 +148,7 @@ mod tests {
 
     /// Checks a made-up proof, of so many instructions, with one path that drew `byte`.
     fn check(byte: u64, instructions: u64, edit: fn(&mut Config, &mut Outcome)) -> Outcome {
-        let image = Image::capture_entry(test, env!("CARGO_MANIFEST_DIR"), u64::MAX).unwrap();
+        let image = Image::capture_entry(test, env!("CARGO_MANIFEST_DIR")).unwrap();
         let mut config = Config { max_steps: Some(u64::MAX), ..Config::default() };
         let mut outcome = Outcome::default();
         outcome.stats.instructions = instructions;

@@ -79,15 +79,20 @@ impl Image {
         // Locations then read like those of panics, which the compiler gives from the workspace.
         let mut folders = std::path::Path::new(test.manifest_dir).ancestors();
         let workspace = folders.find(|folder| folder.join(test.file).is_file());
-        Self::capture_entry(
+        Self::capture_within(
             test.run,
             workspace.and_then(|it| it.to_str()).unwrap_or(test.manifest_dir),
             max_memory,
         )
     }
 
+    #[cfg(test)]
+    pub fn capture_entry(entry: Entry, package: &'static str) -> Result<Self, String> {
+        Self::capture_within(entry, package, crate::config::Config::default().max_memory)
+    }
+
     /// Source locations are given relative to the folder `package`.
-    pub fn capture_entry(
+    fn capture_within(
         entry: Entry,
         package: &'static str,
         max_memory: u64,

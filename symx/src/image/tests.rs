@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use symx_runtime::hooks::{self, Fault, Flavor};
 
 pub fn capture(entry: Entry) -> Image {
-    Image::capture_entry(entry, env!("CARGO_MANIFEST_DIR"), 2 << 30).unwrap()
+    Image::capture_entry(entry, env!("CARGO_MANIFEST_DIR")).unwrap()
 }
 
 pub fn int(bits: u64) -> u64 {
@@ -254,7 +254,7 @@ fn a_run_is_stopped_at_its_share_of_max_memory() {
         assert!(held.is_empty());
     }
     let end = |max_memory| {
-        let image = Image::capture_entry(fills_memory, "", max_memory).unwrap();
+        let image = Image::capture_within(fills_memory, "", max_memory).unwrap();
         image.run_within(&Tape::new(), false, Duration::from_secs(600)).end
     };
     assert_eq!(end(100 << 20), End::Hung);
