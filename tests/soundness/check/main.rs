@@ -34,7 +34,8 @@ const HAS_ENGINE: bool = cfg!(all(target_arch = "x86_64", target_os = "linux", t
 const RACED: usize = 5;
 const SHARED: usize = 30;
 /// The busy work of a run with workers. It doubles, a few times at most, until one starts.
-const LEAST_TURNS: u64 = 8_000_000;
+/// A turn of unoptimized code takes the engine about twenty times as long.
+const LEAST_TURNS: u64 = if cfg!(debug_assertions) { 400_000 } else { 8_000_000 };
 const MOST_DOUBLINGS: u32 = 6;
 
 /// Claims about a narrow function, each with the first key that it fails on.
