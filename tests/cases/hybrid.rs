@@ -34,7 +34,8 @@ fn a_step_budget_keeps_the_fuzzer_out(bytes: [u8; 40]) {
     black_box(bytes.iter().filter(|&&byte| byte > 9).map(Box::new).collect::<Vec<_>>());
 }
 
-//= proved paths>=256 paths<=256 native_runs<=0 SYMX_DISABLE=fuzzing
+// The spot check makes up to 8 native runs.
+//= proved paths>=256 paths<=256 native_runs<=8 SYMX_DISABLE=fuzzing
 #[symbolic_test(merge = "off")]
 fn the_fuzzer_can_be_switched_off(bytes: [u8; 8]) {
     black_box(bytes.iter().filter(|&&byte| byte > 9).map(Box::new).collect::<Vec<_>>());

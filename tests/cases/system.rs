@@ -227,6 +227,8 @@ fn the_longest_sleep_never_ends(forever: bool) {
 #[symbolic_test]
 fn exit_handlers_are_not_run() {
     extern "C" fn nothing() {}
+    // The optimizer drops the registration of a handler that it sees to be empty.
+    let handler = std::hint::black_box(nothing as extern "C" fn());
     // SAFETY: the handler does nothing.
-    assert_eq!(unsafe { libc::atexit(nothing) }, 0);
+    assert_eq!(unsafe { libc::atexit(handler) }, 0);
 }

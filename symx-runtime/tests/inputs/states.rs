@@ -9,7 +9,7 @@ use symx_runtime::saved::{self, Replay, Replayed, SavedCase};
 
 fn seen(test: &str) -> Vec<String> {
     let notes = accepted(test_named(test), 500).map(|(_, mut run)| run.trace.pop().unwrap());
-    BTreeSet::from_iter(notes).into_iter().collect()
+    notes.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 #[symbolic_test]
