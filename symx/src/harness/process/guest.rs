@@ -95,12 +95,12 @@ fn replay(
     }));
     // Elsewhere the thread's destructors run as the process exits.
     #[cfg(engine)]
-    crate::image::prepare_thread()?;
+    symx_engine::prepare_thread()?;
     let (replayed, draws) = trail::record(|| replay.run());
     Ok(match replayed {
         Replayed::Passed => {
             #[cfg(engine)]
-            crate::image::end_thread();
+            symx_engine::end_thread();
             send(&Message::Event(Event::Retraced(draws.into_iter().map(draw).collect())));
             Answer::Passed
         }
@@ -147,8 +147,8 @@ fn guarded<T>(engine: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
 
 #[cfg(engine)]
 fn explore(test: &'static Test, config: &Config) -> Result<Answer, String> {
-    let mut forward = |event| send(&Message::Event(event));
-    let outcome = guarded(|| crate::explore::run(test, config, &mut forward))?;
+    let forward = |event| send(&Message::Event(event));
+    let outcome = guarded(|| symx_engine::run(test, config, &forward))?;
     Ok(Answer::Explored(Box::new(outcome)))
 }
 
@@ -160,9 +160,9 @@ fn replay_in_engine(
 ) -> Result<Answer, String> {
     extern "C-unwind" fn whole_case(address: usize) {
         Replay::ENTRY(address);
-        crate::image::end_thread();
+        symx_engine::end_thread();
     }
-    let failure = guarded(|| crate::explore::replay(test, whole_case, replay.address(), config))?;
+    let failure = guarded(|| symx_engine::replay(test, whole_case, replay.address(), config))?;
     Ok(failure.map_or(Answer::Passed, |failure| Answer::Failed(Box::new(failure))))
 }
 

@@ -97,7 +97,7 @@ pub fn run(
         command.args(["--exact", name, "--nocapture", "--test-threads=1", "--include-ignored"]);
         let loader_env = match job {
             #[cfg(engine)]
-            Job::Explore(_) | Job::Replay { engine: Some(_), .. } => crate::image::guest_env(),
+            Job::Explore(_) | Job::Replay { engine: Some(_), .. } => symx_engine::guest_env(),
             _ => &[],
         };
         let orders = Orders { runner: std::process::id(), test: name.to_owned(), job };

@@ -1,0 +1,139 @@
+//! Runs the test in the machine on one input.
+//!
+//! Even then some values are symbols, because the engine does not know them: uninitialized bytes,
+//! and what a skipped `printf` returns. A run follows a guess at those. A failure counts only if
+//! every other guess that would take the run another way ends in the same failure.
+
+use super::literals;
+use crate::exec::{Ended, Executor, Ledger, Purpose};
+use crate::expr::{BinOp, Model, Term, Terms};
+use crate::image::Tape;
+use crate::machine::{Fault, Machine};
+use crate::outcome::{Case, Failure, Witness};
+use crate::solver::{Answer, Effort};
+use std::fmt::Write as _;
+
+/// A failure that takes more guesses than this to rule out the rest is not confirmed.
+const MAX_GUESSES: usize = 64;
+
+/// Values for the unknown symbols, and how many of its run's questions have been looked into.
+struct Guess {
+    model: Model,
+    settled: usize,
+}
+
+/// How the input fails with the machine's checks on, whatever the unknown values are.
+pub fn run(exec: &mut Executor, tape: &Tape) -> Result<Option<Failure>, String> {
+    let (ended, mut answers) = run_guess(exec, tape, None, u64::MAX);
+    let Some(fault) = ended? else { return Ok(None) };
+    let failure = describe(&mut exec.m, *fault);
+    let (mut left, mut settled) = (Vec::new(), 0);
+    for _ in 0..MAX_GUESSES {
+        if !other_guesses(exec, &answers, settled, &mut left) {
+            break;
+        }
+        let Some(guess) = left.pop() else { return Ok(Some(failure)) };
+        settled = guess.settled;
+        let ended;
+        (ended, answers) = run_guess(exec, tape, Some(guess.model), u64::MAX);
+        let other = ended?.map(|fault| describe(&mut exec.m, *fault));
+        if other.is_none_or(|it| (it.kind, &it.location) != (failure.kind, &failure.location)) {
+            break;
+        }
+    }
+    Ok(None)
+}
+
+/// The fault that the input meets within `steps`, under one guess. The machine is left there.
+pub fn first_fault(exec: &mut Executor, tape: &Tape, steps: u64) -> Option<Box<Fault>> {
+    run_guess(exec, tape, None, steps).0.ok().flatten()
+}
+
+/// The input's literals, and whether the run got to its end.
+pub fn literals(exec: &mut Executor, tape: &Tape) -> (Case, bool) {
+    let mut unused = Ledger::default();
+    let mut run = exec.start_on(tape.clone(), Purpose::Describe, &mut unused);
+    literals::start(run.m());
+    let ended = run.follow_to_end(u64::MAX, &mut Vec::new());
+    let case = literals::read(run.m());
+    let is_whole = ended.is_ok() && case.is_some();
+    (case.unwrap_or_default(), is_whole)
+}
+
+/// Adds a guess for each answer, from `settled` on, that could be the first to differ. Gives
+/// whether those are all.
+fn other_guesses(
+    exec: &mut Executor,
+    answers: &[Term],
+    settled: usize,
+    left: &mut Vec<Guess>,
+) -> bool {
+    let mut path = exec.first().state.path;
+    let m = &mut exec.m;
+    let always = m.terms.truth(true);
+    m.solver.add(&mut m.terms, &mut path, always, Some(m.state.path.model().clone()));
+    for (index, &answer) in answers.iter().enumerate() {
+        if index >= settled {
+            let other = m.terms.not(answer);
+            match m.solver.check(&mut m.terms, &path, other, Effort::Brief) {
+                Answer::Sat(model) => left.push(Guess { model, settled: index + 1 }),
+                Answer::Unsat => {}
+                Answer::Unknown => return false,
+            }
+        }
+        m.solver.add(&mut m.terms, &mut path, answer, None);
+    }
+    left.len() <= MAX_GUESSES
+}
+
+/// Runs the input under a guess, and gives its end and its answers, as conditions that hold.
+fn run_guess(
+    exec: &mut Executor,
+    tape: &Tape,
+    guess: Option<Model>,
+    steps: u64,
+) -> (Ended, Vec<Term>) {
+    let (mut unused, mut answers) = (Ledger::default(), Vec::new());
+    let mut run = exec.start_on(tape.clone(), Purpose::Confirm, &mut unused);
+    if guess.is_some() {
+        let m = run.m();
+        let always = m.terms.truth(true);
+        m.solver.add(&mut m.terms, &mut m.state.path, always, guess);
+    }
+    let ended = run.follow_to_end(steps, &mut answers);
+    let conditions =
+        answers.into_iter().flat_map(|(term, value)| bits(&mut exec.m.terms, term, value));
+    (ended, conditions.collect())
+}
+
+/// Says that `term` is `value` bit by bit, so that each condition has one opposite.
+fn bits(terms: &mut Terms, term: Term, value: u64) -> Vec<Term> {
+    let width = terms.width(term);
+    let count = if terms.as_const(term).is_some() { 0 } else { width.bits() };
+    let condition = |at: u32| {
+        let [mask, wanted] = [1u64 << at, value & 1u64 << at].map(|it| terms.constant(width, it));
+        let masked = terms.bin(BinOp::And, term, mask);
+        terms.bin(BinOp::Eq, masked, wanted)
+    };
+    (0..count).map(condition).collect()
+}
+
+fn describe(m: &mut Machine, fault: Fault) -> Failure {
+    let stack = m.backtrace();
+    let image = &m.image;
+    let mut message = fault.message;
+    for (event, stack) in [("allocated", fault.allocated), ("freed", fault.freed)] {
+        if let Some(location) = stack.and_then(|stack| image.user_location(&stack)) {
+            let _ = write!(message, ", {event} at {location}");
+        }
+    }
+    Failure {
+        kind: fault.kind,
+        message,
+        location: image.user_location(&stack),
+        case: Case::default(),
+        confirmed_by: Witness::Engine,
+        output: String::new(),
+        backtrace: None,
+    }
+}

@@ -1,0 +1,126 @@
+//! Turns a fault on a symbolic path into a small input that a concrete run shows to fail.
+
+use super::concrete;
+use super::failures::{Failures, case_of};
+use crate::exec::{Executor, Faulted, Ledger};
+use crate::image::{End, Run, Tape};
+use crate::outcome::{Failure, FailureKind, ReasonKind};
+use std::time::{Duration, Instant};
+
+/// Minimizing one input may ask Z3 this often, and then make concrete runs for this long.
+const SOLVER_MINIMIZING: u32 = 2;
+const RUN_MINIMIZING: Duration = Duration::from_millis(400);
+/// A test that takes this long natively, and this many instructions, gets too few concrete runs in
+/// that time to improve on the solver.
+const SLOW_RUN: Duration = Duration::from_millis(40);
+const LONG_RUN: u64 = 100_000_000;
+
+/// Whether the solver has minimized an input along its path.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    Found,
+    Minimized,
+}
+
+/// Whether the processor would run on past this kind of fault, or hang in it.
+fn needs_engine(kind: FailureKind) -> bool {
+    use FailureKind::{Deadlock, DoubleFree, OutOfBounds, UseAfterFree};
+    matches!(kind, OutOfBounds | UseAfterFree | DoubleFree | Deadlock)
+}
+
+impl Failures<'_> {
+    /// Reports each of the ledger's faults that reproduces, and drops the inputs of the others.
+    pub fn confirm_all(&mut self, exec: &mut Executor, ledger: &mut Ledger) {
+        for faulted in ledger.take_faults() {
+            // With a failure in hand the verdict is settled, whatever this one would show.
+            if !exec.has_enough_failures() {
+                self.confirm(exec, ledger, faulted);
+            }
+        }
+    }
+
+    fn confirm(&mut self, exec: &mut Executor, ledger: &mut Ledger, faulted: Faulted) {
+        let Faulted { fault, stack, path, local } = faulted;
+        // An interpreter raises all of a script's errors from one call stack.
+        let place = (stack.clone(), local.script.location.as_ref().map(|it| it.pc));
+        if self.confirmed.contains(&place) {
+            return;
+        }
+        let (m, inputs) = (&mut exec.m, &local.inputs);
+        let found = inputs.tape(&m.terms, path.model());
+        // A search that has done without Z3 should not wait for it now.
+        let queries = if m.solver.stats().z3_queries == 0 { 0 } else { SOLVER_MINIMIZING };
+        let small = m.solver.minimize(&mut m.terms, &path, &inputs.wishes(), queries);
+        let small = inputs.tape(&m.terms, &small);
+        let in_engine = needs_engine(fault.kind);
+        if self.try_input(exec, &small, in_engine, Origin::Minimized)
+            || found != small && self.try_input(exec, &found, in_engine, Origin::Found)
+        {
+            self.confirmed.insert(place);
+        } else if exec.is_unconstrained() {
+            exec.constrain_foreign_calls();
+        } else {
+            let detail = format!("a concrete run did not reproduce this: {}", fault.message);
+            ledger.drop_inputs(ReasonKind::Divergence, detail, stack.into());
+        }
+    }
+
+    /// Reports an input that failed natively, with a failure of this kind. That may be the late
+    /// symptom of a memory error, which only the engine can name.
+    pub fn confirm_fuzzed(&mut self, exec: &mut Executor, tape: &Tape, kind: FailureKind) {
+        let crashed = matches!(kind, FailureKind::Signal | FailureKind::Abort);
+        let fault = concrete::first_fault(exec, tape, if crashed { 1 << 24 } else { 1 << 17 });
+        let place = fault.as_ref().map(|_| (exec.m.backtrace(), None));
+        let in_engine = fault.is_some_and(|fault| needs_engine(fault.kind));
+        if !(in_engine && self.try_input(exec, tape, true, Origin::Found)) {
+            let run = exec.m.image.run(tape, false);
+            if !matches!(run.end, End::Failed { .. }) {
+                return;
+            }
+            self.report_run(exec, run, RUN_MINIMIZING);
+        }
+        self.confirmed.extend(place);
+    }
+
+    /// Runs the input concretely, and reports it, minimized, if it fails.
+    fn try_input(
+        &mut self,
+        exec: &mut Executor,
+        tape: &Tape,
+        in_engine: bool,
+        origin: Origin,
+    ) -> bool {
+        let began = Instant::now();
+        let native = (!in_engine).then(|| exec.m.image.run(tape, false));
+        let is_slow = began.elapsed() > SLOW_RUN && exec.m.steps > LONG_RUN;
+        let time =
+            if is_slow && origin == Origin::Minimized { Duration::ZERO } else { RUN_MINIMIZING };
+        self.native_runs += u64::from(native.is_some());
+        match native {
+            Some(run @ Run { end: End::Failed { .. }, .. }) => self.report_run(exec, run, time),
+            Some(Run { end: End::Passed | End::Rejected, .. }) => return false,
+            Some(Run { end: End::Effect | End::Hung, .. }) | None => {
+                let Ok(Some(failure)) = concrete::run(exec, tape) else { return false };
+                // This is another fault than the search met, and one that the processor can judge.
+                if in_engine && !needs_engine(failure.kind) {
+                    return self.try_input(exec, tape, false, origin);
+                }
+                let failure = minimized_in_engine(exec, tape, failure);
+                self.report(exec, failure);
+            }
+        }
+        true
+    }
+}
+
+fn minimized_in_engine(exec: &mut Executor, tape: &Tape, failure: Failure) -> Failure {
+    let image = std::rc::Rc::clone(&exec.m.image);
+    let is_same = |it: &Failure| (it.kind, &it.location) == (failure.kind, &failure.location);
+    let small = image.minimize_with(tape, Instant::now() + RUN_MINIMIZING, &mut |tape| {
+        concrete::run(exec, tape).ok().flatten().as_ref().is_some_and(is_same)
+    });
+    match concrete::run(exec, &small).ok().flatten().filter(is_same) {
+        Some(simpler) => Failure { case: case_of(exec, &small), ..simpler },
+        None => Failure { case: case_of(exec, tape), ..failure },
+    }
+}

@@ -1,0 +1,197 @@
+//! The top loop of an exploration, and the outcome that it comes to.
+
+use super::collect::Collector;
+use super::failures::Failures;
+use super::guess::HashGuess;
+use super::hybrid::Hybrid;
+use super::portfolio::Portfolio;
+use super::workers::{Pool, Side};
+use super::{Sink, coverage, shard, spot_check};
+use crate::config::Config;
+use crate::exec::{Executor, Ledger, Restart};
+use crate::merge::Merger;
+use crate::outcome::{Outcome, ReasonKind, Stats};
+use crate::search::Origin;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+/// How often the harness hears of progress, which is often enough for a line that a person watches.
+const PROGRESS_PERIOD: Duration = Duration::from_millis(250);
+
+pub struct Driver<'a> {
+    config: &'a Config,
+    sink: Sink<'a>,
+    exec: Executor,
+    merger: Merger,
+    portfolio: Portfolio,
+    pool: Pool,
+    hybrid: Hybrid,
+    guess: HashGuess,
+    failures: Failures<'a>,
+    collector: Collector,
+    /// Equal for shards that divided the input in the same way.
+    division: Option<u64>,
+    /// When start-up ended.
+    ready: Instant,
+    peak_states: usize,
+}
+
+impl<'a> Driver<'a> {
+    pub fn new(
+        mut exec: Executor,
+        hybrid: Hybrid,
+        config: &'a Config,
+        sink: Sink<'a>,
+        ready: Instant,
+    ) -> Self {
+        hybrid.connect(&mut exec.m.solver);
+        let (origin, division) = match config.shard.filter(|shard| shard.count > 1) {
+            Some(shard) => {
+                let (origin, division) = shard::divide(&mut exec, shard);
+                (origin, Some(division))
+            }
+            None => (Origin { tasks: vec![exec.root()], ledger: Ledger::default() }, None),
+        };
+        Self {
+            config,
+            sink,
+            merger: Merger::new(Rc::clone(&exec.m.image), config),
+            portfolio: Portfolio::new(&exec, config, origin),
+            pool: Pool::new(config),
+            hybrid,
+            guess: HashGuess::new(config),
+            failures: Failures::new(sink),
+            collector: Collector::new(config),
+            exec,
+            division,
+            ready,
+            peak_states: 0,
+        }
+    }
+
+    /// Works until a search is done or a budget is. In a worker this does not return.
+    pub fn explore(mut self) -> Outcome {
+        let mut reported = Instant::now();
+        while !self.portfolio.is_done() && self.step() {
+            if reported.elapsed() >= PROGRESS_PERIOD {
+                reported = Instant::now();
+                self.pool.report_progress(self.stats(), self.sink);
+            }
+        }
+        if !self.portfolio.is_proof() && self.config.shard.is_none() {
+            self.hybrid.finish(&mut self.exec, &mut self.failures);
+        }
+        self.failures.finish_minimizing(&mut self.exec);
+        self.conclude()
+    }
+
+    /// Gives every part its turn, and one search a quantum. Says whether to go on.
+    fn step(&mut self) -> bool {
+        let Self { exec, merger, portfolio, pool, hybrid, guess, failures, collector, .. } = self;
+        failures.report_minimized(exec);
+        hybrid.exchange(exec, failures);
+        if pool.attend(exec, portfolio, failures) == Side::NewWorker {
+            // The fuzzer's process and its connection are the leader's.
+            std::mem::forget(std::mem::take(hybrid));
+            guess.give_up();
+            self.peak_states = 0;
+        }
+        if exec.has_enough_failures() || portfolio.is_done() {
+            return false;
+        }
+        if let Some(kind) = pool.spent(exec) {
+            tracing::debug!(?kind, "a budget is spent");
+            pool.abandon(exec, portfolio, failures, kind);
+            return false;
+        }
+        if !guess.step(exec, merger, failures) {
+            let search = portfolio.step(exec, merger, guess.is_searching());
+            failures.confirm_all(exec, search.ledger_mut());
+        }
+        hybrid.hold_fuzzer(failures.is_minimizing());
+        collector.collect_if_due(exec, merger, portfolio.waiting(), |visit| {
+            portfolio.each_term(visit);
+            guess.each_term(visit);
+        });
+        self.peak_states = self.peak_states.max(portfolio.waiting());
+        match exec.take_restart() {
+            // A worker goes on with its part until the leader recalls it.
+            Some(Restart::HashKeys) if pool.pass_on_restart(exec) => {}
+            Some(cause) => {
+                tracing::debug!(?cause, "every search starts again");
+                portfolio.restart(exec);
+            }
+            None => {}
+        }
+        true
+    }
+
+    /// What this process has done.
+    fn stats(&self) -> Stats {
+        let (exec, solver) = (&self.exec, self.exec.m.solver.stats());
+        let covering_runs = exec.coverage().map_or(0, |recorder| recorder.native_runs());
+        Stats {
+            wall_ms: exec.budget.elapsed().as_millis() as u64,
+            explore_us: self.ready.elapsed().as_micros() as u64,
+            instructions: exec.m.steps,
+            queries: solver.queries,
+            z3_queries: solver.z3_queries,
+            z3_ms: solver.z3_time.as_millis() as u64,
+            native_runs: self.hybrid.native_runs() + self.failures.native_runs() + covering_runs,
+            workers: self.pool.forked(),
+            peak_states: self.peak_states as u64,
+            peak_memory_bytes: exec.budget.peak_memory(),
+            ..self.portfolio.stats()
+        }
+    }
+
+    fn conclude(mut self) -> Outcome {
+        self.exec.budget.measure();
+        let stats = self.stats();
+        let Self { config, mut exec, merger, portfolio, pool, failures, division, .. } = self;
+        let left = portfolio.waiting();
+        let is_cut_short = !portfolio.is_done();
+        let mut ledger = portfolio.finish();
+        let failed = failures.any();
+        if !failed && ledger.is_complete() {
+            assert!(
+                !is_cut_short || pool.is_worker(),
+                "a search stopped early, and gave no reason"
+            );
+            refuse_inlined_hints(&exec, &mut ledger);
+        }
+        let image = Rc::clone(&exec.m.image);
+        let explains = config.coverage || !(failed || ledger.is_complete() && !is_cut_short);
+        let mut outcome = Outcome {
+            satisfiable: stats.paths > 0 || failed,
+            failures: failures.into_reported(),
+            reasons: ledger.reasons(&image),
+            assumptions: exec.world.relied_on(&exec.m),
+            read_outside: exec.world.has_read_outside(&exec.m),
+            cover_labels: exec.world.cover_labels.iter().cloned().collect(),
+            covered: Vec::new(),
+            script: exec.world.script.coverage(),
+            hot_spots: if explains { ledger.work.hot_spots(&image) } else { Vec::new() },
+            coverage: None,
+            division,
+            stats,
+        };
+        coverage::finish(&mut exec, &mut outcome);
+        let mut outcome = pool.conclude(&mut exec, outcome, &ledger.work, left);
+        spot_check::check(&image, config, ledger.sample(), &mut outcome);
+        // The process is about to end, and freeing every term and page one by one takes a while.
+        std::mem::forget((exec, merger));
+        outcome
+    }
+}
+
+/// A hint does not reach a copy of its function that was inlined, so a proof cannot rest on it.
+fn refuse_inlined_hints(exec: &Executor, ledger: &mut Ledger) {
+    let code = &exec.m.code;
+    let blocks = code.reached.iter().filter_map(|&start| code.lifted(start));
+    let instructions = blocks.flat_map(|block| block.marks.iter().map(|mark| mark.addr));
+    if let Some((name, at)) = exec.world.hinted.find_inlined(&exec.m.image, instructions) {
+        let detail = format!("a hint for `{name}`, which is also inlined");
+        ledger.drop_inputs(ReasonKind::Unsupported, detail, [at].into());
+    }
+}

@@ -1,0 +1,190 @@
+//! Concolic runs: follows a given input symbolically, and solves for the other side of its branches.
+//!
+//! Each solution is a new input, which is followed in its turn. Only tapes are kept between runs.
+
+use super::Fuzzing;
+use crate::drive::failures::Failures;
+use crate::exec::{Executor, Ledger, Progress, Purpose, Task};
+use crate::image::{Tape, boundary_inputs};
+use crate::ir::Addr;
+use crate::solver::{Answer, Effort};
+use crate::world::Inputs;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// The search that proves gets this many times as long as the fuzzer's inputs do.
+const OUTWEIGHED_BY: u32 = 3;
+/// One input is followed this far, and further once the search has run for a while.
+const MIN_STEPS: u64 = 1 << 20;
+/// How often one branch, under one call stack, is given to Z3.
+const TRIES_PER_BRANCH: u8 = 3;
+const MAX_WAITING: usize = 4096;
+
+struct Seed {
+    tape: Tape,
+    /// The blocks that it was kept for. It is not followed if the engine gets to them all first.
+    leads_to: Option<Vec<Addr>>,
+    effort: Effort,
+}
+
+impl Seed {
+    fn new(tape: Tape, leads_to: Option<Vec<Addr>>) -> Self {
+        Self { tape, leads_to, effort: Effort::Cheap }
+    }
+}
+
+/// Which seeds go first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    /// It has been followed, but some of its branches need Z3.
+    Again,
+    /// The run that it came from reached this many new blocks.
+    Found(usize),
+    Boundary,
+    Saved,
+}
+
+#[derive(Default)]
+pub struct Concolic {
+    /// By rank and then by age. The last is next.
+    waiting: BTreeMap<(Rank, u64), Seed>,
+    added: u64,
+    /// Whether the seeds come before any other work. See [`Self::start_from`].
+    leads: bool,
+    wants_boundaries: bool,
+    tries: FxHashMap<(u64, Addr), u8>,
+    spent: Duration,
+}
+
+impl Concolic {
+    /// Starts a concolic search with these inputs, and then with boundary values.
+    pub fn start_from(&mut self, tapes: Vec<Tape>) {
+        (self.leads, self.wants_boundaries) = (true, true);
+        for tape in tapes {
+            self.push(Rank::Saved, Seed::new(tape, None));
+        }
+    }
+
+    pub fn add(&mut self, tape: Tape, leads_to: Option<Vec<Addr>>) {
+        self.push(Rank::Found(0), Seed::new(tape, leads_to));
+    }
+
+    fn push(&mut self, rank: Rank, seed: Seed) {
+        self.added += 1;
+        self.waiting.insert((rank, self.added), seed);
+        if self.waiting.len() > MAX_WAITING {
+            self.waiting.pop_first();
+        }
+    }
+
+    /// Follows waiting seeds for as long as their share of the time lasts.
+    pub fn work(&mut self, exec: &mut Executor, failures: &mut Failures, fuzzing: &mut Fuzzing) {
+        if std::mem::take(&mut self.wants_boundaries) {
+            for tape in boundary_inputs(&exec.m.image) {
+                self.push(Rank::Boundary, Seed::new(tape, None));
+            }
+        }
+        loop {
+            for (tape, block) in exec.leads.take_optimistic() {
+                self.add(tape, Some(vec![block]));
+            }
+            let Some(&(rank, _)) = self.waiting.keys().next_back() else { return };
+            let began = exec.clock();
+            let is_due =
+                self.leads && rank > Rank::Found(0) || self.spent * (OUTWEIGHED_BY + 1) <= began;
+            if !is_due || fuzzing.has_failure() || exec.must_stop() {
+                return;
+            }
+            let Some((_, seed)) = self.waiting.pop_last() else { return };
+            let is_new = |block: &Addr| exec.m.code.visits(*block) == 0;
+            if seed.leads_to.as_ref().is_none_or(|blocks| blocks.iter().any(is_new)) {
+                self.expand(exec, failures, fuzzing, seed);
+            }
+            self.spent += exec.clock() - began;
+        }
+    }
+
+    /// Follows a seed, and makes new ones from its branches.
+    fn expand(
+        &mut self,
+        exec: &mut Executor,
+        failures: &mut Failures,
+        fuzzing: &mut Fuzzing,
+        seed: Seed,
+    ) {
+        let Seed { tape, effort, .. } = seed;
+        // These paths are also the main search's, so their counts and dropped inputs are not kept.
+        let mut ledger = Ledger::default();
+        let reached = exec.m.code.reached.len();
+        let branches = follow(exec, &mut ledger, tape.clone());
+        failures.confirm_all(exec, &mut ledger);
+        let score = exec.m.code.reached.len() - reached;
+        let mut hard = Vec::new();
+        for task in branches {
+            if exec.must_stop() || fuzzing.has_failure() {
+                break;
+            }
+            let block = task.state.pc;
+            match self.solve(exec, &mut ledger, &task, effort) {
+                Answer::Sat(model) => {
+                    let tape = task.info.local.inputs.tape(&exec.m.terms, &model);
+                    fuzzing.give(tape.clone());
+                    self.push(Rank::Found(score), Seed::new(tape, Some(vec![block])));
+                }
+                Answer::Unknown => hard.push(block),
+                Answer::Unsat => {}
+            }
+        }
+        if effort == Effort::Cheap && !hard.is_empty() {
+            self.push(Rank::Again, Seed { tape, leads_to: Some(hard), effort: Effort::Brief });
+        }
+    }
+
+    /// Looks for an input that leads to the task.
+    fn solve(
+        &mut self,
+        exec: &mut Executor,
+        ledger: &mut Ledger,
+        task: &Task,
+        mut effort: Effort,
+    ) -> Answer {
+        let Task { state, info } = task;
+        let Some(pending) = &info.pending else { return Answer::Sat(state.path.model().clone()) };
+        if effort != Effort::Cheap {
+            let tries = self.tries.entry((info.context, state.pc)).or_default();
+            *tries = tries.saturating_add(1);
+            effort = if *tries > TRIES_PER_BRANCH { Effort::Cheap } else { effort };
+        }
+        exec.ask(ledger, (&state.path, pending.cond), effort, info.context)
+    }
+}
+
+/// Runs along the input's path. Gives the other sides of its branches that lead to new code.
+fn follow(exec: &mut Executor, ledger: &mut Ledger, tape: Tape) -> Vec<Box<Task>> {
+    let mut task = exec.root();
+    task.info.local.inputs = Inputs::seeded(tape);
+    let until = exec.pause_at(MIN_STEPS.max(exec.m.steps / 8));
+    let mut run = exec.start(task, Purpose::Search, ledger);
+    let mut branches: Vec<Box<Task>> = Vec::new();
+    loop {
+        let progress = run.advance(until, 0);
+        for task in run.take_forks() {
+            // In a loop, the last turns are those in which a sum or an index can go too far.
+            let same = |other: &Task| {
+                (other.info.context, other.state.pc) == (task.info.context, task.state.pc)
+            };
+            if run.exec.m.code.visits(task.state.pc) == 0 {
+                let mut earlier = branches.iter().enumerate().filter(|(_, other)| same(other));
+                if let Some((second, _)) = earlier.nth(1) {
+                    branches.remove(second);
+                }
+                branches.push(task);
+            }
+        }
+        if matches!(progress, Progress::Ended | Progress::Paused) || run.exec.must_stop() {
+            branches.retain(|task| run.exec.m.code.visits(task.state.pc) == 0);
+            return branches;
+        }
+    }
+}

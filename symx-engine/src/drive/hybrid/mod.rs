@@ -1,0 +1,183 @@
+//! Concrete inputs that help the symbolic search: the fuzzer's, and the seeds of a concolic search.
+//!
+//! The fuzzer is given each input with which the engine reaches new code. It gives back those that
+//! reach code which the engine has not, and [`concolic`] solves the branches along their paths. All
+//! of this can only find failures: it adds no state to the search that proves, and takes none away.
+
+mod concolic;
+
+use super::failures::Failures;
+use crate::config::{Config, Search, Technique};
+use crate::exec::Executor;
+use crate::image::{Finding, Fuzzer, Image, Tape};
+use crate::solver::Solver;
+use concolic::Concolic;
+use std::time::{Duration, Instant};
+
+/// On a busy machine, a proof that takes less than this never starts the fuzzer.
+const HEAD_START: Duration = Duration::from_millis(2);
+/// The fuzzer's findings wait for this many quanta, or this long. So the failures of a small test
+/// come from the engine, and are the same each time.
+const LEAD: (u32, Duration) = (4, Duration::from_millis(6));
+/// When the engine has given up on some inputs, the fuzzer goes on alone for this long, and for
+/// as long again after each time that it reaches new code.
+const LAST_CHANCE: Duration = Duration::from_millis(400);
+/// How many of the engine's inputs wait for the fuzzer to start.
+const MAX_EARLY_INPUTS: usize = 64;
+
+#[derive(Default)]
+enum Fuzzing {
+    #[default]
+    Off,
+    /// With the inputs that it will be given.
+    Due(Vec<Tape>),
+    Running(Fuzzer),
+}
+
+impl Fuzzing {
+    fn give(&mut self, tape: Tape) {
+        match self {
+            Self::Due(tapes) if tapes.len() < MAX_EARLY_INPUTS => tapes.push(tape),
+            Self::Running(fuzzer) => fuzzer.add_seed(&tape),
+            _ => {}
+        }
+    }
+
+    fn has_failure(&self) -> bool {
+        matches!(self, Self::Running(fuzzer) if fuzzer.has_failure())
+    }
+}
+
+/// The default does nothing.
+#[derive(Default)]
+pub struct Hybrid {
+    fuzzing: Fuzzing,
+    concolic: Concolic,
+    seed: u64,
+    /// How many runs the fuzzer had made when it was last heard.
+    runs: u64,
+    /// How many inputs the fuzzer has reached new code with.
+    discoveries: usize,
+    exchanges: u32,
+    first_exchange: Option<Instant>,
+}
+
+impl Hybrid {
+    /// Starts the fuzzer at once if a core is idle.
+    pub fn new(config: &Config, image: &Image) -> Self {
+        // A step budget has to repeat exactly, and other shards would only repeat the first one.
+        let fuzzes = config.search == Search::Auto
+            && config.uses(Technique::Fuzzing)
+            && config.max_steps.is_none()
+            && config.shard.is_none_or(|shard| shard.index == 1);
+        let mut hybrid = Self { seed: config.seed, ..Self::default() };
+        if fuzzes {
+            hybrid.fuzzing = Fuzzing::Due(config.seeds.clone());
+            // Its alarm would disturb the search by which shards divide the input.
+            if config.shard.is_none() && has_idle_core() {
+                hybrid.start_fuzzer(image);
+            }
+        } else if config.search == Search::Concolic {
+            hybrid.concolic.start_from(config.seeds.clone());
+        }
+        hybrid
+    }
+
+    fn start_fuzzer(&mut self, image: &Image) {
+        let Fuzzing::Due(tapes) = std::mem::take(&mut self.fuzzing) else { return };
+        if let Some(mut fuzzer) = image.fuzzer(self.seed) {
+            tapes.iter().for_each(|tape| fuzzer.add_seed(tape));
+            self.fuzzing = Fuzzing::Running(fuzzer);
+        }
+    }
+
+    /// Lets the fuzzer's failures interrupt the solver.
+    pub fn connect(&self, solver: &mut Solver) {
+        if let Fuzzing::Running(fuzzer) = &self.fuzzing {
+            solver.set_alarm(fuzzer.alarm());
+        }
+    }
+
+    /// Makes the fuzzer leave its core to other work, or lets it go on.
+    pub fn hold_fuzzer(&self, held: bool) {
+        if let Fuzzing::Running(fuzzer) = &self.fuzzing {
+            fuzzer.hold(held);
+        }
+    }
+
+    pub fn native_runs(&self) -> u64 {
+        self.runs
+    }
+
+    /// Passes inputs between the engine and the fuzzer, and follows a seed if it is time to.
+    pub fn exchange(&mut self, exec: &mut Executor, failures: &mut Failures) {
+        exec.leads.take_novel().into_iter().for_each(|tape| self.fuzzing.give(tape));
+        self.exchanges = self.exchanges.saturating_add(1);
+        let elapsed = self.first_exchange.get_or_insert_with(Instant::now).elapsed();
+        let is_leading = self.exchanges <= LEAD.0 && elapsed < LEAD.1;
+        let findings = match &mut self.fuzzing {
+            Fuzzing::Running(fuzzer) if !is_leading && fuzzer.has_news(self.runs) => {
+                self.runs = self.runs.max(fuzzer.runs());
+                fuzzer.poll()
+            }
+            Fuzzing::Due(_) if elapsed >= HEAD_START => {
+                self.start_late(exec);
+                Vec::new()
+            }
+            _ => Vec::new(),
+        };
+        for finding in findings {
+            match finding {
+                _ if exec.has_enough_failures() => return,
+                Finding::Failing(tape, kind) => failures.confirm_fuzzed(exec, &tape, kind),
+                Finding::Interesting(tape, blocks) => {
+                    self.discoveries += 1;
+                    self.concolic.add(tape, Some(blocks));
+                }
+                Finding::Effect(tape) => self.concolic.add(tape, None),
+            }
+        }
+        if !exec.has_enough_failures() {
+            self.concolic.work(exec, failures, &mut self.fuzzing);
+        }
+        self.hold_fuzzer(failures.is_minimizing());
+    }
+
+    /// Gives the fuzzer time for the inputs that the search dropped, such as at an unsupported call.
+    pub fn finish(&mut self, exec: &mut Executor, failures: &mut Failures) {
+        if failures.any() {
+            return;
+        }
+        if matches!(self.fuzzing, Fuzzing::Due(_)) {
+            self.start_late(exec);
+        }
+        let Fuzzing::Running(fuzzer) = &self.fuzzing else { return };
+        fuzzer.hurry();
+        let (mut since, mut discoveries) = (Instant::now(), self.discoveries);
+        while since.elapsed() < LAST_CHANCE {
+            self.exchange(exec, failures);
+            if exec.must_stop() || failures.any() {
+                return;
+            }
+            if std::mem::replace(&mut discoveries, self.discoveries) < discoveries {
+                since = Instant::now();
+            }
+            std::thread::sleep(Duration::from_millis(2));
+        }
+    }
+
+    fn start_late(&mut self, exec: &mut Executor) {
+        self.start_fuzzer(&exec.m.image);
+        self.connect(&mut exec.m.solver);
+    }
+}
+
+/// Whether fewer threads want to run than there are cores. The snapshot may be one, for a moment.
+fn has_idle_core() -> bool {
+    let running = || {
+        let load = std::fs::read_to_string("/proc/loadavg").ok()?;
+        load.split([' ', '/']).nth(3)?.parse::<libc::c_long>().ok()
+    };
+    // SAFETY: it has no preconditions.
+    running().is_some_and(|running| running <= unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) })
+}

@@ -1,0 +1,249 @@
+//! The searches that may prove a test, and how time is shared between them.
+//!
+//! No estimate tells reliably whether merging will help a program or harm it. So `merge = "auto"`
+//! runs a plain search and a merging one side by side, and the first to finish decides the test.
+
+use super::forecast::Forecast;
+use super::share;
+use crate::config::{Config, Merge};
+use crate::exec::{Executor, Ledger};
+use crate::expr::Term;
+use crate::merge::Merger;
+use crate::outcome::Stats;
+use crate::search::{Generation, Origin, Part, Search, Settings, Style};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+/// A test that the plain search finishes within this time pays nothing for merging.
+const HEAD_START: Duration = Duration::from_micros(1500);
+/// While its share is small, one step of the merging search has Z3 for this long, or for its share
+/// of the time so far.
+const LEAST_QUERY: Duration = Duration::from_millis(15);
+
+pub struct Portfolio {
+    /// Each covers all of the inputs. The second, if there is one, merges.
+    searches: Vec<Search>,
+    /// Where they all start from. A worker has none, as it never starts again.
+    root: Option<Rc<Origin>>,
+    /// Those of the first search.
+    settings: Settings,
+    /// Present if there is, or will be, a second search.
+    race: Option<Race>,
+}
+
+struct Race {
+    /// Where the second search will start: the first one's last task that stood for all that was left.
+    start: Option<Rc<Origin>>,
+    /// How much more time than its share the second has had, in seconds.
+    debt: f64,
+    /// Its share as last estimated, which stands while either's work is all with workers.
+    share: f64,
+    forecast: Forecast,
+}
+
+impl Race {
+    fn from(root: &Rc<Origin>) -> Self {
+        let start = Some(Rc::clone(root));
+        Self { start, debt: 0.0, share: share::TRIAL, forecast: Forecast::default() }
+    }
+}
+
+/// The work that a new worker would get.
+#[derive(Clone, Copy, Debug)]
+pub struct Offer {
+    index: usize,
+    pub lender: Generation,
+    pub part: Part,
+}
+
+impl Portfolio {
+    pub fn new(exec: &Executor, config: &Config, mut origin: Origin) -> Self {
+        let style = match config.merge {
+            Merge::Auto | Merge::Off => Style::Plain,
+            Merge::Static | Merge::Always => Style::InStep,
+            Merge::Dynamic => Style::Dynamic,
+        };
+        let settings =
+            Settings { style, order: config.search, seed: config.seed, timeout: config.timeout };
+        let work = std::mem::take(&mut origin.ledger.work);
+        let root = Rc::new(origin);
+        let mut first = Search::new(exec, settings, &root);
+        first.ledger_mut().work = work;
+        let race = (config.merge == Merge::Auto).then(|| Race::from(&root));
+        Self { searches: vec![first], root: Some(root), settings, race }
+    }
+
+    /// Starts again from the root.
+    pub fn restart(&mut self, exec: &Executor) {
+        let root = self.root.as_ref().expect("only the leader starts again");
+        if let Some(mut rival) = self.searches.split_off(1).pop() {
+            self.searches[0].ledger_mut().inherit(std::mem::take(rival.ledger_mut()));
+        }
+        self.searches[0].restart(exec, root);
+        self.race = self.race.as_ref().map(|_| Race::from(root));
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.searches.iter().any(Search::is_done)
+    }
+
+    /// Whether a search is done and has dropped nothing.
+    pub fn is_proof(&self) -> bool {
+        self.searches.iter().any(|search| search.is_done() && search.ledger().is_complete())
+    }
+
+    pub fn waiting(&self) -> usize {
+        self.searches.iter().map(Search::waiting).sum()
+    }
+
+    pub fn searches(&mut self) -> &mut [Search] {
+        &mut self.searches
+    }
+
+    /// The search that has finished, or else the one that has got through more paths.
+    pub fn best(&mut self) -> &mut Search {
+        let index = self.best_index();
+        &mut self.searches[index]
+    }
+
+    fn best_index(&self) -> usize {
+        let progress = |&index: &usize| {
+            let (search, ledger) = (&self.searches[index], self.searches[index].ledger());
+            let is_done = search.is_done();
+            (is_done, is_done && ledger.is_complete(), ledger.multiplicity().to_bits())
+        };
+        (0..self.searches.len()).rev().max_by_key(progress).expect("there is a search")
+    }
+
+    /// The counters that the searches keep. They cover the same paths, so only the best one's count.
+    pub fn stats(&self) -> Stats {
+        let work = || self.searches.iter().map(|search| &search.ledger().work);
+        let scripts: rustc_hash::FxHashSet<_> = work().flat_map(|it| &it.script_paths).collect();
+        let best = self.searches[self.best_index()].ledger();
+        Stats {
+            paths: best.paths(),
+            path_multiplicity: best.multiplicity(),
+            forks: work().map(|work| work.forks).sum(),
+            merges: work().map(|work| work.merges).sum(),
+            high_level_paths: scripts.len() as u64,
+            ..Stats::default()
+        }
+    }
+
+    /// The ledger that the verdict rests on: that of the search which is done, or else of them all.
+    pub fn finish(mut self) -> Ledger {
+        let is_done = self.is_done();
+        let mut ledger = self.searches.swap_remove(self.best_index()).finish();
+        for other in self.searches.drain(..).map(Search::finish) {
+            if is_done { ledger.inherit(other) } else { ledger.explain_with(other) }
+        }
+        ledger
+    }
+
+    pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
+        let Self { searches, root, race, settings: _ } = self;
+        searches.iter().for_each(|search| search.each_term(visit));
+        let origins = root.iter().chain(race.iter().flat_map(|race| &race.start));
+        origins.flat_map(|origin| &origin.tasks).for_each(|task| task.each_term(visit));
+    }
+
+    /// Does one quantum of work in one search, and gives that search. While `is_guessing`, the
+    /// test is most likely an interpreter.
+    pub fn step(
+        &mut self,
+        exec: &mut Executor,
+        merger: &mut Merger,
+        is_guessing: bool,
+    ) -> &mut Search {
+        if self.searches.len() == 1 {
+            self.prepare_rival(exec);
+            self.searches[0].step(exec, merger, self.race.is_some());
+            return &mut self.searches[0];
+        }
+        let ([plain, merging], Some(race)) = (&mut self.searches[..], &mut self.race) else {
+            unreachable!("two searches are a race")
+        };
+        if plain.waiting() > 0 && merging.waiting() > 0 {
+            // The states of an interpreter soon part for good, however many merge within one instruction.
+            let has_script = |search: &Search| !search.ledger().work.script_paths.is_empty();
+            let share = if has_script(plain) || has_script(merging) || is_guessing {
+                share::IDLE
+            } else {
+                race.forecast.update(plain);
+                share::of(merging, plain, &race.forecast)
+            };
+            if std::mem::replace(&mut race.share, share) != share {
+                tracing::debug!(share, "the merging search's share of the time has changed");
+            }
+        }
+        let share = race.share;
+        // A long query cannot be interrupted, so it waits until its search has saved up for it.
+        let plain_cost = plain.next_cost().as_secs_f64() * share;
+        let merging_cost = merging.next_cost().as_secs_f64() * (1.0 - share);
+        let is_due = race.debt + merging_cost / 2.0 < plain_cost / 2.0;
+        let deadline = exec.budget.deadline();
+        let (search, rate) = if share == 1.0 || share > 0.0 && is_due {
+            if share < share::EVEN && !exec.budget.is_counted() {
+                let time = LEAST_QUERY.max(plain.spent().mul_f64(share)) + merging.next_cost();
+                exec.m.solver.set_deadline(deadline.min(Instant::now() + time));
+            }
+            (merging, 1.0 - share)
+        } else {
+            (plain, -share)
+        };
+        let before = search.spent();
+        search.step(exec, merger, true);
+        exec.m.solver.set_deadline(deadline);
+        race.debt += (search.spent() - before).as_secs_f64() * rate;
+        search
+    }
+
+    fn prepare_rival(&mut self, exec: &Executor) {
+        let (plain, Some(race)) = (&self.searches[0], &mut self.race) else { return };
+        if let Some(origin) = plain.as_origin() {
+            race.start = Some(Rc::new(origin));
+        } else if plain.spent() >= HEAD_START
+            && let Some(origin) = race.start.take()
+        {
+            tracing::debug!("a merging search joins the plain one");
+            let settings = Settings { style: Style::InStep, ..self.settings };
+            self.searches.push(Search::new(exec, settings, &origin));
+        }
+    }
+
+    fn favoured(&self) -> usize {
+        let favours_merging = self.race.as_ref().is_some_and(|race| race.share > share::EVEN);
+        usize::from(self.searches.len() > 1 && favours_merging)
+    }
+
+    pub fn is_waiting_for_workers(&self) -> bool {
+        self.searches[self.favoured()].waiting() == 0
+    }
+
+    /// Half of the favoured search or, if that cannot be divided, all of the other.
+    pub fn offer(&self) -> Option<Offer> {
+        let (index, part) = match self.favoured() {
+            favoured if self.searches[favoured].can_be_halved() => (favoured, Part::Half),
+            favoured => (1 - favoured, Part::Whole),
+        };
+        let search = self.searches.get(index).filter(|search| search.waiting() > 0)?;
+        Some(Offer { index, lender: search.generation(), part })
+    }
+
+    /// Drops what a fork of this process has taken, and gives the search that it was part of.
+    pub fn give(&mut self, Offer { index, part, .. }: Offer) -> &mut Search {
+        if let Some(race) = self.race.as_mut().filter(|_| part == Part::Whole) {
+            race.share = if index == 0 { 1.0 } else { 0.0 };
+            race.debt = 0.0;
+        }
+        self.searches[index].give(part);
+        &mut self.searches[index]
+    }
+
+    /// In the fork, drops all else.
+    pub fn take(&mut self, Offer { index, part, .. }: Offer) {
+        let mut search = self.searches.swap_remove(index);
+        search.take(part);
+        *self = Self { searches: vec![search], root: None, settings: self.settings, race: None };
+    }
+}

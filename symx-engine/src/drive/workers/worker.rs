@@ -1,0 +1,120 @@
+//! A forked process that explores part of one search, and then ends.
+
+use super::channel::{Account, Message, Sender};
+use super::cores::Cores;
+use super::shared::{Counters, Signals};
+use crate::exec::Executor;
+use crate::outcome::{Failure, Outcome, ReasonKind, Stats};
+use std::os::fd::AsRawFd;
+use std::rc::Rc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+const PAUSE: Duration = Duration::from_millis(5);
+
+pub struct Worker {
+    id: u32,
+    pub signals: &'static Signals,
+    pub sender: Rc<Sender>,
+    pub passed_to: Vec<u32>,
+    pub ran_out: Option<ReasonKind>,
+    first_step: u64,
+    failures_sent: usize,
+}
+
+impl Worker {
+    /// Makes a fresh fork report only what it does from now on.
+    pub fn new(
+        exec: &mut Executor,
+        id: u32,
+        signals: &'static Signals,
+        sender: Rc<Sender>,
+    ) -> Self {
+        // Only the leader talks to the harness, which reads standard output.
+        if let Ok(null) = std::fs::File::options().write(true).open("/dev/null") {
+            // SAFETY: no memory is involved.
+            unsafe { libc::dup2(null.as_raw_fd(), libc::STDOUT_FILENO) };
+        }
+        // SAFETY: it only spares this process from waiting for its own workers.
+        unsafe { libc::signal(libc::SIGCHLD, libc::SIG_IGN) };
+        exec.after_fork();
+        exec.m.solver.set_alarm(&signals.stop);
+        Self {
+            id,
+            signals,
+            sender,
+            passed_to: Vec::new(),
+            ran_out: None,
+            first_step: exec.m.steps,
+            failures_sent: 0,
+        }
+    }
+
+    fn send(&self, message: &Message) {
+        if self.sender.send(self.id, message).is_err() {
+            end();
+        }
+    }
+
+    pub fn send_progress(&self, stats: Stats) {
+        let instructions = stats.instructions - self.first_step;
+        self.send(&Message::Progress(Stats { instructions, ..stats }));
+    }
+
+    pub fn is_recalled(&self) -> bool {
+        self.signals.stop.load(SeqCst) != 0
+    }
+
+    pub fn ask_for_restart(&self, hash_key_stage: u8, counters: &Counters) {
+        self.send(&Message::Restart(hash_key_stage));
+        counters.news.store(1, SeqCst);
+    }
+
+    pub fn send_failures(&mut self, failures: &[Failure], counters: &Counters) {
+        for failure in &failures[self.failures_sent..] {
+            self.send(&Message::Failure(Box::new(failure.clone())));
+            self.failures_sent += 1;
+            counters.news.store(1, SeqCst);
+        }
+    }
+
+    /// Waits while another test needs the core, unless its own test has nothing else running.
+    pub fn give_way(&self, cores: &mut Cores, counters: &Counters) {
+        let may_run = |cores: &mut Cores| !cores.is_wanted() && cores.take();
+        if may_run(cores) || !counters.leave_to_others() {
+            return;
+        }
+        cores.give_up();
+        while !counters.join(1) {
+            std::thread::sleep(PAUSE);
+            if may_run(cores) || self.is_recalled() {
+                counters.busy.fetch_add(1, SeqCst);
+                return;
+            }
+        }
+    }
+
+    pub fn finish(
+        mut self,
+        mut outcome: Outcome,
+        script_paths: Vec<u64>,
+        left: usize,
+        counters: &Counters,
+    ) -> ! {
+        outcome.stats.instructions -= self.first_step;
+        outcome.failures.clear();
+        let (passed_to, ran_out) = (std::mem::take(&mut self.passed_to), self.ran_out);
+        let account = Account { outcome, script_paths, passed_to, left, ran_out };
+        self.send(&Message::Done(Box::new(account)));
+        if self.signals.holders.fetch_sub(1, SeqCst) == 1 || ran_out.is_some() {
+            counters.news.store(1, SeqCst);
+        }
+        end()
+    }
+}
+
+/// Ends this process without running anything that the test registered.
+fn end() -> ! {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::_exit(0) }
+}

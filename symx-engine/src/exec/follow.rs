@@ -1,0 +1,80 @@
+//! Follows one input, with no fork: every question gets the answer that the path's model gives.
+
+use super::{Executor, Ledger, Purpose, Run};
+use crate::expr::Term;
+use crate::image::Tape;
+use crate::machine::{Fault, Stop, Value};
+use crate::world::Inputs;
+use std::time::{Duration, Instant};
+
+/// The time that a concrete run may take beyond the test's own, as a failure is worth waiting for.
+const GRACE: Duration = Duration::from_secs(2);
+/// How many instructions of a concrete run lie between two looks at the clock.
+const REPLAY_QUANTUM: u64 = 1 << 22;
+
+/// How a concrete run ended: with a fault or without, or else why it got to no end.
+pub type Ended = Result<Option<Box<Fault>>, String>;
+
+impl Executor {
+    /// Starts a run on one input. Only a trace starts after the set-up, since what confirms a failure
+    /// must not rest on the hints given there.
+    pub fn start_on<'a>(
+        &'a mut self,
+        tape: Tape,
+        purpose: Purpose,
+        ledger: &'a mut Ledger,
+    ) -> Run<'a> {
+        let mut task = if purpose == Purpose::Trace { self.root() } else { self.first() };
+        task.info.local.inputs = Inputs::replaying(tape);
+        self.start(task, purpose, ledger)
+    }
+}
+
+impl Run<'_> {
+    /// Answers the stop from the model, and gives the term that was asked about with its value.
+    /// Gives the stop back if it is no question, or if the answer ends the path.
+    pub fn follow_model(&mut self, stop: Stop) -> Result<Option<(Term, u64)>, Stop> {
+        let m = self.m();
+        let term = match stop {
+            Stop::Branch { cond: term, .. }
+            | Stop::Decide(term)
+            | Stop::Choose(term, _)
+            | Stop::Assume(term) => term,
+            Stop::Merged(address) => {
+                m.accepted_address = Some(address);
+                return Ok(None);
+            }
+            _ => return Err(stop),
+        };
+        let value = m.example(Value::Term(term));
+        match stop {
+            Stop::Branch { then, otherwise, .. } => {
+                m.jump(if value != 0 { then } else { otherwise })
+            }
+            Stop::Assume(_) if value == 0 => return Err(Stop::Rejected),
+            Stop::Assume(_) => {}
+            _ => m.state.answers.push((term, value)),
+        }
+        Ok(Some((term, value)))
+    }
+
+    /// Follows the model for at most `steps` instructions, and leaves the machine where that ends.
+    /// Even a concrete run has questions, as about uninitialized memory. They are added to `answers`.
+    pub fn follow_to_end(&mut self, steps: u64, answers: &mut Vec<(Term, u64)>) -> Ended {
+        let deadline = self.exec.budget.deadline().max(Instant::now()) + GRACE;
+        let until = self.exec.m.steps.saturating_add(steps);
+        while Instant::now() <= deadline && self.exec.m.steps < until {
+            let stop = self.resume(until.min(self.exec.m.steps + REPLAY_QUANTUM), 0);
+            match self.follow_model(stop) {
+                Ok(answer) => answers.extend(answer),
+                Err(Stop::Rejected | Stop::Finished) => return Ok(None),
+                Err(Stop::Fault(fault)) => return Ok(Some(fault)),
+                Err(Stop::Unsupported(what)) => {
+                    return Err(format!("the engine does not support {what}"));
+                }
+                Err(_) => {}
+            }
+        }
+        Err("the case did not finish in the engine before the timeout".to_owned())
+    }
+}

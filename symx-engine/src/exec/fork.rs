@@ -1,0 +1,235 @@
+//! Splits the running state's inputs. It keeps the side that its model takes, which costs no query.
+
+use super::{Pending, Purpose, Run, Task};
+use crate::expr::{BinOp, Model, Term};
+use crate::ir::Addr;
+use crate::machine::{Need, Value};
+use crate::outcome::ReasonKind;
+use crate::solver::{Answer, Effort};
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::rc::Rc;
+
+/// A term with at most this many values forks on all of them at once.
+const FORKED_AT_ONCE: usize = 64;
+
+impl Run<'_> {
+    /// Goes where the model does. With `eager`, Z3 is asked at once about the other side.
+    pub fn branch(&mut self, cond: Term, [then, otherwise]: [Addr; 2], eager: bool) {
+        let (holds, other) = self.sides(cond);
+        let (taken, skipped) = if holds == cond { (then, otherwise) } else { (otherwise, then) };
+        if let Some(task) = self.fork_off(other, eager) {
+            task.state.pc = skipped;
+            task.state.resume = None;
+            task.state.answers.clear();
+            task.info.turns.take(task.info.context, skipped.0);
+            self.info.turns.take(self.info.context, taken.0);
+            self.constrain(holds);
+        } else if !eager {
+            self.exec.leads.note_blocked(&mut self.exec.m, &self.info, other, skipped);
+        }
+        self.exec.m.jump(taken);
+    }
+
+    pub(super) fn decide(&mut self, cond: Term) {
+        self.exec.leads.note_question(&self.exec.m, &self.info, cond);
+        let (holds, other) = self.sides(cond);
+        let answer = u64::from(holds == cond);
+        if let Some(task) = self.fork_off(other, self.is_eager()) {
+            task.state.answers.push((cond, 1 - answer));
+            self.constrain(holds);
+        }
+        self.exec.m.state.answers.push((cond, answer));
+    }
+
+    /// Forks on `bit`, and puts its value in its place throughout both states.
+    pub fn split(&mut self, bit: Term) {
+        let before = self.forks.len();
+        self.decide(bit);
+        let value = self.exec.m.example(Value::Term(bit));
+        for task in &mut self.forks[before..] {
+            // The paths that were counted into the state are shared out, not doubled.
+            self.info.merged_paths = ((self.info.merged_paths - 1.0) / 2.0).max(0.0);
+            task.info.merged_paths = self.info.merged_paths;
+            task.info.fixed.push((bit, 1 - value));
+        }
+        self.exec.m.specialize(&[(bit, value)]);
+    }
+
+    /// Fixes `term` to its value in the model. Its other values become tasks.
+    pub(super) fn choose(&mut self, term: Term, need: Need) {
+        let value = self.exec.m.example(Value::Term(term));
+        if need == Need::Foreign && self.exec.is_unconstrained() {
+            let stack: Rc<[Addr]> = self.exec.m.backtrace().into();
+            self.ledger.drop_inputs(ReasonKind::Concretized, self.exec.boundary(&stack), stack);
+            return self.exec.m.state.answers.push((term, value));
+        }
+        self.exec.leads.note_question(&self.exec.m, &self.info, term);
+        let before = self.forks.len();
+        let listed = self.exec.m.solver.values(
+            &mut self.exec.m.terms,
+            &self.exec.m.state.path,
+            term,
+            FORKED_AT_ONCE,
+        );
+        match listed {
+            Some(values) => {
+                // Pushed last, the smallest is the first that a depth-first search takes.
+                for other in values.into_iter().rev().filter(|&other| other != value) {
+                    let equal = self.compare(BinOp::Eq, term, other);
+                    if let Some(task) = self.fork_off(equal, self.is_eager() && need == Need::Exact)
+                    {
+                        task.state.answers.push((term, other));
+                        task.info.fixed.push((term, other));
+                        task.info.turns.take(task.info.context, other);
+                    }
+                }
+            }
+            None => {
+                let at_most = self.compare(BinOp::Ule, term, value);
+                for cond in [self.exec.m.terms.not(at_most), self.compare(BinOp::Ult, term, value)]
+                {
+                    self.fork_off(cond, self.is_eager() && need == Need::Exact);
+                }
+            }
+        }
+        if self.forks.len() > before {
+            let equal = self.compare(BinOp::Eq, term, value);
+            self.constrain(equal);
+            if need == Need::Foreign {
+                self.mark_concretized(before);
+            }
+        }
+        self.exec.m.state.answers.push((term, value));
+        self.exec.m.specialize(&[(term, value)]);
+    }
+
+    fn mark_concretized(&mut self, first: usize) {
+        let stack: Rc<[Addr]> = self.exec.m.backtrace().into();
+        self.ledger.work.charge(self.info.context, |cost| cost.concretizations += 1);
+        let always = self.exec.m.terms.truth(true);
+        for task in &mut self.forks[first..] {
+            let settled = Pending { cond: always, attempts: 0, concretized: None };
+            task.info.pending.get_or_insert(settled).concretized = Some(Rc::clone(&stack));
+        }
+    }
+
+    /// Keeps the inputs that satisfy `cond`. Gives false if the running state is over.
+    pub(super) fn assume(&mut self, cond: Term) -> bool {
+        self.info.assumptions += u32::from(self.exec.m.terms.as_const(cond).is_none());
+        if self.sides(cond).0 == cond {
+            self.constrain(cond);
+            return true;
+        }
+        match self.ask_briefly(cond) {
+            Answer::Sat(model) => {
+                self.exec.m.solver.add(
+                    &mut self.exec.m.terms,
+                    &mut self.exec.m.state.path,
+                    cond,
+                    Some(model),
+                );
+                true
+            }
+            Answer::Unsat => false,
+            Answer::Unknown => {
+                self.info.pending = Some(Pending { cond, attempts: 1, concretized: None });
+                let task =
+                    Task { state: self.exec.m.leave(), info: std::mem::take(&mut self.info) };
+                self.forks.push(Box::new(task));
+                false
+            }
+        }
+    }
+
+    /// Leaves the inputs for which `escape` holds to another task. Gives false, having done nothing,
+    /// if the model is one of them.
+    pub fn set_aside(&mut self, escape: Term) -> bool {
+        let (holds, _) = self.sides(escape);
+        let is_empty = self.exec.m.terms.as_const(escape) == Some(0);
+        if holds != escape && !is_empty && self.fork_off(escape, false).is_some() {
+            self.constrain(holds);
+        }
+        holds != escape
+    }
+
+    /// The form of `cond` that the model satisfies, and the other.
+    fn sides(&mut self, cond: Term) -> (Term, Term) {
+        let negated = self.exec.m.terms.not(cond);
+        if self.exec.m.example(Value::Term(cond)) != 0 { (cond, negated) } else { (negated, cond) }
+    }
+
+    fn compare(&mut self, op: BinOp, term: Term, value: u64) -> Term {
+        let value = self.exec.m.terms.constant(self.exec.m.terms.width(term), value);
+        self.exec.m.terms.bin(op, term, value)
+    }
+
+    /// Adds a condition that the model satisfies.
+    fn constrain(&mut self, cond: Term) {
+        self.exec.m.solver.add(&mut self.exec.m.terms, &mut self.exec.m.state.path, cond, None);
+    }
+
+    /// Spawns a copy of the running task for the inputs where `cond` holds, unless there are none.
+    fn fork_off(&mut self, cond: Term, eager: bool) -> Option<&mut Task> {
+        let answer = match self.exec.m.solver.check(
+            &mut self.exec.m.terms,
+            &self.exec.m.state.path,
+            cond,
+            Effort::Cheap,
+        ) {
+            Answer::Unsat => return None,
+            Answer::Unknown if eager => {
+                self.hard_conditions.push(cond);
+                self.ask_briefly(cond)
+            }
+            answer => {
+                self.note_context();
+                answer
+            }
+        };
+        let model: Option<Model> = match answer {
+            Answer::Unsat => return None,
+            Answer::Sat(model) => Some(model),
+            Answer::Unknown => None,
+        };
+        self.info.depth += 1;
+        let mut task = Box::new(Task { state: self.exec.m.fork(), info: self.info.clone() });
+        match model {
+            Some(model) => self.exec.accept(self.ledger, &mut task, cond, model),
+            None => {
+                task.info.pending =
+                    Some(Pending { cond, attempts: eager.into(), concretized: None })
+            }
+        }
+        self.forks.push(task);
+        self.forks.last_mut().map(|task| &mut **task)
+    }
+
+    fn ask_briefly(&mut self, cond: Term) -> Answer {
+        self.note_context();
+        let path = self.exec.m.state.path.clone();
+        self.exec.ask(self.ledger, (&path, cond), Effort::Brief, self.info.context)
+    }
+
+    fn is_eager(&self) -> bool {
+        matches!(self.purpose, Purpose::Merge { .. })
+    }
+
+    fn note_context(&mut self) {
+        /// Deeper frames than these say little more, and recursion would make hashing slow.
+        const FRAMES: usize = 32;
+        let mut hasher = rustc_hash::FxBuildHasher.build_hasher();
+        self.exec.m.state.pc.hash(&mut hasher);
+        self.exec
+            .m
+            .state
+            .frames
+            .iter()
+            .rev()
+            .take(FRAMES)
+            .for_each(|frame| frame.returns_to.hash(&mut hasher));
+        self.info.context = hasher.finish();
+        self.ledger.work.meet(self.info.context, || {
+            self.exec.m.backtrace().into_iter().take(2 * FRAMES).collect()
+        });
+    }
+}

@@ -1,0 +1,145 @@
+//! Inputs that running tasks come upon, and that other ways of finding failures may start from.
+//! No proof rests on any of them.
+
+use super::Info;
+use crate::config::{Config, Search, Technique};
+use crate::expr::{BinOp, Node, Support, Term, Terms};
+use crate::image::Tape;
+use crate::ir::Addr;
+use crate::machine::Machine;
+use crate::solver::{Answer, Effort, Path};
+use rustc_hash::FxHashMap;
+
+/// A block is tried when so many paths have passed it by. A short search never gets that far.
+const BLOCKED_PATHS: [u32; 4] = [3, 24, 200, 1600];
+/// The counts of questions about a hash at which the path that asked is looked into. A look is
+/// costly, so they thin out.
+const HASH_QUESTIONS: [u32; 4] = [4, 32, 256, 2048];
+/// How many nodes of a term are searched for mixing. A hash mixes in its last few operations.
+const MIXING_NODES: usize = 64;
+
+/// Each kind of lead is `None` when nothing would follow it.
+pub struct Leads {
+    novel: Option<Novel>,
+    optimistic: Option<Optimistic>,
+    hashing: Option<Hashing>,
+}
+
+/// Inputs that ran to the end after new code was reached.
+#[derive(Default)]
+struct Novel {
+    /// How many blocks had been reached at the last one.
+    reached: usize,
+    inputs: Vec<Tape>,
+}
+
+/// Optimistic solving, as in QSYM (Yun et al., USENIX Security 2018): meets a branch's condition
+/// alone when its path rules it out.
+///
+/// An earlier fork often narrows a value by accident. After `trim`, a path knows that its first byte
+/// lies between two kinds of white space, and none of its descendants can ever match a keyword there.
+/// Changing only that byte leads down another path, which most likely gets to the same place.
+#[derive(Default)]
+struct Optimistic {
+    /// For each block that has never run, how many paths could not take the branch to it.
+    blocked: FxHashMap<Addr, u32>,
+    inputs: Vec<(Tape, Addr)>,
+}
+
+/// An input on whose path an instruction forks on something like a hash.
+#[derive(Default)]
+struct Hashing {
+    questions: u32,
+    input: Option<Tape>,
+}
+
+impl Leads {
+    pub(super) fn new(config: &Config) -> Self {
+        let is_hybrid = config.search == Search::Auto && config.max_steps.is_none();
+        let guesses = config.uses(Technique::InterpreterHints) && !config.coverage;
+        Self {
+            novel: (is_hybrid && config.uses(Technique::Fuzzing)).then(Novel::default),
+            optimistic: (is_hybrid || config.search == Search::Concolic).then(Optimistic::default),
+            hashing: guesses.then(Hashing::default),
+        }
+    }
+
+    pub(super) fn none() -> Self {
+        Self { novel: None, optimistic: None, hashing: None }
+    }
+
+    pub fn take_novel(&mut self) -> Vec<Tape> {
+        self.novel.as_mut().map(|it| std::mem::take(&mut it.inputs)).unwrap_or_default()
+    }
+
+    /// Inputs that may lead to a block which has never run.
+    pub fn take_optimistic(&mut self) -> Vec<(Tape, Addr)> {
+        self.optimistic.as_mut().map(|it| std::mem::take(&mut it.inputs)).unwrap_or_default()
+    }
+
+    pub fn take_hashing(&mut self) -> Option<Tape> {
+        self.hashing.as_mut()?.input.take()
+    }
+
+    pub fn stop_looking_for_hashes(&mut self) {
+        self.hashing = None;
+    }
+
+    /// Hears that the running task has passed.
+    pub(super) fn note_end(&mut self, m: &Machine, info: &Info) {
+        if let Some(novel) = &mut self.novel
+            && novel.reached < m.code.reached.len()
+        {
+            novel.reached = m.code.reached.len();
+            novel.inputs.push(info.local.inputs.tape(&m.terms, m.state.path.model()));
+        }
+    }
+
+    /// Hears that no input on the running path satisfies `cond`, which would lead to `block`.
+    pub(super) fn note_blocked(&mut self, m: &mut Machine, info: &Info, cond: Term, block: Addr) {
+        let Some(optimistic) = self.optimistic.as_mut().filter(|_| m.code.visits(block) == 0)
+        else {
+            return;
+        };
+        let count = optimistic.blocked.entry(block).or_default();
+        *count = count.saturating_add(1);
+        if !BLOCKED_PATHS.contains(count) {
+            return;
+        }
+        let (mut free, always) = (Path::default(), m.terms.truth(true));
+        m.solver.add(&mut m.terms, &mut free, always, Some(m.state.path.model().clone()));
+        if let Answer::Sat(model) = m.solver.check(&mut m.terms, &free, cond, Effort::Cheap) {
+            optimistic.inputs.push((info.local.inputs.tape(&m.terms, &model), block));
+        }
+    }
+
+    /// Hears that the running task is about to fork on `term`.
+    pub(super) fn note_question(&mut self, m: &Machine, info: &Info, term: Term) {
+        let is_instruction = m.state.resume.is_some();
+        if let Some(hashing) = &mut self.hashing
+            && is_instruction
+            && HASH_QUESTIONS.last() > Some(&hashing.questions)
+            && mixes(&m.terms, term)
+        {
+            hashing.questions += 1;
+            if HASH_QUESTIONS.contains(&hashing.questions) {
+                hashing.input = Some(info.local.inputs.tape(&m.terms, m.state.path.model()));
+            }
+        }
+    }
+}
+
+/// Whether the term stirs several inputs together.
+pub fn mixes(terms: &Terms, term: Term) -> bool {
+    let mut found = vec![term];
+    for index in 0..MIXING_NODES {
+        let Some(&next) = found.get(index) else { break };
+        if terms.support(next) != Support::Many {
+            continue;
+        } else if matches!(terms.node(next), Node::Bin(BinOp::Xor | BinOp::Mul, ..)) {
+            return true;
+        }
+        found.extend(terms.node(next).children());
+    }
+    false
+}

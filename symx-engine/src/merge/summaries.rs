@@ -1,0 +1,228 @@
+//! Summaries: a function that writes only to its own frames is run once, on fresh variables, and
+//! its later calls substitute into the result.
+
+use super::Merger;
+use super::sites::call_site;
+use super::speculate::Formula;
+use super::veritest::count_merges;
+use crate::analysis::Use;
+use crate::exec::{Executor, Run};
+use crate::expr::{Memo, Term, Width};
+use crate::ir::{Addr, Slot};
+use crate::machine::{Machine, Place, Read, Seal, State, Value};
+use crate::world::TEST_RETURN;
+use rustc_hash::FxHashMap;
+use std::ops::Range;
+use std::rc::Rc;
+
+/// A function is summarized once this many symbolic branches have been met in it or just below it.
+const BRANCHES_FIRST: u32 = 8;
+const CALLERS_COUNTED: usize = 3;
+/// A summary is made in this much of the far end of the stack.
+const STACK: u64 = 1 << 14;
+
+struct Summary {
+    /// What the function reads outside its frames, in order.
+    reads: Vec<Read>,
+    /// The registers that it changes.
+    results: Vec<(Slot, Value)>,
+    /// The registers that any of this depends on.
+    arguments: Vec<Slot>,
+    escape: Term,
+    merges: u64,
+    paths: f64,
+}
+
+#[derive(Default)]
+struct Candidate {
+    branches: u32,
+    summary: Option<Rc<Summary>>,
+    /// Uses, less the calls that it did not fit.
+    merit: i32,
+}
+
+pub struct Summaries {
+    enabled: bool,
+    by_entry: FxHashMap<Addr, Candidate>,
+    entry_of: FxHashMap<Addr, Option<Addr>>,
+    /// A variable for each register's value at the call.
+    parameters: Vec<Term>,
+}
+
+impl Summaries {
+    pub fn new(enabled: bool) -> Self {
+        let (by_entry, entry_of) = Default::default();
+        Self { enabled, by_entry, entry_of, parameters: Vec::new() }
+    }
+
+    pub fn forget_terms(&mut self) {
+        self.by_entry.retain(|_, candidate| candidate.summary.is_none());
+    }
+}
+
+/// The stack that summaries are made on.
+fn workspace(m: &Machine) -> Range<u64> {
+    let start = m.image.stack().limit.0.next_multiple_of(16);
+    start..start + STACK
+}
+
+impl Merger {
+    /// Counts the running state's symbolic branch towards the functions that it is in.
+    pub(super) fn consider_summaries(&mut self, run: &mut Run) {
+        let depth = run.exec.m.state.frames.len();
+        // The outermost frame is the test itself, which is called only once.
+        let levels = if self.summaries.enabled { depth.saturating_sub(1) } else { 0 };
+        for level in 0..levels.min(CALLERS_COUNTED) {
+            let (m, summaries) = (&run.exec.m, &mut self.summaries);
+            let inside = match level {
+                0 => m.state.pc,
+                _ => call_site(m.state.frames[depth - level].returns_to),
+            };
+            let find = || Some(m.image.symbols().function_at(inside)?.start);
+            let Some(entry) = *summaries.entry_of.entry(inside).or_insert_with(find) else {
+                return;
+            };
+            let candidate = summaries.by_entry.entry(entry).or_default();
+            candidate.branches = candidate.branches.saturating_add(1);
+            let is_summarized = if candidate.branches == BRANCHES_FIRST {
+                let summary = run.aside(|exec| self.summarize(exec, entry)).map(Rc::new);
+                let candidate = self.summaries.by_entry.entry(entry).or_default();
+                candidate.summary = summary;
+                candidate.summary.is_some()
+            } else {
+                candidate.summary.is_some()
+            };
+            if is_summarized {
+                self.watch.extend(depth - level);
+            }
+        }
+    }
+
+    fn summarize(&mut self, exec: &mut Executor, entry: Addr) -> Option<Summary> {
+        let (m, parameters) = (&mut exec.m, &mut self.summaries.parameters);
+        parameters.resize_with(Slot::REGISTERS, || m.terms.new_var(Width::W64));
+        let parameters = parameters.clone();
+        let stack = workspace(m);
+        m.enter(State::default());
+        (0..).zip(&parameters).for_each(|(slot, &var)| m.set(Slot(slot), Value::Term(var)));
+        m.set(Slot::RSP, Value::Known(stack.end));
+        let mut seal = Seal { own: stack.clone(), reads: Vec::new() };
+        let called = m.call(entry, TEST_RETURN).ok();
+        let formula = called.and_then(|()| self.speculate_call(exec, &mut seal));
+        let m = &mut exec.m;
+
+        let Formula { task, escape, merges } = formula?;
+        let registers = &task.state.registers;
+        let has_returned =
+            task.state.pc == TEST_RETURN && registers.get(Slot::RSP) == Value::Known(stack.end);
+        let slots = (0..Slot::REGISTERS as u16).map(Slot).filter(|&slot| slot != Slot::RSP);
+        let results: Vec<(Slot, Value)> = (slots.clone().map(|slot| (slot, registers.get(slot))))
+            .filter(|&(slot, value)| value != Value::Term(parameters[slot.index()]))
+            .collect();
+        let values = results.iter().map(|&(_, value)| value);
+        let mut used = m.terms.vars(escape);
+        for value in values.chain(seal.reads.iter().map(|read| read.address)) {
+            if let Value::Term(term) = value {
+                used.extend(m.terms.vars(term));
+            }
+        }
+        let is_used =
+            |slot: &Slot| used.iter().any(|&it| m.terms.var_term(it) == parameters[slot.index()]);
+        let arguments = slots.filter(is_used).collect();
+        let paths = task.info.merged_paths;
+        has_returned.then_some(Summary {
+            reads: seal.reads,
+            results,
+            arguments,
+            escape,
+            merges,
+            paths,
+        })
+    }
+
+    /// Returns from the function that the running state has just entered, if it has a summary that fits.
+    pub(super) fn use_summary(&mut self, run: &mut Run) -> bool {
+        let (entry, depth) = (run.exec.m.state.pc, run.exec.m.state.frames.len());
+        let known = self.summaries.by_entry.get(&entry);
+        let Some(summary) = known.and_then(|candidate| candidate.summary.clone()) else {
+            return false;
+        };
+        let used = self.apply(run, &summary).is_some();
+        let candidate = self.summaries.by_entry.entry(entry).or_default();
+        candidate.merit = (candidate.merit + if used { 8 } else { -1 }).min(1000);
+        if used {
+            self.watch.extend(depth);
+        } else if candidate.merit < -200 {
+            candidate.summary = None;
+        }
+        used
+    }
+
+    fn apply(&mut self, run: &mut Run, summary: &Summary) -> Option<()> {
+        let m = &mut run.exec.m;
+        let (call, stack) = (*m.state.frames.last()?, workspace(m));
+        let is_usual_call = m.state.resume.is_none()
+            && m.get(Slot::RSP) == Value::Known(call.slot.0)
+            && call.slot.0 % 16 == 8
+            && m.load(call.slot, Width::W64).ok()? == Value::Known(call.returns_to.0)
+            && m.has_stack_room(call.slot, 2 * STACK);
+        if !is_usual_call {
+            return None;
+        }
+
+        let mut memo = Memo::default();
+        let (mut is_symbolic, mut is_hashing) = (false, false);
+        let mut bind = |m: &mut Machine, memo: &mut Memo, variable: Term, value: Value| {
+            is_hashing |= m.is_keyed(value);
+            is_symbolic |= matches!(value, Value::Term(_));
+            let width = m.terms.width(variable);
+            memo.insert(variable, value.term(&mut m.terms, width));
+        };
+        let substitute = |m: &mut Machine, memo: &mut Memo, value: Value| match value {
+            Value::Term(term) => {
+                let term = m.terms.rewrite(term, memo, &mut |_, _| None);
+                Value::of(&m.terms, term)
+            }
+            known => known,
+        };
+        for &slot in &summary.arguments {
+            let value = m.get(slot);
+            bind(m, &mut memo, self.summaries.parameters[slot.index()], value);
+        }
+        for read in &summary.reads {
+            let Value::Known(addr) = substitute(m, &mut memo, read.address) else { return None };
+            // An address that was computed from the function's own frame means nothing here.
+            let frames = [stack.start..stack.end + STACK, call.slot.0 - STACK..call.slot.0];
+            if frames.iter().any(|frame| frame.contains(&addr)) {
+                return None;
+            }
+            let value = m.load(Addr(addr), m.terms.width(read.variable)).ok()?;
+            bind(m, &mut memo, read.variable, value);
+        }
+        // A hasher's state has to go through the machine, which keeps it away from the solver.
+        if !is_symbolic || is_hashing {
+            return None;
+        }
+        let escape = substitute(m, &mut memo, Value::Term(summary.escape));
+        let escape = escape.term(&mut m.terms, Width::BOOL);
+        let caller = self.sites.function(m, call_site(call.returns_to))?;
+        if !run.set_aside(escape) {
+            return None;
+        }
+
+        let (m, live) = (&mut run.exec.m, caller.live(call.returns_to));
+        for &(slot, value) in &summary.results {
+            let value = match live.register(slot) {
+                Use::Dead => m.poison(Place::Register(slot)),
+                Use::Unlikely | Use::Live => substitute(m, &mut memo, value),
+            };
+            m.set(slot, value);
+        }
+        m.set(Slot::RSP, Value::Known(call.slot.0 + 8));
+        m.came_from = m.state.pc;
+        m.jump(call.returns_to);
+        m.drop_dead_frames();
+        count_merges(run, summary.merges, summary.paths);
+        Some(())
+    }
+}

@@ -1,0 +1,425 @@
+//! One complete search of a test's paths. Several may run side by side, and any one can prove the test.
+//!
+//! Every input of the search's origin is at all times in exactly one place: in a waiting task, with a
+//! worker, or in the ledger as passed, faulted or dropped. So the search is done when no task waits
+//! and no worker is out, and it is a proof if nothing was dropped.
+
+mod batch;
+mod frontier;
+mod lending;
+mod strategy;
+#[cfg(test)]
+mod tests;
+
+pub use lending::Part;
+
+use crate::config::Search as Order;
+use crate::exec::{Executor, Ledger, Progress, Purpose, Task};
+use crate::expr::Term;
+use crate::merge::{Bundle, Encounters, Merger, Waiting};
+use crate::outcome::ReasonKind;
+use crate::solver::{Answer, Effort};
+use batch::Batch;
+use frontier::Frontier;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::Duration;
+
+/// How long a chosen task runs before the strategy chooses again. Most paths end within it.
+const QUANTUM_STEPS: u64 = 400_000;
+/// Leaving a state empties the address cache, so concrete work gets an eighth as many steps as it
+/// has had, up to this.
+const LONGEST_QUANTUM: u64 = 16_000_000;
+/// A task also gives way after this many forks, so that one endless loop does not fill the frontier.
+const QUANTUM_FORKS: u32 = 256;
+/// Z3's time for a hard query's first retry. Each further one gets four times as much.
+const FIRST_RETRY: Duration = Duration::from_millis(100);
+/// After this many retries a query has been offered days, so time is not what Z3 lacks.
+const MOST_RETRIES: u32 = 12;
+/// Above this many waiting tasks, about a gigabyte, the search goes depth-first.
+const CROWDED: usize = 200_000;
+/// A search's quantum while all of its work is with workers.
+const WORKERS_TURN: Duration = Duration::from_millis(1);
+/// How often a merging search starts again with what it has learned, at one hot place each time.
+const RESTARTS: u32 = 16;
+
+/// How a search's states come to be merged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    Plain,
+    InStep,
+    Dynamic,
+}
+
+#[derive(Clone, Copy)]
+pub struct Settings {
+    pub style: Style,
+    pub order: Order,
+    pub seed: u64,
+    pub timeout: Duration,
+}
+
+/// Where a search starts: tasks, and what is known of all other inputs.
+pub struct Origin {
+    pub tasks: Vec<Task>,
+    pub ledger: Ledger,
+}
+
+/// Names one attempt at a search, and no other in this process. Work that was lent out comes back to
+/// the attempt that lent it or to none, so a restart cannot mistake old workers for new ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Generation(u32);
+
+impl Generation {
+    fn next() -> Self {
+        static ISSUED: AtomicU32 = AtomicU32::new(0);
+        Self(ISSUED.fetch_add(1, Relaxed))
+    }
+}
+
+pub struct Search {
+    settings: Settings,
+    generation: Generation,
+    ledger: Ledger,
+    frontier: Frontier,
+    encounters: Encounters,
+    /// Empty between steps.
+    batch: Batch,
+    /// Hard queries and the other values of concretizations, by attempts made and then by age.
+    deferred: BTreeMap<(u32, u64), Box<Task>>,
+    deferred_so_far: u64,
+    /// How many parts of it workers have, and how many states they have left unexplored.
+    lent: usize,
+    left_by_workers: usize,
+    /// Where a merging search can start again, for as long as it has lent nothing out.
+    origin: Option<Rc<Origin>>,
+    history: History,
+}
+
+/// How a search has gone. It outlasts restarts, and only steers.
+#[derive(Clone, Copy, Default)]
+struct History {
+    restarts: u32,
+    /// The most paths that the finished states and one running bundle have stood for.
+    reach: f64,
+    /// How many plain runs have ended, and the forks on the way, in all.
+    ends: u64,
+    depths: u64,
+    /// The clock time spent on the frontier, and on what was deferred.
+    on_frontier: Duration,
+    on_deferred: Duration,
+    /// The steps that plain runs have made since the last query or end of a path.
+    concrete_steps: u64,
+}
+
+impl Search {
+    pub fn new(exec: &Executor, settings: Settings, origin: &Rc<Origin>) -> Self {
+        let mut search = Self {
+            settings,
+            generation: Generation::next(),
+            ledger: origin.ledger.branch_off(),
+            frontier: Frontier::new(settings.order, settings.seed),
+            encounters: Encounters::default(),
+            batch: Batch::default(),
+            deferred: BTreeMap::new(),
+            deferred_so_far: 0,
+            lent: 0,
+            left_by_workers: 0,
+            origin: (settings.style != Style::Plain).then(|| Rc::clone(origin)),
+            history: History::default(),
+        };
+        origin.tasks.iter().for_each(|task| search.add(exec, Box::new(task.clone())));
+        search
+    }
+
+    /// Throws the progress away, and starts a new generation. `origin` must have all the inputs
+    /// that this search is to cover. There is no other way of starting again.
+    pub fn restart(&mut self, exec: &Executor, origin: &Rc<Origin>) {
+        let old = std::mem::replace(self, Self::new(exec, self.settings, origin));
+        tracing::debug!(from = ?old.generation, to = ?self.generation, "a search starts again");
+        self.history = History { restarts: old.history.restarts + 1, ..old.history };
+        self.ledger.inherit(old.ledger);
+    }
+
+    /// Where another search could take over from this one, if a single task is all that is left.
+    pub fn as_origin(&self) -> Option<Origin> {
+        let only = self.tasks().next().filter(|task| {
+            self.waiting() == 1 && self.is_all_here() && task.info.pending.is_none()
+        })?;
+        Some(Origin { tasks: vec![only.clone()], ledger: self.ledger.branch_off() })
+    }
+
+    pub fn generation(&self) -> Generation {
+        self.generation
+    }
+
+    pub fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
+    pub fn ledger_mut(&mut self) -> &mut Ledger {
+        &mut self.ledger
+    }
+
+    /// Takes the ledger out, at the end.
+    pub fn finish(mut self) -> Ledger {
+        let ledger = std::mem::take(&mut self.ledger);
+        // The process is about to end, and freeing every state one by one takes a while.
+        std::mem::forget(self);
+        ledger
+    }
+
+    /// The mean number of forks on a path. It is infinite until one has ended.
+    pub fn typical_depth(&self) -> f64 {
+        (self.history.depths + 1) as f64 / self.history.ends as f64
+    }
+
+    /// An upper bound on the paths that it has got through or is in the middle of.
+    pub fn reach(&self) -> f64 {
+        self.history.reach
+    }
+
+    /// Whether most of its time, and over a second, has gone on what was deferred.
+    pub fn is_stuck(&self) -> bool {
+        self.history.on_deferred > self.history.on_frontier.max(Duration::from_secs(1))
+    }
+
+    pub fn spent(&self) -> Duration {
+        self.history.on_frontier + self.history.on_deferred
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.waiting() == 0 && self.is_all_here()
+    }
+
+    fn is_all_here(&self) -> bool {
+        self.lent == 0 && self.left_by_workers == 0
+    }
+
+    pub fn waiting(&self) -> usize {
+        self.frontier.tasks() + self.deferred.len()
+    }
+
+    pub fn tasks(&self) -> impl Iterator<Item = &Task> {
+        self.frontier.iter().chain(self.deferred.values().map(|task| &**task))
+    }
+
+    pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
+        let Self {
+            frontier,
+            deferred,
+            origin,
+            ledger,
+            batch,
+            settings: _,
+            generation: _,
+            encounters: _,
+            deferred_so_far: _,
+            lent: _,
+            left_by_workers: _,
+            history: _,
+        } = self;
+        assert!(!ledger.has_faults() && batch.is_empty(), "terms are collected between steps");
+        let origin = origin.iter().flat_map(|origin| &origin.tasks);
+        let deferred = deferred.values().map(|task| &**task);
+        frontier.iter().chain(deferred).chain(origin).for_each(|task| task.each_term(visit));
+    }
+
+    /// How long the next step may take, if it is a long query.
+    pub fn next_cost(&self) -> Duration {
+        let attempts = self.deferred.first_key_value().map_or(0, |((attempts, _), _)| *attempts);
+        if self.retries_next() && attempts > 0 { allowance(attempts) } else { Duration::ZERO }
+    }
+
+    /// Does one quantum of work. With `has_rival`, no query is given all of the time that is left.
+    /// The caller then settles the ledger's faults.
+    pub fn step(&mut self, exec: &mut Executor, merger: &mut Merger, has_rival: bool) {
+        let began = exec.clock();
+        if self.waiting() == 0 {
+            std::thread::sleep(WORKERS_TURN);
+            self.history.on_frontier += exec.clock() - began;
+            return;
+        }
+        let retries = self.retries_next();
+        let bundle = if retries {
+            self.deferred.pop_first().map(|(_, task)| vec![task])
+        } else {
+            self.choose(exec)
+        };
+        let mut bundle = bundle.unwrap_or_default();
+        if let Some(task) = bundle.pop() {
+            bundle.extend(self.settle(exec, task, has_rival));
+        }
+        if !bundle.is_empty() {
+            let reached = exec.m.code.reached.len();
+            let wants_restart = self.run(exec, merger, bundle);
+            self.batch.sift(&mut exec.m).into_iter().for_each(|task| self.add(exec, task));
+            self.frontier.ran(exec.m.code.reached.len() - reached);
+            if wants_restart {
+                self.restart_if_early(exec);
+            }
+        }
+        let History { on_frontier, on_deferred, .. } = &mut self.history;
+        *if retries { on_deferred } else { on_frontier } += exec.clock() - began;
+    }
+
+    fn add(&mut self, exec: &Executor, task: Box<Task>) {
+        match &task.info.pending {
+            Some(pending) if pending.attempts > 0 || pending.concretized.is_some() => {
+                self.deferred_so_far += 1;
+                self.deferred.insert((pending.attempts, self.deferred_so_far), task);
+            }
+            _ => _ = self.frontier.push(&exec.m, vec![task]),
+        }
+    }
+
+    fn add_forks(&mut self, exec: &Executor, forks: Vec<Box<Task>>) {
+        for task in forks {
+            if let Some(task) = self.batch.hold(task) {
+                self.add(exec, task);
+            }
+        }
+    }
+
+    /// What was deferred gets a quarter of the time while other work waits.
+    fn retries_next(&self) -> bool {
+        let History { on_frontier, on_deferred, .. } = self.history;
+        !self.deferred.is_empty() && (self.frontier.is_empty() || 3 * on_deferred < on_frontier)
+    }
+
+    /// Starts again, unless the work so far is much of the time allowed.
+    fn restart_if_early(&mut self, exec: &Executor) {
+        let is_early = exec.budget.is_counted() || self.spent() < self.settings.timeout / 4;
+        let is_worth_it = is_early && self.history.restarts < RESTARTS && !self.is_done();
+        if let Some(origin) = self.origin.clone().filter(|_| is_worth_it) {
+            self.restart(exec, &origin);
+        }
+    }
+
+    fn choose(&mut self, exec: &Executor) -> Option<Bundle> {
+        let forwarded = self.encounters.next_forwarded().and_then(|it| self.frontier.take(it));
+        let is_crowded = exec.budget.is_short_of_memory() || self.waiting() > CROWDED;
+        forwarded.or_else(|| self.frontier.pop(is_crowded))
+    }
+
+    /// Runs the bundle for a quantum, and says whether merging wants to start again.
+    fn run(&mut self, exec: &mut Executor, merger: &mut Merger, bundle: Bundle) -> bool {
+        let encounters = match self.settings.style {
+            Style::Plain => {
+                bundle.into_iter().for_each(|task| self.run_alone(exec, *task));
+                return false;
+            }
+            Style::InStep => None,
+            Style::Dynamic => Some(&mut self.encounters),
+        };
+        let quantum = merger.run_in_step(exec, &mut self.ledger, bundle, encounters);
+        let mut bundle = quantum.bundle;
+        let running: f64 = bundle.iter().map(|task| 1.0 + task.info.merged_paths).sum();
+        self.history.reach = self.history.reach.max(self.ledger.multiplicity() + running);
+        self.add_forks(exec, quantum.leavers);
+        if self.settings.style == Style::Dynamic {
+            self.encounters.park(merger, exec, &mut self.frontier, bundle, &mut self.ledger.work);
+            return quantum.wants_restart;
+        }
+        if bundle.len() > merger.widest_bundle(&exec.budget) {
+            self.frontier.push(&exec.m, bundle.drain(..bundle.len() / 2).collect());
+        }
+        if !bundle.is_empty() {
+            self.frontier.push(&exec.m, bundle);
+        }
+        quantum.wants_restart
+    }
+
+    /// The task, if its pending condition can be met. A hard one is deferred again.
+    fn settle(
+        &mut self,
+        exec: &mut Executor,
+        mut task: Box<Task>,
+        has_rival: bool,
+    ) -> Option<Box<Task>> {
+        let Some(mut pending) = task.info.pending.take() else { return Some(task) };
+        let effort = match pending.attempts {
+            0 => Effort::Brief,
+            _ if self.is_done() && !has_rival => Effort::Full(exec.budget.time_left()),
+            attempts => Effort::Full(allowance(attempts)),
+        };
+        let query = (&task.state.path, pending.cond);
+        match exec.ask(&mut self.ledger, query, effort, task.info.context) {
+            Answer::Sat(model) => {
+                exec.accept(&mut self.ledger, &mut task, pending.cond, model);
+                return Some(task);
+            }
+            Answer::Unsat => {}
+            Answer::Unknown if pending.attempts > MOST_RETRIES => give_up(&mut self.ledger, &task),
+            Answer::Unknown => {
+                pending.attempts += 1;
+                tracing::debug!(attempts = pending.attempts, "a hard query is deferred");
+                task.info.pending = Some(pending);
+                self.add(exec, task);
+            }
+        }
+        None
+    }
+
+    /// Follows the task's model, as a concolic run does, and queues the other side of each fork.
+    fn run_alone(&mut self, exec: &mut Executor, task: Task) {
+        let concrete_steps = std::mem::take(&mut self.history.concrete_steps);
+        let until = exec.pause_at((concrete_steps / 8).clamp(QUANTUM_STEPS, LONGEST_QUANTUM));
+        let (began, queries) = (exec.m.steps, exec.m.solver.stats().queries);
+        let mut forks_left = if self.settings.order == Order::Bfs { 1 } else { QUANTUM_FORKS };
+        let mut forks = Vec::new();
+        let mut run = exec.start(task, Purpose::Search, &mut self.ledger);
+        let progress = loop {
+            let progress = run.advance(until, 0);
+            forks_left -= u32::from(progress == Progress::Forked);
+            forks.append(&mut run.take_forks());
+            if !matches!(progress, Progress::Forked | Progress::Watched) || forks_left == 0 {
+                break progress;
+            }
+        };
+        let depth = run.info.depth;
+        let task = (progress != Progress::Ended).then(|| run.leave());
+        self.add_forks(exec, forks);
+        let Some(task) = task else {
+            self.history.ends += 1;
+            self.history.depths += u64::from(depth);
+            return;
+        };
+        if exec.m.solver.stats().queries == queries {
+            self.history.concrete_steps = concrete_steps + exec.m.steps - began;
+        }
+        self.add(exec, task);
+    }
+
+    /// Records what is left undone, now that the budget of this kind is spent.
+    pub fn abandon(&mut self, exec: &Executor, kind: ReasonKind) {
+        let left = self.waiting() + self.left_by_workers + self.lent;
+        let detail = format!("{left} state{} left unexplored", if left == 1 { "" } else { "s" });
+        self.ledger.drop_inputs(kind, detail, Rc::default());
+        self.explain_deferred(exec);
+    }
+
+    /// Records why the deferred tasks have not been run.
+    pub fn explain_deferred(&mut self, exec: &Executor) {
+        let mut sites = rustc_hash::FxHashSet::default();
+        for task in self.deferred.values().filter(|task| sites.insert(task.info.context)) {
+            match task.info.pending.as_ref().and_then(|pending| pending.concretized.clone()) {
+                Some(stack) => {
+                    self.ledger.drop_inputs(ReasonKind::Concretized, exec.boundary(&stack), stack);
+                }
+                None => give_up(&mut self.ledger, task),
+            }
+        }
+    }
+}
+
+fn give_up(ledger: &mut Ledger, task: &Task) {
+    let stack = ledger.work.stack(task.info.context);
+    ledger.drop_inputs(ReasonKind::SolverUnknown, "Z3 did not settle a query", stack);
+}
+
+/// Z3's time for a query that has been tried this often.
+fn allowance(attempts: u32) -> Duration {
+    FIRST_RETRY * 4u32.pow(attempts.min(MOST_RETRIES) - 1)
+}

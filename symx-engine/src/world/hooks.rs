@@ -1,0 +1,121 @@
+//! The engine's side of the runtime's hooks.
+
+use super::inputs::Count;
+use super::{Call, Registry};
+use crate::expr::{BinOp, Term, Width};
+use crate::machine::{Need, Stop, Value};
+use symx_runtime::hooks::{self, Flavor};
+
+pub fn register(registry: &mut Registry) {
+    registry.function(hooks::int as *const (), int);
+    registry.function(hooks::choice as *const (), |call| {
+        let count = call.number(0)?;
+        let index =
+            call.draw_count(Count::Choice, 0, count.checked_sub(1).ok_or(Stop::Rejected)?)?;
+        call.finish(index)
+    });
+    registry.function(hooks::len as *const (), |call| length(call, Count::Items));
+    registry.function(hooks::bytes_len as *const (), |call| length(call, Count::Bytes));
+    registry.function(hooks::item as *const (), |call| call.finish(0));
+    registry
+        .function(hooks::describing as *const (), |call| call.finish(call.world.describing.into()));
+    registry.function(hooks::drawing as *const (), drawing);
+    registry.function(hooks::fill as *const (), fill);
+    registry.function(hooks::assume as *const (), |call| {
+        let holds = call.m.is_nonzero(call.m.argument(0), Width::W64);
+        call.finish(0)?;
+        Err(Stop::Assume(holds))
+    });
+    registry.function(hooks::cover as *const (), cover);
+    registry.function(hooks::concretize as *const (), concretize);
+    registry.function(hooks::contains as *const (), contains);
+}
+
+fn int(call: &mut Call) -> Result<(), Stop> {
+    let (bits, low, high, flavor) =
+        (call.number(0)?, call.number(1)?, call.number(2)?, call.number(3)?);
+    let flavors = [Flavor::Signed, Flavor::Char, Flavor::Float];
+    let flavor =
+        flavors.into_iter().find(|&known| known as u64 == flavor).unwrap_or(Flavor::Unsigned);
+    let width = Width::new(bits.clamp(1, 64) as u32);
+    let drawn = call.draw_int(width, low, high, flavor);
+    call.m.finish_call(Value::of(&call.m.terms, drawn))?;
+    if flavor != Flavor::Char {
+        return Ok(());
+    }
+    let terms = &mut call.m.terms;
+    let [first, count] = [0xd800, 0x800].map(|number| terms.constant(width, number));
+    let offset = terms.bin(BinOp::Sub, drawn, first);
+    Err(Stop::Assume(terms.bin(BinOp::Ule, count, offset)))
+}
+
+fn drawing(call: &mut Call) -> Result<(), Stop> {
+    let (explain, max_len) = (call.number(0)?, call.number(1)?);
+    let explain = std::ptr::with_exposed_provenance::<()>(explain as usize);
+    // SAFETY: the runtime passes one of its own functions, which is at this address here too.
+    let explain = unsafe { std::mem::transmute::<*const (), hooks::Explain>(explain) };
+    call.note_bounds(explain, max_len as usize);
+    call.finish(0)
+}
+
+fn length(call: &mut Call, count: Count) -> Result<(), Stop> {
+    let (min, max) = (call.number(0)?, call.number(1)?);
+    if min > max {
+        return Err(Stop::Rejected);
+    }
+    let len = call.draw_count(count, min, max)?;
+    call.finish(len)
+}
+
+fn fill(call: &mut Call) -> Result<(), Stop> {
+    let (start, len, text) = (call.pointer(0)?, call.number(1)?, call.number(2)? != 0);
+    let bytes = call.draw_bytes(len as usize, text);
+    let values: Vec<Value> = bytes.iter().map(|&byte| Value::of(&call.m.terms, byte)).collect();
+    call.m.write_values(start, &values)?;
+    call.finish(0)
+}
+
+/// Forks on the condition only until some input has made it true.
+fn cover(call: &mut Call) -> Result<(), Stop> {
+    let (label, len) = (call.pointer(1)?, call.number(2)?);
+    let label = String::from_utf8_lossy(&call.m.read_bytes(label, len)?).into_owned();
+    call.world.cover_labels.insert(label.clone());
+    if !call.world.covered.contains_key(&label) {
+        let holds = call.m.is_nonzero(call.m.argument(0), Width::W64);
+        if call.m.decide(holds)? {
+            call.world
+                .covered
+                .insert(label, call.local.inputs.tape(&call.m.terms, call.m.state.path.model()));
+        }
+    }
+    call.finish(0)
+}
+
+fn concretize(call: &mut Call) -> Result<(), Stop> {
+    let (start, len) = (call.pointer(0)?, call.number(1)?);
+    let mut done = 0;
+    while done < len {
+        let width = Width::new(8 << (len - done).min(8).ilog2());
+        let value = call.m.load(start.offset(done), width)?;
+        // A number may lie in read-only memory.
+        if let Value::Term(_) = value {
+            let number = call.m.concrete(value, Need::Foreign)?;
+            call.m.store(start.offset(done), width, Value::Known(number))?;
+        }
+        done += width.bytes() as u64;
+    }
+    call.finish(0)
+}
+
+fn contains(call: &mut Call) -> Result<(), Stop> {
+    let (text, text_len, part, part_len) =
+        (call.pointer(0)?, call.number(1)?, call.pointer(2)?, call.number(3)?);
+    let (text, part) = (call.m.read_values(text, text_len)?, call.m.read_values(part, part_len)?);
+    let terms = &mut call.m.terms;
+    let mut found: Term = terms.truth(part.is_empty());
+    for window in text.windows(part.len().max(1)) {
+        let here = super::memory::all_equal(terms, window, &part);
+        found = terms.or(found, here);
+    }
+    call.m.finish_call(Value::of(&call.m.terms, found))
+}

@@ -1,0 +1,223 @@
+//! What lies outside the code under test: the runtime's hooks, libc and the operating system.
+//!
+//! To model a function, write a [`Model`] in the file for its concern and add it to that file's
+//! `register`. A model may be run again after it asks a question, so it asks before it acts.
+
+mod allocator;
+mod assumption;
+mod hooks;
+mod inputs;
+mod libraries;
+mod memory;
+mod panic;
+mod print;
+mod registry;
+mod script;
+mod stdio;
+mod strings;
+mod system;
+mod wide;
+
+pub use inputs::Inputs;
+pub use registry::TEST_RETURN;
+pub use script::{Graph, Instruction, Script};
+
+use crate::config::{Config, Ffi};
+use crate::expr::{Term, Terms};
+use crate::image::{Image, Tape};
+use crate::ir::Addr;
+use crate::machine::{Code, Intercept, Machine, Need, Stop, Value};
+use registry::Registry;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+/// Stands in for a function. It ends with [`Call::finish`], or by sending the machine elsewhere.
+type Model = fn(&mut Call) -> Result<(), Stop>;
+
+/// What all paths share.
+pub struct World {
+    /// What the paths so far have relied on.
+    pub assumptions: BTreeSet<&'static str>,
+    /// Whether a path has read something outside that no assumption names.
+    pub read_outside: bool,
+    /// Each `cover!` label that has been reached.
+    pub cover_labels: BTreeSet<String>,
+    /// An input for each `cover!` label that has held.
+    pub covered: BTreeMap<String, Tape>,
+    /// Whether the run is a concrete one whose failure message is wanted.
+    pub confirming: bool,
+    /// Whether the test is to write its input as literals.
+    pub describing: bool,
+    /// What `log_hlpc` has shown of the script, over all paths.
+    pub script: script::Graph,
+    pub hinted: script::Hinted,
+    variables: inputs::Variables,
+    catchers: panic::Catchers,
+    adapters: print::Adapters,
+    /// A symbol for what each path's n-th `printf` returns.
+    counts: Vec<Term>,
+    disk: system::Disk,
+    host: system::Host,
+    models: Vec<Model>,
+}
+
+/// The part of the world that belongs to one path.
+#[derive(Clone, Default)]
+pub struct Local {
+    pub inputs: Inputs,
+    pub script: Script,
+    system: system::System,
+    /// How many of [`World::counts`] are in use.
+    counts: usize,
+}
+
+impl Local {
+    /// Whether the two differ only in ways that [`Self::merge`] can express.
+    pub fn can_merge(&self, other: &Self) -> bool {
+        let Self { inputs: _, script, system, counts: _ } = self;
+        *script == other.script && *system == other.system
+    }
+
+    /// Stays itself where `guard` is true, and becomes `other` elsewhere.
+    pub fn merge(&mut self, other: &Self, terms: &mut Terms, guard: Term) {
+        let Self { inputs, script: _, system: _, counts } = self;
+        inputs.merge(&other.inputs, terms, guard);
+        *counts = other.counts.max(*counts);
+    }
+
+    pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
+        let Self { inputs, script: _, system, counts: _ } = self;
+        inputs.each_term(visit);
+        system.each_term(visit);
+    }
+}
+
+impl World {
+    /// The world, and a code cache that stops at the functions which it models.
+    pub fn new(image: &Rc<Image>, config: &Config) -> (Self, Code) {
+        let mut registry = Registry::new(image);
+        hooks::register(&mut registry);
+        allocator::register(&mut registry);
+        libraries::register(&mut registry);
+        memory::register(&mut registry);
+        strings::register(&mut registry);
+        wide::register(&mut registry);
+        panic::register(&mut registry);
+        print::register(&mut registry);
+        stdio::register(&mut registry);
+        system::register(&mut registry);
+        let mut hinted = script::register(&mut registry);
+        hinted.enabled = config.uses(crate::config::Technique::InterpreterHints);
+        let (models, intercepts) = registry.finish();
+        let world = Self {
+            assumptions: BTreeSet::new(),
+            read_outside: false,
+            cover_labels: BTreeSet::new(),
+            covered: BTreeMap::new(),
+            confirming: false,
+            describing: false,
+            script: script::Graph::default(),
+            hinted,
+            variables: inputs::Variables::default(),
+            catchers: panic::Catchers::default(),
+            adapters: print::Adapters::default(),
+            counts: Vec::new(),
+            disk: system::Disk::default(),
+            host: system::Host::new(image),
+            models,
+        };
+        let (libraries, concretizes) =
+            (libraries::Libraries::new(image), config.ffi != Ffi::Symbolic);
+        let is_foreign = move |addr| concretizes && libraries.is_foreign(addr);
+        (world, Code::new(Rc::clone(image), intercepts, Box::new(is_foreign)))
+    }
+
+    /// Runs the model of the function that the machine has just entered.
+    pub fn intercept(
+        &mut self,
+        m: &mut Machine,
+        local: &mut Local,
+        which: Intercept,
+    ) -> Result<(), Stop> {
+        self.models[usize::from(which.0)](&mut Call { m, world: self, local })
+    }
+
+    /// Makes the system call that the machine has stopped at, and continues at `next`.
+    pub fn syscall(&mut self, m: &mut Machine, local: &mut Local, next: Addr) -> Result<(), Stop> {
+        system::make(&mut Call { m, world: self, local }, next)
+    }
+
+    /// Everything that the paths so far have assumed.
+    pub fn relied_on(&self, m: &Machine) -> Vec<String> {
+        let mut all = self.assumptions.clone();
+        all.extend(assumption::of_instructions(m));
+        all.extend(assumption::of_seeds(m));
+        all.extend(self.host.arguments_were_read(m).then_some(assumption::ENVIRONMENT));
+        all.into_iter().map(str::to_owned).collect()
+    }
+
+    /// Whether a path has read something that the cache's fingerprint leaves out.
+    pub fn has_read_outside(&self, m: &Machine) -> bool {
+        let named = [assumption::ENVIRONMENT, assumption::FILES];
+        self.read_outside
+            || named.iter().any(|it| self.assumptions.contains(it))
+            || self.host.arguments_were_read(m)
+    }
+
+    /// The terms that the world keeps, apart from those of any path.
+    pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
+        let Self {
+            assumptions: _,
+            read_outside: _,
+            cover_labels: _,
+            covered: _,
+            confirming: _,
+            describing: _,
+            script: _,
+            hinted: _,
+            variables,
+            catchers: _,
+            adapters: _,
+            counts,
+            disk: _,
+            host: _,
+            models: _,
+        } = self;
+        variables.each_term(visit);
+        counts.iter().for_each(|&term| visit(term));
+    }
+}
+
+/// [`Machine::run`], for a path that may have several threads.
+#[inline]
+pub fn run(m: &mut Machine, local: &mut Local, until: u64, watch: usize) -> Stop {
+    match system::run(m, local, until, watch) {
+        Stop::Fault(fault) if strings::may_be_harmless(m, &fault) => {
+            Stop::unsupported("a libc function that reads whole vectors past the end of its data")
+        }
+        stop => stop,
+    }
+}
+
+/// What a model works with.
+struct Call<'a> {
+    m: &'a mut Machine,
+    world: &'a mut World,
+    local: &'a mut Local,
+}
+
+impl Call<'_> {
+    /// A 64-bit argument, for each of whose values the path forks.
+    fn number(&mut self, index: usize) -> Result<u64, Stop> {
+        self.m.concrete(self.m.argument(index), Need::Exact)
+    }
+
+    fn pointer(&mut self, index: usize) -> Result<Addr, Stop> {
+        self.number(index).map(Addr)
+    }
+
+    /// Returns a number from the modelled function.
+    fn finish(&mut self, result: u64) -> Result<(), Stop> {
+        self.m.finish_call(Value::Known(result))
+    }
+}
