@@ -4,13 +4,7 @@ use crate::config::Config;
 use crate::exec::{Executor, footprint};
 use crate::expr::Term;
 use crate::merge::Merger;
-
-/// A collection empties the caches, so there is none until this many terms are new.
-const LEAST_GROWTH: usize = 400_000;
-/// Tests of symx collect far more often, so that a term which is not among the roots shows.
-const LEAST_GROWTH_WHEN_CHECKED: usize = 300;
-/// Finding the terms in one state costs about as much as making this many.
-const TERMS_PER_STATE: usize = 50;
+use crate::tuning::drive::{LEAST_GROWTH, LEAST_GROWTH_WHEN_CHECKED, TERMS_PER_STATE};
 
 pub struct Collector {
     least_growth: usize,

@@ -11,10 +11,8 @@ use crate::image::Tape;
 use crate::machine::{Fault, Machine};
 use crate::outcome::{Case, Failure, Witness};
 use crate::solver::{Answer, Effort};
+use crate::tuning::drive::MAX_GUESSES;
 use std::fmt::Write as _;
-
-/// A failure that takes more guesses than this to rule out the rest is not confirmed.
-const MAX_GUESSES: usize = 64;
 
 /// Values for the unknown symbols, and how many of its run's questions have been looked into.
 struct Guess {

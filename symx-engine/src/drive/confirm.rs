@@ -5,15 +5,8 @@ use super::failures::{Failures, case_of};
 use crate::exec::{Executor, Faulted, Ledger};
 use crate::image::{End, Run, Tape};
 use crate::outcome::{Failure, FailureKind, ReasonKind};
+use crate::tuning::drive::{LONG_RUN, RUN_MINIMIZING, SLOW_RUN, SOLVER_MINIMIZING};
 use std::time::{Duration, Instant};
-
-/// Minimizing one input may ask Z3 this often, and then make concrete runs for this long.
-const SOLVER_MINIMIZING: u32 = 2;
-const RUN_MINIMIZING: Duration = Duration::from_millis(400);
-/// A test that takes this long natively, and this many instructions, gets too few concrete runs in
-/// that time to improve on the solver.
-const SLOW_RUN: Duration = Duration::from_millis(40);
-const LONG_RUN: u64 = 100_000_000;
 
 /// Whether the solver has minimized an input along its path.
 #[derive(Clone, Copy, PartialEq, Eq)]

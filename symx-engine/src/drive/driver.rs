@@ -12,11 +12,9 @@ use crate::exec::{Executor, Ledger, Restart};
 use crate::merge::Merger;
 use crate::outcome::{Outcome, ReasonKind, Stats};
 use crate::search::Origin;
+use crate::tuning::drive::PROGRESS_PERIOD;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
-
-/// How often the harness hears of progress, which is often enough for a line that a person watches.
-const PROGRESS_PERIOD: Duration = Duration::from_millis(250);
+use std::time::Instant;
 
 pub struct Driver<'a> {
     config: &'a Config,

@@ -5,12 +5,10 @@ use crate::exec::Executor;
 use crate::image::{End, Minimizer, Run, Tape};
 use crate::ir::Addr;
 use crate::outcome::{Case, Event, Failure, FailureKind, Witness};
+use crate::tuning::drive::DESCRIBING;
 use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
 use std::time::Duration;
-
-/// How long a native run that may never end gets to write its literals.
-const DESCRIBING: Duration = Duration::from_secs(1);
 
 pub struct Failures<'a> {
     sink: Sink<'a>,

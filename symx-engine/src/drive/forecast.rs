@@ -3,10 +3,8 @@
 //! Each fork halves a state's weight, so the weight that waits is the part of the tree that is left.
 
 use crate::search::Search;
+use crate::tuning::drive::FORECAST_PERIOD;
 use std::time::Duration;
-
-/// The time between two looks, as a part of the time so far. A look visits every waiting state.
-const PERIOD: f64 = 0.4;
 
 #[derive(Default)]
 pub struct Forecast {
@@ -20,7 +18,7 @@ pub struct Forecast {
 impl Forecast {
     pub fn update(&mut self, search: &Search) {
         let now = search.spent();
-        if self.last.is_some_and(|(then, ..)| now <= then.mul_f64(1.0 + PERIOD)) {
+        if self.last.is_some_and(|(then, ..)| now <= then.mul_f64(1.0 + FORECAST_PERIOD)) {
             return;
         }
         let weight: f64 = search.tasks().map(|task| (-f64::from(task.info.depth)).exp2()).sum();

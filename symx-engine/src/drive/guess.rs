@@ -13,15 +13,11 @@ use crate::ir::{Addr, Exit, Slot};
 use crate::machine::{Machine, Stop, Value};
 use crate::merge::Merger;
 use crate::search::{Origin, Search, Settings, Style};
+use crate::tuning::drive::{PROBE_STEPS, SMALLEST_HASH};
 use crate::world::{Graph, Inputs};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use std::time::Duration;
-
-/// A probe follows a path for at most this many instructions, enough for an interpreter to start.
-const PROBE_STEPS: u64 = 50_000_000;
-/// Smaller numbers are more likely to be counts or indexes.
-const SMALLEST_HASH: u64 = 1 << 16;
 
 pub struct HashGuess {
     settings: Settings,

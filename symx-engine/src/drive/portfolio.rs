@@ -11,14 +11,9 @@ use crate::expr::Term;
 use crate::merge::Merger;
 use crate::outcome::Stats;
 use crate::search::{Generation, Origin, Part, Search, Settings, Style};
+use crate::tuning::drive::{EVEN_SHARE, IDLE_SHARE, LEAST_QUERY, PLAIN_HEAD_START, TRIAL_SHARE};
 use std::rc::Rc;
-use std::time::{Duration, Instant};
-
-/// A test that the plain search finishes within this time pays nothing for merging.
-const HEAD_START: Duration = Duration::from_micros(1500);
-/// While its share is small, one step of the merging search has Z3 for this long, or for its share
-/// of the time so far.
-const LEAST_QUERY: Duration = Duration::from_millis(15);
+use std::time::Instant;
 
 pub struct Portfolio {
     /// Each covers all of the inputs. The second, if there is one, merges.
@@ -44,7 +39,7 @@ struct Race {
 impl Race {
     fn from(root: &Rc<Origin>) -> Self {
         let start = Some(Rc::clone(root));
-        Self { start, debt: 0.0, share: share::TRIAL, forecast: Forecast::default() }
+        Self { start, debt: 0.0, share: TRIAL_SHARE, forecast: Forecast::default() }
     }
 }
 
@@ -167,7 +162,7 @@ impl Portfolio {
             // The states of an interpreter soon part for good, however many merge within one instruction.
             let has_script = |search: &Search| !search.ledger().work.script_paths.is_empty();
             let share = if has_script(plain) || has_script(merging) || is_guessing {
-                share::IDLE
+                IDLE_SHARE
             } else {
                 race.forecast.update(plain);
                 share::of(merging, plain, &race.forecast)
@@ -183,7 +178,7 @@ impl Portfolio {
         let is_due = race.debt + merging_cost / 2.0 < plain_cost / 2.0;
         let deadline = exec.budget.deadline();
         let (search, rate) = if share == 1.0 || share > 0.0 && is_due {
-            if share < share::EVEN && !exec.budget.is_counted() {
+            if share < EVEN_SHARE && !exec.budget.is_counted() {
                 let time = LEAST_QUERY.max(plain.spent().mul_f64(share)) + merging.next_cost();
                 exec.m.solver.set_deadline(deadline.min(Instant::now() + time));
             }
@@ -202,7 +197,7 @@ impl Portfolio {
         let (plain, Some(race)) = (&self.searches[0], &mut self.race) else { return };
         if let Some(origin) = plain.as_origin() {
             race.start = Some(Rc::new(origin));
-        } else if plain.spent() >= HEAD_START
+        } else if plain.spent() >= PLAIN_HEAD_START
             && let Some(origin) = race.start.take()
         {
             tracing::debug!("a merging search joins the plain one");
@@ -212,7 +207,7 @@ impl Portfolio {
     }
 
     fn favoured(&self) -> usize {
-        let favours_merging = self.race.as_ref().is_some_and(|race| race.share > share::EVEN);
+        let favours_merging = self.race.as_ref().is_some_and(|race| race.share > EVEN_SHARE);
         usize::from(self.searches.len() > 1 && favours_merging)
     }
 

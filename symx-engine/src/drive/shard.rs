@@ -10,16 +10,10 @@ use crate::expr::{Node, Term, Terms};
 use crate::machine::Stop;
 use crate::search::Origin;
 use crate::solver::{Answer, Effort};
+use crate::tuning::drive::{DIVIDING_QUANTUM, DIVIDING_WORK, PARTS_PER_SHARD};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::time::Duration;
-
-/// More parts even out the work, but keep apart states that could have been merged.
-const PARTS_PER_SHARD: usize = 24;
-/// Dividing ends after this much counted work, once there is a part for each shard.
-const ENOUGH_WORK: Duration = Duration::from_millis(100);
-const QUANTUM_STEPS: u64 = 200_000;
 
 /// Where this shard starts, and the digest of all shards' states.
 pub fn divide(exec: &mut Executor, Shard { index, count }: Shard) -> (Origin, u64) {
@@ -29,7 +23,7 @@ pub fn divide(exec: &mut Executor, Shard { index, count }: Shard) -> (Origin, u6
     let mut ledger = Ledger::default();
     while let Some(task) = open.pop_front() {
         let is_enough = open.len() + 1 >= PARTS_PER_SHARD * count
-            || open.len() + 1 >= count && Budget::work(&exec.m) - began >= ENOUGH_WORK
+            || open.len() + 1 >= count && Budget::work(&exec.m) - began >= DIVIDING_WORK
             || parts.len() >= 4 * PARTS_PER_SHARD * count;
         if is_enough || exec.must_stop() {
             parts.push(task);
@@ -60,7 +54,7 @@ fn run_to_fork(exec: &mut Executor, ledger: &mut Ledger, mut task: Task) -> Opti
             Answer::Unknown => return None,
         }
     }
-    let until = exec.pause_at(QUANTUM_STEPS);
+    let until = exec.pause_at(DIVIDING_QUANTUM);
     let mut run = exec.start(task, Purpose::Search, ledger);
     while !run.has_forks() && run.exec.m.steps < until {
         let progress = match run.resume(until, 0) {

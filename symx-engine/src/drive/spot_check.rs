@@ -7,16 +7,10 @@
 use crate::config::Config;
 use crate::image::{Draw, End, Image, Run, Tape};
 use crate::outcome::{Case, Outcome, Reason, ReasonKind, Stats};
+use crate::tuning::drive::{NATIVE_RUN_COST, SERVER_COST, SPOT_CHECK_SHARE, VARIED_INPUTS};
 use std::time::{Duration, Instant};
 use symx_runtime::hooks::BOUND;
 
-/// How many varied inputs are run, if the time allows, after those of the paths.
-const VARIED: usize = 4;
-/// The check gets this part of the proof's time.
-const SHARE: u32 = 10;
-/// Roughly what starting the process that forks native runs costs, and what each fork does.
-const START_COST: Duration = Duration::from_millis(2);
-const RUN_COST: Duration = Duration::from_millis(1);
 /// A native run may not have room to record more draws than this.
 const MAX_DRAWS: usize = 1 << 16;
 
@@ -32,8 +26,8 @@ pub fn check(image: &Image, config: &Config, samples: &[Tape], outcome: &mut Out
     let is_counted = config.max_steps.is_some();
     let stats = &mut outcome.stats;
     let spent = if is_counted { work(stats) } else { Duration::from_millis(stats.wall_ms) };
-    let allowed = spent / SHARE;
-    let runs = allowed.saturating_sub(START_COST).as_micros() / RUN_COST.as_micros();
+    let allowed = spent / SPOT_CHECK_SHARE;
+    let runs = allowed.saturating_sub(SERVER_COST).as_micros() / NATIVE_RUN_COST.as_micros();
     let began = Instant::now();
     // A shard has proved nothing about the inputs of other shards.
     for (tape, is_of_path) in
@@ -42,7 +36,7 @@ pub fn check(image: &Image, config: &Config, samples: &[Tape], outcome: &mut Out
         let left = allowed.saturating_sub(began.elapsed());
         let run = match is_counted {
             true => image.run(&tape, false),
-            false if left < RUN_COST => return,
+            false if left < NATIVE_RUN_COST => return,
             false => image.run_within(&tape, false, left),
         };
         stats.native_runs += 1;
@@ -60,7 +54,7 @@ fn inputs(samples: &[Tape], seed: u64, varies: bool) -> impl Iterator<Item = (Ta
     let mut rng = fastrand::Rng::with_seed(seed);
     let samples: Vec<_> = samples.iter().filter(|tape| tape.len() <= MAX_DRAWS).cloned().collect();
     let originals = if varies { samples.clone() } else { Vec::new() };
-    let varied = originals.into_iter().cycle().take(VARIED).filter_map(move |tape| {
+    let varied = originals.into_iter().cycle().take(VARIED_INPUTS).filter_map(move |tape| {
         let varied = vary(&tape, &mut rng);
         (varied != tape).then_some((varied, false))
     });

@@ -6,15 +6,9 @@ use crate::config::Config;
 use crate::machine::Machine;
 use crate::outcome::ReasonKind;
 use crate::solver::Effort;
+use crate::tuning::exec::{MEMORY_PERIOD, MEMORY_RESERVE, SMALL_PROCESS};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
-
-/// How often the process's size is read.
-const MEMORY_PERIOD: Duration = Duration::from_millis(20);
-/// A process that is smaller than this does not ask how much memory the system has left.
-const SMALL: u64 = 64 << 20;
-/// What is left to the system, as a process grows between two measurements.
-const RESERVE: u64 = 96 << 20;
 
 pub struct Budget {
     started: Instant,
@@ -128,9 +122,10 @@ impl Budget {
         self.measured = Instant::now();
         self.memory = all + others;
         self.peak_memory = self.peak_memory.max(self.memory);
-        let headroom = if private < SMALL { u64::MAX } else { footprint::headroom() };
-        self.memory_limit =
-            self.max_memory.min(self.memory.saturating_add(headroom).saturating_sub(RESERVE));
+        let headroom = if private < SMALL_PROCESS { u64::MAX } else { footprint::headroom() };
+        self.memory_limit = self
+            .max_memory
+            .min(self.memory.saturating_add(headroom).saturating_sub(MEMORY_RESERVE));
     }
 
     /// From now on the limit is on all the processes that use this counter.

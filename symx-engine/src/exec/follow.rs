@@ -4,13 +4,9 @@ use super::{Executor, Ledger, Purpose, Run};
 use crate::expr::Term;
 use crate::image::Tape;
 use crate::machine::{Fault, Stop, Value};
+use crate::tuning::exec::{REPLAY_GRACE, REPLAY_QUANTUM};
 use crate::world::Inputs;
-use std::time::{Duration, Instant};
-
-/// The time that a concrete run may take beyond the test's own, as a failure is worth waiting for.
-const GRACE: Duration = Duration::from_secs(2);
-/// How many instructions of a concrete run lie between two looks at the clock.
-const REPLAY_QUANTUM: u64 = 1 << 22;
+use std::time::Instant;
 
 /// How a concrete run ended: with a fault or without, or else why it got to no end.
 pub type Ended = Result<Option<Box<Fault>>, String>;
@@ -61,7 +57,7 @@ impl Run<'_> {
     /// Follows the model for at most `steps` instructions, and leaves the machine where that ends.
     /// Even a concrete run has questions, as about uninitialized memory. They are added to `answers`.
     pub fn follow_to_end(&mut self, steps: u64, answers: &mut Vec<(Term, u64)>) -> Ended {
-        let deadline = self.exec.budget.deadline().max(Instant::now()) + GRACE;
+        let deadline = self.exec.budget.deadline().max(Instant::now()) + REPLAY_GRACE;
         let until = self.exec.m.steps.saturating_add(steps);
         while Instant::now() <= deadline && self.exec.m.steps < until {
             let stop = self.resume(until.min(self.exec.m.steps + REPLAY_QUANTUM), 0);

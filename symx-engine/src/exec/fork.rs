@@ -6,11 +6,9 @@ use crate::ir::Addr;
 use crate::machine::{Need, Value};
 use crate::outcome::ReasonKind;
 use crate::solver::{Answer, Effort};
+use crate::tuning::exec::{CONTEXT_FRAMES, FORKED_AT_ONCE};
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::rc::Rc;
-
-/// A term with at most this many values forks on all of them at once.
-const FORKED_AT_ONCE: usize = 64;
 
 impl Run<'_> {
     /// Goes where the model does. With `eager`, Z3 is asked at once about the other side.
@@ -215,8 +213,6 @@ impl Run<'_> {
     }
 
     fn note_context(&mut self) {
-        /// Deeper frames than these say little more, and recursion would make hashing slow.
-        const FRAMES: usize = 32;
         let mut hasher = rustc_hash::FxBuildHasher.build_hasher();
         self.exec.m.state.pc.hash(&mut hasher);
         self.exec
@@ -225,11 +221,11 @@ impl Run<'_> {
             .frames
             .iter()
             .rev()
-            .take(FRAMES)
+            .take(CONTEXT_FRAMES)
             .for_each(|frame| frame.returns_to.hash(&mut hasher));
         self.info.context = hasher.finish();
         self.ledger.work.meet(self.info.context, || {
-            self.exec.m.backtrace().into_iter().take(2 * FRAMES).collect()
+            self.exec.m.backtrace().into_iter().take(2 * CONTEXT_FRAMES).collect()
         });
     }
 }

@@ -8,15 +8,8 @@ use crate::image::Tape;
 use crate::ir::Addr;
 use crate::machine::Machine;
 use crate::solver::{Answer, Effort, Path};
+use crate::tuning::exec::{BLOCKED_PATHS, HASH_QUESTIONS, MIXING_NODES};
 use rustc_hash::FxHashMap;
-
-/// A block is tried when so many paths have passed it by. A short search never gets that far.
-const BLOCKED_PATHS: [u32; 4] = [3, 24, 200, 1600];
-/// The counts of questions about a hash at which the path that asked is looked into. A look is
-/// costly, so they thin out.
-const HASH_QUESTIONS: [u32; 4] = [4, 32, 256, 2048];
-/// How many nodes of a term are searched for mixing. A hash mixes in its last few operations.
-const MIXING_NODES: usize = 64;
 
 /// Each kind of lead is `None` when nothing would follow it.
 pub struct Leads {

@@ -9,17 +9,11 @@ use crate::ir::Addr;
 use crate::machine::{Fault, Machine};
 use crate::outcome::{HotSpot, Reason, ReasonKind};
 use crate::solver::Path;
+use crate::tuning::exec::{COSTED_STACKS, LOCATED_STACKS, STACKS_PER_REASON};
 use crate::world::Local;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
-
-/// How many call stacks are kept for one kind and detail of reason. More would not be read.
-const STACKS_PER_REASON: usize = 8;
-/// How many call stacks have their costs kept, which bounds the memory of a long search.
-const COSTED_STACKS: usize = 20_000;
-/// How many of the costliest are given a source line, as each look-up reads debug information.
-const LOCATED_STACKS: usize = 300;
 
 /// A path that reached a fault, which no concrete run has confirmed yet.
 pub struct Faulted {

@@ -3,15 +3,17 @@
 //!
 //! A group counts its members, and a group inside it counts as one. A member that ends or leaves
 //! is never subtracted, so the count comes down to one only if nothing was lost.
+//!
+//! A state with the path `P` forks into `P && c` and `P && !c`, a group of two. Their merge leaves one
+//! member, whose path is `P` again. Had one side panicked, or forked off a state that waits elsewhere,
+//! the count would stay above one. An assumption narrows a path with no fork, so it is counted apart.
 
 use super::Info;
 use crate::expr::Term;
 use crate::solver::Path;
+use crate::tuning::exec::DEEPEST_GROUP;
 use std::cell::Cell;
 use std::rc::Rc;
-
-/// Forks below this depth join the group that they happen in, which keeps dropping one shallow.
-const DEEPEST: u32 = 512;
 
 /// Changes when a path is narrowed other than by a fork: by an assumption or by a new input.
 type Epoch = (u32, u32);
@@ -41,7 +43,7 @@ impl Ancestor {
     pub fn into_group(self, parent: Option<Rc<ForkGroup>>, forks: u32) -> Rc<ForkGroup> {
         let parent = standing(parent);
         let depth = depth_of(&parent) + 1;
-        if let Some(parent) = parent.as_ref().filter(|_| depth > DEEPEST) {
+        if let Some(parent) = parent.as_ref().filter(|_| depth > DEEPEST_GROUP) {
             parent.members.update(|members| members + forks);
             return Rc::clone(parent);
         }

@@ -36,12 +36,10 @@ use crate::image::{Image, Object};
 use crate::ir::Addr;
 use crate::machine::{Machine, Stop};
 use crate::solver::{Answer, Effort, Path, Solver};
+use crate::tuning::exec::SET_UP_QUANTUM;
 use crate::world::{Graph, TEST_RETURN, World};
 use std::rc::Rc;
 use std::time::Instant;
-
-/// How many instructions of a set-up run between two looks at the budget.
-const SET_UP_QUANTUM: u64 = 1 << 22;
 
 /// What every search of one test shares: the machine, the world around it, and the budget.
 pub struct Executor {

@@ -6,10 +6,7 @@ use crate::expr::Term;
 use crate::image::Tape;
 use crate::machine::{Fault, Machine, Stop};
 use crate::outcome::ReasonKind;
-
-/// How many instructions run between two looks at the budget. Bulk operations are counted as
-/// instructions too, and this many of them can take some tens of megabytes.
-const BUDGET_PERIOD: u64 = 1 << 21;
+use crate::tuning::exec::BUDGET_PERIOD;
 
 /// What a task is run for. It holds for the whole run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

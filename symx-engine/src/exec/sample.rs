@@ -1,9 +1,7 @@
 //! A uniform sample of the inputs of the paths that have passed, by reservoir sampling.
 
 use crate::image::Tape;
-
-/// How many are kept. Most proofs are too quick to pay for more native runs than this.
-const SAMPLES: usize = 4;
+use crate::tuning::exec::SAMPLED_PATHS;
 
 #[derive(Clone)]
 pub struct Sample {
@@ -22,7 +20,7 @@ impl Sample {
     /// The input is worked out only if it is kept.
     pub fn offer(&mut self, input: impl FnOnce() -> Tape) {
         self.offered += 1;
-        if self.inputs.len() < SAMPLES {
+        if self.inputs.len() < SAMPLED_PATHS {
             self.inputs.push(input());
         } else if let Some(kept) = self.inputs.get_mut(self.rng.usize(..self.offered)) {
             *kept = input();

@@ -1,14 +1,12 @@
 //! Counts how often a path has taken the same side of a fork, which is how far it is into a loop.
 
+use crate::tuning::exec::REMEMBERED_SIDES;
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 
-/// Loops in which more sides than this are taken are not counted.
-const REMEMBERED: usize = 12;
-
 /// The sides that a path took last, the newest first: a short hash of each, and a count.
 #[derive(Clone, Default)]
-pub struct Turns([(u16, u16); REMEMBERED]);
+pub struct Turns([(u16, u16); REMEMBERED_SIDES]);
 
 impl Turns {
     /// `context` names the fork and its call stack, and `side` one of its outcomes.
@@ -16,7 +14,7 @@ impl Turns {
         let tag = FxBuildHasher.hash_one((context, side)) as u16;
         let known = self.0.iter().position(|&(other, _)| other == tag);
         let count = known.map_or(0, |at| self.0[at].1);
-        self.0[..=known.unwrap_or(REMEMBERED - 1)].rotate_right(1);
+        self.0[..=known.unwrap_or(REMEMBERED_SIDES - 1)].rotate_right(1);
         self.0[0] = (tag, count.saturating_add(1));
     }
 

@@ -3,12 +3,8 @@
 //! It lets a small test report every place where it fails, and costs a large one next to nothing.
 
 use crate::machine::Machine;
-use std::time::{Duration, Instant};
-
-/// Its length since the latest failure, counted in instructions. The clock is only a backstop, so
-/// that a busy machine reports the same failures.
-const WORK: u64 = 400_000;
-const TIME: Duration = Duration::from_millis(100);
+use crate::tuning::exec::{WIND_DOWN_TIME, WIND_DOWN_WORK};
+use std::time::Instant;
 
 #[derive(Default)]
 pub enum WindDown {
@@ -31,7 +27,10 @@ fn work(m: &Machine) -> u64 {
 impl WindDown {
     pub fn failure_found(&mut self, m: &Machine) {
         if !matches!(self, Self::Over) {
-            *self = Self::Running { last_work: work(m) + WORK, deadline: Instant::now() + TIME };
+            *self = Self::Running {
+                last_work: work(m) + WIND_DOWN_WORK,
+                deadline: Instant::now() + WIND_DOWN_TIME,
+            };
         }
     }
 

@@ -9,13 +9,9 @@ use super::{Bundle, Merger, sites};
 use crate::exec::{Executor, Info, Task, Work};
 use crate::ir::Addr;
 use crate::machine::{Machine, State};
+use crate::tuning::merge::{HISTORY, MOST_FINGERPRINTS};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
-
-/// How many fingerprints a task remembers, and for how many quanta in a row it may be run ahead.
-const HISTORY: usize = 32;
-/// The index is started afresh at this size, as it holds on to the tickets of tasks that have run.
-const MOST_PRINTS: usize = 1 << 18;
 
 /// Names a waiting bundle.
 pub type Ticket = u64;
@@ -103,7 +99,7 @@ impl Encounters {
         mut task: Box<Task>,
         work: &mut Work,
     ) {
-        if self.tracks.len() > MOST_PRINTS {
+        if self.tracks.len() > MOST_FINGERPRINTS {
             self.standing.clear();
             self.tracks.clear();
         }

@@ -5,6 +5,13 @@
 //! turns up in an address, a length or many branches, the place that brought it there becomes hot.
 //! If the merge can be undone, that holds only where it happened. If it is buried under others, the
 //! place is hot for as long as its frame lives, and the search had better start again.
+//!
+//! In `for b in text { if b == b'"' { quotes += 1 } else { out[len] = b; len += 1 } }`, a merge that
+//! makes `quotes` a term costs nothing, as no branch reads it. One that makes `len` a term turns every
+//! later store into a query. So `len` is hot, states merge only where their `len` is equal, and the
+//! search has a state for each length rather than for each path. No answer here can make a proof
+//! wrong: merged or apart, states stand for the same inputs. The method is from Kuznetsov, Kinder,
+//! Bucur and Candea, "Efficient State Merging in Symbolic Execution" (PLDI 2012).
 
 use super::similarity::Loss;
 use super::sites::scope;
@@ -12,22 +19,12 @@ use super::split::Bit;
 use crate::expr::{Node, Term, Terms, UnOp, Width};
 use crate::ir::Addr;
 use crate::machine::{Difference, Machine, Place, State, Value};
+use crate::tuning::merge::{
+    DOUBTS_ESTIMATE, DOUBTS_LESSON, GUARDS, NEARBY, SUSPECTS_PER_GUARD, TOLERATED_ADDRESSES,
+    TOLERATED_BRANCHES, TOLERATED_SPLITS,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::hash::{BuildHasher, Hasher};
-
-/// With this many states apart at one point, merging costs less than was estimated, or even learned.
-const DOUBTS_ESTIMATE: usize = 12;
-const DOUBTS_LESSON: usize = 150;
-/// How many branches on a guard make its merge a mistake.
-const TOLERATED_BRANCHES: u32 = 16;
-/// How many symbolic addresses make a buried merge a mistake.
-const TOLERATED_ADDRESSES: u32 = 3;
-const TOLERATED_SPLITS: u32 = 2;
-/// A cursor is this close to the addresses that are made from it, and moves in no larger steps.
-const NEARBY: u64 = 256;
-/// How many guards are remembered, and how many places for each.
-const GUARDS: usize = 1 << 15;
-const SUSPECTS_PER_GUARD: usize = 48;
 
 /// The hot places at one program point under one call stack.
 #[derive(Default)]

@@ -14,13 +14,7 @@ use crate::exec::{Budget, Executor, Ledger, Progress, Purpose, Run, Task};
 use crate::expr::Term;
 use crate::ir::Addr;
 use crate::machine::{Need, Stop};
-use std::time::Duration;
-
-/// How long a bundle runs before the strategy chooses again.
-const QUANTUM: Duration = Duration::from_millis(1);
-const QUANTUM_STEPS: u64 = 400_000;
-/// Under dynamic merging, how many turns a fork's sides get to meet by themselves.
-const DYNAMIC_TURNS: u32 = 200;
+use crate::tuning::merge::{DYNAMIC_TURNS, NARROWEST, QUANTUM, QUANTUM_STEPS};
 
 /// Why a task's turn is over.
 #[derive(PartialEq)]
@@ -93,7 +87,7 @@ impl Merger {
 
     /// The most tasks that should run in step.
     pub fn widest_bundle(&self, budget: &Budget) -> usize {
-        if budget.is_short_of_memory() { 8 } else { self.width }
+        if budget.is_short_of_memory() { NARROWEST } else { self.width }
     }
 
     /// Runs one task until it should give way, and puts it and its forks back in the queue.

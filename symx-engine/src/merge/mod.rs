@@ -20,6 +20,7 @@ mod veritest;
 
 use crate::config::{Config, Merge, Technique};
 use crate::image::Image;
+use crate::tuning::merge::{RACING_WIDTH, WATCHED_BLOCKS, WIDTH};
 pub use dynamic::{Encounters, Ticket, Waiting};
 use estimate::Estimator;
 use sites::Sites;
@@ -61,7 +62,7 @@ impl Merger {
             watch: Watch::default(),
             selective,
             has_erred: false,
-            width: if config.merge == Merge::Auto { 400 } else { 4000 },
+            width: if config.merge == Merge::Auto { RACING_WIDTH } else { WIDTH },
         }
     }
 
@@ -81,10 +82,9 @@ struct Watch {
 }
 
 impl Watch {
-    const PATIENCE: u32 = 3000;
-
     fn extend(&mut self, depth: usize) {
-        (self.depth, self.blocks_left) = (self.depth.max(depth), Self::PATIENCE);
+        self.depth = self.depth.max(depth);
+        self.blocks_left = WATCHED_BLOCKS;
     }
 
     fn pass_block(&mut self) {

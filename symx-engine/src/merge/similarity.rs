@@ -7,12 +7,8 @@ use crate::analysis::{Function, Use};
 use crate::exec::{Executor, Task};
 use crate::ir::{Addr, Slot};
 use crate::machine::{Difference, Machine, Place, State, Value};
+use crate::tuning::merge::{MOST_DIFFERENCES, STACK_REACH};
 use std::rc::Rc;
-
-/// States that differ in more places than this have little to share.
-const MOST_DIFFERENCES: usize = 1024;
-/// Stack addresses further than this from the stack pointer are not looked up in a frame.
-const STACK_REACH: u64 = 1 << 20;
 
 /// The call whose frame a place is in.
 #[derive(Clone)]

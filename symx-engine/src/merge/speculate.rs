@@ -2,6 +2,11 @@
 //!
 //! The ways share one path condition, and each has a guard of its own. Those that are doomed to
 //! panic are not followed: their guards make up an *escape*, on which the result does not hold.
+//!
+//! The guards of the ways and the escape never overlap, and together they always hold, as each branch
+//! splits one guard by a condition and its negation. So `if x < 10 { x + 1 } else { table[x] }` becomes
+//! a choice by `x < 10`, with the escape `x >= 10 && x >= table.len()`. A way that no input takes only
+//! adds an arm that is never chosen. Anything but plain instructions ends the attempt.
 
 use super::Merger;
 use super::queue::{Condition, Member, Queue};
@@ -11,10 +16,7 @@ use crate::expr::{Support, Term, Terms};
 use crate::ir::Addr;
 use crate::machine::{Machine, Seal, Stop};
 use crate::solver::{Answer, Effort};
-
-/// The most instructions and branches that one attempt may take.
-const MOST_STEPS: u64 = 4000;
-const MOST_BRANCHES: u32 = 96;
+use crate::tuning::merge::{FORMULA_BRANCHES, FORMULA_STEPS};
 
 /// The branch conditions on one way.
 #[derive(Clone, Default)]
@@ -94,7 +96,7 @@ impl Merger {
 
 impl<'a> Speculation<'a> {
     fn new(merger: &'a mut Merger, exec: &'a mut Executor) -> Self {
-        let (escape, until) = (exec.m.terms.truth(false), exec.m.steps + MOST_STEPS);
+        let (escape, until) = (exec.m.terms.truth(false), exec.m.steps + FORMULA_STEPS);
         Self { merger, exec, queue: Queue::of([]), escape, branches: 0, until }
     }
 
@@ -142,7 +144,7 @@ impl<'a> Speculation<'a> {
 
     fn branch(&mut self, guard: Guard, paths: f64, cond: Term, targets: [Addr; 2]) -> Option<()> {
         self.branches += 1;
-        if self.branches > MOST_BRANCHES {
+        if self.branches > FORMULA_BRANCHES {
             return None;
         }
         let here = all(&mut self.exec.m.terms, &guard.0);

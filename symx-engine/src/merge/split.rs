@@ -5,23 +5,22 @@ use super::veritest::is_one_sided;
 use crate::exec::Run;
 use crate::expr::{Memo, Node, Term, Terms, Width};
 use crate::machine::{Machine, Value};
+use crate::tuning::merge::{
+    SEARCHED_NODES, SPLIT_BITS, SPLIT_NODES, WEIGHT_OF_A_NUMBER, WEIGHT_OF_A_QUERY,
+};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-/// Each bit doubles the states, so a value with more of them, or a larger one, stays a term.
-const MOST_BITS: usize = 3;
-const MOST_NODES: usize = 48;
-
 /// The truth values that `roots` are computed from, if they are few and no other input is used.
-fn deciding_bits(terms: &Terms, roots: impl Iterator<Item = Term>) -> SmallVec<[Term; MOST_BITS]> {
+fn deciding_bits(terms: &Terms, roots: impl Iterator<Item = Term>) -> SmallVec<[Term; SPLIT_BITS]> {
     let mut bits = SmallVec::new();
     let mut open: SmallVec<[Term; 16]> = roots.collect();
-    for _ in 0..MOST_NODES {
+    for _ in 0..SPLIT_NODES {
         let Some(term) = open.pop() else { return bits };
         match terms.node(term) {
             Node::Const(_) => {}
             _ if bits.contains(&term) => {}
-            _ if terms.width(term) == Width::BOOL && bits.len() < MOST_BITS => bits.push(term),
+            _ if terms.width(term) == Width::BOOL && bits.len() < SPLIT_BITS => bits.push(term),
             _ if terms.width(term) == Width::BOOL => break,
             Node::Var(_) => break,
             node => open.extend(node.children()),
@@ -29,12 +28,6 @@ fn deciding_bits(terms: &Terms, roots: impl Iterator<Item = Term>) -> SmallVec<[
     }
     SmallVec::new()
 }
-
-/// How much of a term is searched for guards that are too many to split on.
-const SEARCHED_NODES: usize = 600;
-/// A length or a jump target forks on each of its values, which is worse than this many addresses.
-const WEIGHT_OF_A_NUMBER: u32 = 4;
-const WEIGHT_OF_A_QUERY: u32 = 2;
 
 /// A truth value, and how far it moves a value that depends on it, if that is known.
 pub type Bit = (Term, Option<u64>);

@@ -1,5 +1,10 @@
 //! Summaries: a function that writes only to its own frames is run once, on fresh variables, and
 //! its later calls substitute into the result.
+//!
+//! Such a function's results depend only on its registers and on what it reads, and both become
+//! variables. `fn is_digit(b: &u8) -> bool` gives one read, `v = [rdi]`, and `rax = v - 48 < 10`. A call
+//! makes the reads for real, so their checks hold. It runs the function after all if a read fails or
+//! asks a question, and inputs on which the function would panic are forked off to run it too.
 
 use super::Merger;
 use super::sites::call_site;
@@ -10,16 +15,11 @@ use crate::exec::{Executor, Run};
 use crate::expr::{Memo, Term, Width};
 use crate::ir::{Addr, Slot};
 use crate::machine::{Machine, Place, Read, Seal, State, Value};
+use crate::tuning::merge::{BRANCHES_BEFORE_SUMMARY, CALLERS_COUNTED, SUMMARY_STACK};
 use crate::world::TEST_RETURN;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 use std::rc::Rc;
-
-/// A function is summarized once this many symbolic branches have been met in it or just below it.
-const BRANCHES_FIRST: u32 = 8;
-const CALLERS_COUNTED: usize = 3;
-/// A summary is made in this much of the far end of the stack.
-const STACK: u64 = 1 << 14;
 
 struct Summary {
     /// What the function reads outside its frames, in order.
@@ -63,7 +63,7 @@ impl Summaries {
 /// The stack that summaries are made on.
 fn workspace(m: &Machine) -> Range<u64> {
     let start = m.image.stack().limit.0.next_multiple_of(16);
-    start..start + STACK
+    start..start + SUMMARY_STACK
 }
 
 impl Merger {
@@ -84,7 +84,7 @@ impl Merger {
             };
             let candidate = summaries.by_entry.entry(entry).or_default();
             candidate.branches = candidate.branches.saturating_add(1);
-            let is_summarized = if candidate.branches == BRANCHES_FIRST {
+            let is_summarized = if candidate.branches == BRANCHES_BEFORE_SUMMARY {
                 let summary = run.aside(|exec| self.summarize(exec, entry)).map(Rc::new);
                 let candidate = self.summaries.by_entry.entry(entry).or_default();
                 candidate.summary = summary;
@@ -165,7 +165,7 @@ impl Merger {
             && m.get(Slot::RSP) == Value::Known(call.slot.0)
             && call.slot.0 % 16 == 8
             && m.load(call.slot, Width::W64).ok()? == Value::Known(call.returns_to.0)
-            && m.has_stack_room(call.slot, 2 * STACK);
+            && m.has_stack_room(call.slot, 2 * SUMMARY_STACK);
         if !is_usual_call {
             return None;
         }
@@ -192,7 +192,8 @@ impl Merger {
         for read in &summary.reads {
             let Value::Known(addr) = substitute(m, &mut memo, read.address) else { return None };
             // An address that was computed from the function's own frame means nothing here.
-            let frames = [stack.start..stack.end + STACK, call.slot.0 - STACK..call.slot.0];
+            let frames =
+                [stack.start..stack.end + SUMMARY_STACK, call.slot.0 - SUMMARY_STACK..call.slot.0];
             if frames.iter().any(|frame| frame.contains(&addr)) {
                 return None;
             }

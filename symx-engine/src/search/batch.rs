@@ -5,9 +5,7 @@
 
 use crate::exec::Task;
 use crate::machine::Machine;
-
-/// Fewer checks are not worth the risk of a wasted query, and more make it too hard.
-const SIZES: std::ops::RangeInclusive<usize> = 6..=64;
+use crate::tuning::search::BATCH_SIZES;
 
 #[derive(Default)]
 pub struct Batch {
@@ -37,13 +35,16 @@ impl Batch {
     /// The tasks that were held, without those that no input reaches.
     pub fn sift(&mut self, m: &mut Machine) -> Vec<Box<Task>> {
         let (mut rest, mut open) = (std::mem::take(&mut self.tasks), Vec::new());
-        while rest.len() >= *SIZES.start() {
+        while rest.len() >= *BATCH_SIZES.start() {
             let base = &rest[0].state.path;
             let related = |task: &Task| task.state.path.extends(&m.terms, base);
-            let len =
-                1 + rest[1..].iter().take(SIZES.end() - 1).take_while(|task| related(task)).count();
+            let len = 1 + rest[1..]
+                .iter()
+                .take(BATCH_SIZES.end() - 1)
+                .take_while(|task| related(task))
+                .count();
             let group: Vec<_> = rest.drain(..len).collect();
-            if !SIZES.contains(&len) || !self.rules_out(m, &group) {
+            if !BATCH_SIZES.contains(&len) || !self.rules_out(m, &group) {
                 open.extend(group);
             }
         }

@@ -19,30 +19,16 @@ use crate::expr::Term;
 use crate::merge::{Bundle, Encounters, Merger, Waiting};
 use crate::outcome::ReasonKind;
 use crate::solver::{Answer, Effort};
+use crate::tuning::search::{
+    CROWDED, FIRST_RETRY, LONGEST_QUANTUM, MOST_RETRIES, QUANTUM_FORKS, QUANTUM_STEPS, RESTARTS,
+    WORKERS_TURN,
+};
 use batch::Batch;
 use frontier::Frontier;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
-
-/// How long a chosen task runs before the strategy chooses again. Most paths end within it.
-const QUANTUM_STEPS: u64 = 400_000;
-/// Leaving a state empties the address cache, so concrete work gets an eighth as many steps as it
-/// has had, up to this.
-const LONGEST_QUANTUM: u64 = 16_000_000;
-/// A task also gives way after this many forks, so that one endless loop does not fill the frontier.
-const QUANTUM_FORKS: u32 = 256;
-/// Z3's time for a hard query's first retry. Each further one gets four times as much.
-const FIRST_RETRY: Duration = Duration::from_millis(100);
-/// After this many retries a query has been offered days, so time is not what Z3 lacks.
-const MOST_RETRIES: u32 = 12;
-/// Above this many waiting tasks, about a gigabyte, the search goes depth-first.
-const CROWDED: usize = 200_000;
-/// A search's quantum while all of its work is with workers.
-const WORKERS_TURN: Duration = Duration::from_millis(1);
-/// How often a merging search starts again with what it has learned, at one hot place each time.
-const RESTARTS: u32 = 16;
 
 /// How a search's states come to be merged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,1 +1,197 @@
-//! The tuning of `drive`.
+//! The tuning of sharing time, cores and memory between the ways of working on a test.
+
+use std::time::Duration;
+
+/// How often the harness hears of progress, which is often enough for a line that a person watches.
+pub const PROGRESS_PERIOD: Duration = Duration::from_millis(250);
+
+// The race between a plain search and a merging one
+
+/// A test that the plain search finishes within this time pays nothing for merging.
+pub const PLAIN_HEAD_START: Duration = Duration::from_micros(1500);
+
+/// While its share is small, one step of the merging search has Z3 for this long, or for its share
+/// of the time so far. A query cannot be paused, so it would otherwise take the other's time.
+pub const LEAST_QUERY: Duration = Duration::from_millis(15);
+
+/// The merging search's share while it is behind. It is what `auto` costs a test that merging does
+/// not help.
+pub const IDLE_SHARE: f64 = 0.06;
+
+/// Its share until it shows something, which keeps a short proof within a third of the plain
+/// search's time.
+pub const TRIAL_SHARE: f64 = 0.22;
+
+/// Its share when neither search looks better.
+pub const EVEN_SHARE: f64 = 0.5;
+
+/// Its share once it stands for far more paths than the plain search could visit. The rest is left
+/// for finding shallow failures.
+pub const FAVOURED_SHARE: f64 = 0.88;
+
+/// The first part of its time comes at an even share, as that shows whether states merge at all.
+pub const OPENING: Duration = Duration::from_millis(6);
+
+/// Until it has had this long it is not called behind, as it first has to analyse each function.
+pub const TRIAL_TIME: Duration = Duration::from_millis(60);
+
+/// Meanwhile this lead in paths is enough to favour it. Multiplicity is only an upper bound, so a
+/// smaller one means little.
+pub const GREAT_LEAD: f64 = 1e4;
+
+/// The plain search is given up on if it seems to need this many seconds, which is most of the
+/// default timeout.
+pub const TOO_LONG: f64 = 8.0;
+
+/// It must also seem to need this many times what it has had, as forecasts are rough.
+pub const DOUBTFUL: f64 = 20.0;
+
+/// How long the plain search runs before the weight of its tree is believed. The first paths are
+/// not typical.
+pub const WEIGHED_AFTER: Duration = Duration::from_millis(100);
+
+/// How long it runs before the depth alone is believed, which overrates a lopsided tree.
+pub const DEPTH_BELIEVED_AFTER: Duration = Duration::from_secs(1);
+
+/// The time between two forecasts, as a part of the time so far. Each visits every waiting state.
+pub const FORECAST_PERIOD: f64 = 0.4;
+
+// The fuzzer and concolic runs
+
+/// On a busy machine, a proof that takes less than this never starts the fuzzer.
+pub const FUZZER_DELAY: Duration = Duration::from_millis(2);
+
+/// The fuzzer's findings wait for this many quanta, or this long. So the failures of a small test
+/// come from the engine, and are the same each time.
+pub const ENGINE_LEAD: (u32, Duration) = (4, Duration::from_millis(6));
+
+/// When the engine has given up on some inputs, the fuzzer goes on alone for this long, and for as
+/// long again after each time that it reaches new code.
+pub const LAST_CHANCE: Duration = Duration::from_millis(400);
+
+/// How many of the engine's inputs wait for the fuzzer to start. It runs them all before its own.
+pub const MAX_EARLY_INPUTS: usize = 64;
+
+/// The search that proves gets this many times as long as concolic runs do, since they can never
+/// end a test that passes.
+pub const CONCOLIC_OUTWEIGHED_BY: u32 = 3;
+
+/// One input is followed this far, and further once the search has run for a while, so that a slow
+/// input does not hold up a quick proof.
+pub const CONCOLIC_STEPS: u64 = 1 << 20;
+
+/// How often one branch, under one call stack, is given to Z3. What is hard on one path is mostly
+/// hard on the next.
+pub const TRIES_PER_BRANCH: u8 = 3;
+
+/// Beyond this many seeds the least promising is forgotten, so that a long run does not grow.
+pub const MAX_WAITING_SEEDS: usize = 4096;
+
+/// A probe follows a path for at most this many instructions, enough for an interpreter to start.
+pub const PROBE_STEPS: u64 = 50_000_000;
+
+/// A result below this is more likely to be a count or an index than a hash.
+pub const SMALLEST_HASH: u64 = 1 << 16;
+
+// Confirming and minimizing
+
+/// How often minimizing one input may ask Z3. Concrete runs do the rest more cheaply.
+pub const SOLVER_MINIMIZING: u32 = 2;
+
+/// How long it may then make concrete runs, which a person waits for.
+pub const RUN_MINIMIZING: Duration = Duration::from_millis(400);
+
+/// A test that takes this long natively gets too few runs in that time to improve on the solver.
+pub const SLOW_RUN: Duration = Duration::from_millis(40);
+
+/// It must also have taken this many instructions, since a busy machine makes any run slow.
+pub const LONG_RUN: u64 = 100_000_000;
+
+/// A failure that takes more guesses than this to rule out the rest is not confirmed. Each is a
+/// whole run in the engine.
+pub const MAX_GUESSES: usize = 64;
+
+/// How long a native run that may never end gets to write its literals, which it does first.
+pub const DESCRIBING: Duration = Duration::from_secs(1);
+
+// The spot check
+
+/// The check gets one part in this many of the proof's time, so that it is never noticed.
+pub const SPOT_CHECK_SHARE: u32 = 10;
+
+/// How many varied inputs are run after those of the paths, if the time allows: one for each.
+pub const VARIED_INPUTS: usize = 4;
+
+/// Roughly what starting the process that forks native runs costs.
+pub const SERVER_COST: Duration = Duration::from_millis(2);
+
+/// Roughly what each of its forks costs.
+pub const NATIVE_RUN_COST: Duration = Duration::from_millis(1);
+
+// Coverage
+
+/// Simplifying one generated case ends after this many runs. It is a count so that it repeats
+/// exactly.
+pub const CASE_RUNS: u32 = 250;
+
+/// It also ends after this many instructions, for a test whose runs are long.
+pub const CASE_STEPS: u64 = 5_000_000;
+
+/// The time for choosing all cases, which has to fit in the watchdog's grace.
+pub const CASES_TIME: Duration = Duration::from_secs(30);
+
+/// The runs for simplifying the input of one `cover!`. They are fewer, as every test with a label
+/// pays for them.
+pub const LABEL_RUNS: u32 = 100;
+
+/// The time for all of a test's labels, which has to fit in the watchdog's shorter grace.
+pub const LABELS_TIME: Duration = Duration::from_secs(3);
+
+// Workers
+
+/// A test that takes less than this has no dealings with cores or workers, and leaves its second
+/// core to the fuzzer.
+pub const WORKERS_DELAY: Duration = Duration::from_millis(100);
+
+/// That delay ends early once no new code has turned up for this long, as a proof is then likely.
+pub const SETTLED: Duration = Duration::from_millis(25);
+
+/// How often messages and cores are looked at. Each look takes a few system calls.
+pub const LOOK_PERIOD: Duration = Duration::from_millis(2);
+
+/// A process works for at least this long before it forks again, so that the next half is worth
+/// having.
+pub const FORK_GAP: Duration = Duration::from_millis(8);
+
+/// It also works for this many times what forking took, which is long for a large process.
+pub const FORK_PAYBACK: u32 = 10;
+
+/// How long workers get to report once a budget is spent. One may be in a query.
+pub const WORKERS_GRACE: Duration = Duration::from_secs(2);
+
+/// How often a worker that has given its core to another test looks whether it may go on.
+pub const GIVE_WAY_PERIOD: Duration = Duration::from_millis(5);
+
+// Shards
+
+/// More parts even out the work, but keep apart states that could have been merged.
+pub const PARTS_PER_SHARD: usize = 24;
+
+/// Dividing ends after this much counted work, once there is a part for each shard, as every shard
+/// repeats it.
+pub const DIVIDING_WORK: Duration = Duration::from_millis(100);
+
+/// A task that runs this long without a fork goes to the back, so that the others are divided
+/// meanwhile.
+pub const DIVIDING_QUANTUM: u64 = 200_000;
+
+// Freeing terms
+
+/// A collection empties the caches, so there is none until this many terms are new.
+pub const LEAST_GROWTH: usize = 400_000;
+
+/// Tests of symx collect far more often, so that a term which is not among the roots shows.
+pub const LEAST_GROWTH_WHEN_CHECKED: usize = 300;
+
+/// Finding the terms in one state costs about as much as making this many.
+pub const TERMS_PER_STATE: usize = 50;

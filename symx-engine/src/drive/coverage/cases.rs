@@ -4,19 +4,14 @@ use crate::exec::Executor;
 use crate::exec::coverage::GoalSet;
 use crate::image::{End, Tape};
 use crate::outcome::Case;
+use crate::tuning::drive::{CASE_RUNS, CASE_STEPS, CASES_TIME};
 use std::cmp::Reverse;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
-
-/// Simplifying one input ends after this many runs or instructions, so that it repeats exactly.
-const SIMPLIFYING_RUNS: u32 = 250;
-const SIMPLIFYING_STEPS: u64 = 5_000_000;
-/// The time for all of this, which has to fit in the watchdog's grace.
-const TIME: Duration = Duration::from_secs(30);
+use std::time::Instant;
 
 /// Passing cases, each with the goals that it meets.
 pub fn choose(exec: &mut Executor) -> Vec<(Case, GoalSet)> {
-    let deadline = Instant::now() + TIME;
+    let deadline = Instant::now() + CASES_TIME;
     let mut candidates = exec.coverage().map_or_else(Vec::new, |it| it.witnesses().to_vec());
     for (tape, goals) in &mut candidates {
         // With no time to trace it, a witness is still good for what it was taken for.
@@ -54,10 +49,10 @@ fn simplified(
     deadline: Instant,
 ) -> Option<(Case, GoalSet)> {
     let image = Rc::clone(&exec.m.image);
-    let (mut runs, last_step) = (0, exec.m.steps + SIMPLIFYING_STEPS);
+    let (mut runs, last_step) = (0, exec.m.steps + CASE_STEPS);
     let simplest = image.minimize_with(tape, deadline, &mut |tape| {
         runs += 1;
-        runs <= SIMPLIFYING_RUNS
+        runs <= CASE_RUNS
             && exec.m.steps <= last_step
             && goals_met(exec, tape, deadline).is_some_and(|met| met.is_superset(needed))
             && image.run(tape, false).end == End::Passed

@@ -2,12 +2,9 @@
 
 use crate::image::{End, Image, Run, Tape};
 use crate::outcome::Case;
+use crate::tuning::drive::{LABEL_RUNS, LABELS_TIME};
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
-
-const SIMPLIFYING_RUNS: u32 = 100;
-/// The time for simplifying all of a test's labels.
-const TIME: Duration = Duration::from_secs(3);
+use std::time::Instant;
 
 /// A label that held.
 pub struct Label {
@@ -20,7 +17,7 @@ pub struct Label {
 
 /// The labels that `inputs` satisfy, each with the simplest input that is found for it.
 pub fn covered(image: &Image, inputs: &BTreeMap<String, Tape>) -> Vec<Label> {
-    let deadline = Instant::now() + TIME;
+    let deadline = Instant::now() + LABELS_TIME;
     let describe = |(label, tape): (&String, &Tape)| {
         let run = simplest_run(image, label, tape, deadline);
         Label { text: label.clone(), case: run.case, passes: run.end == End::Passed }
@@ -39,7 +36,7 @@ fn simplest_run(image: &Image, label: &str, tape: &Tape, deadline: Instant) -> R
     let mut runs = 0;
     let simplest = image.minimize_with(&first.tape, deadline, &mut |tape| {
         runs += 1;
-        runs <= SIMPLIFYING_RUNS && is_as_good(&image.run(tape, true))
+        runs <= LABEL_RUNS && is_as_good(&image.run(tape, true))
     });
     Some(image.run(&simplest, true)).filter(is_as_good).unwrap_or(first)
 }

@@ -8,18 +8,13 @@ use crate::exec::{Executor, Ledger, Progress, Purpose, Task};
 use crate::image::{Tape, boundary_inputs};
 use crate::ir::Addr;
 use crate::solver::{Answer, Effort};
+use crate::tuning::drive::{
+    CONCOLIC_OUTWEIGHED_BY, CONCOLIC_STEPS, MAX_WAITING_SEEDS, TRIES_PER_BRANCH,
+};
 use crate::world::Inputs;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::time::Duration;
-
-/// The search that proves gets this many times as long as the fuzzer's inputs do.
-const OUTWEIGHED_BY: u32 = 3;
-/// One input is followed this far, and further once the search has run for a while.
-const MIN_STEPS: u64 = 1 << 20;
-/// How often one branch, under one call stack, is given to Z3.
-const TRIES_PER_BRANCH: u8 = 3;
-const MAX_WAITING: usize = 4096;
 
 struct Seed {
     tape: Tape,
@@ -73,7 +68,7 @@ impl Concolic {
     fn push(&mut self, rank: Rank, seed: Seed) {
         self.added += 1;
         self.waiting.insert((rank, self.added), seed);
-        if self.waiting.len() > MAX_WAITING {
+        if self.waiting.len() > MAX_WAITING_SEEDS {
             self.waiting.pop_first();
         }
     }
@@ -91,8 +86,8 @@ impl Concolic {
             }
             let Some(&(rank, _)) = self.waiting.keys().next_back() else { return };
             let began = exec.clock();
-            let is_due =
-                self.leads && rank > Rank::Found(0) || self.spent * (OUTWEIGHED_BY + 1) <= began;
+            let is_due = self.leads && rank > Rank::Found(0)
+                || self.spent * (CONCOLIC_OUTWEIGHED_BY + 1) <= began;
             if !is_due || fuzzing.has_failure() || exec.must_stop() {
                 return;
             }
@@ -164,7 +159,7 @@ impl Concolic {
 fn follow(exec: &mut Executor, ledger: &mut Ledger, tape: Tape) -> Vec<Box<Task>> {
     let mut task = exec.root();
     task.info.local.inputs = Inputs::seeded(tape);
-    let until = exec.pause_at(MIN_STEPS.max(exec.m.steps / 8));
+    let until = exec.pause_at(CONCOLIC_STEPS.max(exec.m.steps / 8));
     let mut run = exec.start(task, Purpose::Search, ledger);
     let mut branches: Vec<Box<Task>> = Vec::new();
     loop {

@@ -11,19 +11,9 @@ use crate::config::{Config, Search, Technique};
 use crate::exec::Executor;
 use crate::image::{Finding, Fuzzer, Image, Tape};
 use crate::solver::Solver;
+use crate::tuning::drive::{ENGINE_LEAD, FUZZER_DELAY, LAST_CHANCE, MAX_EARLY_INPUTS};
 use concolic::Concolic;
 use std::time::{Duration, Instant};
-
-/// On a busy machine, a proof that takes less than this never starts the fuzzer.
-const HEAD_START: Duration = Duration::from_millis(2);
-/// The fuzzer's findings wait for this many quanta, or this long. So the failures of a small test
-/// come from the engine, and are the same each time.
-const LEAD: (u32, Duration) = (4, Duration::from_millis(6));
-/// When the engine has given up on some inputs, the fuzzer goes on alone for this long, and for
-/// as long again after each time that it reaches new code.
-const LAST_CHANCE: Duration = Duration::from_millis(400);
-/// How many of the engine's inputs wait for the fuzzer to start.
-const MAX_EARLY_INPUTS: usize = 64;
 
 #[derive(Default)]
 enum Fuzzing {
@@ -114,13 +104,13 @@ impl Hybrid {
         exec.leads.take_novel().into_iter().for_each(|tape| self.fuzzing.give(tape));
         self.exchanges = self.exchanges.saturating_add(1);
         let elapsed = self.first_exchange.get_or_insert_with(Instant::now).elapsed();
-        let is_leading = self.exchanges <= LEAD.0 && elapsed < LEAD.1;
+        let is_leading = self.exchanges <= ENGINE_LEAD.0 && elapsed < ENGINE_LEAD.1;
         let findings = match &mut self.fuzzing {
             Fuzzing::Running(fuzzer) if !is_leading && fuzzer.has_news(self.runs) => {
                 self.runs = self.runs.max(fuzzer.runs());
                 fuzzer.poll()
             }
-            Fuzzing::Due(_) if elapsed >= HEAD_START => {
+            Fuzzing::Due(_) if elapsed >= FUZZER_DELAY => {
                 self.start_late(exec);
                 Vec::new()
             }

@@ -18,24 +18,16 @@ use crate::config::Config;
 use crate::exec::{Executor, Work};
 use crate::outcome::{Event, Outcome, ReasonKind, Stats};
 use crate::search::{Part, Search};
+use crate::tuning::drive::{
+    FORK_GAP, FORK_PAYBACK, LOOK_PERIOD, SETTLED, WORKERS_DELAY, WORKERS_GRACE,
+};
 use cores::Cores;
 use leader::{Leader, Loan};
 use shared::Counters;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 use worker::Worker;
-
-/// A test that takes less than this has no dealings with cores or workers.
-const HEAD_START: Duration = Duration::from_millis(100);
-/// The head start ends early once no new code has turned up for this long, as a proof is then likely.
-const SETTLED: Duration = Duration::from_millis(25);
-const LOOK_PERIOD: Duration = Duration::from_millis(2);
-/// A process works for this long, and for this many times what forking took, before it forks again.
-const FORK_GAP: Duration = Duration::from_millis(8);
-const FORK_PAYBACK: u32 = 10;
-/// How long workers get to report, once a budget is spent.
-const GRACE: Duration = Duration::from_secs(2);
 
 enum Role {
     Leader(Box<Leader>),
@@ -68,7 +60,7 @@ pub struct Pool {
 
 impl Pool {
     pub fn new(config: &Config) -> Self {
-        let next = Instant::now() + HEAD_START;
+        let next = Instant::now() + WORKERS_DELAY;
         let role = Role::Leader(Box::default());
         let reached = (0, next);
         Self {
@@ -164,7 +156,7 @@ impl Pool {
         if offer.part == Part::Half {
             self.last_divisible = now;
         }
-        let is_due = offer.part == Part::Half || now >= self.last_divisible + HEAD_START;
+        let is_due = offer.part == Part::Half || now >= self.last_divisible + WORKERS_DELAY;
         (is_due && now >= self.next_fork && may_fork(exec)).then_some(offer)
     }
 
@@ -246,7 +238,7 @@ impl Pool {
             }
             (Role::Leader(leader), Some((counters, _))) => {
                 leader.recall_all_but(&[]);
-                let deadline = Instant::now() + GRACE;
+                let deadline = Instant::now() + WORKERS_GRACE;
                 while portfolio.searches().iter().any(Search::has_loans)
                     && Instant::now() < deadline
                 {

@@ -5,12 +5,10 @@ use super::cores::Cores;
 use super::shared::{Counters, Signals};
 use crate::exec::Executor;
 use crate::outcome::{Failure, Outcome, ReasonKind, Stats};
+use crate::tuning::drive::GIVE_WAY_PERIOD;
 use std::os::fd::AsRawFd;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::Duration;
-
-const PAUSE: Duration = Duration::from_millis(5);
 
 pub struct Worker {
     id: u32,
@@ -86,7 +84,7 @@ impl Worker {
         }
         cores.give_up();
         while !counters.join(1) {
-            std::thread::sleep(PAUSE);
+            std::thread::sleep(GIVE_WAY_PERIOD);
             if may_run(cores) || self.is_recalled() {
                 counters.busy.fetch_add(1, SeqCst);
                 return;

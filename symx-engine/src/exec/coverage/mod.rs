@@ -18,14 +18,11 @@ use crate::ir::Addr;
 use crate::machine::{Machine, Stop};
 use crate::outcome::{Step, StepKind};
 use crate::solver::{Answer, Effort};
+use crate::tuning::exec::{ALL_TRIES, EARLY_TRIES};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use steps::{Position, Steps};
-
-/// How many witnesses are tried for one goal as it is met, and how many more at the ends of paths.
-const EARLY_TRIES: u8 = 3;
-const ALL_TRIES: u8 = 12;
 
 /// What all paths have shown so far.
 #[derive(Default)]

@@ -6,12 +6,7 @@
 use crate::image::Image;
 use crate::ir::Addr;
 use crate::outcome::{Step, StepKind};
-
-/// How many steps are noted, and how many of those are kept.
-const NOTED: usize = 20_000;
-const KEPT: usize = 200;
-/// The user's line is nearly always among this many calls.
-const FRAMES: usize = 24;
+use crate::tuning::exec::{KEPT_STEPS, NOTED_STEPS, STEP_FRAMES};
 
 struct Node {
     after: Vec<usize>,
@@ -41,7 +36,7 @@ type Stack = Vec<Addr>;
 impl Steps {
     /// Notes a question to a task that has forked `depth` times.
     pub fn question(&mut self, at: &mut Position, depth: u32, stack: impl FnOnce() -> Stack) {
-        if self.0.len() >= NOTED {
+        if self.0.len() >= NOTED_STEPS {
             return;
         }
         if at.asked_at == Some(depth) {
@@ -68,7 +63,7 @@ impl Steps {
         other: Option<Position>,
         stack: impl FnOnce() -> Stack,
     ) {
-        if self.0.len() < NOTED {
+        if self.0.len() < NOTED_STEPS {
             let after = [*at].into_iter().chain(other).map(|position| position.node).collect();
             *at = Position { node: self.0.len(), asked_at: None };
             self.0.push(Node { after, kind, stack: innermost(stack()) });
@@ -94,7 +89,7 @@ impl Steps {
             let after: Vec<_> = node.after.iter().map(|&earlier| places[earlier]).collect();
             if node.kind == StepKind::Fork && ways < 2 {
                 places.push(after[0]);
-            } else if steps.len() < KEPT {
+            } else if steps.len() < KEPT_STEPS {
                 places.push(steps.len());
                 steps.push(Step { kind: node.kind, after, location: locate(&node.stack) });
             } else {
@@ -106,7 +101,7 @@ impl Steps {
 }
 
 fn innermost(mut stack: Stack) -> Stack {
-    stack.truncate(FRAMES);
+    stack.truncate(STEP_FRAMES);
     stack
 }
 

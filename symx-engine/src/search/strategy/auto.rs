@@ -8,10 +8,10 @@ use super::classes::{Grain, LeastTried};
 use super::cupa::{Aim, Cupa};
 use super::random_path::RandomPath;
 use super::{Strategy, Ticket, Traits};
+use crate::tuning::search::LONGEST_DIVE;
 
 /// The parts from this one on start dives. Those before it follow up their own finds at once.
 const FIRST_DIVER: usize = 2;
-const LONGEST_DIVE: u32 = 96;
 
 pub struct Auto {
     parts: [Box<dyn Strategy>; 4],
