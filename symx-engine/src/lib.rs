@@ -6,16 +6,18 @@
 
 mod analysis;
 mod drive;
+mod entry;
 mod exec;
+mod guest;
 mod image;
+mod log;
 mod machine;
 mod merge;
 mod search;
 mod tuning;
 mod world;
 
-pub use drive::{replay, run};
-pub use image::{end_thread, guest_env, prepare_thread};
+pub use entry::symx_engine_entry;
 
 use symx_lift::{ir, x86};
 use symx_report::{config, json, outcome};

@@ -21,39 +21,39 @@ mod workers;
 
 use crate::config::Config;
 use crate::exec::Executor;
-use crate::image::{Image, whole_test};
+use crate::image::Image;
 use crate::ir::Addr;
 use crate::outcome::{Event, Failure, Outcome};
 use driver::Driver;
 use hybrid::Hybrid;
 use std::time::Instant;
-use symx_runtime::Test;
 
 /// Hears news as it comes.
 pub type Sink<'a> = &'a dyn Fn(Event);
 
-/// Explores `test`, which must be about to run on this thread, until it is done or a budget is.
-pub fn run(test: &'static Test, config: &Config, sink: Sink) -> Result<Outcome, String> {
-    let started = Instant::now();
-    let entry = (Addr(whole_test as *const () as u64), test.run as usize as u64);
-    let image = Image::capture(test, config.max_memory)?;
+/// Explores the test, which starts as `entry.0(entry.1)`, until it is done or a budget is.
+pub fn run(
+    image: Image,
+    entry: (Addr, u64),
+    has_setup: bool,
+    config: &Config,
+    started: Instant,
+    sink: Sink,
+) -> Result<Outcome, String> {
     let hybrid = Hybrid::new(config, &image);
     let mut exec = Executor::new(image, entry, config, started)?;
     let ready = Instant::now();
-    if test.has_setup() {
+    if has_setup {
         exec.set_up();
     }
     Ok(Driver::new(exec, hybrid, config, sink, ready).explore())
 }
 
-/// Runs `case(argument)` in the machine, whose checks see what a native run does not.
+/// Runs `entry.0(entry.1)` in the machine, whose checks see what a native run does not.
 pub fn replay(
-    test: &'static Test,
-    case: extern "C-unwind" fn(usize),
-    argument: usize,
+    image: Image,
+    entry: (Addr, u64),
     config: &Config,
 ) -> Result<Option<Failure>, String> {
-    let entry = (Addr(case as usize as u64), argument as u64);
-    let image = Image::capture(test, config.max_memory)?;
     concrete::run(&mut Executor::new(image, entry, config, Instant::now())?, &Vec::new())
 }

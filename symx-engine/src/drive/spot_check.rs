@@ -9,7 +9,7 @@ use crate::image::{Draw, End, Image, Run, Tape};
 use crate::outcome::{Case, Outcome, Reason, ReasonKind, Stats};
 use crate::tuning::drive::{NATIVE_RUN_COST, SERVER_COST, SPOT_CHECK_SHARE, VARIED_INPUTS};
 use std::time::{Duration, Instant};
-use symx_runtime::hooks::BOUND;
+use symx_abi::BOUND;
 
 /// A native run may not have room to record more draws than this.
 const MAX_DRAWS: usize = 1 << 16;

@@ -3,7 +3,7 @@
 use super::tape::{IntShape, Shape};
 use super::{Draw, Image, Tape};
 use std::time::Duration;
-use symx_runtime::hooks::Flavor;
+use symx_abi::Flavor;
 
 /// How many times an input is drawn again, as each collection or variant can reveal further draws.
 const ROUNDS: usize = 4;

@@ -193,8 +193,10 @@ impl Lines {
 pub fn is_user_file(file: &str) -> bool {
     const PREFIXES: [&str; 4] =
         ["/rustc/", "/rust/deps/", "library/", concat!(env!("CARGO_MANIFEST_DIR"), "/src/")];
-    const PARTS: [&str; 3] = [
+    const PARTS: [&str; 5] = [
         "/rustlib/src/rust/library/",
+        "symx/src/harness/",
+        concat!("/symx-", env!("CARGO_PKG_VERSION"), "/src/"),
         "symx-runtime/src/",
         concat!("/symx-runtime-", env!("CARGO_PKG_VERSION"), "/src/"),
     ];

@@ -14,7 +14,6 @@ mod snapshot;
 mod split;
 mod symbols;
 mod tape;
-mod thread_end;
 mod units;
 mod unwind;
 
@@ -26,7 +25,6 @@ pub use native::{End, Run};
 pub use regions::{Object, Region, Stack};
 pub use symbols::{Function, Symbols};
 pub use tape::{Draw, Tape};
-pub use thread_end::{end_thread, prepare_thread, whole_test};
 pub use unwind::Landing;
 
 use crate::ir::Addr;
@@ -35,29 +33,10 @@ use std::ffi::CString;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// The function that draws a test's inputs and runs its body.
-pub type Entry = extern "C-unwind" fn();
+pub use symx_abi::TestFunction as Entry;
 
 /// How long a native run may take before it counts as hung.
 const RUN_LIMIT: Duration = Duration::from_secs(5);
-
-/// What the guest's environment must hold. Every library call is bound before the snapshot is
-/// taken, and glibc picks only routines whose instructions the lifter knows. Its allocator keeps
-/// more freed blocks at hand, as the engine makes and drops the parts of states by the hundred, and
-/// reserves room ahead, as it would otherwise take a system call for each new page. Setting that
-/// fixes the size from which a block gets a mapping of its own, so that is set too.
-pub fn guest_env() -> &'static [(&'static str, &'static str)] {
-    &[
-        ("LD_BIND_NOW", "1"),
-        (
-            "GLIBC_TUNABLES",
-            "glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX512BW,-AVX512DQ,-AVX512CD,-RTM,-ERMS,-FSRM,\
-             -FMA4,-SHSTK,-IBT:glibc.pthread.rseq=0:\
-             glibc.malloc.tcache_count=1000:glibc.malloc.mxfast=0:\
-             glibc.malloc.top_pad=0x1000000:glibc.malloc.mmap_threshold=0x400000",
-        ),
-    ]
-}
 
 /// The guest as it was just before the test began.
 pub struct Image {
@@ -74,14 +53,14 @@ pub struct Image {
 
 impl Image {
     /// Freezes a copy of this process, with `test` about to run on this thread.
-    pub fn capture(test: &'static symx_runtime::Test, max_memory: u64) -> Result<Self, String> {
-        prepare_thread()?;
+    pub fn capture(test: symx_abi::Test, max_memory: u64) -> Result<Self, String> {
+        let manifest_dir = test.manifest_dir.get();
         // Locations then read like those of panics, which the compiler gives from the workspace.
-        let mut folders = std::path::Path::new(test.manifest_dir).ancestors();
-        let workspace = folders.find(|folder| folder.join(test.file).is_file());
+        let mut folders = std::path::Path::new(manifest_dir).ancestors();
+        let workspace = folders.find(|folder| folder.join(test.file.get()).is_file());
         Self::capture_within(
             test.run,
-            workspace.and_then(|it| it.to_str()).unwrap_or(test.manifest_dir),
+            workspace.and_then(|it| it.to_str()).unwrap_or(manifest_dir),
             max_memory,
         )
     }

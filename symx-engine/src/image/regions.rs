@@ -78,8 +78,9 @@ pub fn of_process(pid: libc::pid_t, stack: Stack) -> Result<Vec<Region>, String>
     let maps = String::from_utf8_lossy(&maps);
     let mut mappings: Vec<_> = maps.lines().filter_map(parse).collect();
 
-    let here = Addr(of_process as *const () as u64);
-    let main = mappings.iter().find(|(region, _)| (region.start..region.end).contains(&here));
+    // SAFETY: it has no preconditions.
+    let entry = Addr(unsafe { libc::getauxval(libc::AT_ENTRY) });
+    let main = mappings.iter().find(|(region, _)| (region.start..region.end).contains(&entry));
     let main = main.map(|&(_, path)| path);
     let loaded: Vec<_> =
         mappings.iter().filter(|(region, _)| region.executable).map(|&(_, path)| path).collect();

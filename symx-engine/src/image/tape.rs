@@ -2,7 +2,7 @@
 
 use super::shared::{Log, Record};
 use std::ops::Range;
-use symx_runtime::hooks::Flavor;
+use symx_abi::Flavor;
 
 pub use crate::outcome::{Draw, Tape};
 

@@ -175,11 +175,11 @@ fn functions_are_found_by_name_and_by_address() {
     let (symbols, addr) = (image.symbols(), Addr(counts as *const () as u64));
     _underscored();
     let paths = [
-        "symx::image::tests::counts",
+        "symx_engine::image::tests::counts",
         "core::panicking::panic_fmt",
         "main",
         "std::io::stdio::_print",
-        "symx::image::tests::_underscored",
+        "symx_engine::image::tests::_underscored",
     ];
     let mut found = symbols.named(&paths);
     found.sort_by_key(|(index, _)| *index);
@@ -234,7 +234,7 @@ fn only_catch_unwind_catches() {
 #[test]
 fn a_backtrace_starts_below_the_panic_hook() {
     let names = [
-        "symx::image::native::hook",
+        "symx_engine::image::native::hook",
         "core::ops::function::Fn::call",
         "std::panicking::rust_panic_with_hook",
         "core::panicking::panic_fmt",

@@ -3,32 +3,32 @@
 use super::inputs::Count;
 use super::{Call, Registry};
 use crate::expr::{BinOp, Term, Width};
+use crate::guest::table;
 use crate::machine::{Need, Stop, Value};
-use symx_runtime::hooks::{self, Flavor};
+use symx_abi::Flavor;
 
 pub fn register(registry: &mut Registry) {
-    registry.function(hooks::int as *const (), int);
-    registry.function(hooks::choice as *const (), |call| {
+    registry.function(table().hooks.int, int);
+    registry.function(table().hooks.choice, |call| {
         let count = call.number(0)?;
         let index =
             call.draw_count(Count::Choice, 0, count.checked_sub(1).ok_or(Stop::Rejected)?)?;
         call.finish(index)
     });
-    registry.function(hooks::len as *const (), |call| length(call, Count::Items));
-    registry.function(hooks::bytes_len as *const (), |call| length(call, Count::Bytes));
-    registry.function(hooks::item as *const (), |call| call.finish(0));
-    registry
-        .function(hooks::describing as *const (), |call| call.finish(call.world.describing.into()));
-    registry.function(hooks::drawing as *const (), drawing);
-    registry.function(hooks::fill as *const (), fill);
-    registry.function(hooks::assume as *const (), |call| {
+    registry.function(table().hooks.len, |call| length(call, Count::Items));
+    registry.function(table().hooks.bytes_len, |call| length(call, Count::Bytes));
+    registry.function(table().hooks.item, |call| call.finish(0));
+    registry.function(table().hooks.describing, |call| call.finish(call.world.describing.into()));
+    registry.function(table().hooks.drawing, drawing);
+    registry.function(table().hooks.fill, fill);
+    registry.function(table().hooks.assume, |call| {
         let holds = call.m.is_nonzero(call.m.argument(0), Width::W64);
         call.finish(0)?;
         Err(Stop::Assume(holds))
     });
-    registry.function(hooks::cover as *const (), cover);
-    registry.function(hooks::concretize as *const (), concretize);
-    registry.function(hooks::contains as *const (), contains);
+    registry.function(table().hooks.cover, cover);
+    registry.function(table().hooks.concretize, concretize);
+    registry.function(table().hooks.contains, contains);
 }
 
 fn int(call: &mut Call) -> Result<(), Stop> {
@@ -51,9 +51,6 @@ fn int(call: &mut Call) -> Result<(), Stop> {
 
 fn drawing(call: &mut Call) -> Result<(), Stop> {
     let (explain, max_len) = (call.number(0)?, call.number(1)?);
-    let explain = std::ptr::with_exposed_provenance::<()>(explain as usize);
-    // SAFETY: the runtime passes one of its own functions, which is at this address here too.
-    let explain = unsafe { std::mem::transmute::<*const (), hooks::Explain>(explain) };
     call.note_bounds(explain, max_len as usize);
     call.finish(0)
 }

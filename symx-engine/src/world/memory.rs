@@ -4,10 +4,9 @@
 
 use super::{Call, Registry};
 use crate::expr::{BinOp, Term, Terms, Width};
+use crate::guest::{addr, table};
 use crate::ir::{Addr, Slot};
 use crate::machine::{Stop, Value};
-use std::ffi::c_void;
-use std::hint::black_box;
 
 /// The most bytes in one part. They take about a millisecond.
 pub const PART: u64 = 1 << 18;
@@ -55,32 +54,13 @@ fn copy(call: &mut Call, returns_end: bool) -> Result<(), Stop> {
     } else if !call.m.copy_block(to, from, Value::Known(len)) {
         call.m.check_read(from, len)?;
         call.m.check_write(to, len)?;
-        let arguments = [to.0, from.0, len, result].map(Value::Known);
-        let slots = [Slot::RDI, Slot::RSI, Slot::RDX, Slot::RCX];
+        let arguments = [to.0, from.0, len, result, PART].map(Value::Known);
+        let slots = [Slot::RDI, Slot::RSI, Slot::RDX, Slot::RCX, Slot::R8];
         slots.into_iter().zip(arguments).for_each(|(slot, value)| call.m.set(slot, value));
-        call.m.jump(Addr(copy_in_parts as *const () as u64));
+        call.m.jump(addr(table().copy_in_parts));
         return Ok(());
     }
     call.finish(result)
-}
-
-/// Runs inside the machine, in place of a long `memmove`.
-unsafe extern "C" fn copy_in_parts(
-    to: *mut c_void,
-    from: *const c_void,
-    len: usize,
-    result: u64,
-) -> u64 {
-    let backward = to.addr().wrapping_sub(from.addr()) < len;
-    let mut left = len;
-    while left > 0 {
-        let part = left.min(PART as usize);
-        let offset = if backward { left - part } else { len - left };
-        // SAFETY: the model has checked both runs.
-        unsafe { libc::memmove(to.byte_add(offset), from.byte_add(offset), black_box(part)) };
-        left -= part;
-    }
-    result
 }
 
 /// Longer copies from a symbolic address fork on it.

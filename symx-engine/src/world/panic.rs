@@ -4,11 +4,12 @@
 //! formatted from symbolic values. Any other panic unwinds through the real unwinder.
 
 use super::{Call, Registry, assumption, print};
+use crate::guest::{addr, table};
 use crate::ir::{Addr, Slot};
-use crate::machine::{Stop, Value};
+use crate::machine::Stop;
 use crate::outcome::FailureKind;
 use rustc_hash::FxHashMap;
-use symx_runtime::hooks;
+use symx_abi::{Fault, PANIC};
 
 /// The unwinder's `_URC_END_OF_STACK`.
 const END_OF_STACK: u64 = 5;
@@ -20,7 +21,7 @@ pub struct Catchers(FxHashMap<Addr, bool>);
 pub fn register(registry: &mut Registry) {
     registry.rust("__rustc::rust_begin_unwind", |call| {
         match (call.world.confirming, catching_frames(call)) {
-            (true, 0) => call.m.jump(Addr(describe_panic as *const () as u64)),
+            (true, 0) => call.m.jump(addr(table().panicking.describe_panic)),
             (false, 1) => print::abridge(call),
             _ => return unwind(call),
         }
@@ -36,14 +37,14 @@ pub fn register(registry: &mut Registry) {
         call.world.assumptions.insert(assumption::BACKTRACES);
         call.finish(END_OF_STACK)
     });
-    registry.function(hooks::fail as *const (), |call| {
+    registry.function(table().hooks.fail, |call| {
         if call.world.confirming {
-            call.m.jump(Addr(describe_fault as *const () as u64));
+            call.m.jump(addr(table().panicking.describe_fault));
             return Ok(());
         }
         Err(Stop::fault(kind_of(call.number(0)?), "the test failed"))
     });
-    registry.function(report as *const (), |call| {
+    registry.function(table().panicking.report, |call| {
         let (kind, text, len) = (call.number(0)?, call.pointer(1)?, call.number(2)?);
         let message = String::from_utf8_lossy(&call.m.read_bytes(text, len)?).into_owned();
         Err(Stop::fault(kind_of(kind), message))
@@ -72,33 +73,10 @@ fn unwind(call: &mut Call) -> Result<(), Stop> {
     Ok(())
 }
 
-/// Stands for a panic where [`report`] takes a [`hooks::Fault`].
-const PANIC: u64 = u64::MAX;
-
 fn kind_of(code: u64) -> FailureKind {
     match code {
         PANIC => FailureKind::Panic,
-        _ if code == hooks::Fault::ErrorReturned as u64 => FailureKind::ErrorReturned,
+        _ if code == Fault::ErrorReturned as u64 => FailureKind::ErrorReturned,
         _ => FailureKind::DidNotPanic,
     }
-}
-
-// These three only ever run inside the machine, which so has the guest format its own message.
-
-extern "C-unwind" fn describe_panic(info: &core::panic::PanicInfo) {
-    let message = info.message().to_string();
-    std::hint::black_box(report as extern "C" fn(_, _, _))(PANIC, message.as_ptr(), message.len());
-}
-
-extern "C-unwind" fn describe_fault(fault: hooks::Fault, message: &&dyn Fn() -> String) {
-    let message = message();
-    std::hint::black_box(report as extern "C" fn(_, _, _))(
-        fault as u64,
-        message.as_ptr(),
-        message.len(),
-    );
-}
-
-extern "C" fn report(code: u64, text: *const u8, len: usize) {
-    std::hint::black_box((code, text, len, Value::Known(PANIC)));
 }

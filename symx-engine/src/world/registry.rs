@@ -5,6 +5,7 @@ use crate::image::Image;
 use crate::ir::Addr;
 use crate::machine::{Intercept, Stop};
 use rustc_hash::FxHashMap;
+use symx_abi::Address;
 
 /// The return address of the test function. Nothing is mapped there.
 pub const TEST_RETURN: Addr = Addr(0x0fff_0000_0000);
@@ -38,9 +39,9 @@ impl<'a> Registry<'a> {
         Intercept(self.models.len() as u16 - 1)
     }
 
-    /// Models a function of this executable, given as a pointer.
-    pub fn function(&mut self, function: *const (), model: Model) {
-        self.at(Addr(function as u64), model);
+    /// Models a function that the guest's table names.
+    pub fn function(&mut self, function: Address, model: Model) {
+        self.at(crate::guest::addr(function), model);
     }
 
     /// Models the shared-library functions with these names, as they resolved for this processor.

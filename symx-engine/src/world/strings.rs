@@ -9,11 +9,11 @@ use super::allocator::thread_local;
 use super::memory::{PART, SYMBOLIC_COST, all_equal, compare_bytes, go_on_with};
 use super::{Call, Registry};
 use crate::expr::{BinOp, Width};
+use crate::guest;
 use crate::image::Object;
 use crate::ir::{Addr, Slot};
 use crate::machine::{Fault, Machine, Need, Stop, Value};
 use crate::outcome::FailureKind;
-use std::hint::black_box;
 
 const NUL: Value = Value::Known(0);
 /// How many symbolic bytes one part of a search passes.
@@ -193,18 +193,10 @@ fn measure(call: &mut Call, limit: u64) -> Result<(), Stop> {
         Search::Passed(passed) => {
             let arguments = [(Slot::RDI, start.0), (Slot::RSI, limit), (Slot::RDX, passed)];
             arguments.into_iter().for_each(|(slot, it)| call.m.set(slot, Value::Known(it)));
-            call.m.jump(Addr(measure_rest as *const () as u64));
+            call.m.jump(guest::addr(guest::table().measure_rest));
             Ok(())
         }
     }
-}
-
-/// Runs inside the machine, in place of a long `strnlen`.
-unsafe extern "C" fn measure_rest(start: *const u8, limit: usize, passed: usize) -> usize {
-    let find = black_box(libc::memchr as unsafe extern "C" fn(_, _, _) -> *mut libc::c_void);
-    // SAFETY: the model of `memchr` checks each byte that it reads.
-    let end = unsafe { find(start.wrapping_add(passed).cast(), 0, limit - passed) };
-    if end.is_null() { limit } else { end.addr() - start.addr() }
 }
 
 fn find_byte(call: &mut Call, len: u64) -> Result<(), Stop> {

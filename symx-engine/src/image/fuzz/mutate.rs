@@ -4,7 +4,7 @@ use super::dictionary::Dictionary;
 use crate::image::tape::{IntShape, Layout, Shape};
 use crate::image::{Draw, Tape};
 use fastrand::Rng;
-use symx_runtime::hooks::Flavor;
+use symx_abi::Flavor;
 
 pub struct Mutator<'a> {
     pub rng: &'a mut Rng,

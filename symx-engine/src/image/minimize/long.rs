@@ -3,7 +3,7 @@
 use crate::image::tape::{Layout, Shape};
 use crate::image::{Draw, Tape};
 use std::ops::Range;
-use symx_runtime::hooks::Flavor;
+use symx_abi::Flavor;
 
 /// More draws or bytes than this are too many to simplify one by one.
 pub const LONG: usize = 256;

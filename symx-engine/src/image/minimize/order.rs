@@ -2,7 +2,7 @@
 
 use crate::image::Draw;
 use crate::image::tape::{IntShape, Shape};
-use symx_runtime::hooks::Flavor;
+use symx_abi::Flavor;
 
 const PLAIN: &str = "abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ ";
 /// A readable character of each longer UTF-8 length.

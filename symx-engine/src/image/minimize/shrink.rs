@@ -8,7 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::hash::BuildHasher;
 use std::ops::Range;
 use std::time::Instant;
-use symx_runtime::hooks::Flavor;
+use symx_abi::Flavor;
 
 /// A tape as a run drew it.
 pub struct Input {

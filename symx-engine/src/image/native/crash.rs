@@ -108,7 +108,7 @@ extern "C" fn on_signal(signal: c_int, info: &libc::siginfo_t, context: &libc::u
     } else {
         record_signal(signal, address);
     }
-    if !(signal == libc::SIGABRT && std::thread::panicking()) {
+    if !(signal == libc::SIGABRT && (crate::guest::table().native.is_panicking)()) {
         forget_panic();
         record_stack(true);
     }

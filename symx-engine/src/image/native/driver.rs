@@ -1,17 +1,18 @@
 //! Inside a native run: answers the test's draws and records what happens.
+//!
+//! The guest calls these functions, and does all unwinding itself once they have returned.
 
 use super::{Ending, crash, memory, note, shorten};
+use crate::guest::table;
 use crate::image::lines::is_user_file;
 use crate::image::shared::{Record, Shared};
 use crate::image::snapshot::leave;
 use crate::image::tape::{IntShape, Reader, Shape};
-use crate::image::{Entry, Tape, whole_test};
+use crate::image::{Entry, Tape};
 use crate::outcome::FailureKind;
-use std::any::Any;
 use std::io::Write;
-use std::panic::PanicHookInfo;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use symx_runtime::hooks::{self, Fault, Flavor};
+use symx_abi::{Driver, Fault, Flavor, Panic, Place, Text};
 
 /// What a run is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,30 +47,44 @@ pub fn shared() -> &'static Shared {
 /// Prepares this process and its forks to run the test.
 pub fn install(shared: &'static Shared) {
     SHARED.get_or_init(|| shared);
-    hooks::install(&TapeDriver);
-    std::panic::set_hook(Box::new(on_panic));
+    (table().native.install)(&DRIVER);
 }
 
+static DRIVER: Driver = Driver {
+    int,
+    choice,
+    len,
+    item,
+    bytes_len,
+    fill,
+    reject,
+    fail,
+    describing,
+    input,
+    observed,
+    cover,
+    panicking,
+    returned,
+    unwound,
+};
+
 /// Runs the test once, and records how it ended.
-#[inline(never)]
 pub fn call_test(entry: Entry, tape: Tape, purpose: Purpose) {
     *state() = State { reader: Reader::new(tape), purpose, bounds: (0, 0) };
     // SAFETY: it is this thread's own. An earlier run must not make this one look starved.
     unsafe { libc::__errno_location().write(0) };
     // A thread that has ended could not run the test again.
-    let test = || if purpose == Purpose::Repeat { entry() } else { whole_test(entry) };
-    match std::panic::catch_unwind(test) {
-        Ok(()) => finish(Ending::Passed, ""),
-        Err(payload) => {
-            let panicked = Ending::Failed(FailureKind::Panic);
-            let ending = if memory::is_starved() { Ending::Hung } else { panicked };
-            finish(ending, message_of(&*payload));
-            // Dropping a type of the test's own would run more of its code.
-            if !payload.is::<String>() && !payload.is::<&str>() {
-                std::mem::forget(payload);
-            }
-        }
-    }
+    let ends_thread = purpose != Purpose::Repeat;
+    (table().native.call_test)(entry, ends_thread);
+}
+
+extern "C" fn returned() {
+    finish(Ending::Passed, "");
+}
+
+extern "C" fn unwound(message: Text) {
+    let panicked = Ending::Failed(FailureKind::Panic);
+    finish(if memory::is_starved() { Ending::Hung } else { panicked }, message.get());
 }
 
 fn finish(ending: Ending, message: &str) {
@@ -79,153 +94,125 @@ fn finish(ending: Ending, message: &str) {
         state.purpose
     };
     if purpose == Purpose::Describe {
-        let _ = std::io::stdout().flush();
+        (table().native.flush_stdout)();
         // SAFETY: a null stream means all of them.
         unsafe { libc::fflush(std::ptr::null_mut()) };
     }
 }
 
-fn message_of(payload: &(dyn Any + Send)) -> &str {
-    let literal = payload.downcast_ref::<&str>().copied();
-    literal.or(payload.downcast_ref::<String>().map(String::as_str)).unwrap_or("Box<dyn Any>")
+/// Ends the run early. It returns only if the process has more runs to do.
+fn stop(ending: Ending, message: &str) {
+    crash::forget_panic();
+    finish(ending, message);
+    if state().purpose != Purpose::Repeat {
+        leave();
+    }
+}
+
+extern "C" fn reject() {
+    stop(Ending::Rejected, "");
+}
+
+extern "C" fn fail(fault: Fault, message: Text) {
+    let kind = match fault {
+        Fault::ErrorReturned => FailureKind::ErrorReturned,
+        Fault::DidNotPanic => FailureKind::DidNotPanic,
+    };
+    stop(Ending::Failed(kind), message.get());
 }
 
 /// Only takes notes: the test may yet catch the panic.
-fn on_panic(info: &PanicHookInfo) {
-    const CONSEQUENCES: [&str; 2] =
-        ["panic in a function that cannot unwind", "panic in a destructor during cleanup"];
-    let (shared, message) = (shared(), message_of(info.payload()));
-    let Some(place) = info.location().filter(|_| !CONSEQUENCES.contains(&message)) else { return };
+extern "C" fn panicking(&Panic { message, place, blamed }: &Panic) {
+    let shared = shared();
     let state = state();
     if !shared.ending.is_empty() {
         return;
     }
+    let message = message.get();
     let describing = state.purpose == Purpose::Describe;
     // SAFETY: it has no preconditions.
     if describing && unsafe { libc::gettid() } as u32 != std::process::id() {
+        let place = format!("{}:{}:{}", place.file.get(), place.line, place.column);
         let _ = writeln!(std::io::stderr(), "a thread panicked at {place}:\n{message}");
     }
     crash::forget_panic();
-    match symx_runtime::interpreter::take_blamed() {
-        Some((file, line)) => shared.panic.push(0, &[line.into(), 1], file.as_bytes()),
-        None => shared.panic.push(
-            0,
-            &[place.line().into(), place.column().into()],
-            place.file().as_bytes(),
-        ),
-    };
+    let Place { file, line, column } = *blamed.unwrap_or(&place);
+    shared.panic.push(0, &[line.into(), column.into()], file.get().as_bytes());
     shared.panic.push(0, &[], shorten(message));
-    if describing || state.purpose == Purpose::Check && !is_user_file(place.file()) {
+    if describing || state.purpose == Purpose::Check && !is_user_file(place.file.get()) {
         crash::record_stack(false);
     }
 }
 
-struct TapeDriver;
+extern "C" fn int(bits: u32, low: u64, high: u64, flavor: Flavor) -> u64 {
+    let mut state = state();
+    let value = state.reader.int(bits, low, high, flavor);
+    shared().trace.draw(Shape::Int(IntShape { bits, low, high, flavor }), value, &[]);
+    value
+}
 
-impl TapeDriver {
-    fn stop(&self, ending: Ending, message: &str) -> ! {
-        crash::forget_panic();
-        finish(ending, message);
-        if state().purpose == Purpose::Repeat {
-            // The ending is already recorded, so it does not matter who catches this.
-            std::panic::resume_unwind(Box::new(()));
-        }
-        leave()
-    }
+extern "C" fn choice(count: usize) -> usize {
+    let mut state = state();
+    let index = state.reader.choice(count);
+    shared().trace.draw(Shape::Choice { count }, index as u64, &[]);
+    index
+}
 
-    fn note(&self, tag: u8, label: &str, text: &str) {
-        let _turn = state();
-        shared().notes.push(note::LABEL, &[], label.as_bytes());
-        shared().notes.push(tag, &[], text.as_bytes());
+extern "C" fn len(min: usize, max: usize) -> usize {
+    let mut state = state();
+    let len = state.reader.len(min, max);
+    shared().trace.draw(Shape::Len { min, max }, len as u64, &[]);
+    len
+}
+
+extern "C" fn item(begins: bool) {
+    let _turn = state();
+    shared().trace.item(begins);
+}
+
+extern "C" fn bytes_len(min: usize, max: usize) -> usize {
+    let mut state = state();
+    state.bounds = (min, max);
+    state.reader.bytes_len(min, max)
+}
+
+unsafe extern "C" fn fill(start: *mut u8, len: usize, text: bool) {
+    // SAFETY: the guest took a slice apart.
+    let bytes = unsafe { std::slice::from_raw_parts_mut(start, len) };
+    let mut state = state();
+    state.reader.fill(bytes, text);
+    let (min, max) = state.bounds;
+    shared().trace.draw(Shape::Bytes { min, max, text }, 0, bytes);
+}
+
+extern "C" fn describing() -> bool {
+    state().purpose == Purpose::Describe
+}
+
+fn take_note(tag: u8, label: &str, text: &str) {
+    let _turn = state();
+    shared().notes.push(note::LABEL, &[], label.as_bytes());
+    shared().notes.push(tag, &[], text.as_bytes());
+}
+
+extern "C" fn input(name: Option<&Text>, literal: Text) {
+    match name {
+        Some(name) => take_note(note::INPUT, name.get(), literal.get()),
+        None => take_note(note::ANY, "", literal.get()),
     }
 }
 
-impl hooks::Driver for TapeDriver {
-    fn int(&self, bits: u32, low: u64, high: u64, flavor: Flavor) -> u64 {
-        let mut state = state();
-        let value = state.reader.int(bits, low, high, flavor);
-        shared().trace.draw(Shape::Int(IntShape { bits, low, high, flavor }), value, &[]);
-        value
-    }
+extern "C" fn observed(label: Text, text: Text) {
+    take_note(note::OBSERVED, label.get(), text.get());
+}
 
-    fn choice(&self, count: usize) -> usize {
-        if count == 0 {
-            self.reject();
-        }
-        let mut state = state();
-        let index = state.reader.choice(count);
-        shared().trace.draw(Shape::Choice { count }, index as u64, &[]);
-        index
-    }
-
-    fn len(&self, min: usize, max: usize) -> usize {
-        if min > max {
-            self.reject();
-        }
-        let mut state = state();
-        let len = state.reader.len(min, max);
-        shared().trace.draw(Shape::Len { min, max }, len as u64, &[]);
-        len
-    }
-
-    fn item(&self, begins: bool) {
-        let _turn = state();
-        shared().trace.item(begins);
-    }
-
-    fn bytes_len(&self, min: usize, max: usize, _text: bool) -> usize {
-        if min > max {
-            self.reject();
-        }
-        let mut state = state();
-        state.bounds = (min, max);
-        state.reader.bytes_len(min, max)
-    }
-
-    fn fill(&self, bytes: &mut [u8], text: bool) {
-        let mut state = state();
-        state.reader.fill(bytes, text);
-        let (min, max) = state.bounds;
-        shared().trace.draw(Shape::Bytes { min, max, text }, 0, bytes);
-    }
-
-    fn reject(&self) -> ! {
-        self.stop(Ending::Rejected, "")
-    }
-
-    fn fail(&self, fault: Fault, message: &str) -> ! {
-        let kind = match fault {
-            Fault::ErrorReturned => FailureKind::ErrorReturned,
-            Fault::DidNotPanic => FailureKind::DidNotPanic,
-        };
-        self.stop(Ending::Failed(kind), message)
-    }
-
-    fn describing(&self) -> bool {
-        state().purpose == Purpose::Describe
-    }
-
-    fn input(&self, name: Option<&str>, literal: &str) {
-        self.note(
-            if name.is_some() { note::INPUT } else { note::ANY },
-            name.unwrap_or(""),
-            literal,
-        );
-    }
-
-    fn observed(&self, label: &str, text: &str) {
-        self.note(note::OBSERVED, label, text);
-    }
-
-    fn cover(&self, holds: bool, label: &str) {
-        let _turn = state();
-        let notes = &shared().notes;
-        let words = [holds.into()];
-        let same = |note: Record| {
-            note.tag == note::COVER && note.words == words && note.bytes == label.as_bytes()
-        };
-        if !notes.records().any(same) {
-            notes.push(note::COVER, &words, label.as_bytes());
-        }
+extern "C" fn cover(holds: bool, label: Text) {
+    let _turn = state();
+    let notes = &shared().notes;
+    let words = [holds.into()];
+    let label = label.get().as_bytes();
+    let same = |note: Record| note.tag == note::COVER && note.words == words && note.bytes == label;
+    if !notes.records().any(same) {
+        notes.push(note::COVER, &words, label);
     }
 }

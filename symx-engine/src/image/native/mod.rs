@@ -208,12 +208,19 @@ fn failure(
 
 /// Leaves out the frames of panicking and of symx. The innermost comes first.
 pub(super) fn frames_of_test(mut frames: Vec<(Addr, String)>) -> Vec<(Addr, String)> {
-    const HIDDEN: [&str; 6] =
-        ["symx::", "symx_runtime::", "std::panic", "core::panicking::", "std::sys::", "__rust"];
-    // An unoptimized engine's panic hook is called through a shim of `core`.
+    const HIDDEN: [&str; 7] = [
+        "symx::",
+        "symx_engine::",
+        "symx_runtime::",
+        "std::panic",
+        "core::panicking::",
+        "std::sys::",
+        "__rust",
+    ];
+    // An unoptimized panic hook is called through a shim of `core`.
     let hook = frames.iter().position(|(_, name)| name.ends_with("panic_with_hook"));
     (frames.drain(hook.unwrap_or(0)..))
-        .take_while(|(_, name)| !name.ends_with("driver::call_test") && !name.contains("__SYMX_"))
+        .take_while(|(_, name)| !name.ends_with("native::call_test") && !name.contains("__SYMX_"))
         .filter(|(_, name)| !HIDDEN.iter().any(|p| name.trim_start_matches('<').starts_with(p)))
         .collect()
 }

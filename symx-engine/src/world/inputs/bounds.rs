@@ -1,10 +1,12 @@
 //! The bounds of the values that a test draws with `any`, wherever it calls that.
 //!
-//! Each call names a function that explains its type. The engine shares the test's executable, so
+//! Each call names a function that explains its type. The engine shares the test's process, so
 //! it runs that function natively, once. No path pays for the text, and no two differ because of it.
 
+use crate::guest::table;
 use rustc_hash::FxHashMap;
-use symx_runtime::hooks::Explain;
+use std::ffi::c_void;
+use symx_abi::{Address, Text};
 
 /// How many different `max_len`s are stated for one type, where the test computes them.
 const MOST_LENGTHS: usize = 4;
@@ -14,13 +16,13 @@ const UNEXPLAINED: &str = "any: within bounds that are computed while the test r
 #[derive(Default)]
 pub struct Bounds {
     /// The lengths that each explaining function has been given.
-    explained: FxHashMap<usize, Vec<usize>>,
+    explained: FxHashMap<u64, Vec<usize>>,
 }
 
 impl Bounds {
     /// The bounds of a call, or nothing if they were stated before.
-    pub fn news(&mut self, explain: Explain, max_len: usize) -> Vec<String> {
-        let lengths = self.explained.entry(explain as usize).or_default();
+    pub fn news(&mut self, explain: u64, max_len: usize) -> Vec<String> {
+        let lengths = self.explained.entry(explain).or_default();
         if lengths.len() > MOST_LENGTHS || lengths.contains(&max_len) {
             return Vec::new();
         }
@@ -28,9 +30,20 @@ impl Bounds {
         if lengths.len() > MOST_LENGTHS {
             vec![OTHER_LENGTHS.into()]
         } else {
-            // A field's `range` is the user's expression, which may need the test's own state.
-            std::panic::catch_unwind(|| explain(max_len))
-                .unwrap_or_else(|_| vec![UNEXPLAINED.into()])
+            lines_of(explain, max_len).unwrap_or_else(|| vec![UNEXPLAINED.into()])
         }
     }
+}
+
+/// What an explaining function says, unless it panics.
+fn lines_of(explain: u64, max_len: usize) -> Option<Vec<String>> {
+    unsafe extern "C" fn hear(lines: *mut c_void, line: Text) {
+        // SAFETY: it is the vector below, which nothing else borrows during the call.
+        unsafe { &mut *lines.cast::<Vec<String>>() }.push(line.get().to_owned());
+    }
+    let mut lines: Vec<String> = Vec::new();
+    let function = Address(std::ptr::with_exposed_provenance(explain as usize));
+    // SAFETY: the runtime passes one of its own functions, which is at this address here too.
+    let returned = unsafe { (table().explain)(function, max_len, (&raw mut lines).cast(), hear) };
+    returned.then_some(lines)
 }

@@ -12,7 +12,7 @@ use bounds::Bounds;
 use log::Log;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
-use symx_runtime::hooks::{BOUND, Explain, Flavor};
+use symx_abi::{BOUND, Flavor};
 
 /// What all paths have drawn.
 #[derive(Default)]
@@ -181,7 +181,7 @@ impl Inputs {
 }
 
 impl Call<'_> {
-    pub(super) fn note_bounds(&mut self, explain: Explain, max_len: usize) {
+    pub(super) fn note_bounds(&mut self, explain: u64, max_len: usize) {
         for line in self.world.variables.bounds.news(explain, max_len) {
             // There are a few lines for each type, and they are needed until the process ends.
             self.world.assumptions.insert(format!("{BOUND}{line}").leak());

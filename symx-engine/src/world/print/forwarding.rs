@@ -4,12 +4,13 @@
 //! crate under a name that does not give the writer's type. So the adapter is run on paper, with text
 //! that stands for any. It may use its own stack, and may neither look at the text nor change memory.
 
-use super::{Locks, OK, stream_writers};
 use crate::expr::Width;
+use crate::guest::{addr, table};
 use crate::ir::{Addr, Exit, Op, Slot, Src};
 use crate::machine::{Machine, Value};
 use crate::world::Call;
 use rustc_hash::FxHashMap;
+use symx_abi::{FMT_OK, Locks};
 
 /// Far more than a chain of references and boxes needs in an unoptimized build.
 const MOST_BLOCKS: usize = 200;
@@ -81,7 +82,7 @@ impl Run<'_> {
     fn succeeds_from(&mut self, mut pc: Addr) -> Option<()> {
         for _ in 0..MOST_BLOCKS {
             if pc.0 == DONE {
-                return (self.number(Src::Slot(Slot::RAX), Width::W8)? == OK).then_some(());
+                return (self.number(Src::Slot(Slot::RAX), Width::W8)? == FMT_OK).then_some(());
             } else if self.m.code.is_modelled(pc) {
                 pc = self.print(pc)?;
                 continue;
@@ -103,7 +104,8 @@ impl Run<'_> {
     /// Returns from a stream's `write_all` of the very text, and gives where to.
     fn print(&mut self, function: Addr) -> Option<Addr> {
         let bytes = [Slot::RSI, Slot::RDX].map(|slot| self.slots[slot.index()]);
-        let (_, locks) = stream_writers().into_iter().find(|writer| writer.0 == function)?;
+        let writers = &table().printing.std_write_all;
+        let locks = writers.iter().find(|writer| addr(writer.function) == function)?.locks;
         if bytes != [Word::Text, Word::Length] {
             return None;
         }
@@ -111,7 +113,7 @@ impl Run<'_> {
         let rsp = self.number(Src::Slot(Slot::RSP), Width::W64)?;
         let Word::Number(caller) = self.load(rsp, Width::W64)? else { return None };
         CALLER_SAVED.iter().for_each(|slot| self.slots[slot.index()] = Word::Unknown);
-        self.slots[Slot::RAX.index()] = Word::Number(OK);
+        self.slots[Slot::RAX.index()] = Word::Number(FMT_OK);
         self.slots[Slot::RSP.index()] = Word::Number(rsp + 8);
         Some(Addr(caller))
     }

@@ -6,7 +6,7 @@ use crate::ir::Addr;
 use crate::machine::{Intercept, Machine, Stop, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
-use symx_runtime::hooks::Hint;
+use symx_abi::Hint;
 
 /// A symbolic size that can be larger than this stays symbolic.
 const MAX_ROUNDED: u64 = 64 << 10;

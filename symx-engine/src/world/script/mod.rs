@@ -8,11 +8,11 @@ pub use hints::Hinted;
 pub(super) use hints::allocation_size;
 
 use super::{Call, Registry};
+use crate::guest::table;
 use crate::ir::Addr;
 use crate::machine::Stop;
 use hints::Hints;
 use std::rc::Rc;
-use symx_runtime::hooks;
 
 /// What one path has told about its script. Paths for which it differs never merge.
 #[derive(Clone, Default)]
@@ -50,8 +50,8 @@ impl Script {
 }
 
 pub fn register(registry: &mut Registry) -> Hinted {
-    registry.function(hooks::hlpc as *const (), log);
-    registry.function(hooks::hint as *const (), hints::take);
+    registry.function(table().hooks.hlpc, log);
+    registry.function(table().hooks.hint, hints::take);
     Hinted::new(registry.unplaced(hints::divert))
 }
 

@@ -1,6 +1,8 @@
 //! The guest's side: carries out one job on the test's own thread, and exits.
 
-use super::{Answer, Job, MARK, Message, Orders};
+#[cfg(engine)]
+use super::engine::call as call_engine;
+use super::{Answer, Job, Log, MARK, Message, Orders};
 use crate::config::Config;
 use crate::harness::regressions;
 use crate::outcome::{Case, Draw, Event, Failure, FailureKind, Witness};
@@ -25,19 +27,25 @@ pub fn test_name() -> Option<String> {
 
 /// In a guest, does the job and exits. In a runner, does nothing.
 pub fn serve(test: &'static Test) {
-    let Some(Orders { runner, job, .. }) = orders() else { return };
+    let Some(Orders { runner, job, log, .. }) = orders() else { return };
     die_with(runner);
     send(&Message::Started);
-    let answer = match job {
-        Job::Explore(config) => explore(test, &config),
-        Job::Replay { file, name, engine } => replay(test, &file, &name, engine.as_ref()),
+    let log = log.as_ref();
+    let answered = match job {
+        Job::Explore(config) => call_engine(test, None, &config, log),
+        Job::Replay { file, name, engine } => replay(test, &file, &name, engine.as_ref(), log),
     };
-    send(&Message::Answer(answer.unwrap_or_else(Answer::Error)));
+    if let Err(why) = answered {
+        send(&Message::Answer(Answer::Error(why)));
+    }
     exit(0);
 }
 
-fn send(message: &Message) {
-    let json = crate::json::to_string(message).expect("messages hold only text and numbers");
+pub(super) fn send(message: &Message) {
+    send_json(&crate::json::to_string(message).expect("messages hold only text and numbers"));
+}
+
+pub(super) fn send_json(json: &str) {
     let mut channel = std::io::stdout().lock();
     // If the runner is gone, this process is about to be killed.
     let _ =
@@ -64,22 +72,30 @@ fn die_with(runner: u32) {
 #[cfg(not(target_os = "linux"))]
 fn die_with(_runner: u32) {}
 
+/// Unless this fails, the answer has been sent.
 fn replay(
     test: &'static Test,
     file: &Path,
     name: &str,
     engine: Option<&Config>,
-) -> Result<Answer, String> {
+    log: Option<&Log>,
+) -> Result<(), String> {
     let cases = regressions::read(file)?;
     let found = cases.iter().find(|saved| saved.case.name == name);
     let saved = found.ok_or_else(|| format!("`{name}` is no longer in {}", file.display()))?;
     let replay = Replay::new(test, &saved.case);
-    if let Some(config) = engine {
-        return match replay.fits() {
-            Ok(()) => replay_in_engine(test, &replay, config),
-            Err(why) => Ok(Answer::Stale(why)),
-        };
-    }
+    let answer = match engine {
+        None => replay_natively(&replay)?,
+        Some(config) => match replay.fits() {
+            Ok(()) => return call_engine(test, Some(&replay), config, log),
+            Err(why) => Answer::Stale(why),
+        },
+    };
+    send(&Message::Answer(answer));
+    Ok(())
+}
+
+fn replay_natively(replay: &Replay) -> Result<Answer, String> {
     // Sent at once, because a panic may be followed by an abort.
     std::panic::set_hook(Box::new(|panic| {
         let payload = panic.payload();
@@ -95,12 +111,13 @@ fn replay(
     }));
     // Elsewhere the thread's destructors run as the process exits.
     #[cfg(engine)]
-    symx_engine::prepare_thread()?;
+    // SAFETY: a guest runs one test.
+    unsafe { symx_runtime::table::prepare_thread() }?;
     let (replayed, draws) = trail::record(|| replay.run());
     Ok(match replayed {
         Replayed::Passed => {
             #[cfg(engine)]
-            symx_engine::end_thread();
+            symx_runtime::table::end_thread();
             send(&Message::Event(Event::Retraced(draws.into_iter().map(draw).collect())));
             Answer::Passed
         }
@@ -138,40 +155,7 @@ pub fn native_failure(kind: FailureKind, message: String) -> Failure {
     }
 }
 
-/// Turns a panic in the engine into an error. The panic hook has printed where it was.
-#[cfg(engine)]
-fn guarded<T>(engine: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
-    let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(engine));
-    result.unwrap_or_else(|_| Err("the engine panicked, which is a bug in symx".into()))
-}
-
-#[cfg(engine)]
-fn explore(test: &'static Test, config: &Config) -> Result<Answer, String> {
-    let forward = |event| send(&Message::Event(event));
-    let outcome = guarded(|| symx_engine::run(test, config, &forward))?;
-    Ok(Answer::Explored(Box::new(outcome)))
-}
-
-#[cfg(engine)]
-fn replay_in_engine(
-    test: &'static Test,
-    replay: &Replay,
-    config: &Config,
-) -> Result<Answer, String> {
-    extern "C-unwind" fn whole_case(address: usize) {
-        Replay::ENTRY(address);
-        symx_engine::end_thread();
-    }
-    let failure = guarded(|| symx_engine::replay(test, whole_case, replay.address(), config))?;
-    Ok(failure.map_or(Answer::Passed, |failure| Answer::Failed(Box::new(failure))))
-}
-
 #[cfg(not(engine))]
-fn explore(_: &'static Test, _: &Config) -> Result<Answer, String> {
-    Err(crate::harness::NO_ENGINE.into())
-}
-
-#[cfg(not(engine))]
-fn replay_in_engine(_: &'static Test, _: &Replay, _: &Config) -> Result<Answer, String> {
+fn call_engine(_: &Test, _: Option<&Replay>, _: &Config, _: Option<&Log>) -> Result<(), String> {
     Err(crate::harness::NO_ENGINE.into())
 }

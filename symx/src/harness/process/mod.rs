@@ -4,6 +4,8 @@
 //! The guest's standard output and error share one pipe. Lines that start with [`MARK`] are messages;
 //! the rest is what the test printed. This works the same on every platform.
 
+#[cfg(engine)]
+mod engine;
 pub mod guest;
 pub mod interrupt;
 #[cfg(all(test, unix))]
@@ -42,6 +44,14 @@ struct Orders {
     runner: u32,
     test: String,
     job: Job,
+    log: Option<Log>,
+}
+
+/// What `SYMX_LOG` asks the engine to log, and the descriptor that the guest inherits for it.
+#[derive(Debug, Serialize, Deserialize)]
+struct Log {
+    filter: String,
+    descriptor: i32,
 }
 
 /// The result of a job.
@@ -97,16 +107,46 @@ pub fn run(
         command.args(["--exact", name, "--nocapture", "--test-threads=1", "--include-ignored"]);
         let loader_env = match job {
             #[cfg(engine)]
-            Job::Explore(_) | Job::Replay { engine: Some(_), .. } => symx_engine::guest_env(),
+            Job::Explore(_) | Job::Replay { engine: Some(_), .. } => {
+                symx_runtime::table::ENVIRONMENT
+            }
             _ => &[],
         };
-        let orders = Orders { runner: std::process::id(), test: name.to_owned(), job };
+        let log = share_stderr(&mut command)?;
+        let orders = Orders { runner: std::process::id(), test: name.to_owned(), job, log };
         symx_runtime::guest::prepare(&mut command, &crate::json::to_string(&orders)?, loader_env);
         #[cfg(engine)]
         bound_stack(&mut command);
         supervise(command, limit, listen)
     };
     launch().map_err(|error| format!("could not start the test binary again: {error}"))
+}
+
+/// If a log is wanted, lets the guest write it straight to this process's standard error. In the
+/// guest's own pipe, a worker's line could land in the middle of a message.
+#[cfg(engine)]
+fn share_stderr(command: &mut Command) -> io::Result<Option<Log>> {
+    use std::os::fd::{AsFd, AsRawFd};
+    let Some(filter) = std::env::var_os("SYMX_LOG").filter(|filter| !filter.is_empty()) else {
+        return Ok(None);
+    };
+    let copy = io::stderr().as_fd().try_clone_to_owned()?;
+    let log = Log { filter: filter.to_string_lossy().into_owned(), descriptor: copy.as_raw_fd() };
+    // SAFETY: `fcntl` may be called between fork and exec. It keeps the copy open in this guest alone.
+    unsafe {
+        std::os::unix::process::CommandExt::pre_exec(command, move || {
+            match libc::fcntl(copy.as_raw_fd(), libc::F_SETFD, 0) {
+                0 => Ok(()),
+                _ => Err(io::Error::last_os_error()),
+            }
+        });
+    }
+    Ok(Some(log))
+}
+
+#[cfg(not(engine))]
+fn share_stderr(_: &mut Command) -> io::Result<Option<Log>> {
+    Ok(None)
 }
 
 /// The kernel maps libraries below all the room that the stack may grow into. With no limit on the

@@ -1,6 +1,6 @@
 //! Runs the formatters that are skipped, to see that they fail only where the model lets them run.
 
-use super::Nowhere;
+use super::print::Nowhere;
 use std::fmt::Write;
 use std::net::{Ipv4Addr, Ipv6Addr};
 use std::panic::catch_unwind;
