@@ -1,7 +1,7 @@
 //! The engine's one exported function.
 
 use crate::config::Config;
-use crate::image::Image;
+use crate::native::Runner;
 use crate::outcome::Event;
 use crate::{drive, guest, json, log};
 use std::ffi::{CStr, c_char};
@@ -41,7 +41,7 @@ fn answer(request: &Request) -> Result<(Reply, String), String> {
     guest::install(table);
     let config: Config = json::from_slice(config.get().as_bytes())
         .map_err(|error| format!("the engine cannot read its options: {error}"))?;
-    let image = Image::capture(test, config.max_memory)?;
+    let runner = Runner::capture(test, config.max_memory)?;
     // Not before the snapshot, in which the test's thread would inherit the log's destructors.
     if log >= 0 {
         // SAFETY: the guest keeps the descriptor open, and leaves it to the engine.
@@ -54,10 +54,10 @@ fn answer(request: &Request) -> Result<(Reply, String), String> {
             let sink = |event: Event| {
                 reply(Reply::Event, Text::new(&json::to_string(&event).expect(PLAIN)));
             };
-            let outcome = drive::run(image, start, test.has_setup, &config, started, &sink)?;
+            let outcome = drive::run(runner, start, test.has_setup, &config, started, &sink)?;
             Ok((Reply::Explored, json::to_string(&outcome).expect(PLAIN)))
         }
-        Job::Replay => Ok(match drive::replay(image, start, &config)? {
+        Job::Replay => Ok(match drive::replay(runner, start, &config)? {
             Some(failure) => (Reply::Failed, json::to_string(&failure).expect(PLAIN)),
             None => (Reply::Passed, String::new()),
         }),

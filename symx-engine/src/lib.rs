@@ -4,15 +4,18 @@
 // A task is large, and moves between lists far more often than it is made.
 #![allow(clippy::vec_box)]
 
+mod allocator;
 mod analysis;
 mod drive;
 mod entry;
 mod exec;
+mod fuzz;
 mod guest;
 mod image;
 mod log;
 mod machine;
 mod merge;
+mod native;
 mod search;
 mod tuning;
 mod world;

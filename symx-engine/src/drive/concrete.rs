@@ -7,9 +7,8 @@
 use super::literals;
 use crate::exec::{Ended, Executor, Ledger, Purpose};
 use crate::expr::{BinOp, Model, Term, Terms};
-use crate::image::Tape;
 use crate::machine::{Fault, Machine};
-use crate::outcome::{Case, Failure, Witness};
+use crate::outcome::{Case, Failure, Tape, Witness};
 use crate::solver::{Answer, Effort};
 use crate::tuning::drive::MAX_GUESSES;
 use std::fmt::Write as _;

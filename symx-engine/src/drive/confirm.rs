@@ -3,8 +3,8 @@
 use super::concrete;
 use super::failures::{Failures, case_of};
 use crate::exec::{Executor, Faulted, Ledger};
-use crate::image::{End, Run, Tape};
-use crate::outcome::{Failure, FailureKind, ReasonKind};
+use crate::native::{End, Run};
+use crate::outcome::{Failure, FailureKind, ReasonKind, Tape};
 use crate::tuning::drive::{LONG_RUN, RUN_MINIMIZING, SLOW_RUN, SOLVER_MINIMIZING};
 use std::time::{Duration, Instant};
 
@@ -66,7 +66,7 @@ impl Failures<'_> {
         let place = fault.as_ref().map(|_| (exec.m.backtrace(), None));
         let in_engine = fault.is_some_and(|fault| needs_engine(fault.kind));
         if !(in_engine && self.try_input(exec, tape, true, Origin::Found)) {
-            let run = exec.m.image.run(tape, false);
+            let run = exec.runner.run(tape, false);
             if !matches!(run.end, End::Failed { .. }) {
                 return;
             }
@@ -84,7 +84,7 @@ impl Failures<'_> {
         origin: Origin,
     ) -> bool {
         let began = Instant::now();
-        let native = (!in_engine).then(|| exec.m.image.run(tape, false));
+        let native = (!in_engine).then(|| exec.runner.run(tape, false));
         let is_slow = began.elapsed() > SLOW_RUN && exec.m.steps > LONG_RUN;
         let time =
             if is_slow && origin == Origin::Minimized { Duration::ZERO } else { RUN_MINIMIZING };
@@ -107,9 +107,9 @@ impl Failures<'_> {
 }
 
 fn minimized_in_engine(exec: &mut Executor, tape: &Tape, failure: Failure) -> Failure {
-    let image = std::rc::Rc::clone(&exec.m.image);
+    let runner = std::rc::Rc::clone(&exec.runner);
     let is_same = |it: &Failure| (it.kind, &it.location) == (failure.kind, &failure.location);
-    let small = image.minimize_with(tape, Instant::now() + RUN_MINIMIZING, &mut |tape| {
+    let small = runner.minimize_with(tape, Instant::now() + RUN_MINIMIZING, &mut |tape| {
         concrete::run(exec, tape).ok().flatten().as_ref().is_some_and(is_same)
     });
     match concrete::run(exec, &small).ok().flatten().filter(is_same) {

@@ -176,7 +176,7 @@ impl<'a> Driver<'a> {
         };
         coverage::finish(&mut exec, &mut outcome);
         let mut outcome = pool.conclude(&mut exec, outcome, &ledger.work, left);
-        spot_check::check(&image, config, ledger.sample(), &mut outcome);
+        spot_check::check(&exec.runner, config, ledger.sample(), &mut outcome);
         // The process is about to end, and freeing every term and page one by one takes a while.
         std::mem::forget((exec, merger));
         outcome

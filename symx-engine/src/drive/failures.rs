@@ -2,9 +2,9 @@
 
 use super::{Sink, concrete};
 use crate::exec::Executor;
-use crate::image::{End, Minimizer, Run, Tape};
 use crate::ir::Addr;
-use crate::outcome::{Case, Event, Failure, FailureKind, Witness};
+use crate::native::{End, Minimizer, Run};
+use crate::outcome::{Case, Event, Failure, FailureKind, Tape, Witness};
 use crate::tuning::drive::DESCRIBING;
 use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
@@ -83,7 +83,7 @@ impl<'a> Failures<'a> {
         // A longer search could be stuck in a query when Ctrl-C comes, and would lose the failure.
         let can_wait = exec.budget.is_winding_down() && !self.is_in_worker;
         if can_wait && self.minimizer.is_none() {
-            self.minimizer = exec.m.image.minimizer();
+            self.minimizer = exec.runner.minimizer();
         }
         match &self.minimizer {
             Some(minimizer) => {
@@ -91,7 +91,7 @@ impl<'a> Failures<'a> {
                 self.minimizing.push_back(run);
             }
             None => {
-                let small = exec.m.image.minimize(&run, time);
+                let small = exec.runner.minimize(&run, time);
                 self.publish_run(exec, small);
             }
         }
@@ -104,9 +104,9 @@ impl<'a> Failures<'a> {
 
     /// Waits for the rest. One that cannot be minimized is reported as it is.
     pub fn finish_minimizing(&mut self, exec: &mut Executor) {
-        let image = std::rc::Rc::clone(&exec.m.image);
+        let runner = std::rc::Rc::clone(&exec.runner);
         self.take_minimized(exec, |minimizer, run| {
-            Some(minimizer.wait().unwrap_or_else(|| image.minimize(run, Duration::ZERO)))
+            Some(minimizer.wait().unwrap_or_else(|| runner.minimize(run, Duration::ZERO)))
         });
     }
 
@@ -161,6 +161,6 @@ pub fn case_of(exec: &mut Executor, tape: &Tape) -> Case {
         return case;
     }
     // A native run has written the parameters by the time that it hangs or is stopped.
-    let native = exec.m.image.run_within(tape, true, DESCRIBING).case;
+    let native = exec.runner.run_within(tape, true, DESCRIBING).case;
     std::cmp::max_by_key(case, native, |case| case.inputs.len() + case.any.len())
 }

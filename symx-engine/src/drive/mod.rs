@@ -21,8 +21,8 @@ mod workers;
 
 use crate::config::Config;
 use crate::exec::Executor;
-use crate::image::Image;
 use crate::ir::Addr;
+use crate::native::Runner;
 use crate::outcome::{Event, Failure, Outcome};
 use driver::Driver;
 use hybrid::Hybrid;
@@ -33,15 +33,15 @@ pub type Sink<'a> = &'a dyn Fn(Event);
 
 /// Explores the test, which starts as `entry.0(entry.1)`, until it is done or a budget is.
 pub fn run(
-    image: Image,
+    runner: Runner,
     entry: (Addr, u64),
     has_setup: bool,
     config: &Config,
     started: Instant,
     sink: Sink,
 ) -> Result<Outcome, String> {
-    let hybrid = Hybrid::new(config, &image);
-    let mut exec = Executor::new(image, entry, config, started)?;
+    let hybrid = Hybrid::new(config, &runner);
+    let mut exec = Executor::new(runner, entry, config, started)?;
     let ready = Instant::now();
     if has_setup {
         exec.set_up();
@@ -51,9 +51,9 @@ pub fn run(
 
 /// Runs `entry.0(entry.1)` in the machine, whose checks see what a native run does not.
 pub fn replay(
-    image: Image,
+    runner: Runner,
     entry: (Addr, u64),
     config: &Config,
 ) -> Result<Option<Failure>, String> {
-    concrete::run(&mut Executor::new(image, entry, config, Instant::now())?, &Vec::new())
+    concrete::run(&mut Executor::new(runner, entry, config, Instant::now())?, &Vec::new())
 }

@@ -5,8 +5,8 @@
 //! also varied at random, which reaches the other sides of merged states without a query.
 
 use crate::config::Config;
-use crate::image::{Draw, End, Image, Run, Tape};
-use crate::outcome::{Case, Outcome, Reason, ReasonKind, Stats};
+use crate::native::{End, Run, Runner};
+use crate::outcome::{Case, Draw, Outcome, Reason, ReasonKind, Stats, Tape};
 use crate::tuning::drive::{NATIVE_RUN_COST, SERVER_COST, SPOT_CHECK_SHARE, VARIED_INPUTS};
 use std::time::{Duration, Instant};
 use symx_abi::BOUND;
@@ -15,7 +15,7 @@ use symx_abi::BOUND;
 const MAX_DRAWS: usize = 1 << 16;
 
 /// If `outcome` is a proof that assumes nothing, checks it, and adds a reason if that fails.
-pub fn check(image: &Image, config: &Config, samples: &[Tape], outcome: &mut Outcome) {
+pub fn check(runner: &Runner, config: &Config, samples: &[Tape], outcome: &mut Outcome) {
     if !(outcome.failures.is_empty()
         && outcome.reasons.is_empty()
         && outcome.assumptions.iter().all(|line| line.starts_with(BOUND)))
@@ -35,13 +35,13 @@ pub fn check(image: &Image, config: &Config, samples: &[Tape], outcome: &mut Out
     {
         let left = allowed.saturating_sub(began.elapsed());
         let run = match is_counted {
-            true => image.run(&tape, false),
+            true => runner.run(&tape, false),
             false if left < NATIVE_RUN_COST => return,
-            false => image.run_within(&tape, false, left),
+            false => runner.run_within(&tape, false, left),
         };
         stats.native_runs += 1;
         if let Some((what, location)) = disagreement(&run, is_of_path.then_some(&tape)) {
-            let input = name(&image.run(&tape, true).case, &tape);
+            let input = name(&runner.run(&tape, true).case, &tape);
             let detail = format!("the engine passed {input}, but a native run {what}");
             outcome.reasons.push(Reason { kind: ReasonKind::Divergence, detail, location });
             return;
@@ -121,12 +121,12 @@ mod tests {
 
     /// Checks a made-up proof, of so many instructions, with one path that drew `byte`.
     fn check(byte: u64, instructions: u64, edit: fn(&mut Config, &mut Outcome)) -> Outcome {
-        let image = Image::capture_entry(test, env!("CARGO_MANIFEST_DIR")).unwrap();
+        let runner = crate::native::testing::capture(test);
         let mut config = Config { max_steps: Some(u64::MAX), ..Config::default() };
         let mut outcome = Outcome::default();
         outcome.stats.instructions = instructions;
         edit(&mut config, &mut outcome);
-        super::check(&image, &config, &[vec![Draw::Int(byte)]], &mut outcome);
+        super::check(&runner, &config, &[vec![Draw::Int(byte)]], &mut outcome);
         outcome
     }
 

@@ -2,8 +2,8 @@
 
 use super::{Executor, Ledger, Purpose, Run};
 use crate::expr::Term;
-use crate::image::Tape;
 use crate::machine::{Fault, Stop, Value};
+use crate::outcome::Tape;
 use crate::tuning::exec::{REPLAY_GRACE, REPLAY_QUANTUM};
 use crate::world::Inputs;
 use std::time::Instant;

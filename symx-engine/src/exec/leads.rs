@@ -4,9 +4,9 @@
 use super::Info;
 use crate::config::{Config, Search, Technique};
 use crate::expr::{BinOp, Node, Support, Term, Terms};
-use crate::image::Tape;
 use crate::ir::Addr;
 use crate::machine::Machine;
+use crate::outcome::Tape;
 use crate::solver::{Answer, Effort, Path};
 use crate::tuning::exec::{BLOCKED_PATHS, HASH_QUESTIONS, MIXING_NODES};
 use rustc_hash::FxHashMap;

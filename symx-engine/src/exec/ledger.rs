@@ -4,10 +4,10 @@
 
 use super::Info;
 use super::sample::Sample;
-use crate::image::{Image, Tape};
+use crate::image::Image;
 use crate::ir::Addr;
 use crate::machine::{Fault, Machine};
-use crate::outcome::{HotSpot, Reason, ReasonKind};
+use crate::outcome::{HotSpot, Reason, ReasonKind, Tape};
 use crate::solver::Path;
 use crate::tuning::exec::{COSTED_STACKS, LOCATED_STACKS, STACKS_PER_REASON};
 use crate::world::Local;

@@ -32,9 +32,10 @@ pub use turns::Turns;
 
 use crate::config::{Config, Ffi, Technique};
 use crate::expr::{Model, Term};
-use crate::image::{Image, Object};
+use crate::image::Object;
 use crate::ir::Addr;
 use crate::machine::{Machine, Stop};
+use crate::native::Runner;
 use crate::solver::{Answer, Effort, Path, Solver};
 use crate::tuning::exec::SET_UP_QUANTUM;
 use crate::world::{Graph, TEST_RETURN, World};
@@ -45,6 +46,7 @@ use std::time::Instant;
 pub struct Executor {
     pub m: Machine,
     pub world: World,
+    pub runner: Rc<Runner>,
     pub budget: Budget,
     pub leads: Leads,
     /// Present when coverage is wanted.
@@ -69,12 +71,13 @@ pub enum Restart {
 impl Executor {
     /// One whose first task is about to call `entry.0(entry.1)`.
     pub fn new(
-        image: Image,
+        runner: Runner,
         entry: (Addr, u64),
         config: &Config,
         started: Instant,
     ) -> Result<Self, String> {
-        let image = Rc::new(image);
+        let runner = Rc::new(runner);
+        let image = Rc::clone(runner.image());
         let budget = Budget::new(config, started);
         let (world, mut code) = World::new(&image, config);
         code.translates = config.uses(Technique::Jit);
@@ -87,7 +90,8 @@ impl Executor {
             world,
             budget,
             leads: Leads::new(config),
-            coverage: config.coverage.then(coverage::Recorder::default),
+            coverage: config.coverage.then(|| coverage::Recorder::new(&runner)),
+            runner,
             ffi: config.ffi,
             ffi_has_changed: false,
             checks_models: config.check_solver,
@@ -229,6 +233,7 @@ impl Executor {
             // The machine collects for itself, and nothing is collected while coverage is on.
             m: _,
             coverage: _,
+            runner: _,
             budget: _,
             leads: _,
             ffi: _,

@@ -3,9 +3,8 @@
 use super::retry::Before;
 use super::{Executor, Faulted, Info, Ledger, Task};
 use crate::expr::Term;
-use crate::image::Tape;
 use crate::machine::{Fault, Machine, Stop};
-use crate::outcome::ReasonKind;
+use crate::outcome::{ReasonKind, Tape};
 use crate::tuning::exec::BUDGET_PERIOD;
 
 /// What a task is run for. It holds for the whole run.

@@ -1,6 +1,6 @@
 //! A uniform sample of the inputs of the paths that have passed, by reservoir sampling.
 
-use crate::image::Tape;
+use crate::outcome::Tape;
 use crate::tuning::exec::SAMPLED_PATHS;
 
 #[derive(Clone)]

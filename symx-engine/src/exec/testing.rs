@@ -2,7 +2,7 @@
 
 use super::Executor;
 use crate::config::Config;
-use crate::image::{Entry, Image};
+use crate::image::Entry;
 use crate::ir::Addr;
 use std::time::{Duration, Instant};
 use symx_runtime::hooks::{self, Flavor};
@@ -18,8 +18,8 @@ pub fn config() -> Config {
 }
 
 pub fn executor(entry: Entry, config: &Config) -> Executor {
-    let image = Image::capture_entry(entry, env!("CARGO_MANIFEST_DIR")).unwrap();
-    Executor::new(image, (Addr(entry as usize as u64), 0), config, Instant::now()).unwrap()
+    let runner = crate::native::testing::capture(entry);
+    Executor::new(runner, (Addr(entry as usize as u64), 0), config, Instant::now()).unwrap()
 }
 
 pub fn byte() -> u64 {

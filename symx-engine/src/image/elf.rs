@@ -2,8 +2,8 @@
 
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
+use rustix::mm::{MapFlags, ProtFlags, mmap};
 use std::borrow::Cow;
-use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -54,10 +54,7 @@ fn map(path: &Path) -> std::io::Result<&'static [u8]> {
     // SAFETY: the mapping is never removed. The kernel lets nobody write to a running program, and
     // the compiler replaces its other files whole.
     unsafe {
-        let null = std::ptr::null_mut();
-        match libc::mmap(null, len, libc::PROT_READ, libc::MAP_PRIVATE, file.as_raw_fd(), 0) {
-            libc::MAP_FAILED => Err(std::io::Error::last_os_error()),
-            start => Ok(std::slice::from_raw_parts(start.cast(), len)),
-        }
+        let start = mmap(std::ptr::null_mut(), len, ProtFlags::READ, MapFlags::PRIVATE, file, 0)?;
+        Ok(std::slice::from_raw_parts(start.cast(), len))
     }
 }

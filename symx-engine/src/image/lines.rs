@@ -62,11 +62,11 @@ pub struct Lines {
     whole: OnceCell<Option<Context>>,
     split: Split,
     bias: u64,
-    package: &'static str,
+    workspace: &'static str,
 }
 
 impl Lines {
-    pub fn new(elf: &Elf, package: &'static str) -> Option<Self> {
+    pub fn new(elf: &Elf, workspace: &'static str) -> Option<Self> {
         let sections = gimli::DwarfSections::load(|id| {
             use gimli::SectionId::{DebugAranges, DebugInfo, DebugLoc, DebugLocLists};
             // The first two are read below, and the rest would only be inflated for nothing.
@@ -83,7 +83,7 @@ impl Lines {
             whole: OnceCell::new(),
             split: Split::default(),
             bias: elf.bias,
-            package,
+            workspace,
         })
     }
 
@@ -133,7 +133,7 @@ impl Lines {
     }
 
     fn relative(&self, file: &str) -> String {
-        let inside = Path::new(file).strip_prefix(self.package).ok().and_then(Path::to_str);
+        let inside = Path::new(file).strip_prefix(self.workspace).ok().and_then(Path::to_str);
         inside.unwrap_or(file).into()
     }
 
@@ -191,12 +191,20 @@ impl Lines {
 
 /// Whether a source file is outside the standard library and symx.
 pub fn is_user_file(file: &str) -> bool {
-    const PREFIXES: [&str; 4] =
-        ["/rustc/", "/rust/deps/", "library/", concat!(env!("CARGO_MANIFEST_DIR"), "/src/")];
-    const PARTS: [&str; 5] = [
+    const PREFIXES: &[&str] = &[
+        "/rustc/",
+        "/rust/deps/",
+        "library/",
+        // Only a unit test has the engine in its own binary.
+        #[cfg(test)]
+        concat!(env!("CARGO_MANIFEST_DIR"), "/src/"),
+    ];
+    const PARTS: &[&str] = &[
         "/rustlib/src/rust/library/",
         "symx/src/harness/",
         concat!("/symx-", env!("CARGO_PKG_VERSION"), "/src/"),
+        "symx-abi/src/",
+        concat!("/symx-abi-", env!("CARGO_PKG_VERSION"), "/src/"),
         "symx-runtime/src/",
         concat!("/symx-runtime-", env!("CARGO_PKG_VERSION"), "/src/"),
     ];

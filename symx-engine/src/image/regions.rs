@@ -1,6 +1,7 @@
 //! The layout of the guest's address space.
 
 use crate::ir::Addr;
+use crate::tuning::image::MAX_STACK;
 
 /// What a mapping belongs to.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,7 +26,7 @@ pub struct Region {
 
 impl Region {
     /// The bytes from `addr` on, if they are code or constants and so the same in this process.
-    pub(super) fn constant_bytes(&self, addr: Addr) -> Option<&'static [u8]> {
+    pub fn constant_bytes(&self, addr: Addr) -> Option<&'static [u8]> {
         let constant = self.readable && !self.writable && self.object != Object::Other;
         (constant && (self.start..self.end).contains(&addr)).then(|| {
             let len = (self.end.0 - addr.0) as usize;
@@ -45,10 +46,8 @@ pub struct Stack {
 }
 
 impl Stack {
-    /// The most stack that is offered when the system sets no limit.
-    const MAX: u64 = 1 << 30;
-
-    pub(super) fn current() -> Result<Self, String> {
+    /// What lies below the caller's frame.
+    pub fn current() -> Result<Self, String> {
         let (mut lowest, mut size) = (std::ptr::null_mut(), 0);
         // SAFETY: the attributes are used only after they were filled in.
         unsafe {
@@ -60,18 +59,18 @@ impl Stack {
             libc::pthread_attr_destroy(&mut attributes);
         }
         let top = (&raw const size as u64) & !0xfff;
-        let limit = (lowest as u64).max(top.saturating_sub(Self::MAX)).next_multiple_of(0x1000);
+        let limit = (lowest as u64).max(top.saturating_sub(MAX_STACK)).next_multiple_of(0x1000);
         Ok(Self { top: Addr(top), limit: Addr(limit) })
     }
 }
 
-pub fn find(regions: &[Region], addr: Addr) -> Option<&Region> {
+pub fn find_region(regions: &[Region], addr: Addr) -> Option<&Region> {
     let index = regions.partition_point(|region| region.end <= addr);
     regions.get(index).filter(|region| region.start <= addr)
 }
 
 /// The mappings of a fork of this process.
-pub fn of_process(pid: libc::pid_t, stack: Stack) -> Result<Vec<Region>, String> {
+pub fn regions_of(pid: libc::pid_t, stack: Stack) -> Result<Vec<Region>, String> {
     let maps = std::fs::read(format!("/proc/{pid}/maps"))
         .or_else(|_| std::fs::read("/proc/self/maps"))
         .map_err(|error| format!("cannot read /proc/self/maps: {error}"))?;

@@ -5,6 +5,7 @@
 
 use super::elf::Elf;
 use crate::ir::Addr;
+use crate::tuning::image::{NAME_GRANULE, NEEDLE_HASH_BITS};
 use libc::Elf64_Sym;
 use std::cell::OnceCell;
 use std::ffi::CStr;
@@ -38,10 +39,11 @@ pub struct Symbols {
     by_address: OnceCell<Vec<u64>>,
 }
 
-/// Names are marked as likely matches in runs of this many bytes.
-const GRANULE: usize = 32;
-
 impl Symbols {
+    pub fn of_this_program() -> Result<Self, String> {
+        Self::new(&Elf::of_this_program()?)
+    }
+
     pub(super) fn new(elf: &Elf) -> Result<Self, String> {
         // SAFETY: any bytes are a valid symbol.
         let (_, table, _) = unsafe { elf.section(".symtab").align_to::<Elf64_Sym>() };
@@ -72,7 +74,8 @@ impl Symbols {
         self.own_function_at(addr).or_else(|| library_function_at(addr))
     }
 
-    pub(super) fn own_function_at(&self, addr: Addr) -> Option<Function> {
+    /// Likewise, in the test binary alone.
+    pub fn own_function_at(&self, addr: Addr) -> Option<Function> {
         let offset = u32::try_from(addr.0.wrapping_sub(self.bias)).ok()?;
         let sorted = self.by_address.get_or_init(|| {
             let functions = self.table.iter().zip(0..).filter(|(s, _)| is_function(s));
@@ -96,7 +99,9 @@ impl Symbols {
         let likely = self.likely_names(needles);
         let mut found = Vec::new();
         for symbol in self.table {
-            if likely.get(symbol.st_name as usize / GRANULE) == Some(&true) && is_function(symbol) {
+            if likely.get(symbol.st_name as usize / NAME_GRANULE) == Some(&true)
+                && is_function(symbol)
+            {
                 let function = self.function(symbol);
                 let matching =
                     needles.iter().enumerate().filter(|(_, n)| function.raw.contains(*n));
@@ -117,21 +122,27 @@ impl Symbols {
         found.filter(|(index, function)| function.name() == paths[*index]).collect()
     }
 
-    /// Marks where names that contain a needle may start. A needle of `n` bytes covers four whole
-    /// bytes at some multiple of `n - 3`, so only those places are looked at.
+    /// Marks where names that contain a needle may start.
+    ///
+    /// Let the shortest needle have `n` bytes. The last `n` bytes of any needle hold `n - 3` runs of
+    /// four bytes, at consecutive offsets. Wherever the needle lies, one of those runs starts at a
+    /// multiple of `n - 3`, so looking only at these places misses none.
+    ///
+    /// For `panic_fmt` the stride is 6. If it lies at 20, the look at 24 sees `c_fm`, which is its
+    /// run at offset 4, and so compares the whole needle at 24 - 4.
     fn likely_names(&self, needles: &[&str]) -> Vec<bool> {
         let shortest = needles.iter().map(|needle| needle.len()).min().unwrap_or(usize::MAX);
-        let mut likely = vec![shortest < 4; self.names.len() / GRANULE + 1];
+        let mut likely = vec![shortest < 4; self.names.len() / NAME_GRANULE + 1];
         if shortest < 4 || needles.is_empty() {
             return likely;
         }
         let stride = shortest - 3;
         let hash = |bytes: &[u8]| {
             let word = u32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]);
-            (word.wrapping_mul(0x9e37_79b1) >> 18) as usize
+            (word.wrapping_mul(0x9e37_79b1) >> (32 - NEEDLE_HASH_BITS)) as usize
         };
         // Chains of the needles' pieces by hash: the needle, the piece's offset, the next link.
-        let mut heads = vec![0u32; 1 << 14];
+        let mut heads = vec![0u32; 1 << NEEDLE_HASH_BITS];
         let mut pieces = vec![(&b""[..], 0, 0)];
         for needle in needles.iter().map(|needle| needle.as_bytes()) {
             // The end of a mangled name is the part that tells it from others.
@@ -148,7 +159,7 @@ impl Symbols {
                 let (needle, offset, next) = pieces[link as usize];
                 if at >= offset && self.names[at - offset..].starts_with(needle) {
                     let start = self.names[..at].iter().rposition(|&byte| byte == 0).unwrap_or(0);
-                    likely[start / GRANULE..=at / GRANULE].fill(true);
+                    likely[start / NAME_GRANULE..=at / NAME_GRANULE].fill(true);
                 }
                 link = next;
             }

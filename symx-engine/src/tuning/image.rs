@@ -1,1 +1,13 @@
-//! The tuning of `image`.
+//! The tuning of reading the guest's memory and symbols.
+
+/// The most stack that a test is offered when the system sets no limit. Endless recursion has to
+/// end in an overflow, and this is over a hundred times the usual limit.
+pub const MAX_STACK: u64 = 1 << 30;
+
+/// Names are marked as likely matches in runs of this many bytes. Most mangled names are longer, so
+/// a mark seldom takes in a neighbour, and the marks are far smaller than the names.
+pub const NAME_GRANULE: usize = 32;
+
+/// The width of the hash of four bytes of a needle. Start-up has a few hundred such pieces, so
+/// nearly every place in the names meets an empty chain, in a table of 64 KiB.
+pub const NEEDLE_HASH_BITS: u32 = 14;

@@ -24,9 +24,10 @@ pub use script::{Graph, Instruction, Script};
 
 use crate::config::{Config, Ffi};
 use crate::expr::{Term, Terms};
-use crate::image::{Image, Tape};
+use crate::image::Image;
 use crate::ir::Addr;
 use crate::machine::{Code, Intercept, Machine, Need, Stop, Value};
+use crate::outcome::Tape;
 use registry::Registry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;

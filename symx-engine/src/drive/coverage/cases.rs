@@ -2,8 +2,8 @@
 
 use crate::exec::Executor;
 use crate::exec::coverage::GoalSet;
-use crate::image::{End, Tape};
-use crate::outcome::Case;
+use crate::native::End;
+use crate::outcome::{Case, Tape};
 use crate::tuning::drive::{CASE_RUNS, CASE_STEPS, CASES_TIME};
 use std::cmp::Reverse;
 use std::rc::Rc;
@@ -48,14 +48,14 @@ fn simplified(
     needed: &GoalSet,
     deadline: Instant,
 ) -> Option<(Case, GoalSet)> {
-    let image = Rc::clone(&exec.m.image);
+    let runner = Rc::clone(&exec.runner);
     let (mut runs, last_step) = (0, exec.m.steps + CASE_STEPS);
-    let simplest = image.minimize_with(tape, deadline, &mut |tape| {
+    let simplest = runner.minimize_with(tape, deadline, &mut |tape| {
         runs += 1;
         runs <= CASE_RUNS
             && exec.m.steps <= last_step
             && goals_met(exec, tape, deadline).is_some_and(|met| met.is_superset(needed))
-            && image.run(tape, false).end == End::Passed
+            && runner.run(tape, false).end == End::Passed
     });
     let met = goals_met(exec, &simplest, deadline).filter(|met| met.is_superset(needed))?;
     Some((case_of(exec, &simplest)?, met))
@@ -63,7 +63,7 @@ fn simplified(
 
 /// The input as literals, if it passes. Describing runs the test's `Debug` impls, which may not.
 fn case_of(exec: &Executor, tape: &Tape) -> Option<Case> {
-    let run = exec.m.image.run(tape, true);
+    let run = exec.runner.run(tape, true);
     (run.end == End::Passed).then_some(run.case)
 }
 

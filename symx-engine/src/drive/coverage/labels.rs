@@ -1,7 +1,7 @@
 //! The inputs that are shown for `cover!` labels.
 
-use crate::image::{End, Image, Run, Tape};
-use crate::outcome::Case;
+use crate::native::{End, Run, Runner};
+use crate::outcome::{Case, Tape};
 use crate::tuning::drive::{LABEL_RUNS, LABELS_TIME};
 use std::collections::BTreeMap;
 use std::time::Instant;
@@ -16,17 +16,17 @@ pub struct Label {
 }
 
 /// The labels that `inputs` satisfy, each with the simplest input that is found for it.
-pub fn covered(image: &Image, inputs: &BTreeMap<String, Tape>) -> Vec<Label> {
+pub fn covered(runner: &Runner, inputs: &BTreeMap<String, Tape>) -> Vec<Label> {
     let deadline = Instant::now() + LABELS_TIME;
     let describe = |(label, tape): (&String, &Tape)| {
-        let run = simplest_run(image, label, tape, deadline);
+        let run = simplest_run(runner, label, tape, deadline);
         Label { text: label.clone(), case: run.case, passes: run.end == End::Passed }
     };
     inputs.iter().map(describe).collect()
 }
 
-fn simplest_run(image: &Image, label: &str, tape: &Tape, deadline: Instant) -> Run {
-    let first = image.run(tape, true);
+fn simplest_run(runner: &Runner, label: &str, tape: &Tape, deadline: Instant) -> Run {
+    let first = runner.run(tape, true);
     let is_as_good = |run: &Run| {
         run.end == first.end && run.covers.iter().any(|(reached, held)| *held && reached == label)
     };
@@ -34,9 +34,9 @@ fn simplest_run(image: &Image, label: &str, tape: &Tape, deadline: Instant) -> R
         return first;
     }
     let mut runs = 0;
-    let simplest = image.minimize_with(&first.tape, deadline, &mut |tape| {
+    let simplest = runner.minimize_with(&first.tape, deadline, &mut |tape| {
         runs += 1;
-        runs <= LABEL_RUNS && is_as_good(&image.run(tape, true))
+        runs <= LABEL_RUNS && is_as_good(&runner.run(tape, true))
     });
-    Some(image.run(&simplest, true)).filter(is_as_good).unwrap_or(first)
+    Some(runner.run(&simplest, true)).filter(is_as_good).unwrap_or(first)
 }

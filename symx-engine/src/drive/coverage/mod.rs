@@ -9,7 +9,7 @@ use crate::outcome::{Coverage, Outcome};
 
 /// Fills in the outcome's `cover!` inputs, and its coverage if that is wanted.
 pub fn finish(exec: &mut Executor, outcome: &mut Outcome) {
-    let labels = labels::covered(&exec.m.image, &exec.world.covered);
+    let labels = labels::covered(&exec.runner, &exec.world.covered);
     let (mut cases, met): (Vec<_>, Vec<_>) = cases::choose(exec).into_iter().unzip();
     if let Some(recorder) = exec.coverage() {
         let image = &exec.m.image;

@@ -5,8 +5,9 @@
 use super::Fuzzing;
 use crate::drive::failures::Failures;
 use crate::exec::{Executor, Ledger, Progress, Purpose, Task};
-use crate::image::{Tape, boundary_inputs};
 use crate::ir::Addr;
+use crate::native::boundary_inputs;
+use crate::outcome::Tape;
 use crate::solver::{Answer, Effort};
 use crate::tuning::drive::{
     CONCOLIC_OUTWEIGHED_BY, CONCOLIC_STEPS, MAX_WAITING_SEEDS, TRIES_PER_BRANCH,
@@ -76,7 +77,7 @@ impl Concolic {
     /// Follows waiting seeds for as long as their share of the time lasts.
     pub fn work(&mut self, exec: &mut Executor, failures: &mut Failures, fuzzing: &mut Fuzzing) {
         if std::mem::take(&mut self.wants_boundaries) {
-            for tape in boundary_inputs(&exec.m.image) {
+            for tape in boundary_inputs(&exec.runner) {
                 self.push(Rank::Boundary, Seed::new(tape, None));
             }
         }

@@ -9,7 +9,9 @@ mod concolic;
 use super::failures::Failures;
 use crate::config::{Config, Search, Technique};
 use crate::exec::Executor;
-use crate::image::{Finding, Fuzzer, Image, Tape};
+use crate::fuzz::{Finding, Fuzzer};
+use crate::native::Runner;
+use crate::outcome::Tape;
 use crate::solver::Solver;
 use crate::tuning::drive::{ENGINE_LEAD, FUZZER_DELAY, LAST_CHANCE, MAX_EARLY_INPUTS};
 use concolic::Concolic;
@@ -54,7 +56,7 @@ pub struct Hybrid {
 
 impl Hybrid {
     /// Starts the fuzzer at once if a core is idle.
-    pub fn new(config: &Config, image: &Image) -> Self {
+    pub fn new(config: &Config, runner: &Runner) -> Self {
         // A step budget has to repeat exactly, and other shards would only repeat the first one.
         let fuzzes = config.search == Search::Auto
             && config.uses(Technique::Fuzzing)
@@ -65,7 +67,7 @@ impl Hybrid {
             hybrid.fuzzing = Fuzzing::Due(config.seeds.clone());
             // Its alarm would disturb the search by which shards divide the input.
             if config.shard.is_none() && has_idle_core() {
-                hybrid.start_fuzzer(image);
+                hybrid.start_fuzzer(runner);
             }
         } else if config.search == Search::Concolic {
             hybrid.concolic.start_from(config.seeds.clone());
@@ -73,9 +75,9 @@ impl Hybrid {
         hybrid
     }
 
-    fn start_fuzzer(&mut self, image: &Image) {
+    fn start_fuzzer(&mut self, runner: &Runner) {
         let Fuzzing::Due(tapes) = std::mem::take(&mut self.fuzzing) else { return };
-        if let Some(mut fuzzer) = image.fuzzer(self.seed) {
+        if let Some(mut fuzzer) = Fuzzer::start(runner, self.seed) {
             tapes.iter().for_each(|tape| fuzzer.add_seed(tape));
             self.fuzzing = Fuzzing::Running(fuzzer);
         }
@@ -157,7 +159,7 @@ impl Hybrid {
     }
 
     fn start_late(&mut self, exec: &mut Executor) {
-        self.start_fuzzer(&exec.m.image);
+        self.start_fuzzer(&exec.runner);
         self.connect(&mut exec.m.solver);
     }
 }

@@ -13,10 +13,11 @@ pub use goals::{Goal, GoalSet, Goals};
 
 use super::{Executor, Info, Ledger, Purpose, Run, Task};
 use crate::expr::{Model, Term, Terms};
-use crate::image::{End, Image, Tape};
+use crate::image::Image;
 use crate::ir::Addr;
 use crate::machine::{Machine, Stop};
-use crate::outcome::{Step, StepKind};
+use crate::native::{End, Runner};
+use crate::outcome::{Step, StepKind, Tape};
 use crate::solver::{Answer, Effort};
 use crate::tuning::exec::{ALL_TRIES, EARLY_TRIES};
 use rustc_hash::FxHashMap;
@@ -25,8 +26,8 @@ use std::rc::Rc;
 use steps::{Position, Steps};
 
 /// What all paths have shown so far.
-#[derive(Default)]
 pub struct Recorder {
+    runner: Rc<Runner>,
     goals: Goals,
     /// For each goal that exploring has met, how many witnesses have failed.
     tries: FxHashMap<Goal, u8>,
@@ -73,6 +74,20 @@ impl Trail {
 }
 
 impl Recorder {
+    pub(super) fn new(runner: &Rc<Runner>) -> Self {
+        Self {
+            runner: Rc::clone(runner),
+            goals: Goals::default(),
+            tries: FxHashMap::default(),
+            witnessed: GoalSet::default(),
+            witnesses: Vec::new(),
+            checked: FxHashMap::default(),
+            mode: Mode::default(),
+            of_set_up: GoalSet::default(),
+            steps: Steps::default(),
+        }
+    }
+
     /// Notes that all the goals so far were met by the test's set-up.
     pub(super) fn end_set_up(&mut self) {
         self.of_set_up = self.explored();
@@ -142,9 +157,9 @@ impl Recorder {
     /// Makes the model's input the goal's witness, if it passes.
     fn offer(&mut self, m: &Machine, goal: Goal, info: &Info, model: &Model) -> bool {
         let tape = info.local.inputs.tape(&m.terms, model);
-        let Self { checked, witnesses, witnessed, tries, .. } = self;
+        let Self { runner, checked, witnesses, witnessed, tries, .. } = self;
         let place = *checked.entry(tape).or_insert_with_key(|tape| {
-            let run = m.image.run(tape, false);
+            let run = runner.run(tape, false);
             (run.end == End::Passed).then(|| {
                 witnesses.push((run.tape, GoalSet::new()));
                 witnesses.len() - 1

@@ -5,8 +5,8 @@ mod log;
 
 use super::Call;
 use crate::expr::{Model, Term, Terms, Width};
-use crate::image::{Draw, Tape};
 use crate::machine::{Need, Stop, Value};
+use crate::outcome::{Draw, Tape};
 use crate::solver::Wish;
 use bounds::Bounds;
 use log::Log;

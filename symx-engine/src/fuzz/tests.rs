@@ -1,15 +1,16 @@
-use super::Finding;
-use crate::image::tests::{bytes, capture, int};
-use crate::image::{Draw, End, Entry, Tape};
-use crate::outcome::FailureKind;
+use super::{Finding, Fuzzer};
+use crate::image::Entry;
+use crate::native::End;
+use crate::native::testing::{bytes, capture, int};
+use crate::outcome::{Draw, FailureKind, Tape};
 use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 /// The first finding other than an interesting input.
 fn fuzz(entry: Entry, seed: Option<Tape>) -> Finding {
-    let image = capture(entry);
-    let mut fuzzer = image.fuzzer(1).unwrap();
+    let runner = capture(entry);
+    let mut fuzzer = Fuzzer::start(&runner, 1).unwrap();
     seed.iter().for_each(|seed| fuzzer.add_seed(seed));
     // The clock only keeps a dead fuzzer from hanging the suite.
     let given_up = Instant::now() + Duration::from_secs(120);
@@ -17,7 +18,7 @@ fn fuzz(entry: Entry, seed: Option<Tape>) -> Finding {
         let mut findings = fuzzer.poll().into_iter();
         if let Some(finding) = findings.find(|it| !matches!(it, Finding::Interesting(..))) {
             if let Finding::Failing(tape, _) = &finding {
-                assert!(matches!(image.run(tape, false).end, End::Failed { .. }));
+                assert!(matches!(runner.run(tape, false).end, End::Failed { .. }));
             }
             return finding;
         }

@@ -1,8 +1,8 @@
 //! Edits to a tape that respect the types of its draws. Byte strings are in [`super::strings`].
 
 use super::dictionary::Dictionary;
-use crate::image::tape::{IntShape, Layout, Shape};
-use crate::image::{Draw, Tape};
+use crate::native::tape::{IntShape, Layout, Shape};
+use crate::outcome::{Draw, Tape};
 use fastrand::Rng;
 use symx_abi::Flavor;
 

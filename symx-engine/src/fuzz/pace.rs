@@ -1,6 +1,7 @@
 //! How much of a core the fuzzer takes from the engine's workers and from other tests.
 
-use crate::image::native::Server;
+use super::status::Status;
+use crate::native::Server;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
@@ -60,13 +61,13 @@ impl Pace {
 
     /// Notes that new code was reached. The note outlives this process.
     pub fn discovered(&self, server: &Server) {
-        let worked = server.shared.worked_us.load(Ordering::Relaxed);
-        server.shared.discovered_us.store(worked, Ordering::Relaxed);
+        let worked = Status::of(server.shared).worked_us.load(Ordering::Relaxed);
+        Status::of(server.shared).discovered_us.store(worked, Ordering::Relaxed);
     }
 
     /// Sleeps if the fuzzer is held, or has had its share.
     pub fn rest(&mut self, server: &Server) {
-        while server.shared.held.load(Ordering::Relaxed) != 0 {
+        while Status::of(server.shared).held.load(Ordering::Relaxed) != 0 {
             server.beat();
             std::thread::sleep(SHIFT);
         }
@@ -76,13 +77,13 @@ impl Pace {
         }
         let used = processor_time();
         let worked = used.saturating_sub(self.shift.1).min(now - self.shift.0);
-        shared.worked_us.fetch_add(worked.as_micros() as u64, Ordering::Relaxed);
-        let total = duration(&shared.worked_us);
-        let is_quick =
-            total.div_duration_f64(SLOW_RUN) < shared.runs.load(Ordering::Relaxed) as f64;
-        let is_hurried = || shared.hurried.load(Ordering::Relaxed) != 0;
+        Status::of(shared).worked_us.fetch_add(worked.as_micros() as u64, Ordering::Relaxed);
+        let total = duration(&Status::of(shared).worked_us);
+        let is_quick = total.div_duration_f64(SLOW_RUN)
+            < Status::of(shared).runs.load(Ordering::Relaxed) as f64;
+        let is_hurried = || Status::of(shared).hurried.load(Ordering::Relaxed) != 0;
         let factor = if is_quick { SPRINT_FACTOR } else { 0 };
-        if total > SPRINT.max(duration(&shared.discovered_us).saturating_mul(factor)) {
+        if total > SPRINT.max(duration(&Status::of(shared).discovered_us).saturating_mul(factor)) {
             let age = (now - self.started).div_duration_f64(HALF_SHARE_AFTER);
             let until = self.shift.0 + worked.div_f64((age * age / 2.0).clamp(LEAST_SHARE, 0.5));
             while let Some(left) = until.checked_duration_since(Instant::now())
@@ -96,7 +97,7 @@ impl Pace {
     }
 
     fn is_engine_stuck(&mut self, server: &Server) -> bool {
-        let polls = server.shared.polls.load(Ordering::Relaxed);
+        let polls = Status::of(server.shared).polls.load(Ordering::Relaxed);
         if polls != self.polled.0 {
             self.polled = (polls, Instant::now());
         }

@@ -1,13 +1,23 @@
 //! How much memory a native run may hold, and whether it failed only for want of more.
 
-/// Any run gets this much, which the snapshot's own pages need.
-const LEAST: u64 = 16 << 20;
+use crate::tuning::native::LEAST_RUN_MEMORY;
+use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous};
+
+/// Zeroed memory that is never freed, apart from any heap that a test could break.
+pub fn map_private(len: usize) -> Option<&'static mut [u8]> {
+    let access = ProtFlags::READ | ProtFlags::WRITE;
+    // SAFETY: a new mapping replaces nothing, and nothing else refers to it.
+    unsafe {
+        let start = mmap_anonymous(std::ptr::null_mut(), len, access, MapFlags::PRIVATE).ok()?;
+        Some(std::slice::from_raw_parts_mut(start.cast(), len))
+    }
+}
 
 /// The resident memory at which a run is stopped. It runs beside the engine, so it gets half of the
 /// test's. A limit on its address space would instead make allocations fail that succeed in an
 /// ordinary test.
 pub fn allowance(max_memory: u64) -> u64 {
-    (max_memory / 2).max(LEAST)
+    (max_memory / 2).max(LEAST_RUN_MEMORY)
 }
 
 /// What the process holds, apart from files and the memory that it shares with the engine.

@@ -1,6 +1,6 @@
 //! Minimizes failures on another thread, while the engine searches on.
 
-use crate::image::{Image, Run};
+use crate::native::{Run, Runner};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
@@ -11,16 +11,15 @@ pub struct Minimizer {
     results: Receiver<Run>,
 }
 
-impl Image {
+impl Runner {
     pub fn minimizer(&self) -> Option<Minimizer> {
         let ((jobs, waiting), (finished, results)) = (mpsc::channel(), mpsc::channel());
-        let Self { stack, fs_base, package, .. } = *self;
-        let (snapshot, regions) = (Arc::clone(&self.snapshot), self.regions.clone());
+        let (snapshot, process) = (Arc::clone(&self.snapshot), self.image().process().clone());
         let work = move || {
-            let image = Self::new(snapshot, regions, stack, fs_base, package).ok()?;
+            let runner = Self::new(snapshot, process).ok()?;
             waiting
                 .iter()
-                .try_for_each(|(run, time)| finished.send(image.minimize(&run, time)).ok())
+                .try_for_each(|(run, time)| finished.send(runner.minimize(&run, time)).ok())
         };
         std::thread::Builder::new().spawn(work).ok()?;
         Some(Minimizer { jobs, results })
@@ -28,7 +27,7 @@ impl Image {
 }
 
 impl Minimizer {
-    /// Queues a call of [`Image::minimize`]. Results come in the same order.
+    /// Queues a call of [`Runner::minimize`]. Results come in the same order.
     pub fn add(&self, run: Run, time: Duration) {
         // If the thread is gone, `wait` says so.
         let _ = self.jobs.send((run, time));

@@ -1,15 +1,10 @@
 //! Inputs made of boundary values, from which a concolic search starts.
 
+use super::runner::Runner;
 use super::tape::{IntShape, Shape};
-use super::{Draw, Image, Tape};
-use std::time::Duration;
+use crate::outcome::{Draw, Tape};
+use crate::tuning::native::{BOUNDARY_LEN, BOUNDARY_PATIENCE, BOUNDARY_ROUNDS};
 use symx_abi::Flavor;
-
-/// How many times an input is drawn again, as each collection or variant can reveal further draws.
-const ROUNDS: usize = 4;
-/// Only the draws matter, and they come first.
-const PATIENCE: Duration = Duration::from_secs(1);
-const MAX_LEN: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Edge {
@@ -20,13 +15,13 @@ enum Edge {
 }
 
 /// The inputs in which every draw is at its least, just above its simplest, and at its greatest.
-pub fn boundary_inputs(image: &Image) -> Vec<Tape> {
-    let shapes = |tape: &Tape| image.run_within(tape, false, PATIENCE).layout.shapes;
+pub fn boundary_inputs(runner: &Runner) -> Vec<Tape> {
+    let shapes = |tape: &Tape| runner.run_within(tape, false, BOUNDARY_PATIENCE).layout.shapes;
     let simplest = shapes(&Tape::new());
     let mut tapes = Vec::from([Edge::Least, Edge::Next, Edge::Greatest].map(|edge| {
         let at_edge = |shapes: &[Shape]| shapes.iter().map(|&shape| draw(shape, edge)).collect();
         let mut tape: Tape = at_edge(&simplest);
-        for _ in 0..ROUNDS {
+        for _ in 0..BOUNDARY_ROUNDS {
             let fuller = at_edge(&shapes(&tape));
             if fuller == tape {
                 break;
@@ -43,7 +38,7 @@ fn draw(shape: Shape, edge: Edge) -> Draw {
     let count = |min: usize, max: usize| match edge {
         Edge::Least => min,
         Edge::Next => min.max(1).min(max),
-        Edge::Greatest => max.min(MAX_LEN).max(min),
+        Edge::Greatest => max.min(BOUNDARY_LEN).max(min),
     };
     match shape {
         Shape::Int(shape) => Draw::Int(number(shape, edge)),

@@ -1,10 +1,9 @@
 //! A concrete input: the answers to a test's draws.
 
-use super::shared::{Log, Record};
+use super::log::{Log, Record};
+use crate::outcome::{Draw, Tape};
 use std::ops::Range;
 use symx_abi::Flavor;
-
-pub use crate::outcome::{Draw, Tape};
 
 /// The values that an integer draw allows: `low` and those after it, wrapping, up to `high`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! Which of two inputs is simpler.
 
-use crate::image::Draw;
-use crate::image::tape::{IntShape, Shape};
+use crate::native::tape::{IntShape, Shape};
+use crate::outcome::Draw;
 use symx_abi::Flavor;
 
 const PLAIN: &str = "abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ ";

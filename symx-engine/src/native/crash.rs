@@ -1,10 +1,15 @@
 //! Inside a native run: turns signals and `exit` into failures, with the call stack.
+//!
+//! A handler uses no thread-local of the engine's, as its first use on a thread calls `malloc`.
 
-use super::Ending;
 use super::driver::shared;
+use super::ending::Ending;
+use super::memory;
+use super::process::leave;
+use super::shared::Shared;
 use crate::image::Stack;
-use crate::image::snapshot::leave;
 use crate::outcome::FailureKind;
+use crate::tuning::native::{HANDLER_STACK, MAX_FRAMES};
 use libc::{c_int, c_void};
 use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -17,8 +22,6 @@ const SIGNALS: [(c_int, &str); 6] = [
     (libc::SIGTRAP, "SIGTRAP: breakpoint"),
     (libc::SIGABRT, "the process aborted"),
 ];
-const HANDLER_STACK: usize = 256 << 10;
-const MAX_FRAMES: usize = 96;
 
 static STACK_LIMIT: AtomicU64 = AtomicU64::new(0);
 
@@ -33,16 +36,16 @@ unsafe extern "C" {
 
 pub fn install(stack: Stack) {
     STACK_LIMIT.store(stack.limit.0, Ordering::Relaxed);
-    let null = std::ptr::null_mut();
+    let null = std::ptr::null_mut::<c_void>();
     // SAFETY: the handlers have the signatures that these calls expect, and a stack of their own.
     unsafe {
-        let (access, flags) =
-            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANON);
-        let ss_sp = libc::mmap(null, HANDLER_STACK, access, flags, -1, 0);
-        libc::sigaltstack(
-            &libc::stack_t { ss_sp, ss_flags: 0, ss_size: HANDLER_STACK },
-            null.cast(),
-        );
+        if let Some(stack) = memory::map_private(HANDLER_STACK) {
+            let ss_sp = stack.as_mut_ptr().cast();
+            libc::sigaltstack(
+                &libc::stack_t { ss_sp, ss_flags: 0, ss_size: stack.len() },
+                null.cast(),
+            );
+        }
         let mut action: libc::sigaction = std::mem::zeroed();
         action.sa_sigaction = on_signal as *const () as usize;
         action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
@@ -53,6 +56,17 @@ pub fn install(stack: Stack) {
         }
         on_exit(exiting, null);
     }
+}
+
+/// Makes a panic of the engine's own std end this fork, as a run that shows nothing. Otherwise it
+/// would abort in a hook, or unwind into the guest's harness and exit, and either would pass for
+/// the test's failure.
+pub fn contain_engine_panics(shared: &'static Shared) {
+    std::panic::set_hook(Box::new(|panic| {
+        Ending::Effect.record(shared, "");
+        let _ = writeln!(std::io::stderr(), "the engine {panic}");
+        leave()
+    }));
 }
 
 /// Drops the notes about a panic that the test caught.
@@ -101,7 +115,7 @@ extern "C" fn on_signal(signal: c_int, info: &libc::siginfo_t, context: &libc::u
         address.abs_diff(pointer) < 4096
             || (pointer..limit).contains(&address) && limit - pointer < 1 << 20
     };
-    if super::memory::is_starved() {
+    if memory::is_starved() {
         Ending::Hung.record(shared(), "");
     } else if address.is_some_and(overflowed) {
         record(FailureKind::StackOverflow, format_args!("the stack overflowed"));

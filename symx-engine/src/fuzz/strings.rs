@@ -1,7 +1,7 @@
 //! Edits to byte strings and text.
 
 use super::mutate::Mutator;
-use crate::image::{Draw, Tape};
+use crate::outcome::{Draw, Tape};
 use std::ops::RangeInclusive;
 
 /// Characters that text handling gets wrong: every UTF-8 length, white space beyond ASCII, marks

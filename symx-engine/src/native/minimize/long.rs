@@ -1,12 +1,9 @@
 //! Edits that make a whole stretch of a long input plain at once.
 
-use crate::image::tape::{Layout, Shape};
-use crate::image::{Draw, Tape};
+use crate::native::tape::{Layout, Shape};
+use crate::outcome::{Draw, Tape};
 use std::ops::Range;
 use symx_abi::Flavor;
-
-/// More draws or bytes than this are too many to simplify one by one.
-pub const LONG: usize = 256;
 
 /// How many draws and bytes a tape has.
 pub fn size(tape: &[Draw]) -> usize {

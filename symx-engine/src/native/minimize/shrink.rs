@@ -1,9 +1,19 @@
 //! The edits that minimizing tries, repeated until none helps.
+//!
+//! An edit only proposes a tape. The oracle runs it, and gives back what the test really drew, which
+//! is within every bound. That is kept only if it fails in the wanted way and comes earlier in
+//! [`order::key`]. So the best input always fails, however wrong an edit is, and as only finitely
+//! many keys come before any other, the loop ends. The result is a local minimum.
+//!
+//! Say that a test fails when a list has an item of 1000 or more. From `[5, 987654, 9]`, removing
+//! runs of items leaves `[987654]`, and clearing bits and then bisecting gives `[1000]`. A second
+//! round changes nothing, and ends it.
 
-use super::long::{self, LONG};
+use super::long;
 use super::order::{self, simpler_chars};
-use crate::image::tape::{IntShape, Layout, Shape};
-use crate::image::{Draw, Tape};
+use crate::native::tape::{IntShape, Layout, Shape};
+use crate::outcome::{Draw, Tape};
+use crate::tuning::native::LONG_INPUT;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -83,7 +93,7 @@ impl Shrinker<'_> {
     /// Makes whole stretches of a long input plain, as there is no time to try each value.
     fn clear_long_runs(&mut self) {
         let count = self.best.tape.len();
-        if count > LONG {
+        if count > LONG_INPUT {
             self.bisect(0..count, &|input, tape, run| {
                 long::clear_numbers(tape, &input.layout, run)
             });
@@ -91,7 +101,7 @@ impl Shrinker<'_> {
         for at in 0..count {
             if let (Some(Draw::Bytes(bytes)), Some(&Shape::Bytes { text, .. })) =
                 (self.best.tape.get(at), self.best.layout.shapes.get(at))
-                && bytes.len() > LONG
+                && bytes.len() > LONG_INPUT
             {
                 self.bisect(0..bytes.len(), &|_, tape, run| long::clear_bytes(tape, at, text, run));
             }
@@ -129,7 +139,7 @@ impl Shrinker<'_> {
                     start += if run <= 2 { 1 } else { run };
                     misses += 1;
                 }
-                if misses > LONG {
+                if misses > LONG_INPUT {
                     return;
                 }
             }
@@ -160,7 +170,7 @@ impl Shrinker<'_> {
             }
             // A short string is padded, so removing from one of fixed length shifts what follows.
             Some((Draw::Bytes(bytes), Shape::Bytes { min, .. }))
-                if bytes.len() == min && min > LONG => {}
+                if bytes.len() == min && min > LONG_INPUT => {}
             Some((Draw::Bytes(_), Shape::Bytes { text, .. })) => self.remove_runs(
                 |this| this.units(at, text).len(),
                 |_| usize::MAX,

@@ -5,12 +5,12 @@
 //! breakpoints on its blocks and its callees, and shows which constants each block uses.
 
 use super::dictionary::{Dictionary, MAX_TOKEN};
-use crate::image::elf::Elf;
-use crate::image::regions::{self, Region};
-use crate::image::{Entry, Function, Object, Stack, Symbols};
+use crate::image::{Entry, Function, Object, Region, Stack, Symbols, find_region, regions_of};
 use crate::ir::Addr;
+use crate::native::map_private;
 use iced_x86::{Decoder, FlowControl, Instruction, Mnemonic, OpKind};
 use rustc_hash::FxHashMap;
+use rustix::mm::{MprotectFlags, mprotect};
 
 const BREAKPOINT: u8 = 0xcc;
 const MAX_HITS: usize = 1 << 14;
@@ -75,28 +75,24 @@ impl Coverage {
     /// Sets the first breakpoint, unless the system forbids writing to code.
     pub fn start(entry: Entry) -> Option<Self> {
         let entry = Addr(entry as usize as u64);
-        let symbols = Symbols::new(&Elf::of_this_program().ok()?).ok()?;
+        let symbols = Symbols::of_this_program().ok()?;
         let no_stack = Stack { top: Addr(0), limit: Addr(0) };
-        let mut regions = regions::of_process(std::process::id() as i32, no_stack).ok()?;
+        let mut regions = regions_of(std::process::id() as i32, no_stack).ok()?;
         regions.retain(|region| region.object == Object::Main);
-        let text = regions::find(&regions, entry)?.clone();
+        let text = find_region(&regions, entry)?.clone();
         let (start, len) = (text.start.0 as usize, (text.end.0 - text.start.0) as usize);
-        // SAFETY: this process's copy of the code is private, and the shadow is a new mapping.
-        let originals = unsafe {
-            let (null, access) = (std::ptr::null_mut(), libc::PROT_READ | libc::PROT_WRITE);
-            let shadow = libc::mmap(null, len, access, libc::MAP_PRIVATE | libc::MAP_ANON, -1, 0);
-            if shadow == libc::MAP_FAILED
-                || libc::mprotect(start as _, len, access | libc::PROT_EXEC) != 0
-            {
-                return None;
-            }
-            (TRAPS.text, TRAPS.len, TRAPS.originals) = (start, len, shadow as usize);
+        let originals = map_private(len)?;
+        // SAFETY: this process's copy of the code is private, and the handler has the right type.
+        unsafe {
+            let access = MprotectFlags::READ | MprotectFlags::WRITE | MprotectFlags::EXEC;
+            mprotect(start as _, len, access).ok()?;
+            (TRAPS.text, TRAPS.len, TRAPS.originals) =
+                (start, len, originals.as_mut_ptr() as usize);
             let mut action: libc::sigaction = std::mem::zeroed();
             action.sa_sigaction = on_trap as *const () as usize;
             action.sa_flags = libc::SA_SIGINFO;
-            libc::sigaction(libc::SIGTRAP, &action, null.cast());
-            std::slice::from_raw_parts_mut(shadow.cast(), len)
-        };
+            libc::sigaction(libc::SIGTRAP, &action, std::ptr::null_mut());
+        }
         let (unopened, hints) = Default::default();
         let mut coverage = Self { symbols, regions, text, originals, unopened, hints };
         coverage.expect_call(entry);
@@ -234,7 +230,7 @@ impl Coverage {
     }
 
     fn constant(&self, addr: Addr, len: u64) -> Option<&'static [u8]> {
-        let region = regions::find(&self.regions, addr).filter(|region| !region.executable)?;
+        let region = find_region(&self.regions, addr).filter(|region| !region.executable)?;
         region.constant_bytes(addr)?.get(..len as usize)
     }
 
@@ -244,7 +240,7 @@ impl Coverage {
 
     /// The data at `start`, if it looks like rows that are sorted by a character.
     fn character_table(&self, start: Addr) -> Option<&'static [u8]> {
-        let region = regions::find(&self.regions, start).filter(|region| !region.executable)?;
+        let region = find_region(&self.regions, start).filter(|region| !region.executable)?;
         let bytes = region.constant_bytes(start).filter(|_| start.0.is_multiple_of(4))?;
         let words = bytes.as_chunks::<4>().0;
         let sorted_words = |row: usize| {
@@ -279,7 +275,7 @@ impl Coverage {
             let moves = nearby.iter().filter(|other| other.mnemonic() == Mnemonic::Mov);
             let lens = moves.filter_map(immediate).filter(|&len| len <= MAX_TOKEN as u64);
             tokens.extend(lens.filter_map(|len| self.constant(target, len)));
-        } else if first.is_some_and(|word| regions::find(&self.regions, Addr(word)).is_none())
+        } else if first.is_some_and(|word| find_region(&self.regions, Addr(word)).is_none())
             && let Some(bytes) = self.constant(target, instruction.memory_size().size() as u64)
         {
             match *bytes {

@@ -1,20 +1,18 @@
 //! The process that forks native runs, and watches their time, memory and output.
 
 use super::driver::{self, Purpose};
-use super::{Ending, Job, crash, memory, sandbox};
-use crate::image::shared::Shared;
-use crate::image::snapshot::{close_from, die_with, leave};
-use crate::image::{Entry, Stack, Tape, minimize, tape};
-use crate::outcome::FailureKind;
+use super::ending::Ending;
+use super::process::{close_from, die_with, leave};
+use super::shared::Shared;
+use super::{crash, memory, sandbox};
+use crate::image::{Entry, Stack};
+use crate::outcome::{FailureKind, Tape};
+use crate::tuning::native::{KEPT_OUTPUT, WATCH_PERIOD};
 use std::io::{PipeReader, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
-
-/// How much of the start of the output is kept, and how much of its end.
-const KEPT_OUTPUT: usize = 32 << 10;
-const CHECK_EVERY: Duration = Duration::from_millis(4);
 
 /// The test that a snapshot is about to run.
 #[derive(Clone, Copy)]
@@ -33,7 +31,7 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn new(client: UnixStream, shared: &'static Shared, subject: Subject) -> Self {
+    pub(super) fn new(client: UnixStream, shared: &'static Shared, subject: Subject) -> Self {
         let Subject { entry, stack, max_memory } = subject;
         // SAFETY: these change only this process.
         unsafe {
@@ -43,6 +41,8 @@ impl Server {
                 libc::prctl(libc::PR_SET_DUMPABLE, 0_u64);
             }
         }
+        // First, as a unit test has one std and needs the guest's hook.
+        crash::contain_engine_panics(shared);
         driver::install(shared);
         crash::install(stack);
         Self {
@@ -59,24 +59,9 @@ impl Server {
         (&self.client).read_exact(&mut [0]).is_ok()
     }
 
-    /// Answers requests until the client goes away.
-    pub fn serve_runs(&self) {
-        while self.wait() {
-            let Some(request) = self.shared.requests.records().next() else { return };
-            let &[limit] = request.words else { return };
-            let (tape, limit) = (tape::decode(request.bytes), Duration::from_micros(limit));
-            if request.tag == Job::Minimize as u8 {
-                self.shared.results.clear();
-                self.supervise(limit, || minimize::in_one_process(self, tape));
-            } else if request.tag == Job::Describe as u8 {
-                self.supervise(limit, || driver::call_test(self.entry, tape, Purpose::Describe));
-            } else {
-                self.run_fresh(tape, limit);
-            }
-            if (&self.client).write_all(&[0]).is_err() {
-                return;
-            }
-        }
+    /// Tells the client that its request is done. Returns whether it is still there.
+    pub(super) fn answer(&self) -> bool {
+        (&self.client).write_all(&[0]).is_ok()
     }
 
     /// Runs the test in a process of its own.
@@ -169,14 +154,14 @@ impl Server {
                 [(output.as_raw_fd(), libc::POLLIN), (self.client.as_raw_fd(), libc::POLLRDHUP)]
                     .map(|(fd, events)| libc::pollfd { fd, events, revents: 0 });
             // SAFETY: the array has two entries.
-            unsafe { libc::poll(waits.as_mut_ptr(), 2, CHECK_EVERY.as_millis() as i32) };
+            unsafe { libc::poll(waits.as_mut_ptr(), 2, WATCH_PERIOD.as_millis() as i32) };
             if waits[1].revents != 0 {
                 leave();
             }
             if waits[0].revents != 0 && !kept.read_from(&mut output) {
                 break;
             }
-            if checked.elapsed() >= CHECK_EVERY {
+            if checked.elapsed() >= WATCH_PERIOD {
                 checked = Instant::now();
                 let latest = self.shared.heartbeat.load(Ordering::Relaxed);
                 if std::mem::replace(&mut heartbeat, latest) != latest {

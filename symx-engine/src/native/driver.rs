@@ -2,14 +2,15 @@
 //!
 //! The guest calls these functions, and does all unwinding itself once they have returned.
 
-use super::{Ending, crash, memory, note, shorten};
+use super::ending::{Ending, shorten};
+use super::log::Record;
+use super::process::leave;
+use super::shared::{Shared, note};
+use super::tape::{IntShape, Reader, Shape};
+use super::{crash, memory};
 use crate::guest::table;
-use crate::image::lines::is_user_file;
-use crate::image::shared::{Record, Shared};
-use crate::image::snapshot::leave;
-use crate::image::tape::{IntShape, Reader, Shape};
-use crate::image::{Entry, Tape};
-use crate::outcome::FailureKind;
+use crate::image::{Entry, is_user_file};
+use crate::outcome::{FailureKind, Tape};
 use std::io::Write;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use symx_abi::{Driver, Fault, Flavor, Panic, Place, Text};

@@ -32,7 +32,7 @@ const fn argument(index: u32) -> u32 {
 
 const X86_64: u32 = 0xc000_003e;
 
-/// A filter under construction. It has a fixed size, as the test's allocator is not ours to use.
+/// A filter under construction. It has a fixed size, so that starting a run leaves the heap alone.
 struct Filter {
     code: [sock_filter; 320],
     len: usize,

@@ -8,15 +8,15 @@ mod coverage;
 mod dictionary;
 mod mutate;
 mod pace;
+mod status;
 mod strings;
 
-use super::native::{self, Ending, Server};
-use super::snapshot::{Connection, Service};
-use super::{Image, Tape, tape};
 use crate::ir::Addr;
-use crate::outcome::FailureKind;
+use crate::native::{self, Connection, Ending, Runner, Server, tape};
+use crate::outcome::{FailureKind, Tape};
 use campaign::Campaign;
 use pace::Pace;
+use status::Status;
 use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -51,13 +51,13 @@ pub struct Fuzzer {
     polled: usize,
 }
 
-impl Image {
+impl Fuzzer {
     /// Starts fuzzing in the background, unless no process can be started.
-    pub fn fuzzer(&self, seed: u64) -> Option<Fuzzer> {
-        let connection = self.snapshot.connect(Service::Fuzzing).ok()?;
+    pub fn start(runner: &Runner, seed: u64) -> Option<Self> {
+        let connection = runner.connect(serve).ok()?;
         connection.shared.requests.push(RANDOM_SEED, &[seed], &[]);
         (&connection.stream).write_all(&[0]).ok()?;
-        let alarm = &connection.shared.duplicate()?.leak().alarm;
+        let alarm = &Status::of(connection.shared.duplicate()?.leak()).alarm;
         Some(Fuzzer { connection, alarm, polled: 0 })
     }
 }
@@ -84,7 +84,7 @@ impl Fuzzer {
     /// Whether it has found something, or has run far more often than `runs`. This is much cheaper
     /// than [`Self::is_ours`], which takes a system call.
     pub fn has_news(&self, runs: u64) -> bool {
-        self.connection.shared.polls.fetch_add(1, Ordering::Relaxed);
+        Status::of(&self.connection.shared).polls.fetch_add(1, Ordering::Relaxed);
         let mut position = self.polled;
         self.has_failure()
             || self.runs() > runs + runs / 64
@@ -93,12 +93,12 @@ impl Fuzzer {
 
     /// Lets it have a whole core from now on.
     pub fn hurry(&self) {
-        self.connection.shared.hurried.store(1, Ordering::Relaxed);
+        Status::of(&self.connection.shared).hurried.store(1, Ordering::Relaxed);
     }
 
     /// Stops it between two runs, or lets it go on.
     pub fn hold(&self, held: bool) {
-        self.connection.shared.held.store(held.into(), Ordering::Relaxed);
+        Status::of(&self.connection.shared).held.store(held.into(), Ordering::Relaxed);
     }
 
     pub fn has_failure(&self) -> bool {
@@ -131,7 +131,7 @@ impl Fuzzer {
 
     /// How often it has run the test.
     pub fn runs(&self) -> u64 {
-        self.connection.shared.runs.load(Ordering::Relaxed)
+        Status::of(&self.connection.shared).runs.load(Ordering::Relaxed)
     }
 }
 
@@ -166,13 +166,15 @@ pub fn serve(server: &Server) {
             (Ending::Failed(_), Some(signature)) if !known_failures.contains(&signature) => {
                 known_failures.push(signature);
                 shared.results.push(FAILING, &[ending.tag().into()], &tape::encode(&tape));
-                shared.alarm.store(1, Ordering::SeqCst);
+                Status::of(shared).alarm.store(1, Ordering::SeqCst);
             }
             (Ending::Effect, _) if effects < MAX_EFFECTS => {
                 effects += 1;
                 shared.results.push(EFFECT, &[], &tape::encode(&tape));
             }
-            (Ending::Hung, _) => patience = (patience + patience / 4).min(super::RUN_LIMIT),
+            (Ending::Hung, _) => {
+                patience = (patience + patience / 4).min(crate::tuning::native::RUN_LIMIT)
+            }
             (Ending::Passed | Ending::Rejected, _) => {}
             // Where every input ends the process, the core is better left to the engine.
             _ => std::thread::sleep(Duration::from_millis((restarts / 8).min(50))),

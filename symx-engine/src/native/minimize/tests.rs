@@ -1,7 +1,9 @@
 use super::shrink::{Input, shrink};
-use crate::image::tape::{IntShape, Layout, Shape};
-use crate::image::tests::{bytes, capture, int};
-use crate::image::{Draw, End, Entry, Tape};
+use crate::image::Entry;
+use crate::native::End;
+use crate::native::tape::{IntShape, Layout, Shape};
+use crate::native::testing::{bytes, capture, int};
+use crate::outcome::{Draw, Tape};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use symx_runtime::hooks::{self, Flavor};
@@ -11,10 +13,10 @@ fn far() -> Instant {
 }
 
 fn minimized(entry: Entry, tape: Tape) -> Tape {
-    let image = capture(entry);
-    let run = image.run(&tape, false);
+    let runner = capture(entry);
+    let run = runner.run(&tape, false);
     assert!(matches!(run.end, End::Failed { .. }), "{run:?}");
-    image.minimize(&run, far() - Instant::now()).tape
+    runner.minimize(&run, far() - Instant::now()).tape
 }
 
 fn list() -> Vec<u64> {

@@ -1,24 +1,13 @@
-use super::*;
-use crate::outcome::FailureKind;
+use super::testing::{bytes, capture, int};
+use super::{End, Runner, run};
+use crate::image::{Landing, Object};
+use crate::ir::Addr;
+use crate::outcome::{Draw, FailureKind, Tape};
 use std::hint::black_box;
 use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 use symx_runtime::hooks::{self, Fault, Flavor};
-
-pub fn capture(entry: Entry) -> Image {
-    Image::capture_entry(entry, env!("CARGO_MANIFEST_DIR")).unwrap()
-}
-
-pub fn int(bits: u64) -> u64 {
-    hooks::int(bits, 0, u64::MAX >> (64 - bits), Flavor::Unsigned)
-}
-
-pub fn bytes(max: usize, text: bool) -> Vec<u8> {
-    let mut bytes = vec![0; hooks::bytes_len(0, max, text.into())];
-    // SAFETY: the vector has that length.
-    unsafe { hooks::fill(bytes.as_mut_ptr(), bytes.len(), text.into()) };
-    bytes
-}
 
 fn print(text: &str) {
     // SAFETY: the text has that length. Another test may have held std's lock during the fork.
@@ -58,7 +47,7 @@ extern "C-unwind" fn endings() {
 
 #[test]
 fn every_ending_is_reported_with_its_literals_and_output() {
-    let image = capture(endings);
+    let runner = capture(endings);
     let failures = [
         (1, FailureKind::Panic, "case 1"),
         (4, FailureKind::ErrorReturned, "Err(4)"),
@@ -70,19 +59,19 @@ fn every_ending_is_reported_with_its_literals_and_output() {
         (10, FailureKind::Abort, "the process aborted while panicking: first"),
     ];
     for (case, expected_kind, expected_message) in failures {
-        let run = image.run(&vec![Draw::Int(case)], false);
+        let run = runner.run(&vec![Draw::Int(case)], false);
         let End::Failed { kind, message, location } = run.end else { panic!("{run:?}") };
         assert_eq!((kind, &*message), (expected_kind, expected_message));
-        assert!(case != 1 || location.unwrap().contains("image/tests.rs:"));
+        assert!(case != 1 || location.unwrap().contains("native/tests.rs:"));
         assert_eq!(run.case.inputs[0].value, case.to_string());
         assert_eq!(run.output.lines().next(), Some("before"));
     }
-    assert_eq!(image.run(&vec![], false).end, End::Passed);
-    assert_eq!(image.run(&vec![Draw::Int(2)], false).end, End::Passed);
-    assert_eq!(image.run(&vec![Draw::Int(3)], false).end, End::Rejected);
-    let hung = image.run_within(&vec![Draw::Int(11)], false, Duration::from_millis(30));
+    assert_eq!(runner.run(&vec![], false).end, End::Passed);
+    assert_eq!(runner.run(&vec![Draw::Int(2)], false).end, End::Passed);
+    assert_eq!(runner.run(&vec![Draw::Int(3)], false).end, End::Rejected);
+    let hung = runner.run_within(&vec![Draw::Int(11)], false, Duration::from_millis(30));
     assert_eq!(hung.end, End::Hung);
-    let output = image.run(&vec![Draw::Int(12)], false).output;
+    let output = runner.run(&vec![Draw::Int(12)], false).output;
     assert!(output.len() < 128 << 10 && output.ends_with("line 99999\n"));
 }
 
@@ -107,10 +96,10 @@ extern "C-unwind" fn effects() {
 
 #[test]
 fn effects_outside_stop_a_run() {
-    let image = capture(effects);
+    let runner = capture(effects);
     for case in 0..6 {
         let expected = if case < 2 { End::Passed } else { End::Effect };
-        assert_eq!(image.run(&vec![Draw::Int(case)], false).end, expected, "case {case}");
+        assert_eq!(runner.run(&vec![Draw::Int(case)], false).end, expected, "case {case}");
     }
     assert!(!scratch_file().exists());
 }
@@ -123,15 +112,16 @@ extern "C-unwind" fn counts() {
 
 #[test]
 fn the_snapshot_stays_frozen_for_the_engine_and_its_workers() {
-    let image = capture(counts);
+    let runner = capture(counts);
+    let image = runner.image();
     COUNTER.store(100, Ordering::Relaxed);
     let addr = Addr(COUNTER.as_ptr() as u64);
     let pristine = || {
         let (mut direct, mut asked) = ([0; 8], [0; 8]);
         image.read(addr, &mut direct)
-            && image.snapshot.read_by_asking(addr, &mut asked).is_ok()
+            && runner.snapshot.read_by_asking(addr, &mut asked).is_ok()
             && [direct, asked] == [7u64.to_le_bytes(); 2]
-            && (0..20).all(|_| image.run(&vec![], false).end == End::Passed)
+            && (0..20).all(|_| runner.run(&vec![], false).end == End::Passed)
     };
     assert!(pristine());
     // SAFETY: the child only checks and exits.
@@ -158,10 +148,10 @@ extern "C-unwind" fn draws() {
 
 #[test]
 fn a_misfitting_tape_is_clamped() {
-    let image = capture(draws);
+    let runner = capture(draws);
     let given = vec![Draw::Bytes("aé".into()), Draw::Choice(9), Draw::Int(255)];
     let drawn = [Draw::Int(255), Draw::Choice(2), Draw::Len(2), Draw::Bytes("aC".into())];
-    assert_eq!(image.run(&given, false).tape, drawn);
+    assert_eq!(runner.run(&given, false).tape, drawn);
 }
 
 #[inline(never)]
@@ -171,15 +161,16 @@ fn _underscored() {
 
 #[test]
 fn functions_are_found_by_name_and_by_address() {
-    let image = capture(counts);
+    let runner = capture(counts);
+    let image = runner.image();
     let (symbols, addr) = (image.symbols(), Addr(counts as *const () as u64));
     _underscored();
     let paths = [
-        "symx_engine::image::tests::counts",
+        "symx_engine::native::tests::counts",
         "core::panicking::panic_fmt",
         "main",
         "std::io::stdio::_print",
-        "symx_engine::image::tests::_underscored",
+        "symx_engine::native::tests::_underscored",
     ];
     let mut found = symbols.named(&paths);
     found.sort_by_key(|(index, _)| *index);
@@ -193,7 +184,7 @@ fn functions_are_found_by_name_and_by_address() {
     assert_eq!(symbols.name(qsort.offset(1)).as_deref(), Some("qsort"));
     assert_eq!(image.region(qsort).unwrap().object, Object::Library("libc.so.6".into()));
     assert_eq!(image.region(addr).unwrap().object, Object::Main);
-    assert_eq!(image.locate(addr).last().unwrap().file, "src/image/tests.rs");
+    assert_eq!(image.locate(addr).last().unwrap().file, "src/native/tests.rs");
 }
 
 #[test]
@@ -202,7 +193,8 @@ fn only_catch_unwind_catches() {
     /// What each frame between here and `outer` does with a panic.
     #[inline(never)]
     fn landings(outer: &str) -> Vec<Landing> {
-        let image = capture(counts);
+        let runner = capture(counts);
+        let image = runner.image();
         let mut stack = [std::ptr::null_mut(); 32];
         // SAFETY: the array has that length.
         let len = unsafe { libc::backtrace(stack.as_mut_ptr(), 32) } as usize;
@@ -234,7 +226,7 @@ fn only_catch_unwind_catches() {
 #[test]
 fn a_backtrace_starts_below_the_panic_hook() {
     let names = [
-        "symx_engine::image::native::hook",
+        "symx_engine::native::hook",
         "core::ops::function::Fn::call",
         "std::panicking::rust_panic_with_hook",
         "core::panicking::panic_fmt",
@@ -242,7 +234,7 @@ fn a_backtrace_starts_below_the_panic_hook() {
         "a::parse",
     ];
     let frames = (0..).map(Addr).zip(names.map(String::from)).collect();
-    let kept: Vec<_> = native::frames_of_test(frames).iter().map(|frame| frame.0).collect();
+    let kept: Vec<_> = run::frames_of_test(frames).iter().map(|frame| frame.0).collect();
     assert_eq!(kept, [Addr(4), Addr(5)]);
 }
 
@@ -254,8 +246,8 @@ fn a_run_is_stopped_at_its_share_of_max_memory() {
         assert!(held.is_empty());
     }
     let end = |max_memory| {
-        let image = Image::capture_within(fills_memory, "", max_memory).unwrap();
-        image.run_within(&Tape::new(), false, Duration::from_secs(600)).end
+        let runner = Runner::capture_within(fills_memory, "", max_memory).unwrap();
+        runner.run_within(&Tape::new(), false, Duration::from_secs(600)).end
     };
     assert_eq!(end(100 << 20), End::Hung);
     assert!(matches!(end(u64::MAX), End::Failed { .. }));

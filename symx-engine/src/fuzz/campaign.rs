@@ -7,10 +7,12 @@ use super::coverage::Coverage;
 use super::dictionary::Dictionary;
 use super::mutate::Mutator;
 use super::pace::Pace;
+use super::status::Status;
 use super::{INTERESTING, SEED};
-use crate::image::native::{self, Ending, Server};
-use crate::image::tape::{self, Layout, Tape};
 use crate::ir::Addr;
+use crate::native::tape::{self, Layout};
+use crate::native::{self, Ending, Server};
+use crate::outcome::Tape;
 use fastrand::Rng;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -83,7 +85,7 @@ impl<'a> Campaign<'a> {
     pub fn run_in_this_process(mut self, known_failures: &[u64]) {
         let (server, shared) = (self.server, self.server.shared);
         let is_news = |tape: Tape| {
-            shared.runs.fetch_add(1, Ordering::Relaxed);
+            Status::of(shared).runs.fetch_add(1, Ordering::Relaxed);
             server.run_again(tape);
             native::failure_signature(shared).is_some_and(|it| !known_failures.contains(&it))
         };
@@ -162,7 +164,7 @@ impl<'a> Campaign<'a> {
     /// Tries one input in a process of its own, with no guidance but the engine's.
     pub fn run_one_fresh(&mut self, limit: Duration) -> Ending {
         let (tape, origin) = self.next_input();
-        self.server.shared.runs.fetch_add(1, Ordering::Relaxed);
+        Status::of(self.server.shared).runs.fetch_add(1, Ordering::Relaxed);
         let ending = self.server.run_fresh(tape, limit);
         self.consider(origin, Vec::new(), Dictionary::default());
         ending
@@ -191,7 +193,7 @@ impl<'a> Campaign<'a> {
     fn next_input(&mut self) -> (Tape, Origin) {
         let shared = self.server.shared;
         self.pace.rest(self.server);
-        if self.corpus.is_empty() && shared.runs.load(Ordering::Relaxed) == 0 {
+        if self.corpus.is_empty() && Status::of(shared).runs.load(Ordering::Relaxed) == 0 {
             return (Tape::new(), Origin::Mutant);
         }
         while let Some(request) = shared.requests.next(&mut self.requests_read) {

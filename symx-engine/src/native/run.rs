@@ -1,24 +1,13 @@
-//! Native runs: the test on the real processor, in a sandboxed fork of the snapshot.
+//! What a native run showed, read from what it left in shared memory.
 
-mod crash;
-mod driver;
-mod memory;
-mod sandbox;
-mod server;
-
-pub use server::{Server, Subject};
-
-use super::Image;
-use super::lines::is_user_file;
-use super::shared::{Record, Shared};
-use super::snapshot::Connection;
-use super::tape::{self, Layout, Tape};
+use super::ending::Ending;
+use super::log::Record;
+use super::shared::{Shared, note};
+use super::tape::Layout;
+use crate::image::{Image, is_user_file};
 use crate::ir::Addr;
-use crate::outcome::{Case, FailureKind, Input};
+use crate::outcome::{Case, FailureKind, Input, Tape};
 use std::fmt::Write as _;
-use std::hash::BuildHasher;
-use std::io::{Read, Write};
-use std::time::Duration;
 
 /// How a native run ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,86 +57,6 @@ impl Run {
             backtrace: None,
         }
     }
-}
-
-/// [`End`] as it is kept in shared memory, where its message follows it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    Passed,
-    Rejected,
-    Effect,
-    Hung,
-    Failed(FailureKind),
-}
-
-impl Ending {
-    const ALL: [Self; 11] = [
-        Self::Passed,
-        Self::Rejected,
-        Self::Effect,
-        Self::Hung,
-        Self::Failed(FailureKind::Panic),
-        Self::Failed(FailureKind::ErrorReturned),
-        Self::Failed(FailureKind::DidNotPanic),
-        Self::Failed(FailureKind::Abort),
-        Self::Failed(FailureKind::Exit),
-        Self::Failed(FailureKind::Signal),
-        Self::Failed(FailureKind::StackOverflow),
-    ];
-
-    pub fn tag(self) -> u8 {
-        Self::ALL.iter().position(|&ending| ending == self).unwrap_or(usize::MAX) as u8
-    }
-
-    pub fn from_tag(tag: u8) -> Self {
-        Self::ALL.get(usize::from(tag)).copied().unwrap_or(Self::Hung)
-    }
-
-    /// Records this as the end of the run, unless it already has one.
-    fn record(self, shared: &Shared, message: &str) {
-        shared.ending.push(self.tag(), &[], shorten(message));
-    }
-
-    pub fn of(shared: &Shared) -> Self {
-        shared.ending.records().next().map_or(Self::Hung, |record| Self::from_tag(record.tag))
-    }
-}
-
-fn shorten(message: &str) -> &[u8] {
-    &message.as_bytes()[..message.len().min(60 << 10)]
-}
-
-/// The tags of [`Shared::notes`].
-mod note {
-    pub const INPUT: u8 = 0;
-    pub const ANY: u8 = 1;
-    pub const LABEL: u8 = 2;
-    pub const OBSERVED: u8 = 3;
-    pub const COVER: u8 = 4;
-}
-
-/// What a server can do with a tape.
-#[derive(Clone, Copy)]
-pub enum Job {
-    Check,
-    Describe,
-    Minimize,
-}
-
-/// Sends a job, and waits until it is done.
-pub fn request(server: &Connection, job: Job, tape: &Tape, limit: Duration) -> Option<()> {
-    let requests = &server.shared.requests;
-    requests.clear();
-    requests.push(job as u8, &[limit.as_micros() as u64], &tape::encode(tape)).then_some(())?;
-    (&server.stream).write_all(&[0]).ok()?;
-    (&server.stream).read_exact(&mut [0]).ok()
-}
-
-/// Tells the latest run's failure from others, without the cost of looking up source lines.
-pub fn failure_signature(shared: &Shared) -> Option<u64> {
-    let Ending::Failed(kind) = Ending::of(shared) else { return None };
-    let place = shared.panic.records().next().map(|place| (place.words, place.bytes));
-    Some(rustc_hash::FxBuildHasher.hash_one((kind, place)))
 }
 
 /// What the latest run left in shared memory.
@@ -208,8 +117,9 @@ fn failure(
 
 /// Leaves out the frames of panicking and of symx. The innermost comes first.
 pub(super) fn frames_of_test(mut frames: Vec<(Addr, String)>) -> Vec<(Addr, String)> {
-    const HIDDEN: [&str; 7] = [
+    const HIDDEN: &[&str] = &[
         "symx::",
+        "symx_abi::",
         "symx_engine::",
         "symx_runtime::",
         "std::panic",
@@ -227,7 +137,7 @@ pub(super) fn frames_of_test(mut frames: Vec<(Addr, String)>) -> Vec<(Addr, Stri
 
 /// The call stack in the style of std's backtraces.
 fn backtrace(image: &Image, stack: impl Iterator<Item = Addr>) -> String {
-    let named = stack.filter_map(|addr| Some((addr, image.symbols.name(addr)?)));
+    let named = stack.filter_map(|addr| Some((addr, image.symbols().name(addr)?)));
     let mut shown = frames_of_test(named.collect());
     shown.dedup();
     let mut text = String::new();

@@ -1,0 +1,29 @@
+//! The counters and flags that the fuzzer and the engine share.
+
+use crate::native::Shared;
+use std::sync::atomic::AtomicU64;
+
+#[repr(C)]
+pub struct Status {
+    /// How often the fuzzer has run the test.
+    pub runs: AtomicU64,
+    /// How often the engine has looked for the fuzzer's news.
+    pub polls: AtomicU64,
+    /// The processor time that the fuzzer has had, and had when it last reached new code.
+    pub worked_us: AtomicU64,
+    pub discovered_us: AtomicU64,
+    /// Nonzero once the fuzzer need not leave time for the engine.
+    pub hurried: AtomicU64,
+    /// Nonzero while the fuzzer has to leave its core to other work.
+    pub held: AtomicU64,
+    /// Nonzero while a failure waits among the results.
+    pub alarm: AtomicU64,
+}
+
+impl Status {
+    pub fn of(shared: &Shared) -> &Self {
+        assert!(size_of::<Self>() <= size_of_val(&shared.words));
+        // SAFETY: it fits, and both are nothing but atomic words.
+        unsafe { &*shared.words.as_ptr().cast() }
+    }
+}

@@ -1,0 +1,39 @@
+//! Native runs: the test on the real processor, in a sandboxed fork of a snapshot of the guest.
+//!
+//! ```text
+//! guest, with the engine     a `Runner` asks for runs, and reads their results from shared memory
+//! └ snapshot                 frozen just before the test; the image reads its memory
+//!   └ server                 one for each client; does a `Service`, and watches time and memory
+//!     └ run                  sandboxed; `driver` answers the test's draws from a tape
+//! ```
+
+mod boundaries;
+mod crash;
+mod driver;
+mod ending;
+mod log;
+mod memory;
+mod minimize;
+mod process;
+mod run;
+mod runner;
+mod sandbox;
+mod server;
+mod service;
+mod shared;
+mod snapshot;
+pub mod tape;
+#[cfg(test)]
+pub mod testing;
+#[cfg(test)]
+mod tests;
+
+pub use boundaries::boundary_inputs;
+pub use ending::{Ending, failure_signature};
+pub use memory::map_private;
+pub use minimize::Minimizer;
+pub use run::{End, Run};
+pub use runner::Runner;
+pub use server::Server;
+pub use shared::Shared;
+pub use snapshot::Connection;
