@@ -22,6 +22,6 @@ mod world;
 
 pub use entry::symx_engine_entry;
 
-use symx_lift::{ir, x86};
+use symx_lift::{abi, ir, x86};
 use symx_report::{config, json, outcome};
 use symx_solver::{expr, solver};

@@ -5,6 +5,7 @@
 //! wrong, so all that is kept of that search is the failures which a concrete run confirms.
 
 use super::failures::Failures;
+use crate::abi;
 use crate::config::{Config, Search as Order};
 use crate::exec::{Executor, Ledger, Purpose, mixes};
 use crate::expr::{Term, Var};
@@ -123,7 +124,7 @@ fn find_hash(exec: &mut Executor, tape: Tape) -> Option<Addr> {
 
 /// If a function has just returned something like a hash, puts a new variable in its place.
 fn mark_result(m: &mut Machine) -> Option<(Var, Addr)> {
-    let Value::Term(result) = m.get(Slot::RAX) else { return None };
+    let Value::Term(result) = m.get(abi::RESULT) else { return None };
     let value = m.example(Value::Term(result));
     let has_returned = matches!(m.code.block(m.came_from).exit, Exit::Return(_));
     if !has_returned || value < SMALLEST_HASH || !mixes(&m.terms, result) {
@@ -135,6 +136,6 @@ fn mark_result(m: &mut Machine) -> Option<(Var, Addr)> {
     model.set(var, value);
     let always = m.terms.truth(true);
     m.solver.add(&mut m.terms, &mut m.state.path, always, Some(model));
-    m.set(Slot::RAX, Value::Term(mark));
+    m.set(abi::RESULT, Value::Term(mark));
     Some((var, function.start))
 }

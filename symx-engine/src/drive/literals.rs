@@ -3,14 +3,14 @@
 //! A native run needs a sandbox, and is stopped at its first effect, before any later draw.
 
 use crate::guest::{addr, table};
-use crate::ir::{Addr, Slot};
+use crate::ir::Addr;
 use crate::machine::{Machine, Value};
 use crate::outcome::{Case, Input};
 use symx_abi::note::{ANY, END, PARAMETER};
 
 /// Makes the machine, which is at the first instruction of the test, also write literals.
 pub fn start(m: &mut Machine) {
-    m.set(Slot::RSI, Value::Known(m.state.pc.0));
+    m.set_arguments(1, &[Value::Known(m.state.pc.0)]);
     m.jump(addr(table().scribe.start));
 }
 

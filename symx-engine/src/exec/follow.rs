@@ -5,7 +5,6 @@ use crate::expr::Term;
 use crate::machine::{Fault, Stop, Value};
 use crate::outcome::Tape;
 use crate::tuning::exec::{REPLAY_GRACE, REPLAY_QUANTUM};
-use crate::world::Inputs;
 use std::time::Instant;
 
 /// How a concrete run ended: with a fault or without, or else why it got to no end.
@@ -21,7 +20,7 @@ impl Executor {
         ledger: &'a mut Ledger,
     ) -> Run<'a> {
         let mut task = if purpose == Purpose::Trace { self.root() } else { self.first() };
-        task.info.local.inputs = Inputs::replaying(tape);
+        task.info.local.replay(tape, purpose == Purpose::Describe);
         self.start(task, purpose, ledger)
     }
 }
@@ -37,7 +36,7 @@ impl Run<'_> {
             | Stop::Choose(term, _)
             | Stop::Assume(term) => term,
             Stop::Merged(address) => {
-                m.accepted_address = Some(address);
+                m.accept_address(address);
                 return Ok(None);
             }
             _ => return Err(stop),

@@ -30,7 +30,7 @@ pub use run::{Progress, Purpose, Run};
 pub use task::{Info, Pending, Task};
 pub use turns::Turns;
 
-use crate::config::{Config, Ffi, Technique};
+use crate::config::{Config, Ffi};
 use crate::expr::{Model, Term};
 use crate::image::Object;
 use crate::ir::Addr;
@@ -79,8 +79,7 @@ impl Executor {
         let runner = Rc::new(runner);
         let image = Rc::clone(runner.image());
         let budget = Budget::new(config, started);
-        let (world, mut code) = World::new(&image, config);
-        code.translates = config.uses(Technique::Jit);
+        let (world, code) = World::new(&image, config);
         let solver = Solver::new(config, budget.deadline());
         let mut m = Machine::new(image, solver, code, entry, TEST_RETURN)
             .map_err(|stop| format!("the test's stack cannot be written: {stop:?}"))?;
@@ -194,7 +193,7 @@ impl Executor {
 
     /// Says once that the search should start again.
     pub fn take_restart(&mut self) -> Option<Restart> {
-        let changes_keys = self.m.wants_other_hash_keys();
+        let changes_keys = self.m.hash_keys_mut().take_restart();
         if std::mem::take(&mut self.ffi_has_changed) {
             return Some(Restart::ConstrainedCalls);
         }

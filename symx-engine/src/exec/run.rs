@@ -3,7 +3,7 @@
 use super::retry::Before;
 use super::{Executor, Faulted, Info, Ledger, Task};
 use crate::expr::Term;
-use crate::machine::{Fault, Machine, Stop};
+use crate::machine::{Fault, Machine, Mode, Stop};
 use crate::outcome::{ReasonKind, Tape};
 use crate::tuning::exec::BUDGET_PERIOD;
 
@@ -56,16 +56,16 @@ impl Executor {
         purpose: Purpose,
         ledger: &'a mut Ledger,
     ) -> Run<'a> {
-        let is_concrete = matches!(purpose, Purpose::Confirm | Purpose::Describe | Purpose::Trace);
-        self.m.tracing = is_concrete;
-        self.world.confirming = is_concrete;
-        self.world.describing = purpose == Purpose::Describe;
-        self.m.reports_merged = purpose == Purpose::Merge { splits: true };
+        let mode = match purpose {
+            Purpose::Search | Purpose::Merge { splits: false } => Mode::Symbolic,
+            Purpose::Merge { splits: true } => Mode::Merging,
+            Purpose::Confirm | Purpose::Describe | Purpose::Trace => Mode::Concrete,
+        };
         if let Some(recorder) = &mut self.coverage {
             recorder.begin(purpose);
         }
         let Task { state, mut info } = task;
-        self.m.enter(state);
+        self.m.enter(state, mode);
         if !info.fixed.is_empty() {
             self.m.specialize(&std::mem::take(&mut info.fixed));
         }
@@ -90,19 +90,11 @@ impl Run<'_> {
         self.info.local.inputs.tape(&m.terms, m.state.path.model())
     }
 
-    /// Lets `work` run other states on the machine, and then puts the task back as it was. No
-    /// symbolic address is accepted meanwhile, so `work` hears of each.
+    /// Lets `work` run other states on the machine, and then puts the task back as it was.
     pub fn aside<T>(&mut self, work: impl FnOnce(&mut Executor) -> T) -> T {
-        let m = self.m();
-        let (state, came_from) = (m.fork(), m.came_from);
-        let accepted = m.accepted_address.take();
-        let reports = std::mem::replace(&mut m.reports_merged, true);
+        let suspended = self.m().suspend();
         let result = work(self.exec);
-        let m = self.m();
-        m.enter(state);
-        m.came_from = came_from;
-        m.accepted_address = accepted;
-        m.reports_merged = reports;
+        self.m().resume(suspended);
         result
     }
 
@@ -196,7 +188,7 @@ impl Run<'_> {
             }
             Stop::Decide(cond) => self.decide(cond),
             Stop::Choose(term, need) => self.choose(term, need),
-            Stop::Merged(address) => self.exec.m.accepted_address = Some(address),
+            Stop::Merged(address) => self.exec.m.accept_address(address),
             Stop::Assume(cond) if self.assume(cond) => {}
             Stop::Assume(_) | Stop::Rejected => return Some(Progress::Ended),
             Stop::Finished => return Some(self.finish()),

@@ -2,7 +2,8 @@
 
 use super::heap::Heap;
 use super::memory::Access;
-use super::page::{Byte, GUARDED, PAGE, assemble, locate};
+use super::observers::{Observer, Observers};
+use super::page::{Byte, GUARDED, PAGE, UNINIT, assemble, locate};
 use super::{Machine, Stop, Value};
 use crate::expr::Width;
 use crate::ir::Addr;
@@ -31,15 +32,17 @@ impl Machine {
                 return Ok(Value::Known(number));
             }
             let shadow = page.shadow.get(at..at + width.bytes());
-            guarded = shadow.is_none_or(|shadow| shadow.iter().any(|byte| byte & GUARDED != 0));
+            let watches_uninit = self.state.memory.observers.watches_uninit();
+            let wanted = if watches_uninit { GUARDED | UNINIT } else { GUARDED };
+            guarded = shadow.is_none_or(|shadow| shadow.iter().any(|byte| byte & wanted != 0));
         }
         if guarded {
-            self.check(addr, width.bytes() as u64, Access::Read)?;
+            self.begin_access(addr, width.bytes() as u64, Access::Read)?;
         }
         self.load_unchecked(addr, width)
     }
 
-    /// Reads mapped memory without asking whether it is within its heap block.
+    /// Reads mapped memory without telling the observers.
     pub(super) fn load_unchecked(&mut self, addr: Addr, width: Width) -> Result<Value, Stop> {
         let mut bytes = [Byte::Uninit; 8];
         let bytes = &mut bytes[..width.bytes()];
@@ -87,11 +90,11 @@ impl Machine {
         if stored {
             return Ok(());
         }
-        self.check(addr, width.bytes() as u64, Access::Write)?;
+        self.begin_access(addr, width.bytes() as u64, Access::Write)?;
         self.store_unchecked(addr, width, value)
     }
 
-    /// Writes mapped memory without asking whether it is within its heap block.
+    /// Writes mapped memory without telling the observers.
     pub(super) fn store_unchecked(
         &mut self,
         addr: Addr,
@@ -109,13 +112,37 @@ impl Machine {
         Ok(())
     }
 
+    /// Checks an access that is about to happen, and tells the observers of it.
+    #[inline]
+    pub(super) fn begin_access(
+        &mut self,
+        addr: Addr,
+        len: u64,
+        access: Access,
+    ) -> Result<(), Stop> {
+        self.check(addr, len, access)?;
+        self.announce(addr, len, access)
+    }
+
+    /// Tells the observers of an access that is known to be allowed.
+    #[inline(always)]
+    pub(super) fn announce(&mut self, addr: Addr, len: u64, access: Access) -> Result<(), Stop> {
+        if len == 0 { Ok(()) } else { Observers::on_access(self, addr, len, access) }
+    }
+
     /// Checks that all `len` bytes may be accessed.
     pub(super) fn check(&mut self, addr: Addr, len: u64, access: Access) -> Result<(), Stop> {
         if len == 0 {
             return Ok(());
-        } else if Heap::spans(addr) {
-            return self.check_heap(addr, len, access);
         }
+        // What may be accessed in the heap is for its observer to say.
+        if !Heap::spans(addr) {
+            self.check_mapped(addr, len, access)?;
+        }
+        Observers::check_access(self, addr, len, access)
+    }
+
+    fn check_mapped(&mut self, addr: Addr, len: u64, access: Access) -> Result<(), Stop> {
         let (number, at) = locate(addr);
         let is_cached = match access {
             Access::Read => self.cpu.tlb.readable(number).is_some(),

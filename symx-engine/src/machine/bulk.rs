@@ -8,13 +8,7 @@ use super::page::{Byte, PAGE, locate};
 use super::{Contents, Machine, Need, Stop, Value};
 use crate::expr::Width;
 use crate::ir::Addr;
-
-/// A run that cannot be interrupted may be this long: a page's worth takes up to a microsecond.
-const MAX_RUN: u64 = 1 << 28;
-/// The same for a run that is held as values, which take 16 bytes each.
-const MAX_VALUES: u64 = 1 << 24;
-/// As many as a loop over the page's words would take.
-const STEPS_PER_PAGE: u64 = 32;
+use crate::tuning::machine::{MAX_RUN, MAX_VALUES, STEPS_PER_PAGE};
 
 /// Holds the part of a page that is being copied.
 #[derive(Default)]
@@ -57,6 +51,7 @@ impl Machine {
         if len > most {
             return Err(Stop::unsupported(format!("a single {}", access.describe(len))));
         }
+        self.announce(addr, len, access)?;
         self.charge(len);
         Ok(())
     }
@@ -97,6 +92,7 @@ impl Machine {
 
     /// The byte at `addr`, which [`Self::check_read`] has accepted.
     pub fn checked_byte(&mut self, addr: Addr) -> Result<Value, Stop> {
+        self.announce(addr, 1, Access::Read)?;
         self.load_unchecked(addr, Width::W8)
     }
 
@@ -202,7 +198,7 @@ impl Machine {
             let addr = from.offset(all.len() as u64);
             match self.plain(addr, len - all.len() as u64) {
                 [] => {
-                    let value = self.checked_byte(addr)?;
+                    let value = self.load_unchecked(addr, Width::W8)?;
                     all.push(convert(self, value)?);
                 }
                 plain => all.extend(plain.iter().map(|&byte| known(byte))),
@@ -230,7 +226,7 @@ impl Machine {
         while (all.len() as u64) < len {
             let addr = from.offset(all.len() as u64);
             match self.plain(addr, len - all.len() as u64) {
-                [] => match self.checked_byte(addr)? {
+                [] => match self.load_unchecked(addr, Width::W8)? {
                     Value::Known(byte) => all.push(byte as u8),
                     Value::Term(_) => return Ok(None),
                 },

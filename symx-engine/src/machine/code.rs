@@ -1,16 +1,13 @@
 //! The cache of lifted blocks.
 
-use super::jit::{self, Jit, Translated};
+use super::jit::{Jit, Translated};
 use crate::image::Image;
 use crate::ir::{Addr, Block, Exit, Trap};
+use crate::tuning::machine::{HOT_VISITS, INSPECTED_BLOCKS, RECENT_BLOCKS};
 use crate::x86;
 use rustc_hash::FxHashMap;
 use std::cell::Cell;
 use std::rc::Rc;
-
-const RECENT: usize = 1 << 12;
-/// How many blocks are inspected after a new one: enough for an unoptimized SipHash of a few words.
-const INSPECTED: u32 = 256;
 
 /// Names a modelled function to the layer that models it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +33,7 @@ pub struct Code {
     intercepts: FxHashMap<Addr, Intercept>,
     is_foreign: Box<dyn Fn(Addr) -> bool>,
     /// Whether hot blocks are translated to native code.
-    pub translates: bool,
+    translates: bool,
     /// Made for the first hot block.
     jit: Option<Jit>,
     /// The blocks that have run, in the order in which they first did.
@@ -50,14 +47,15 @@ impl Code {
         image: Rc<Image>,
         intercepts: FxHashMap<Addr, Intercept>,
         is_foreign: Box<dyn Fn(Addr) -> bool>,
+        translates: bool,
     ) -> Self {
         Self {
             image,
             entries: FxHashMap::default(),
-            recent: vec![(Addr(0), None); RECENT].into(),
+            recent: vec![(Addr(0), None); RECENT_BLOCKS].into(),
             intercepts,
             is_foreign,
-            translates: false,
+            translates,
             jit: None,
             reached: Vec::new(),
             inspections: 0,
@@ -66,7 +64,7 @@ impl Code {
 
     #[inline(always)]
     pub(super) fn entry(&mut self, start: Addr) -> Rc<Entry> {
-        let slot = (start.0 ^ start.0 >> 12) as usize % RECENT;
+        let slot = (start.0 ^ start.0 >> 12) as usize % RECENT_BLOCKS;
         match &self.recent[slot] {
             (cached, Some(entry)) if *cached == start => Rc::clone(entry),
             _ => self.fetch(start, slot),
@@ -113,9 +111,9 @@ impl Code {
         match entry.visits.get() {
             1 => {
                 self.reached.push(entry.block.start);
-                self.inspections = INSPECTED;
+                self.inspections = INSPECTED_BLOCKS;
             }
-            jit::HOT => self.translate(entry),
+            HOT_VISITS => self.translate(entry),
             _ => {}
         }
     }

@@ -2,10 +2,8 @@
 
 use super::{Machine, Need, Stop, Value};
 use crate::expr::{BinOp, Node, Term, Terms, TriOp, UnOp};
+use crate::tuning::machine::FLOAT_SOURCE_NODES;
 use rustc_hash::FxHashSet;
-
-/// Larger terms are fixed as they are.
-const MAX_NODES: usize = 64;
 
 impl Machine {
     /// A float is fixed through the values that it was computed from. They have about as many
@@ -29,7 +27,7 @@ fn float_sources(terms: &Terms, term: Term) -> Option<Vec<Term>> {
         if !seen.insert(term) {
             continue;
         }
-        (seen.len() <= MAX_NODES).then_some(())?;
+        (seen.len() <= FLOAT_SOURCE_NODES).then_some(())?;
         let node = terms.node(term);
         let is_arithmetic = matches!(
             node,

@@ -6,14 +6,16 @@
 mod inherited;
 mod whole;
 
-use super::memory::{Access, Backing};
-use super::page::{GUARDED, PAGE, Page, UNINIT};
+use super::memory::Backing;
+use super::observers::{Observer, Observers};
+use super::page::{PAGE, Page, UNINIT};
 use super::sparse::Deferred;
 use super::trie::Trie;
-use super::{Fault, Machine, Stop, Value};
+use super::{Machine, Stop, Value};
 use crate::expr::{BinOp, Term, Terms, Width};
 use crate::ir::Addr;
 use crate::outcome::FailureKind;
+use crate::tuning::machine::REMEMBERED_FREES;
 use std::rc::Rc;
 
 /// Larger requests fail, as they do on any real machine.
@@ -27,8 +29,6 @@ const CLASSES: usize = 32;
 const CLASS_SPAN: u64 = 3 << 39;
 /// The first class holds blocks of up to `2^SMALLEST` bytes, and each further one twice as much.
 const SMALLEST: u32 = 5;
-/// How many slots back a class remembers the size and call stacks of a freed block.
-const REMEMBERED: u64 = 1024;
 
 /// What the unwritten bytes of a block read as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,8 +47,6 @@ pub struct Block {
     pub contents: Contents,
     pub(super) deferred: Option<Rc<[Deferred]>>,
     pub live: bool,
-    allocated: Option<Rc<[Addr]>>,
-    freed: Option<Rc<[Addr]>>,
 }
 
 #[derive(Clone)]
@@ -87,63 +85,33 @@ impl Heap {
         addr.0.wrapping_sub(START) < CLASSES as u64 * CLASS_SPAN
     }
 
-    /// The block, live or freed, in whose slot the address lies.
-    pub fn block(&self, addr: Addr) -> Option<&Block> {
+    /// A small number for the slot in which the address lies.
+    #[inline]
+    pub fn key(addr: Addr) -> Option<u64> {
         let (class, slot) = Self::spans(addr).then(|| slot_of(addr))?;
-        self.blocks.get(key(class, slot))
+        Some(key(class, slot))
+    }
+
+    /// The block, live or freed, in whose slot the address lies.
+    #[inline]
+    pub fn block(&self, addr: Addr) -> Option<&Block> {
+        self.blocks.get(Self::key(addr)?)
     }
 
     pub(super) fn block_mut(&mut self, addr: Addr) -> Option<&mut Block> {
-        let (class, slot) = Self::spans(addr).then(|| slot_of(addr))?;
-        self.blocks.get_mut(key(class, slot))
+        self.blocks.get_mut(Self::key(addr)?)
     }
 
-    /// The unwritten page at `start`, if a live block may reach it.
-    pub fn untouched(&self, backing: &mut Backing, terms: &mut Terms, start: Addr) -> Option<Page> {
-        let block = self.block(start).filter(|block| block.live)?;
-        let bytes = start.0..start.0 + PAGE as u64;
-        if bytes.end <= block.start.0 || block.start.0 + block.most <= bytes.start {
-            return None;
-        }
-        let mut page = match block.contents {
-            Contents::Uninit => Page::filled(0, UNINIT),
-            Contents::Filled(byte) => Page::filled(byte, 0),
-        };
-        block.catch_up(backing, terms, &mut page, start);
-        let [first, end] = [0, block.least].map(|offset| {
-            ((block.start.0 + offset).clamp(bytes.start, bytes.end) - start.0) as usize
-        });
-        for unsure in [0..first, end..PAGE] {
-            page.shadow[unsure].iter_mut().for_each(|shadow| *shadow |= GUARDED);
-        }
-        Some(page)
-    }
-
-    /// The fault for an access that is not within a live block.
-    pub fn fault(&self, addr: Addr, len: u64, access: Access, size: impl Fn(Value) -> u64) -> Stop {
-        let what = access.describe(len);
-        let Some(block) = self.block(addr) else {
-            return if self.was_used(addr) {
-                Stop::fault(FailureKind::UseAfterFree, format!("use after free: {what}"))
-            } else {
-                Stop::fault(
-                    FailureKind::OutOfBounds,
-                    format!("out-of-bounds {what}, far from any heap block"),
-                )
-            };
-        };
-        let offset = addr.0.wrapping_sub(block.start.0) as i64;
-        let place = format!("{what} at offset {offset} of {}", describe(size(block.size)));
-        if block.live {
-            block.fault(FailureKind::OutOfBounds, format!("out-of-bounds {place}"))
-        } else {
-            block.fault(FailureKind::UseAfterFree, format!("use after free: {place}"))
+    /// Whether the address, which is in no known block, is in a slot that was once handed out.
+    pub fn has_forgotten(&self, addr: Addr) -> bool {
+        Self::spans(addr) && {
+            let (class, slot) = slot_of(addr);
+            slot < u64::from(self.used[class])
         }
     }
 
-    fn was_used(&self, addr: Addr) -> bool {
-        let (class, slot) = slot_of(addr);
-        slot < u64::from(self.used[class])
+    pub fn has_freed_inherited(&self, start: Addr) -> bool {
+        self.retired.as_ref().is_some_and(|all| all.contains(&start))
     }
 
     /// Whether the two heaps have the same live blocks.
@@ -176,8 +144,6 @@ impl Heap {
                 contents: Contents::Uninit | Contents::Filled(_),
                 deferred,
                 live: _,
-                allocated: _,
-                freed: _,
             } = block;
             if let Value::Term(size) = *size {
                 visit(size);
@@ -187,15 +153,24 @@ impl Heap {
     }
 }
 
-fn describe(size: u64) -> String {
-    format!("a heap block of {size} byte{}", if size == 1 { "" } else { "s" })
+impl Block {
+    /// The unwritten page at `start`, if the block is live and may reach it.
+    pub fn untouched(&self, backing: &mut Backing, terms: &mut Terms, start: Addr) -> Option<Page> {
+        let end = start.0 + PAGE as u64;
+        if !self.live || end <= self.start.0 || self.start.0 + self.most <= start.0 {
+            return None;
+        }
+        let mut page = match self.contents {
+            Contents::Uninit => Page::filled(0, UNINIT),
+            Contents::Filled(byte) => Page::filled(byte, 0),
+        };
+        self.catch_up(backing, terms, &mut page, start);
+        Some(page)
+    }
 }
 
-impl Block {
-    fn fault(&self, kind: FailureKind, message: String) -> Stop {
-        let (allocated, freed) = (self.allocated.clone(), self.freed.clone());
-        Stop::Fault(Box::new(Fault { kind, message, allocated, freed }))
-    }
+fn no_block() -> Stop {
+    Stop::fault(FailureKind::OutOfBounds, "free of an address that starts no heap block")
 }
 
 impl Machine {
@@ -231,26 +206,17 @@ impl Machine {
         // An odd multiple of the alignment shows up code that counts on more than it asked for.
         let boundary = (base + stride(class) / 4).next_multiple_of((2 * align).max(PAGE as u64));
         let start = Addr(boundary + align);
-        let allocated = self.trace();
         let heap = &mut self.state.memory.heap;
         heap.used[class] += 1;
-        let block = Block {
-            start,
-            size,
-            least,
-            most,
-            contents,
-            deferred: None,
-            live: true,
-            allocated,
-            freed: None,
-        };
+        let block = Block { start, size, least, most, contents, deferred: None, live: true };
         heap.blocks.insert(key(class, slot), block);
-        if let Some(old) = slot.checked_sub(REMEMBERED).map(|slot| key(class, slot))
-            && heap.blocks.get(old).is_some_and(|block| !block.live)
+        if let Some(old) = slot.checked_sub(REMEMBERED_FREES).map(|slot| key(class, slot))
+            && let Some(&Block { start: forgotten, live: false, .. }) = heap.blocks.get(old)
         {
             heap.blocks.remove(old);
+            Observers::on_forget(self, forgotten);
         }
+        Observers::on_allocate(self, start);
         Ok(Some(start))
     }
 
@@ -260,46 +226,27 @@ impl Machine {
     }
 
     /// The size of the live block that starts at `start`, or the fault for freeing that address.
-    pub fn size_to_free(&self, start: Addr) -> Result<Value, Stop> {
-        let heap = &self.state.memory.heap;
-        match heap.block(start) {
-            Some(block) if block.start == start && block.live => Ok(block.size),
-            Some(block) if block.start == start => {
-                let message = format!("double free of {}", describe(self.example(block.size)));
-                Err(block.fault(FailureKind::DoubleFree, message))
-            }
-            None if heap.was_used(start) => {
-                Err(Stop::fault(FailureKind::DoubleFree, "double free"))
-            }
-            _ => Err(Stop::fault(
-                FailureKind::OutOfBounds,
-                "free of an address that starts no heap block",
-            )),
+    pub fn size_to_free(&mut self, start: Addr) -> Result<Value, Stop> {
+        Observers::check_free(self, start)?;
+        if !Heap::spans(start) {
+            return self.inherited_size(start).map(Value::Known);
         }
+        let block = self.state.memory.heap.block(start);
+        block.filter(|it| it.live && it.start == start).map(|it| it.size).ok_or_else(no_block)
     }
 
     pub fn free(&mut self, start: Addr) -> Result<(), Stop> {
         self.size_to_free(start)?;
-        let freed = self.trace();
-        if let Some(block) = self.state.memory.heap.block_mut(start) {
-            (block.live, block.freed) = (false, freed);
-            let end = start.0 + block.most;
-            self.discard(start.0..end);
+        match self.state.memory.heap.block_mut(start) {
+            Some(block) => {
+                block.live = false;
+                let end = start.0 + block.most;
+                self.discard(start.0..end);
+            }
+            None => self.state.memory.heap.retire(start),
         }
+        Observers::on_free(self, start);
         Ok(())
-    }
-
-    /// Checks that the bytes lie within one live block.
-    pub(super) fn check_heap(&mut self, addr: Addr, len: u64, access: Access) -> Result<(), Stop> {
-        if let Some(block) = self.state.memory.heap.block(addr).filter(|block| block.live)
-            && let Some(end) =
-                addr.0.checked_sub(block.start.0).and_then(|offset| offset.checked_add(len))
-            && end <= block.most
-            && (end <= block.least || self.at_most(Value::Known(end), block.size)?)
-        {
-            return Ok(());
-        }
-        Err(self.bad_access(addr, len, access))
     }
 
     /// Whether `a <= b` as unsigned numbers, or a request to fork on it.
@@ -307,9 +254,5 @@ impl Machine {
         let [a, b] = [a, b].map(|value| value.term(&mut self.terms, Width::W64));
         let cond = self.terms.bin(BinOp::Ule, a, b);
         self.decide(cond)
-    }
-
-    fn trace(&mut self) -> Option<Rc<[Addr]>> {
-        self.tracing.then(|| self.backtrace().into_iter().take(64).collect())
     }
 }

@@ -1,17 +1,12 @@
 //! Loads and stores at symbolic addresses, as terms over the places that they may touch.
 
 use super::memory::Access;
+use super::observers::{Bounds, Observer, Observers};
 use super::sparse::Sparse;
-use super::{Machine, Need, Stop, Value};
+use super::{Machine, Mode, Need, Stop, Value};
 use crate::expr::{BinOp, Term, Width};
 use crate::ir::Addr;
-
-/// The most places that one access reads from a table of constants.
-const MAX_TABLE: u64 = 4096;
-/// The most places that one access chooses among otherwise.
-const MAX_CHOICES: usize = 256;
-/// Each place takes about as long as copying this many bytes.
-const PLACE_COST: u64 = 8;
+use crate::tuning::machine::{MAX_CHOICES, MAX_TABLE, PLACE_COST};
 
 /// The addresses that an access may have.
 enum Places {
@@ -112,19 +107,19 @@ impl Machine {
         Ok(true)
     }
 
-    /// Checks that `len` bytes may be read, forking as little as it can.
+    /// Stands for a read of `len` bytes whose contents are not needed, forking as little as it can.
     pub fn check_readable(&mut self, start: Value, len: Value) -> Result<(), Stop> {
         let (least, most) = self.range(len);
         // A look at the longest run asks nothing, and usually settles it.
         if let Value::Known(start) = start
             && (most == 0 || self.check(Addr(start), most, Access::Read).is_ok())
         {
-            return Ok(());
+            return self.announce(Addr(start), most, Access::Read);
         }
         let len = if least == most { most } else { self.concrete(len, Need::Exact)? };
         match start {
             _ if len == 0 => Ok(()),
-            Value::Known(start) => self.check(Addr(start), len, Access::Read),
+            Value::Known(start) => self.begin_access(Addr(start), len, Access::Read),
             Value::Term(_) => {
                 let addr = start.term(&mut self.terms, Width::W64);
                 self.confine(addr, self.example(start), len, Access::Read).map(drop)
@@ -150,10 +145,10 @@ impl Machine {
         let offset = self.terms.constant(Width::W64, disp);
         let addr = self.terms.bin(BinOp::Add, addr, offset);
         if let Some(only) = self.only_value(base).map(|base| base.wrapping_add(disp)) {
-            self.check(Addr(only), len, access)?;
+            self.begin_access(Addr(only), len, access)?;
             return Ok((addr, Places::Listed(vec![only])));
         }
-        if self.reports_merged && self.accepted_address != Some(base) {
+        if self.mode == Mode::Merging && self.accepted_address != Some(base) {
             return Err(Stop::Merged(base));
         }
         let example = self.example(Value::Term(addr));
@@ -200,17 +195,12 @@ impl Machine {
         access: Access,
     ) -> Result<(u64, u64), Stop> {
         self.check(Addr(example), len, access)?;
-        let (start, size, most) = match self.state.memory.heap.block(Addr(example)) {
-            Some(block) => (block.start.0, block.size, block.most),
-            None => match self.extent(Addr(example)).filter(|extent| example + len <= extent.end) {
-                Some(extent) => (
-                    extent.start,
-                    Value::Known(extent.end - extent.start),
-                    extent.end - extent.start,
-                ),
-                None => return Err(Stop::Choose(addr, Need::Exact)),
-            },
-        };
+        let bounds = Observers::bounds(self, Addr(example)).or_else(|| {
+            let extent = self.extent(Addr(example)).filter(|it| example + len <= it.end)?;
+            let most = extent.end - extent.start;
+            Some(Bounds { start: extent.start, size: Value::Known(most), most })
+        });
+        let Bounds { start, size, most } = bounds.ok_or(Stop::Choose(addr, Need::Exact))?;
         let (low, high) = self.range(Value::Term(addr));
         let last = start + most - len;
         if size != Value::Known(most) || low < start || high > last {
@@ -219,7 +209,11 @@ impl Machine {
             let room = self.terms.bin(BinOp::Sub, size, len);
             self.require_within(addr, start, Value::Term(room))?;
         }
-        Ok((low.max(start), high.min(last)))
+        let (low, high) = (low.max(start), high.min(last));
+        // The places are counted from the example, so any other would leave some out.
+        assert!((low..=high).contains(&example), "the path's model is outside an address's range");
+        Observers::on_indexed_access(self, addr, low..high + len, access)?;
+        Ok((low, high))
     }
 
     /// Forks off the inputs for which `addr - start` exceeds `room`. The example is not among them.

@@ -162,16 +162,12 @@ impl Machine {
             Exit::Call(target) => {
                 let target = self.concrete(self.cpu.read(target), Need::Exact)?;
                 let slot = Addr(self.concrete(self.cpu.get(Slot::RSP), Need::Exact)?);
-                let frames = &mut self.state.frames;
-                while frames.last().is_some_and(|frame| frame.slot <= slot) {
-                    frames.pop();
-                }
-                frames.push(Frame { returns_to: block.end, slot });
+                self.push_frame(Frame { returns_to: block.end, slot });
                 Ok(Addr(target))
             }
             Exit::Return(target) => {
                 let target = self.concrete(self.cpu.get(target), Need::Exact)?;
-                self.drop_dead_frames();
+                self.pop_frames(Some(Addr(target)));
                 Ok(Addr(target))
             }
             Exit::Syscall => Err(Stop::Syscall(block.end)),

@@ -1,7 +1,7 @@
 //! A state's address space: the pages that it has written, over the snapshot, heap and mappings.
 
 use super::heap::Heap;
-use super::keyed::{Hashed, Keys};
+use super::observers::Observers;
 use super::page::{Byte, PAGE, Page};
 use super::trie::Trie;
 use super::{Machine, Stop};
@@ -39,7 +39,7 @@ pub struct Memory {
     /// Only the pages of mappings, and writable ones, are ever put here.
     pub pages: Trie<Page>,
     pub heap: Heap,
-    pub hashed: Hashed,
+    pub observers: Observers,
     pub mappings: Option<Rc<Vec<Mapping>>>,
     pub mapped_end: u64,
 }
@@ -49,7 +49,7 @@ impl Default for Memory {
         Self {
             pages: Trie::Empty,
             heap: Heap::default(),
-            hashed: Hashed::default(),
+            observers: Observers::default(),
             mappings: None,
             mapped_end: MAPPINGS.start,
         }
@@ -109,8 +109,9 @@ impl Memory {
     /// The contents of a writable page that the state has not written.
     pub fn untouched(&self, backing: &mut Backing, terms: &mut Terms, number: u64) -> Option<Page> {
         let start = number * PAGE as u64;
-        if Heap::spans(Addr(start)) {
-            self.heap.untouched(backing, terms, Addr(start))
+        let block = self.heap.block(Addr(start));
+        let mut page = if Heap::spans(Addr(start)) {
+            block?.untouched(backing, terms, Addr(start))
         } else if MAPPINGS.contains(&start) {
             self.mapping(start).map(|_| Page::filled(0, 0))
         } else if backing.unused_stack.contains(&start) {
@@ -118,7 +119,9 @@ impl Memory {
         } else {
             backing.image.region(Addr(start)).filter(|region| region.writable)?;
             backing.page(number).cloned()
-        }
+        };
+        self.observers.mark_guards(Addr(start), block, page.as_mut()?);
+        page
     }
 }
 
@@ -129,20 +132,13 @@ pub struct Backing {
     unused_stack: Range<u64>,
     /// The symbol that stands for the uninitialized byte at an address.
     uninit: FxHashMap<Addr, Term>,
-    pub keys: Keys,
 }
 
 impl Backing {
     pub fn new(image: Rc<Image>) -> Self {
         let stack = image.stack();
         let unused_stack = stack.limit.0..stack.top.0 / PAGE as u64 * PAGE as u64;
-        Self {
-            image,
-            pages: FxHashMap::default(),
-            unused_stack,
-            uninit: FxHashMap::default(),
-            keys: Keys::default(),
-        }
+        Self { image, pages: FxHashMap::default(), unused_stack, uninit: FxHashMap::default() }
     }
 
     pub fn uninit(&mut self, terms: &mut Terms, addr: Addr) -> Term {
@@ -154,8 +150,8 @@ impl Backing {
     }
 
     pub fn symbols(&self) -> impl Iterator<Item = Term> {
-        let Self { image: _, pages: _, unused_stack: _, uninit, keys } = self;
-        uninit.values().copied().chain(keys.marker)
+        let Self { image: _, pages: _, unused_stack: _, uninit } = self;
+        uninit.values().copied()
     }
 
     fn page(&mut self, number: u64) -> Option<&Page> {
@@ -164,7 +160,9 @@ impl Backing {
             let start = Addr(first * PAGE as u64);
             let mut bytes = [0; HOST_PAGE];
             self.image.region(start).filter(|region| region.readable)?;
-            self.image.read(start, &mut bytes).then_some(())?;
+            if !self.image.read(start, &mut bytes) {
+                return None;
+            }
             for (number, chunk) in (first..).zip(bytes.chunks_exact(PAGE)) {
                 let mut page = Box::new(Page::filled(0, 0));
                 page.bytes.copy_from_slice(chunk);
@@ -206,14 +204,18 @@ impl Machine {
             } else if let Some(page) = self.state.memory.pages.get(number) {
                 self.cpu.tlb.remember_readable(number, page);
             } else if self.state.memory.forbids(number, Protection::Write) {
-                self.state.memory.pages.insert(number, Page::filled(0, 0));
+                let page = self.state.memory.untouched(&mut self.backing, &mut self.terms, number);
+                self.state.memory.pages.insert(number, page?);
                 self.cpu.tlb.remember_readable(number, self.state.memory.pages.get(number)?);
             } else if Heap::spans(Addr(start))
                 || MAPPINGS.contains(&start)
                 || self.backing.unused_stack.contains(&start)
             {
                 self.page_mut(number)?;
-            } else {
+            } else if !self.state.memory.observers.guards_any(Addr(start), None)
+                // Only a state's own copy of a page has guards.
+                || self.page_mut(number).is_none()
+            {
                 self.cpu.tlb.remember_readable(number, self.backing.page(number)?);
             }
         }
@@ -236,19 +238,22 @@ impl Machine {
         self.cpu.tlb.writable(number)
     }
 
-    /// What every byte of a page holds, if it is untouched, all alike and wholly accessible.
+    /// What every byte of a page holds, if it is untouched, all alike and not guarded.
     #[inline]
     pub(super) fn uniform(&self, number: u64) -> Option<Byte> {
         if self.cpu.tlb.readable(number).is_some() {
             return None;
         }
         let (memory, start) = (&self.state.memory, number * PAGE as u64);
+        let block = memory.heap.block(Addr(start));
         let byte = if MAPPINGS.contains(&start) && !memory.forbids(number, Protection::Read) {
             Byte::Known(0)
         } else {
-            memory.heap.block(Addr(start))?.uniform(Addr(start))?
+            block?.uniform(Addr(start))?
         };
-        memory.pages.get(number).is_none().then_some(byte)
+        let is_plain =
+            memory.pages.get(number).is_none() && !memory.observers.guards_any(Addr(start), block);
+        is_plain.then_some(byte)
     }
 
     /// The end of a stretch from `addr` on that allows the access. `addr` is outside the heap.
@@ -291,7 +296,9 @@ impl Machine {
         let memory = &mut self.state.memory;
         let start = (memory.mapped_end + GAP).next_multiple_of(GAP);
         let end = start.checked_add(len.checked_next_multiple_of(HOST_PAGE as u64)?)?;
-        MAPPINGS.contains(&end).then_some(())?;
+        if !MAPPINGS.contains(&end) {
+            return None;
+        }
         memory.mapped_end = end;
         Rc::make_mut(memory.mappings.get_or_insert_default()).push(Mapping {
             range: start..end,
@@ -379,9 +386,6 @@ impl Machine {
     /// The fault for an access that no page allows.
     #[cold]
     pub(super) fn bad_access(&self, addr: Addr, len: u64, access: Access) -> Stop {
-        if Heap::spans(addr) {
-            return self.state.memory.heap.fault(addr, len, access, |size| self.example(size));
-        }
         let stacks = self.state.memory.mappings().iter();
         let stacks = stacks.filter(|it| it.is_stack && it.protection == Protection::Write);
         let mut limits = stacks.map(|stack| stack.range.start).chain([self.image.stack().limit.0]);

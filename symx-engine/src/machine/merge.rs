@@ -1,6 +1,7 @@
 //! Comparing two waiting states at one program point, and joining their registers and memory.
 
 use super::memory::Memory;
+use super::observers::Observer;
 use super::page::{Byte, PAGE, Page, assemble, locate};
 use super::{Machine, State, Value};
 use crate::expr::Term;
@@ -51,14 +52,14 @@ impl Machine {
             memory,
         } = a;
         // A mapping that only one of them has made and removed again is never used again.
-        let Memory { pages, heap, hashed, mappings, mapped_end: _ } = memory;
+        let Memory { pages, heap, observers, mappings, mapped_end: _ } = memory;
         let rsp = registers.get(Slot::RSP);
         let comparable = *frames == b.frames
             && [Slot::RSP, Slot::FS_BASE]
                 .iter()
                 .all(|&slot| registers.get(slot) == b.registers.get(slot))
             && *mappings == b.memory.mappings
-            && hashed.agrees_with(&b.memory.hashed)
+            && observers.agrees_with(&b.memory.observers)
             && heap.agrees_with(&b.memory.heap);
         if !comparable {
             return None;
@@ -166,8 +167,8 @@ impl Machine {
         dead: &[Place],
     ) {
         // The mappings are equal, and the pages differ only in the places that were given.
-        let Memory { pages: _, mappings: _, heap, hashed, mapped_end } = &mut into.memory;
-        hashed.absorb(&other.memory.hashed);
+        let Memory { pages: _, mappings: _, heap, observers, mapped_end } = &mut into.memory;
+        observers.merge(&other.memory.observers, guard);
         heap.absorb(&other.memory.heap);
         *mapped_end = other.memory.mapped_end.max(*mapped_end);
         into.answers.clear();

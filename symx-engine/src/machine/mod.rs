@@ -10,13 +10,14 @@ mod code;
 mod confined;
 mod cpu;
 mod foreign;
+mod frames;
 mod heap;
 mod indexed;
 mod interpret;
 mod jit;
-mod keyed;
 mod memory;
 mod merge;
+mod observers;
 mod page;
 mod poison;
 #[cfg(test)]
@@ -47,6 +48,24 @@ use cpu::Cpu;
 use memory::Backing;
 use std::rc::Rc;
 
+/// How a state is run. It is given with the state, and holds until another is entered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Symbolic,
+    /// The same, but each symbolic address is reported as [`Stop::Merged`] before it is used.
+    Merging,
+    /// On one input, for a failure that will be shown. Nothing is skipped or abridged.
+    Concrete,
+}
+
+/// A state that was running, and goes on at [`Machine::resume`] exactly where it was.
+pub struct Suspended {
+    state: State,
+    mode: Mode,
+    accepted_address: Option<Term>,
+    came_from: Addr,
+}
+
 /// The running state, and everything that all states share.
 pub struct Machine {
     pub terms: Terms,
@@ -57,14 +76,12 @@ pub struct Machine {
     pub state: State,
     /// Instructions run so far, over all states.
     pub steps: u64,
-    /// Whether heap blocks remember the call stacks that allocated and freed them.
-    pub tracing: bool,
-    /// Whether addresses that hold a merged value are reported as [`Stop::Merged`].
-    pub reports_merged: bool,
-    /// Set in answer to [`Stop::Merged`]: accesses go ahead with this symbolic address.
-    pub accepted_address: Option<Term>,
     /// The start of the block that ran last.
     pub came_from: Addr,
+    mode: Mode,
+    /// The last answer to [`Stop::Merged`].
+    accepted_address: Option<Term>,
+    shared: observers::Shared,
     cpu: Box<Cpu>,
     backing: Backing,
     poison: poison::Poison,
@@ -86,8 +103,8 @@ impl Machine {
             code,
             state: State::default(),
             steps: 0,
-            tracing: false,
-            reports_merged: false,
+            mode: Mode::Symbolic,
+            shared: observers::Shared::default(),
             accepted_address: None,
             came_from: Addr(0),
             cpu: Cpu::new(),
@@ -99,7 +116,7 @@ impl Machine {
         machine.set(Slot::RSP, Value::Known(machine.image.stack().top.0));
         machine.set(Slot::FS_BASE, Value::Known(machine.image.fs_base().0));
         machine.set(Slot::X87_CONTROL, Value::Known(0x37f));
-        machine.set(Slot::RDI, Value::Known(argument));
+        machine.set_arguments(0, &[Value::Known(argument)]);
         machine.call(entry, exit)?;
         Ok(machine)
     }
@@ -138,7 +155,8 @@ impl Machine {
     }
 
     /// Makes `state` the running state.
-    pub fn enter(&mut self, state: State) {
+    pub fn enter(&mut self, state: State, mode: Mode) {
+        self.mode = mode;
         self.cpu.tlb.forget_all();
         self.state = state;
         self.cpu.set_registers(&self.state.registers);
@@ -147,9 +165,36 @@ impl Machine {
         }
     }
 
+    #[inline]
+    pub fn mode(&self) -> Mode {
+        self.mode
+    }
+
+    /// Makes way for other states. None of them is spared [`Stop::Merged`] by this one's answer.
+    pub fn suspend(&mut self) -> Suspended {
+        Suspended {
+            state: self.fork(),
+            mode: self.mode,
+            accepted_address: self.accepted_address.take(),
+            came_from: self.came_from,
+        }
+    }
+
+    pub fn resume(&mut self, suspended: Suspended) {
+        let Suspended { state, mode, accepted_address, came_from } = suspended;
+        self.enter(state, mode);
+        self.accepted_address = accepted_address;
+        self.came_from = came_from;
+    }
+
+    /// Answers [`Stop::Merged`]: accesses go ahead with this symbolic address.
+    pub fn accept_address(&mut self, address: Term) {
+        self.accepted_address = Some(address);
+    }
+
     /// Frees every term but those of `roots` and the machine's own. No state may be running.
     pub fn collect(&mut self, mut roots: Vec<Term>) {
-        self.enter(State::default());
+        self.enter(State::default(), self.mode);
         self.cpu.terms.fill(None);
         self.accepted_address = None;
         roots.extend(self.roots());
@@ -172,65 +217,11 @@ impl Machine {
         }
     }
 
-    /// Forgets the frames that unwinding or `longjmp` has left.
-    #[inline]
-    pub fn drop_dead_frames(&mut self) {
-        let Value::Known(rsp) = self.get(Slot::RSP) else { return };
-        // In the middle of a block, `ret` may have moved the stack pointer already.
-        let slack = if self.state.resume.is_some() { 8 } else { 0 };
-        while self.state.frames.last().is_some_and(|frame| frame.slot.0 + slack < rsp) {
-            self.state.frames.pop();
-        }
-    }
-
-    /// The current instruction, then the return addresses, innermost first.
-    pub fn backtrace(&mut self) -> Vec<Addr> {
-        self.drop_dead_frames();
-        let here = match self.state.resume {
-            Some(index) => self.code.block(self.state.pc).addr_of(index as usize),
-            None => self.state.pc,
-        };
-        let calls = self.state.frames.iter().rev().map(|frame| frame.returns_to);
-        std::iter::once(here).chain(calls).collect()
-    }
-
     /// Continues at the start of the block at `target`.
     pub fn jump(&mut self, target: Addr) {
         self.state.pc = target;
         self.state.resume = None;
         self.state.answers.clear();
-    }
-
-    /// Calls `target` as a `call` instruction would.
-    pub fn call(&mut self, target: Addr, returns_to: Addr) -> Result<(), Stop> {
-        let slot = Addr(self.concrete(self.get(Slot::RSP), Need::Exact)?.wrapping_sub(8));
-        self.store(slot, crate::expr::Width::W64, Value::Known(returns_to.0))?;
-        self.set(Slot::RSP, Value::Known(slot.0));
-        self.state.frames.push(Frame { returns_to, slot });
-        self.jump(target);
-        Ok(())
-    }
-
-    /// Returns `result` from the intercepted function that was just entered.
-    pub fn finish_call(&mut self, result: Value) -> Result<(), Stop> {
-        let rsp = self.concrete(self.get(Slot::RSP), Need::Exact)?;
-        let target = self.load(Addr(rsp), crate::expr::Width::W64)?;
-        let target = self.concrete(target, Need::Exact)?;
-        self.set(Slot::RAX, result);
-        self.set(Slot::RSP, Value::Known(rsp + 8));
-        self.jump(Addr(target));
-        self.drop_dead_frames();
-        Ok(())
-    }
-
-    /// Runs the intercepted function's own code after all.
-    pub fn decline_intercept(&mut self) {
-        self.state.resume = Some(0);
-    }
-
-    /// Integer argument `index` (at most 5) of the function that was just entered.
-    pub fn argument(&self, index: usize) -> Value {
-        self.get([Slot::RDI, Slot::RSI, Slot::RDX, Slot::RCX, Slot::R8, Slot::R9][index])
     }
 
     /// The number that `value` is on this path, or a request to fork on it.

@@ -13,7 +13,7 @@ pub const PART: u8 = 0x07;
 pub const SYMBOLIC: u8 = 0x08;
 /// Shadow bit: the byte was never written.
 pub const UNINIT: u8 = 0x10;
-/// Shadow bit: the byte may lie outside its heap block, so every access is checked.
+/// Shadow bit: an observer hears of every access to the byte.
 pub const GUARDED: u8 = 0x20;
 
 /// The page number and the offset in it.

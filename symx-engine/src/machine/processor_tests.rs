@@ -39,7 +39,7 @@ impl Bench {
     fn new(seed: u64) -> Self {
         extern "C-unwind" fn nothing() {}
         let image = Rc::new(Image::capture_entry(nothing, env!("CARGO_MANIFEST_DIR")).unwrap());
-        let code = Code::new(Rc::clone(&image), Default::default(), Box::new(|_| false));
+        let code = Code::new(Rc::clone(&image), Default::default(), Box::new(|_| false), false);
         let solver = Solver::new(&Config::default(), Instant::now());
         let mut m = Machine::new(image, solver, code, (Addr(0), 0), Addr(0)).unwrap();
         let bits = usize::from(Slot::flag(Flag::Overflow).0)..=Slot::DIRECTION.index();
@@ -52,7 +52,7 @@ impl Bench {
 
     fn prepare(&mut self, trial: &Trial, mode: Mode) {
         let (m, mut model) = (&mut self.m, Model::default());
-        m.enter(self.empty.clone());
+        m.enter(self.empty.clone(), super::Mode::Symbolic);
         let words = trial.before.memory.as_chunks().0.iter().map(|&it| u64::from_le_bytes(it));
         for (at, number) in trial.before.slots.into_iter().chain(words).enumerate() {
             let word = at.checked_sub(Slot::REGISTERS);

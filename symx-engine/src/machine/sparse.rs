@@ -9,13 +9,8 @@ use super::page::{Byte, PAGE, Page};
 use super::{Machine, Stop, Value};
 use crate::expr::{BinOp, Term, Terms, Width};
 use crate::ir::Addr;
+use crate::tuning::machine::{SPARSE_BYTE_COST, SPARSE_PAGES, SPARSE_STORES};
 use std::ops::RangeInclusive;
-
-/// With more touched pages in reach than this, or more kept stores, the terms get too large.
-const MAX_PAGES: usize = 4;
-const MAX_DEFERRED: usize = 32;
-/// Each touched byte takes about as long as copying this many.
-const BYTE_COST: u64 = 16;
 
 /// A change that the untouched pages of its block have yet to see.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -165,10 +160,10 @@ impl Machine {
         let Contents::Filled(fill) = block.contents else { return None };
         let page = PAGE as u64;
         let pages = self.written_pages(reach.start() / page..reach.end() / page + 1);
-        if pages.len() > MAX_PAGES || block.changes().len() >= MAX_DEFERRED {
+        if pages.len() > SPARSE_PAGES || block.changes().len() >= SPARSE_STORES {
             return None;
         }
-        self.charge(BYTE_COST * page * pages.len() as u64);
+        self.charge(SPARSE_BYTE_COST * page * pages.len() as u64);
         let touched = pages.iter().flat_map(|number| number * page..(number + 1) * page);
         let touched = touched.filter(|addr| reach.contains(addr)).collect();
         let offset = self.terms.bin_const(BinOp::Sub, addr, block.start.0);

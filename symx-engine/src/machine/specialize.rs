@@ -2,6 +2,7 @@
 
 use super::page::Byte;
 use super::{Machine, Value};
+use crate::abi;
 use crate::expr::{Memo, Term, Terms, Width};
 use crate::ir::Slot;
 
@@ -47,7 +48,7 @@ impl Machine {
         let stack = self.image.stack();
         match rsp {
             Value::Known(rsp) if (stack.limit.0..=stack.top.0).contains(&rsp) => {
-                stack.limit.0..rsp - 128
+                stack.limit.0..rsp - abi::RED_ZONE
             }
             _ => 0..0,
         }
@@ -55,7 +56,7 @@ impl Machine {
 
     /// The terms that the machine itself keeps, apart from the running state's.
     pub fn roots(&self) -> impl Iterator<Item = Term> {
-        self.backing.symbols()
+        self.backing.symbols().chain(self.shared.terms())
     }
 
     /// The one-bit term for `value != 0`, where `value` has `width` bits.

@@ -2,6 +2,7 @@
 
 use super::Value;
 use super::memory::Memory;
+use super::observers::Observer;
 use crate::expr::Term;
 use crate::ir::{Addr, Slot};
 use crate::solver::Path;
@@ -64,7 +65,7 @@ impl State {
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
         let Self { pc: _, resume: _, frames: _, path: _, registers, answers, temporaries, memory } =
             self;
-        let Memory { pages, heap, hashed, mappings: _, mapped_end: _ } = memory;
+        let Memory { pages, heap, observers, mappings: _, mapped_end: _ } = memory;
         let Registers { numbers: _, terms } = registers;
         terms.iter().flatten().for_each(|&term| visit(term));
         answers.iter().for_each(|&(term, _)| visit(term));
@@ -75,13 +76,13 @@ impl State {
         }
         pages.each(&mut |_, page| page.terms().for_each(|(_, term)| visit(term)));
         heap.each_term(visit);
-        hashed.each_term(visit);
+        observers.each_term(visit);
     }
 
     /// Names a part in which `later` differs, other than the path and the contents of memory.
     pub fn first_change(&self, later: &Self) -> Option<&'static str> {
         let Self { pc, resume, registers, frames, temporaries, memory, path: _, answers: _ } = self;
-        let Memory { heap, mappings, mapped_end, pages: _, hashed: _ } = memory;
+        let Memory { heap, mappings, mapped_end, pages: _, observers: _ } = memory;
         let mut slots = (0..Slot::REGISTERS as u16).map(Slot);
         let parts = [
             ("the position", (*pc, *resume, frames) == (later.pc, later.resume, &later.frames)),

@@ -20,7 +20,7 @@ pub enum Need {
 pub struct Fault {
     pub kind: FailureKind,
     pub message: String,
-    /// The call stacks that allocated and freed the block, when the machine is tracing.
+    /// The call stacks that allocated and freed the block, in a concrete run.
     pub allocated: Option<Rc<[Addr]>>,
     pub freed: Option<Rc<[Addr]>>,
 }

@@ -1,6 +1,7 @@
 //! The interpreter's slow path: operations that build terms or ask the explorer.
 
 use super::interpret::trapped;
+use super::observers::{Observer, Observers};
 use super::{Machine, Need, Stop, Value};
 use crate::expr::{Term, Width};
 use crate::ir::{Addr, Block, Op, Slot, Src};
@@ -21,10 +22,9 @@ impl Machine {
                 (dst, self.terms.un(op, a))
             }
             Op::Bin { op, w, dst, a, b } => {
-                if let Some(word) =
-                    self.keyed_operation(op, w, [a, b].map(|it| self.cpu.read(it)))?
-                {
-                    self.cpu.set(dst, word);
+                let operands = [a, b].map(|it| self.cpu.read(it));
+                if let Some(result) = Observers::on_symbolic_operation(self, op, w, operands)? {
+                    self.cpu.set(dst, result);
                     return Ok(());
                 }
                 let (a, b) = (self.operand(a, w, foreign)?, self.operand(b, w, foreign)?);

@@ -5,11 +5,7 @@
 //! pages are then shared), and a change of state forgets them all.
 
 use super::page::Page;
-
-/// Only the entries that are used take memory or time.
-pub const ENTRIES: usize = 1 << 14;
-/// With more entries in use than this, a fork starts afresh, so that the next forks are cheap.
-const FEW: usize = 128;
+use crate::tuning::machine::{TLB_ENTRIES, TLB_KEPT_AT_FORK};
 
 /// No address has this page number.
 const EMPTY: u64 = u64::MAX;
@@ -31,10 +27,10 @@ const VACANT: Entry =
 /// All zeros is an empty one, once [`Tlb::prepare`] has run.
 #[repr(C)]
 pub struct Tlb {
-    /// Indexed by the page number modulo [`ENTRIES`].
-    pub entries: [Entry; ENTRIES],
+    /// Indexed by the page number modulo [`TLB_ENTRIES`].
+    pub entries: [Entry; TLB_ENTRIES],
     /// The entries in use, so that forgetting costs no more than filling did.
-    used: [u16; ENTRIES],
+    used: [u16; TLB_ENTRIES],
     used_len: usize,
 }
 
@@ -42,19 +38,19 @@ impl Tlb {
     /// A zeroed entry claims to be page 0. That is looked for in the first entry and, by an access
     /// that wraps round the address space, in the last.
     pub fn prepare(&mut self) {
-        (self.entries[0], self.entries[ENTRIES - 1]) = (VACANT, VACANT);
+        (self.entries[0], self.entries[TLB_ENTRIES - 1]) = (VACANT, VACANT);
     }
 
     #[inline(always)]
     pub fn readable(&self, number: u64) -> Option<&Page> {
-        let entry = &self.entries[number as usize % ENTRIES];
+        let entry = &self.entries[number as usize % TLB_ENTRIES];
         // SAFETY: a matching entry points to a live page; see the module's comment.
         (entry.readable == number).then(|| unsafe { &*entry.page })
     }
 
     #[inline(always)]
     pub fn writable(&mut self, number: u64) -> Option<&mut Page> {
-        let entry = &self.entries[number as usize % ENTRIES];
+        let entry = &self.entries[number as usize % TLB_ENTRIES];
         // SAFETY: a matching entry points to a live page that no other state shares.
         (entry.writable == number).then(|| unsafe { &mut *entry.page })
     }
@@ -68,7 +64,7 @@ impl Tlb {
     }
 
     fn remember(&mut self, readable: u64, writable: u64, page: *mut Page) {
-        let index = readable as usize % ENTRIES;
+        let index = readable as usize % TLB_ENTRIES;
         if !self.entries[index].listed {
             self.used[self.used_len] = index as u16;
             self.used_len += 1;
@@ -77,12 +73,12 @@ impl Tlb {
     }
 
     pub fn forget(&mut self, number: u64) {
-        let entry = &mut self.entries[number as usize % ENTRIES];
+        let entry = &mut self.entries[number as usize % TLB_ENTRIES];
         (entry.readable, entry.writable) = (EMPTY, EMPTY);
     }
 
     pub fn forget_writable(&mut self) {
-        if self.used_len > FEW {
+        if self.used_len > TLB_KEPT_AT_FORK {
             return self.forget_all();
         }
         for &index in &self.used[..self.used_len] {

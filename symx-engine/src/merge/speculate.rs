@@ -14,7 +14,7 @@ use super::sites::Position;
 use crate::exec::{Executor, Info, Task};
 use crate::expr::{Support, Term, Terms};
 use crate::ir::Addr;
-use crate::machine::{Machine, Seal, Stop};
+use crate::machine::{Machine, Mode, Seal, Stop};
 use crate::solver::{Answer, Effort};
 use crate::tuning::merge::{FORMULA_BRANCHES, FORMULA_STEPS};
 
@@ -111,7 +111,7 @@ impl<'a> Speculation<'a> {
         let Task { state, info } = *task;
         let position = Position::of(&state, None);
         let depth = self.queue.next().map_or(0, |next| next.shared_depth(position));
-        self.exec.m.enter(state);
+        self.exec.m.enter(state, Mode::Merging);
         let waits_at = loop {
             let (m, sites) = (&mut self.exec.m, &mut self.merger.sites);
             if m.steps >= self.until {

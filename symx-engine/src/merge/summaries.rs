@@ -14,7 +14,7 @@ use crate::analysis::Use;
 use crate::exec::{Executor, Run};
 use crate::expr::{Memo, Term, Width};
 use crate::ir::{Addr, Slot};
-use crate::machine::{Machine, Place, Read, Seal, State, Value};
+use crate::machine::{Machine, Mode, Place, Read, Seal, State, Value};
 use crate::tuning::merge::{BRANCHES_BEFORE_SUMMARY, CALLERS_COUNTED, SUMMARY_STACK};
 use crate::world::TEST_RETURN;
 use rustc_hash::FxHashMap;
@@ -103,7 +103,7 @@ impl Merger {
         parameters.resize_with(Slot::REGISTERS, || m.terms.new_var(Width::W64));
         let parameters = parameters.clone();
         let stack = workspace(m);
-        m.enter(State::default());
+        m.enter(State::default(), Mode::Merging);
         (0..).zip(&parameters).for_each(|(slot, &var)| m.set(Slot(slot), Value::Term(var)));
         m.set(Slot::RSP, Value::Known(stack.end));
         let mut seal = Seal { own: stack.clone(), reads: Vec::new() };
@@ -219,10 +219,8 @@ impl Merger {
             };
             m.set(slot, value);
         }
-        m.set(Slot::RSP, Value::Known(call.slot.0 + 8));
         m.came_from = m.state.pc;
-        m.jump(call.returns_to);
-        m.drop_dead_frames();
+        m.return_from(call);
         count_merges(run, summary.merges, summary.paths);
         Some(())
     }

@@ -54,7 +54,7 @@ impl Merger {
             return false;
         }
         task.state.path = run.exec.m.state.path.clone();
-        run.exec.m.enter(task.state);
+        run.exec.m.enter(task.state, run.exec.m.mode());
         run.exec.m.came_from = arrived_from;
         count_merges(run, merges, task.info.merged_paths);
         true

@@ -44,7 +44,7 @@ pub fn register(registry: &mut Registry) {
     registry.library(&["posix_memalign"], posix_memalign);
     registry.library(&["malloc_usable_size"], |call| {
         let block = call.pointer(0)?;
-        let size = if block.0 == 0 { Value::Known(0) } else { size_of(call, block)? };
+        let size = if block.0 == 0 { Value::Known(0) } else { call.m.size_to_free(block)? };
         call.m.finish_call(size)
     });
 }
@@ -122,7 +122,7 @@ fn realloc(call: &mut Call) -> Result<(), Stop> {
     if old.0 == 0 {
         return allocate(call, size, MIN_ALIGN, Contents::Uninit);
     }
-    let old_size = size_of(call, old)?;
+    let old_size = call.m.size_to_free(old)?;
     if call.m.at_most(size, Value::Known(0))? {
         release(call, old)?;
         return call.finish(0);
@@ -149,18 +149,6 @@ fn realloc(call: &mut Call) -> Result<(), Stop> {
     call.finish(new.0)
 }
 
-fn size_of(call: &mut Call, block: Addr) -> Result<Value, Stop> {
-    if call.m.is_modelled(block) {
-        call.m.size_to_free(block)
-    } else {
-        call.m.inherited_size(block).map(Value::Known)
-    }
-}
-
 fn release(call: &mut Call, block: Addr) -> Result<(), Stop> {
-    match block {
-        Addr(0) => Ok(()),
-        _ if call.m.is_modelled(block) => call.m.free(block),
-        _ => call.m.free_inherited(block),
-    }
+    if block.0 == 0 { Ok(()) } else { call.m.free(block) }
 }

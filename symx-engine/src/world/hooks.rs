@@ -18,7 +18,7 @@ pub fn register(registry: &mut Registry) {
     registry.function(table().hooks.len, |call| length(call, Count::Items));
     registry.function(table().hooks.bytes_len, |call| length(call, Count::Bytes));
     registry.function(table().hooks.item, |call| call.finish(0));
-    registry.function(table().hooks.describing, |call| call.finish(call.world.describing.into()));
+    registry.function(table().hooks.describing, |call| call.finish(call.local.describes.into()));
     registry.function(table().hooks.drawing, drawing);
     registry.function(table().hooks.fill, fill);
     registry.function(table().hooks.assume, |call| {

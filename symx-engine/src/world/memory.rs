@@ -5,15 +5,9 @@
 use super::{Call, Registry};
 use crate::expr::{BinOp, Term, Terms, Width};
 use crate::guest::{addr, table};
-use crate::ir::{Addr, Slot};
+use crate::ir::Addr;
 use crate::machine::{Stop, Value};
-
-/// The most bytes in one part. They take about a millisecond.
-pub const PART: u64 = 1 << 18;
-/// The most pairs of symbolic bytes that one part compares. Between parts, the path forks.
-const SYMBOLIC_PART: usize = 1 << 12;
-/// Making the terms for one symbolic byte takes about as long as copying this many plain ones.
-pub const SYMBOLIC_COST: u64 = 256;
+use crate::tuning::world::{COMPARED_SYMBOLS, MAX_INDEXED_COPY, PART, SYMBOLIC_COST};
 
 pub fn register(registry: &mut Registry) {
     registry.library(&["memmove", "memcpy"], |call| copy(call, false));
@@ -24,8 +18,7 @@ pub fn register(registry: &mut Registry) {
 
 /// Leaves the rest to a new call of the same function, with these as its first arguments.
 pub fn go_on_with(call: &mut Call, arguments: &[Value]) -> Result<(), Stop> {
-    let slots = [Slot::RDI, Slot::RSI, Slot::RDX];
-    slots.into_iter().zip(arguments).for_each(|(slot, &value)| call.m.set(slot, value));
+    call.m.set_arguments(0, arguments);
     call.m.jump(call.m.state.pc);
     Ok(())
 }
@@ -33,7 +26,7 @@ pub fn go_on_with(call: &mut Call, arguments: &[Value]) -> Result<(), Stop> {
 fn copy(call: &mut Call, returns_end: bool) -> Result<(), Stop> {
     if let (false, [Value::Known(to), Value::Known(from), len @ Value::Term(_)]) =
         (returns_end, [0, 1, 2].map(|index| call.m.argument(index)))
-        && call.m.copy_block(Addr(to), Addr(from), len)
+        && call.m.copy_block(Addr(to), Addr(from), len)?
     {
         return call.finish(to);
     }
@@ -51,24 +44,19 @@ fn copy(call: &mut Call, returns_end: bool) -> Result<(), Stop> {
     let result = if returns_end { to.0.wrapping_add(len) } else { to.0 };
     if len <= PART {
         call.m.copy(to, from, len)?;
-    } else if !call.m.copy_block(to, from, Value::Known(len)) {
+    } else if !call.m.copy_block(to, from, Value::Known(len))? {
         call.m.check_read(from, len)?;
         call.m.check_write(to, len)?;
-        let arguments = [to.0, from.0, len, result, PART].map(Value::Known);
-        let slots = [Slot::RDI, Slot::RSI, Slot::RDX, Slot::RCX, Slot::R8];
-        slots.into_iter().zip(arguments).for_each(|(slot, value)| call.m.set(slot, value));
+        call.m.set_arguments(0, &[to.0, from.0, len, result, PART].map(Value::Known));
         call.m.jump(addr(table().copy_in_parts));
         return Ok(());
     }
     call.finish(result)
 }
 
-/// Longer copies from a symbolic address fork on it.
-const MAX_INDEXED_COPY: u64 = 16;
-
 fn set(call: &mut Call) -> Result<(), Stop> {
     let (to, byte) = (call.pointer(0)?, call.m.argument(1).bits(&mut call.m.terms, 0, Width::W8));
-    if !matches!(byte, Value::Known(byte) if call.m.fill_block(to, call.m.argument(2), byte as u8))
+    if !matches!(byte, Value::Known(byte) if call.m.fill_block(to, call.m.argument(2), byte as u8)?)
     {
         let len = call.number(2)?;
         if len > PART {
@@ -108,7 +96,7 @@ fn compare(call: &mut Call) -> Result<(), Stop> {
     // The bytes that may differ, up to the first that surely do.
     let (mut left, mut right) = (Vec::new(), Vec::new());
     let (mut done, end, mut is_settled) = (0, len.min(PART), false);
-    while !is_settled && left.len() < SYMBOLIC_PART {
+    while !is_settled && left.len() < COMPARED_SYMBOLS {
         done += call.m.common_prefix(a.offset(done), b.offset(done), end - done);
         if done == end {
             break;

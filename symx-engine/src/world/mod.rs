@@ -22,11 +22,11 @@ pub use inputs::Inputs;
 pub use registry::TEST_RETURN;
 pub use script::{Graph, Instruction, Script};
 
-use crate::config::{Config, Ffi};
+use crate::config::{Config, Ffi, Technique};
 use crate::expr::{Term, Terms};
 use crate::image::Image;
 use crate::ir::Addr;
-use crate::machine::{Code, Intercept, Machine, Need, Stop, Value};
+use crate::machine::{Code, Intercept, Machine, Mode, Need, Stop, Value};
 use crate::outcome::Tape;
 use registry::Registry;
 use std::collections::{BTreeMap, BTreeSet};
@@ -45,10 +45,6 @@ pub struct World {
     pub cover_labels: BTreeSet<String>,
     /// An input for each `cover!` label that has held.
     pub covered: BTreeMap<String, Tape>,
-    /// Whether the run is a concrete one whose failure message is wanted.
-    pub confirming: bool,
-    /// Whether the test is to write its input as literals.
-    pub describing: bool,
     /// What `log_hlpc` has shown of the script, over all paths.
     pub script: script::Graph,
     pub hinted: script::Hinted,
@@ -67,27 +63,35 @@ pub struct World {
 pub struct Local {
     pub inputs: Inputs,
     pub script: Script,
+    /// Whether the test is to write its input as literals.
+    describes: bool,
     system: system::System,
     /// How many of [`World::counts`] are in use.
     counts: usize,
 }
 
 impl Local {
+    /// Makes the path draw this input, and with `describes` also write it as literals.
+    pub fn replay(&mut self, tape: Tape, describes: bool) {
+        self.inputs = Inputs::replaying(tape);
+        self.describes = describes;
+    }
+
     /// Whether the two differ only in ways that [`Self::merge`] can express.
     pub fn can_merge(&self, other: &Self) -> bool {
-        let Self { inputs: _, script, system, counts: _ } = self;
-        *script == other.script && *system == other.system
+        let Self { inputs: _, script, describes, system, counts: _ } = self;
+        *describes == other.describes && *script == other.script && *system == other.system
     }
 
     /// Stays itself where `guard` is true, and becomes `other` elsewhere.
     pub fn merge(&mut self, other: &Self, terms: &mut Terms, guard: Term) {
-        let Self { inputs, script: _, system: _, counts } = self;
+        let Self { inputs, script: _, describes: _, system: _, counts } = self;
         inputs.merge(&other.inputs, terms, guard);
         *counts = other.counts.max(*counts);
     }
 
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
-        let Self { inputs, script: _, system, counts: _ } = self;
+        let Self { inputs, script: _, describes: _, system, counts: _ } = self;
         inputs.each_term(visit);
         system.each_term(visit);
     }
@@ -107,16 +111,13 @@ impl World {
         print::register(&mut registry);
         stdio::register(&mut registry);
         system::register(&mut registry);
-        let mut hinted = script::register(&mut registry);
-        hinted.enabled = config.uses(crate::config::Technique::InterpreterHints);
+        let hinted = script::register(&mut registry, config.uses(Technique::InterpreterHints));
         let (models, intercepts) = registry.finish();
         let world = Self {
             assumptions: BTreeSet::new(),
             read_outside: false,
             cover_labels: BTreeSet::new(),
             covered: BTreeMap::new(),
-            confirming: false,
-            describing: false,
             script: script::Graph::default(),
             hinted,
             variables: inputs::Variables::default(),
@@ -130,7 +131,15 @@ impl World {
         let (libraries, concretizes) =
             (libraries::Libraries::new(image), config.ffi != Ffi::Symbolic);
         let is_foreign = move |addr| concretizes && libraries.is_foreign(addr);
-        (world, Code::new(Rc::clone(image), intercepts, Box::new(is_foreign)))
+        (
+            world,
+            Code::new(
+                Rc::clone(image),
+                intercepts,
+                Box::new(is_foreign),
+                config.uses(Technique::Jit),
+            ),
+        )
     }
 
     /// Runs the model of the function that the machine has just entered.
@@ -172,8 +181,6 @@ impl World {
             read_outside: _,
             cover_labels: _,
             covered: _,
-            confirming: _,
-            describing: _,
             script: _,
             hinted: _,
             variables,
@@ -208,6 +215,11 @@ struct Call<'a> {
 }
 
 impl Call<'_> {
+    /// Whether the run is a concrete one whose failure message is wanted.
+    fn is_confirming(&self) -> bool {
+        self.m.mode() == Mode::Concrete
+    }
+
     /// A 64-bit argument, for each of whose values the path forks.
     fn number(&mut self, index: usize) -> Result<u64, Stop> {
         self.m.concrete(self.m.argument(index), Need::Exact)

@@ -5,7 +5,7 @@
 
 use super::{Call, Registry, assumption, print};
 use crate::guest::{addr, table};
-use crate::ir::{Addr, Slot};
+use crate::ir::Addr;
 use crate::machine::Stop;
 use crate::outcome::FailureKind;
 use rustc_hash::FxHashMap;
@@ -20,7 +20,7 @@ pub struct Catchers(FxHashMap<Addr, bool>);
 
 pub fn register(registry: &mut Registry) {
     registry.rust("__rustc::rust_begin_unwind", |call| {
-        match (call.world.confirming, catching_frames(call)) {
+        match (call.is_confirming(), catching_frames(call)) {
             (true, 0) => call.m.jump(addr(table().panicking.describe_panic)),
             (false, 1) => print::abridge(call),
             _ => return unwind(call),
@@ -38,7 +38,7 @@ pub fn register(registry: &mut Registry) {
         call.finish(END_OF_STACK)
     });
     registry.function(table().hooks.fail, |call| {
-        if call.world.confirming {
+        if call.is_confirming() {
             call.m.jump(addr(table().panicking.describe_fault));
             return Ok(());
         }
@@ -53,7 +53,7 @@ pub fn register(registry: &mut Registry) {
         Err(Stop::fault(FailureKind::Abort, "the process aborted"))
     });
     registry.library(&["exit", "_exit", "quick_exit"], |call| {
-        let status = call.m.example(call.m.get(Slot::RDI)) as i32;
+        let status = call.m.example(call.m.argument(0)) as i32;
         Err(Stop::fault(FailureKind::Exit, format!("the process exited with status {status}")))
     });
 }

@@ -1,12 +1,13 @@
 //! C's printing to standard output and error, which like Rust's goes nowhere and fixes no value.
 
 use super::{Call, Registry, strings};
+use crate::abi;
 use crate::expr::{BinOp, Width};
 use crate::ir::{Addr, Slot};
 use crate::machine::{Need, Stop, Value};
 
 /// How many integer and float arguments are passed in registers.
-const REGISTERS: [usize; 2] = [6, 8];
+const REGISTERS: [usize; 2] = [abi::ARGUMENTS.len(), abi::VECTOR_ARGUMENTS];
 /// Wider fields could overflow the count, which makes `printf` fail.
 const WIDEST: u64 = 1 << 20;
 
@@ -126,7 +127,7 @@ fn printf(call: &mut Call, format: usize) -> Result<(), Stop> {
     let mut arguments = Arguments { taken: [format + 1, 0], on_stack };
     let format = call.pointer(format)?;
     // What confirms a failure must have the real count.
-    if call.world.confirming || format.0 == 0 {
+    if call.is_confirming() || format.0 == 0 {
         return decline(call);
     }
     let format = String::from_utf8_lossy(&call.m.read_c_string(format)?).into_owned();

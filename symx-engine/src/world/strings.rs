@@ -6,20 +6,17 @@
 //! that has passed many symbolic bytes leaves the rest to a new call, which keeps its time linear.
 
 use super::allocator::thread_local;
-use super::memory::{PART, SYMBOLIC_COST, all_equal, compare_bytes, go_on_with};
+use super::memory::{all_equal, compare_bytes, go_on_with};
 use super::{Call, Registry};
 use crate::expr::{BinOp, Width};
 use crate::guest;
 use crate::image::Object;
-use crate::ir::{Addr, Slot};
+use crate::ir::Addr;
 use crate::machine::{Fault, Machine, Need, Stop, Value};
 use crate::outcome::FailureKind;
+use crate::tuning::world::{LONGEST_STRING, PART, SEARCHED_SYMBOLS, SYMBOLIC_COST};
 
 const NUL: Value = Value::Known(0);
-/// How many symbolic bytes one part of a search passes.
-const SYMBOLIC_PART: u64 = 32;
-/// The longest string for a function that cannot work in parts.
-const LONGEST: u64 = 1 << 26;
 /// Where a `locale_t` points to its table of lower case, after 13 categories and the table of classes.
 const LOWER_CASE_OF_LOCALE: u64 = 14 * 8;
 
@@ -125,7 +122,7 @@ fn search(call: &mut Call, start: Addr, limit: u64, wanted: &[Value]) -> Result<
         |&byte: &u8| wanted.iter().any(|it| matches!(*it, Value::Known(it) if it as u8 == byte));
     let (mut done, mut symbolic, end) = (0, 0, limit.min(PART));
     let found = 'search: loop {
-        if done == end || symbolic == SYMBOLIC_PART {
+        if done == end || symbolic == SEARCHED_SYMBOLS {
             break None;
         }
         let plain = if are_known { call.m.plain(start.offset(done), end - done) } else { &[] };
@@ -151,7 +148,7 @@ fn search(call: &mut Call, start: Addr, limit: u64, wanted: &[Value]) -> Result<
 /// The same from the end of `len` bytes backwards.
 fn search_back(call: &mut Call, start: Addr, len: u64, wanted: Value) -> Result<Search, Stop> {
     let (mut done, mut symbolic, mut found) = (0, 0, None);
-    while found.is_none() && done < len.min(PART) && symbolic < SYMBOLIC_PART {
+    while found.is_none() && done < len.min(PART) && symbolic < SEARCHED_SYMBOLS {
         done += 1;
         let addr = start.offset(len - done);
         let byte = match *call.m.plain(addr, 1) {
@@ -170,7 +167,11 @@ fn searched(call: &mut Call, found: Option<u64>, done: u64, symbolic: u64) -> Se
 }
 
 pub fn check_length(len: u64) -> Result<(), Stop> {
-    if len > LONGEST { Err(Stop::unsupported("a C string of more than 64 MiB")) } else { Ok(()) }
+    if len > LONGEST_STRING {
+        Err(Stop::unsupported("a C string of more than 64 MiB"))
+    } else {
+        Ok(())
+    }
 }
 
 pub fn length(call: &mut Call, start: Addr, limit: u64) -> Result<u64, Stop> {
@@ -191,8 +192,7 @@ fn measure(call: &mut Call, limit: u64) -> Result<(), Stop> {
         Search::Found(len) => call.finish(len),
         Search::Passed(passed) if passed == limit => call.finish(limit),
         Search::Passed(passed) => {
-            let arguments = [(Slot::RDI, start.0), (Slot::RSI, limit), (Slot::RDX, passed)];
-            arguments.into_iter().for_each(|(slot, it)| call.m.set(slot, Value::Known(it)));
+            call.m.set_arguments(0, &[start.0, limit, passed].map(Value::Known));
             call.m.jump(guest::addr(guest::table().measure_rest));
             Ok(())
         }
@@ -262,7 +262,7 @@ fn compare(call: &mut Call, has_limit: bool, case: Case) -> Result<(), Stop> {
     let (left, right, table) = (call.pointer(0)?, call.pointer(1)?, case.table(call)?);
     let (mut done, mut single) = (0, 0);
     while done < limit {
-        if done >= PART || single == SYMBOLIC_PART {
+        if done >= PART || single == SEARCHED_SYMBOLS {
             call.m.charge(done + SYMBOLIC_COST * single);
             let rest = [left.0 + done, right.0 + done, limit - done].map(Value::Known);
             return go_on_with(call, &rest[..if has_limit { 3 } else { 2 }]);
@@ -370,7 +370,7 @@ fn find_part(
             return call.finish(start.0 + (found.addr() - text.as_ptr().addr()) as u64);
         }
     } else {
-        tried = tried.min(SYMBOLIC_PART);
+        tried = tried.min(SEARCHED_SYMBOLS);
         let text = call.m.read_values(start, tried - 1 + part_len)?;
         let part = call.m.read_values(part, part_len)?;
         for offset in 0..tried {

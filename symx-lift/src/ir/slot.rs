@@ -34,6 +34,10 @@ impl Slot {
     pub const R9: Self = Self(9);
     pub const R10: Self = Self(10);
     pub const R11: Self = Self(11);
+    pub const R12: Self = Self(12);
+    pub const R13: Self = Self(13);
+    pub const R14: Self = Self(14);
+    pub const R15: Self = Self(15);
     /// The slots of the [`Flag`]s.
     pub const FLAGS: std::ops::RangeInclusive<Self> =
         Self::flag(Flag::Overflow)..=Self::flag(Flag::Adjust);

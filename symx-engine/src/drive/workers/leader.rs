@@ -79,7 +79,7 @@ impl Leader {
                     Message::Progress(stats) => _ = self.running.insert(id, stats),
                     Message::Failure(_) if exec.has_enough_failures() => {}
                     Message::Failure(failure) => failures.report(exec, *failure),
-                    Message::Restart(stage) => exec.m.adopt_hash_key_stage(stage),
+                    Message::Restart(stage) => exec.m.hash_keys_mut().adopt_stage(stage),
                     Message::Done(account) => {
                         self.running.remove(&id);
                         loan.accounted.insert(id);

@@ -258,7 +258,7 @@ impl Pool {
         let (Role::Worker(worker), Some((counters, _))) = (&self.role, &self.shared) else {
             return false;
         };
-        worker.ask_for_restart(exec.m.hash_key_stage(), counters);
+        worker.ask_for_restart(exec.m.hash_keys().stage(), counters);
         true
     }
 

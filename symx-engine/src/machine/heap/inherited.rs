@@ -5,11 +5,10 @@
 //! a block only if the sizes lead from it to a page boundary. They are read from the snapshot, so
 //! nothing that the test writes can pass for one.
 
-use super::MIN_ALIGN;
+use super::{Heap, MIN_ALIGN, no_block};
 use crate::image::{Image, Object};
 use crate::ir::Addr;
 use crate::machine::{Machine, Stop};
-use crate::outcome::FailureKind;
 
 const HEADER: u64 = 16;
 const FLAGS: u64 = 7;
@@ -19,10 +18,7 @@ const HOST_PAGE: u64 = 4096;
 
 impl Machine {
     /// How many bytes the block can hold, or the fault for freeing that address.
-    pub fn inherited_size(&self, block: Addr) -> Result<u64, Stop> {
-        if self.state.memory.heap.retired.as_ref().is_some_and(|all| all.contains(&block)) {
-            return Err(Stop::fault(FailureKind::DoubleFree, "double free"));
-        }
+    pub(super) fn inherited_size(&self, block: Addr) -> Result<u64, Stop> {
         let anonymous = self.image.region(block).filter(|it| it.object == Object::Other);
         if anonymous.is_some_and(|region| region.writable) {
             if !has_glibc_malloc(&self.image) {
@@ -33,16 +29,16 @@ impl Machine {
                 return Ok(size);
             }
         }
-        Err(Stop::fault(FailureKind::OutOfBounds, "free of an address that starts no heap block"))
+        Err(no_block())
     }
+}
 
-    pub fn free_inherited(&mut self, block: Addr) -> Result<(), Stop> {
-        self.inherited_size(block)?;
-        let retired = &mut self.state.memory.heap.retired;
-        let mut all = [retired.as_deref().unwrap_or_default(), &[block]].concat();
+impl Heap {
+    /// Notes that the inherited block has been freed.
+    pub(super) fn retire(&mut self, block: Addr) {
+        let mut all = [self.retired.as_deref().unwrap_or_default(), &[block]].concat();
         all.sort_unstable();
-        *retired = Some(all.into());
-        Ok(())
+        self.retired = Some(all.into());
     }
 }
 

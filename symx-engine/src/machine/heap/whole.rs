@@ -3,14 +3,11 @@
 use super::{Block, Contents};
 use crate::expr::{Terms, Width};
 use crate::ir::Addr;
+use crate::machine::memory::Access;
 use crate::machine::page::{Byte, PAGE, Page};
 use crate::machine::sparse::{Cut, Deferred};
 use crate::machine::{Machine, Stop, Value};
-
-/// A block up to this size is copied byte by byte, and a larger one by the pages that were touched.
-const COPIED: u64 = 1 << 16;
-/// The most touched pages that a copy of known length makes without a break.
-const MOST_PAGES: usize = 4096;
+use crate::tuning::machine::{BYTEWISE_MOVE, UNBROKEN_COPY_PAGES};
 
 /// Whether the two blocks' pages correspond.
 fn are_in_step(a: Addr, b: Addr) -> bool {
@@ -21,17 +18,19 @@ impl Machine {
     /// Gives a new block the contents of one that is about to be freed, without needing the size of
     /// either. The bytes beyond the old size stay uninitialized. Both have the default alignment.
     pub fn move_block(&mut self, from: Addr, to: Addr) -> Result<(), Stop> {
-        debug_assert!(are_in_step(from, to));
+        assert!(are_in_step(from, to), "whole pages move, so the offsets in them must agree");
         let heap = &self.state.memory.heap;
         let (Some(old), Some(new)) = (heap.block(from).cloned(), heap.block(to)) else {
             return Ok(());
         };
         let len = old.most.min(new.most);
-        if len <= old.least.min(new.least).min(COPIED) && old.deferred.is_none() {
+        if len <= old.least.min(new.least).min(BYTEWISE_MOVE) && old.deferred.is_none() {
             return self.copy(to, from, len);
         }
         let cut = Cut { size: old.size, least: old.least, most: old.most };
         let cut = (new.most > old.least).then_some(cut);
+        self.announce(from, len, Access::Read)?;
+        self.announce(to, len, Access::Write)?;
         self.take_contents(old, to, len, cut, true);
         Ok(())
     }
@@ -97,30 +96,33 @@ impl Machine {
 
     /// Copies all of one block to another of the same size. Gives false for any other copy, and for
     /// one that is better made in parts.
-    pub fn copy_block(&mut self, to: Addr, from: Addr, len: Value) -> bool {
-        let Some(old) = self.whole_block(from, len).cloned() else { return false };
+    pub fn copy_block(&mut self, to: Addr, from: Addr, len: Value) -> Result<bool, Stop> {
+        let Some(old) = self.whole_block(from, len).cloned() else { return Ok(false) };
         let pages = from.0 / PAGE as u64..(from.0 + old.most).div_ceil(PAGE as u64);
         if to == from
             || !are_in_step(to, from)
-            || matches!(len, Value::Known(_)) && self.written_pages(pages).len() > MOST_PAGES
-            || !self.fill_block(to, len, 0)
+            || self.whole_block(to, len).is_none()
+            || matches!(len, Value::Known(_))
+                && self.written_pages(pages).len() > UNBROKEN_COPY_PAGES
         {
-            return false;
+            return Ok(false);
         }
         let most = old.most;
+        self.announce(from, most, Access::Read)?;
+        self.fill_block(to, len, 0)?;
         self.take_contents(old, to, most, None, false);
-        true
+        Ok(true)
     }
 
     /// Sets every byte of a block at once, if `start` and `len` are exactly a live block's.
-    pub fn fill_block(&mut self, start: Addr, len: Value, byte: u8) -> bool {
-        let is_whole = self.whole_block(start, len).is_some();
-        if is_whole && let Some(block) = self.state.memory.heap.block_mut(start) {
+    pub fn fill_block(&mut self, start: Addr, len: Value, byte: u8) -> Result<bool, Stop> {
+        let Some(&Block { most, .. }) = self.whole_block(start, len) else { return Ok(false) };
+        self.announce(start, most, Access::Write)?;
+        if let Some(block) = self.state.memory.heap.block_mut(start) {
             block.contents = Contents::Filled(byte);
             block.deferred = None;
-            let end = start.0 + block.most;
-            self.discard(start.0..end);
         }
-        is_whole
+        self.discard(start.0..start.0 + most);
+        Ok(true)
     }
 }

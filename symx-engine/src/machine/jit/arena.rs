@@ -1,9 +1,7 @@
 //! The memory that translated code lies in.
 
 use super::encode::{Encoder, Jump};
-
-/// Untouched pages cost nothing. Once it is full, further blocks are interpreted.
-const SIZE: usize = 128 << 20;
+use crate::tuning::machine::TRANSLATED_BYTES;
 
 pub struct Arena {
     start: *mut u8,
@@ -16,7 +14,8 @@ impl Arena {
         let access = libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC;
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
         // SAFETY: the mapping is new.
-        let start = unsafe { libc::mmap(std::ptr::null_mut(), SIZE, access, flags, -1, 0) };
+        let start =
+            unsafe { libc::mmap(std::ptr::null_mut(), TRANSLATED_BYTES, access, flags, -1, 0) };
         (start != libc::MAP_FAILED).then(|| Self { start: start.cast(), used: 0 })
     }
 
@@ -27,7 +26,7 @@ impl Arena {
 
     /// Places what the latest encoder holds, if there is room.
     pub fn add(&mut self, code: &Encoder) -> Option<()> {
-        let end = Some(self.used + code.bytes.len()).filter(|&end| end <= SIZE)?;
+        let end = Some(self.used + code.bytes.len()).filter(|&end| end <= TRANSLATED_BYTES)?;
         // SAFETY: the bytes from `used` to `end` are mapped, and nothing uses them yet.
         unsafe { self.start.add(self.used).copy_from(code.bytes.as_ptr(), code.bytes.len()) };
         self.used = end.next_multiple_of(16);
@@ -55,6 +54,6 @@ impl Arena {
 impl Drop for Arena {
     fn drop(&mut self) {
         // SAFETY: the code goes with the cache of blocks that alone refers to it.
-        unsafe { libc::munmap(self.start.cast(), SIZE) };
+        unsafe { libc::munmap(self.start.cast(), TRANSLATED_BYTES) };
     }
 }

@@ -2,12 +2,13 @@
 
 use super::abi::{self, Context, ENTRY, FRAMES, Routines, STACK, STEPS};
 use super::encode::*;
-use super::{Link, TARGETS, Target, Translated};
+use super::{Link, Target, Translated};
 use crate::expr::Width;
 use crate::image::Image;
 use crate::ir::{Addr, Block, Exit, Slot, Src};
 use crate::machine::Frame;
 use crate::machine::code::Entry;
+use crate::tuning::machine::JUMP_TARGETS;
 use std::mem::offset_of;
 
 const FRAME: i32 = size_of::<Frame>() as i32;
@@ -178,7 +179,7 @@ impl Translator<'_> {
         code.load(Width::W32, RCX, RAX);
         code.shift(Shift::Right, Width::W32, RCX, 4);
         code.alu(Alu::Xor, Width::W32, RCX, RAX);
-        code.alu_constant(Alu::And, Width::W32, RCX, TARGETS as i32 - 1);
+        code.alu_constant(Alu::And, Width::W32, RCX, JUMP_TARGETS as i32 - 1);
         code.shift(Shift::Left, Width::W32, RCX, size_of::<Target>().ilog2());
         code.constant(RDX, self.targets as u64);
         code.alu(Alu::Cmp, Width::W64, RAX, indexed(RDX, RCX, offset_of!(Target, start) as i32));

@@ -15,19 +15,17 @@ mod tests;
 pub use abi::Context;
 
 use super::code::Entry;
+use super::observers::Observer;
 use super::{Frame, Machine, Stop, Value};
 use crate::image::Image;
 use crate::ir::{Addr, Slot};
+use crate::tuning::machine::{HOT_VISITS, JUMP_TARGETS};
 use abi::{FINISHED, Routines};
 use arena::Arena;
 use encode::Jump;
 use rustc_hash::FxHashMap;
 use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
-
-/// A block is translated at this visit, by when interpreting it has cost about as much.
-pub const HOT: u64 = 24;
-const TARGETS: usize = 1 << 13;
 
 /// Where a block's translation starts.
 #[derive(Clone, Copy)]
@@ -57,7 +55,7 @@ struct Target {
 
 impl Target {
     fn index(start: Addr) -> usize {
-        (start.0 ^ start.0 >> 4) as usize % TARGETS
+        (start.0 ^ start.0 >> 4) as usize % JUMP_TARGETS
     }
 }
 
@@ -78,7 +76,7 @@ impl Jit {
         let routines = Routines::emit(&mut code, interpret);
         arena.add(&code)?;
         let vacant = Target { start: Addr(0), chained: routines.finish };
-        let targets = vec![vacant; TARGETS].into();
+        let targets = vec![vacant; JUMP_TARGETS].into();
         Some(Self { arena, routines, targets, waiting: FxHashMap::default(), failure: None })
     }
 
@@ -146,12 +144,18 @@ impl Machine {
         let allowed = if frames.len() > watch { until.saturating_sub(self.steps) } else { 0 };
         let allowed = allowed.min(i64::MAX as u64) as i64;
         let first = frames.as_mut_ptr();
+        // With no room for a frame, and every depth watched, each call and return is interpreted.
+        let (room, watched) = if self.state.memory.observers.watches_frames() {
+            (frames.len(), frames.len())
+        } else {
+            (frames.capacity(), watch.min(frames.len()))
+        };
         self.cpu.context = Context {
             entry: Rc::as_ptr(entry),
             steps: -allowed,
             frames: first.wrapping_add(frames.len()),
-            frames_end: first.wrapping_add(frames.capacity()),
-            frames_watched: first.wrapping_add(watch.min(frames.len())),
+            frames_end: first.wrapping_add(room),
+            frames_watched: first.wrapping_add(watched),
             next: Addr(0),
             machine: self,
         };

@@ -10,6 +10,7 @@ use crate::ir::{Addr, Op, Slot, Src};
 use crate::machine::cpu::Cpu;
 use crate::machine::page::{PAGE, Page};
 use crate::machine::tlb::{self, Tlb};
+use crate::tuning::machine::TLB_ENTRIES;
 use std::mem::offset_of;
 
 const W64: Width = Width::W64;
@@ -223,7 +224,7 @@ impl Translator<'_> {
         code.shift(Shift::Right, W64, RCX, PAGE.ilog2());
         code.load(Width::W32, RDX, RAX);
         code.shift(Shift::Right, Width::W32, RDX, PAGE.ilog2() - ENTRY_BITS);
-        code.alu_constant(Alu::And, Width::W32, RDX, (tlb::ENTRIES as i32 - 1) << ENTRY_BITS);
+        code.alu_constant(Alu::And, Width::W32, RDX, (TLB_ENTRIES as i32 - 1) << ENTRY_BITS);
         code.alu(Alu::Cmp, W64, RCX, field(permission));
         self.escape_if(Cond::NotEqual);
         self.code.load(Width::W8, RAX, RAX);

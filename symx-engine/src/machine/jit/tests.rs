@@ -4,8 +4,9 @@ use crate::config::Config;
 use crate::expr::{BinOp, TriOp, UnOp, Width};
 use crate::image::Image;
 use crate::ir::{Addr, Block, Exit, Mark, Op, Slot, Src, Trap};
-use crate::machine::{Code, Contents, Intercept, Machine, Stop, Value};
+use crate::machine::{Code, Contents, Intercept, Machine, Mode, Stop, Value};
 use crate::solver::Solver;
+use crate::tuning::machine::HOT_VISITS;
 use fastrand::Rng;
 use std::rc::Rc;
 use std::time::Instant;
@@ -118,12 +119,11 @@ impl Generator {
 /// What the program of this seed does, as one line for each time that the machine stops.
 fn trace(image: &Rc<Image>, seed: u64, translates: bool) -> Vec<String> {
     let mut generator = Generator(Rng::with_seed(seed));
-    let mut code = Code::new(Rc::clone(image), Default::default(), Box::new(|_| false));
-    code.translates = translates;
+    let mut code = Code::new(Rc::clone(image), Default::default(), Box::new(|_| false), translates);
     for index in 0..BLOCKS {
         let entry = code.add(generator.block(index));
         if generator.0.u8(..8) != 0 {
-            entry.visits.set(super::HOT);
+            entry.visits.set(HOT_VISITS);
             code.translate(&entry);
             assert_eq!(entry.translated.get().is_some(), translates);
         }
@@ -164,7 +164,7 @@ fn trace(image: &Rc<Image>, seed: u64, translates: bool) -> Vec<String> {
     }
     forks.push(m.leave());
     for state in forks {
-        m.enter(state);
+        m.enter(state, Mode::Symbolic);
         let places = (0..128).map(|at| Addr(stack.0 - 80 + at));
         let places = places.chain((240..HEAP_SIZE as u64).map(|at| heap.offset(at)));
         let bytes: Vec<_> = places.map(|addr| m.load(addr, Width::W8).unwrap()).collect();

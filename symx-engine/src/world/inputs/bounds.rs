@@ -4,12 +4,11 @@
 //! it runs that function natively, once. No path pays for the text, and no two differ because of it.
 
 use crate::guest::table;
+use crate::tuning::world::MOST_LENGTHS;
 use rustc_hash::FxHashMap;
 use std::ffi::c_void;
 use symx_abi::{Address, Text};
 
-/// How many different `max_len`s are stated for one type, where the test computes them.
-const MOST_LENGTHS: usize = 4;
 const OTHER_LENGTHS: &str = "any_bounded: at most the `max_len` of each call";
 const UNEXPLAINED: &str = "any: within bounds that are computed while the test runs";
 

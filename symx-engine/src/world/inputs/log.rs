@@ -2,14 +2,12 @@
 //!
 //! A path that forks at each of n draws would otherwise copy n lists of up to n items.
 
+use crate::tuning::world::LOG_CHUNK;
 use std::rc::Rc;
-
-/// How many items are shared as one piece.
-const CHUNK: usize = 256;
 
 #[derive(Clone)]
 pub struct Log<T> {
-    /// Each has exactly [`CHUNK`] items.
+    /// Each has exactly [`LOG_CHUNK`] items.
     full: Rc<Vec<Rc<Vec<T>>>>,
     last: Rc<Vec<T>>,
 }
@@ -22,7 +20,7 @@ impl<T> Default for Log<T> {
 
 impl<T: Clone + PartialEq> Log<T> {
     pub fn len(&self) -> usize {
-        self.full.len() * CHUNK + self.last.len()
+        self.full.len() * LOG_CHUNK + self.last.len()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &T> {
@@ -30,13 +28,13 @@ impl<T: Clone + PartialEq> Log<T> {
     }
 
     pub fn iter_from(&self, start: usize) -> impl Iterator<Item = &T> {
-        let chunks = self.full.iter().chain([&self.last]).skip(start / CHUNK);
-        chunks.flat_map(|chunk| chunk.iter()).skip(start % CHUNK)
+        let chunks = self.full.iter().chain([&self.last]).skip(start / LOG_CHUNK);
+        chunks.flat_map(|chunk| chunk.iter()).skip(start % LOG_CHUNK)
     }
 
     pub fn push(&mut self, item: T) {
         Rc::make_mut(&mut self.last).push(item);
-        if self.last.len() == CHUNK {
+        if self.last.len() == LOG_CHUNK {
             Rc::make_mut(&mut self.full).push(std::mem::take(&mut self.last));
         }
     }
@@ -47,33 +45,33 @@ impl<T: Clone + PartialEq> Log<T> {
             return self.len();
         }
         let chunks = self.full.iter().zip(other.full.iter());
-        let start = chunks.take_while(|(a, b)| Rc::ptr_eq(a, b)).count() * CHUNK;
+        let start = chunks.take_while(|(a, b)| Rc::ptr_eq(a, b)).count() * LOG_CHUNK;
         let rest = self.iter_from(start).zip(other.iter_from(start));
         start + rest.take_while(|(a, b)| a == b).count()
     }
 
     /// The first `len` items.
     pub fn prefix(&self, len: usize) -> Self {
-        let whole = len / CHUNK;
-        let last = self.iter_from(whole * CHUNK).take(len % CHUNK).cloned().collect();
+        let whole = len / LOG_CHUNK;
+        let last = self.iter_from(whole * LOG_CHUNK).take(len % LOG_CHUNK).cloned().collect();
         Self { full: Rc::new(self.full[..whole].to_vec()), last: Rc::new(last) }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{CHUNK, Log};
+    use super::{LOG_CHUNK, Log};
 
     #[test]
     fn copies_act_as_vectors() {
-        for shared in [0, 1, CHUNK - 1, CHUNK, CHUNK + 1, 3 * CHUNK] {
+        for shared in [0, 1, LOG_CHUNK - 1, LOG_CHUNK, LOG_CHUNK + 1, 3 * LOG_CHUNK] {
             let mut first = Log::default();
             (0..shared).for_each(|item| first.push(item));
             let mut second = first.clone();
             assert_eq!(first.shared_len(&second), shared);
-            (0..CHUNK).for_each(|_| first.push(0));
+            (0..LOG_CHUNK).for_each(|_| first.push(0));
             second.push(1);
-            assert_eq!((first.len(), first.shared_len(&second)), (shared + CHUNK, shared));
+            assert_eq!((first.len(), first.shared_len(&second)), (shared + LOG_CHUNK, shared));
             assert!(first.prefix(shared).iter().copied().eq(0..shared));
             assert!(second.iter_from(shared).eq(&[1]));
         }

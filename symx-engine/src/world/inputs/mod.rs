@@ -8,6 +8,7 @@ use crate::expr::{Model, Term, Terms, Width};
 use crate::machine::{Need, Stop, Value};
 use crate::outcome::{Draw, Tape};
 use crate::solver::Wish;
+use crate::tuning::world::MOST_WISHES;
 use bounds::Bounds;
 use log::Log;
 use rustc_hash::FxHashMap;
@@ -108,7 +109,6 @@ impl Inputs {
     /// What would make each symbol easy to read. A long input has no wishes, and is left to
     /// concrete runs: each wish is a query that may span all symbols, which takes quadratic time.
     pub fn wishes(&self) -> Vec<(Term, Wish)> {
-        const MOST_WISHES: u32 = 1024;
         if self.variables > MOST_WISHES {
             return Vec::new();
         }

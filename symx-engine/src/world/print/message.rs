@@ -6,7 +6,7 @@
 
 use super::LAYOUT;
 use crate::guest::{addr, table};
-use crate::ir::{Addr, Slot};
+use crate::ir::Addr;
 use crate::machine::{Stop, Value};
 use crate::world::{Call, Registry};
 
@@ -21,7 +21,7 @@ pub fn register(registry: &mut Registry) {
 
 /// Takes over from the panic handler that has just been entered. One frame only may catch the panic.
 pub fn abridge(call: &mut Call) {
-    call.m.set(Slot::RSI, Value::Known(call.m.state.pc.0));
+    call.m.set_arguments(1, &[Value::Known(call.m.state.pc.0)]);
     call.m.jump(addr(table().panicking.panic_abridged));
 }
 
@@ -38,13 +38,13 @@ pub fn show(call: &mut Call, formatter: usize, len: Value) -> Result<(), Stop> {
         return Ok(());
     }
     let arguments = [
-        (Slot::RSI, len),
-        (Slot::RDX, call.m.argument(formatter)),
-        (Slot::RCX, Value::Known(call.m.state.pc.0)),
-        (Slot::R8, Value::Known((formatter == 2).into())),
-        (Slot::R9, Value::Known(LAYOUT.output)),
+        len,
+        call.m.argument(formatter),
+        Value::Known(call.m.state.pc.0),
+        Value::Known((formatter == 2).into()),
+        Value::Known(LAYOUT.output),
     ];
-    arguments.into_iter().for_each(|(slot, value)| call.m.set(slot, value));
+    call.m.set_arguments(1, &arguments);
     call.m.jump(addr(table().panicking.leave_gap));
     Ok(())
 }

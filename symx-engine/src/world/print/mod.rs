@@ -17,7 +17,7 @@ pub use message::abridge;
 use super::{Call, Model, Registry};
 use crate::expr::{BinOp, Width};
 use crate::guest::{addr, table};
-use crate::ir::{Addr, Slot};
+use crate::ir::Addr;
 use crate::machine::{Stop, Value};
 use std::sync::LazyLock;
 use symx_abi::{Address, FIRST_METHOD, FMT_OK, FormatterLayout, Locks, StreamWriter};
@@ -101,7 +101,7 @@ fn register_streams(registry: &mut Registry) {
 
 fn skip_write(call: &mut Call, locks: Locks) -> Result<(), Stop> {
     call.m.check_readable(call.m.argument(1), call.m.argument(2))?;
-    call.m.set(Slot::RDI, Value::Known(locks.0.into()));
+    call.m.set_arguments(0, &[Value::Known(locks.0.into())]);
     run_instead(call, table().printing.write_all)
 }
 
@@ -157,7 +157,7 @@ fn finish_or_decline(
     if locks == Locks::NONE {
         return call.finish(FMT_OK);
     }
-    call.m.set(Slot::RDI, Value::Known(locks.0.into()));
+    call.m.set_arguments(0, &[Value::Known(locks.0.into())]);
     run_instead(call, table().printing.pass_locks)
 }
 

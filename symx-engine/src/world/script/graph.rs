@@ -1,6 +1,7 @@
 //! A script's control-flow graph, as far as `log_hlpc` has shown it.
 
 use crate::outcome::{Line, ScriptCoverage, ScriptInstruction};
+use crate::tuning::world::RARE_SUCCESSOR;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::cell::Cell;
@@ -95,8 +96,6 @@ impl Graph {
 
     /// The instructions that have had one successor, though their opcode tends to have more.
     fn open_branches(&self) -> impl Iterator<Item = usize> {
-        // Any instruction can raise an error, so a rare second successor does not make a branch.
-        const RARE: u32 = 10;
         let mut opcodes: FxHashMap<u32, (u32, u32)> = FxHashMap::default();
         for node in &self.nodes {
             let (seen, branched) = opcodes.entry(node.instruction.opcode).or_default();
@@ -105,7 +104,7 @@ impl Graph {
         }
         let open = self.nodes.iter().filter(move |node| {
             let (seen, branched) = opcodes[&node.instruction.opcode];
-            node.successors.len() < 2 && branched * RARE >= seen
+            node.successors.len() < 2 && branched * RARE_SUCCESSOR >= seen
         });
         open.map(|node| node.instruction.index)
     }

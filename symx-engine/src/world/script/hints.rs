@@ -4,12 +4,10 @@ use super::super::Call;
 use crate::image::Image;
 use crate::ir::Addr;
 use crate::machine::{Intercept, Machine, Stop, Value};
+use crate::tuning::world::MAX_ROUNDED;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 use symx_abi::Hint;
-
-/// A symbolic size that can be larger than this stays symbolic.
-const MAX_ROUNDED: u64 = 64 << 10;
 
 /// What happens in place of a function.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,7 +34,7 @@ impl Hints {
 /// What all paths share about hints.
 pub struct Hinted {
     /// Whether hints are followed at all.
-    pub enabled: bool,
+    enabled: bool,
     divert: Intercept,
     /// The functions that hints have named.
     named: FxHashMap<String, Rc<[Addr]>>,
@@ -45,8 +43,8 @@ pub struct Hinted {
 }
 
 impl Hinted {
-    pub(super) fn new(divert: Intercept) -> Self {
-        Self { enabled: true, divert, named: FxHashMap::default(), watched: FxHashMap::default() }
+    pub(super) fn new(divert: Intercept, enabled: bool) -> Self {
+        Self { enabled, divert, named: FxHashMap::default(), watched: FxHashMap::default() }
     }
 
     /// Lets paths divert the function at `start`. Gives false if it has a model already.
@@ -84,7 +82,7 @@ impl Hinted {
 
 /// The model of `hooks::hint`.
 pub(super) fn take(call: &mut Call) -> Result<(), Stop> {
-    let follows = call.world.hinted.enabled && !call.world.confirming;
+    let follows = call.world.hinted.enabled && !call.is_confirming();
     let kind = Hint::ALL.get(call.number(0)? as usize);
     match *kind.ok_or_else(|| Stop::unsupported("an unknown interpreter hint"))? {
         Hint::SetUp => {

@@ -49,10 +49,10 @@ impl Script {
     }
 }
 
-pub fn register(registry: &mut Registry) -> Hinted {
+pub fn register(registry: &mut Registry, follows_hints: bool) -> Hinted {
     registry.function(table().hooks.hlpc, log);
     registry.function(table().hooks.hint, hints::take);
-    Hinted::new(registry.unplaced(hints::divert))
+    Hinted::new(registry.unplaced(hints::divert), follows_hints)
 }
 
 fn log(call: &mut Call) -> Result<(), Stop> {

@@ -19,9 +19,10 @@ pub use host::Host;
 pub use threads::run;
 
 use super::{Call, Registry};
+use crate::abi;
 use crate::expr::{Term, Width};
 use crate::image::Object;
-use crate::ir::{Addr, Slot};
+use crate::ir::Addr;
 use crate::machine::{Need, Stop, Value};
 use crate::outcome::FailureKind;
 use libc::*;
@@ -104,7 +105,7 @@ impl std::ops::DerefMut for Request<'_, '_> {
 
 impl Request<'_, '_> {
     fn value(&self, index: usize) -> Value {
-        self.m.get([Slot::RDI, Slot::RSI, Slot::RDX, Slot::R10, Slot::R8, Slot::R9][index])
+        self.m.get(abi::SYSCALL_ARGUMENTS[index])
     }
 
     fn long(&mut self, index: usize) -> Result<u64, Stop> {
@@ -175,14 +176,14 @@ pub fn make(call: &mut Call, next: Addr) -> Result<(), Stop> {
         call.m.jump(next);
         return Ok(());
     }
-    let number = call.m.concrete(call.m.get(Slot::RAX), Need::Foreign)?;
+    let number = call.m.concrete(call.m.get(abi::SYSCALL_NUMBER), Need::Foreign)?;
     let result = match dispatch(&mut Request { call, next }, number as c_long) {
         Ok(result) => result,
         Err(Refusal::Errno(number)) => -i64::from(number) as u64,
         Err(Refusal::Switched) => return Ok(()),
         Err(Refusal::Stop(stop)) => return Err(stop),
     };
-    call.m.set(Slot::RAX, Value::Known(result));
+    call.m.set(abi::SYSCALL_RESULT, Value::Known(result));
     call.m.jump(next);
     Ok(())
 }

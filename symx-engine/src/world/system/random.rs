@@ -4,11 +4,9 @@ use super::{Reply, Request, errno};
 use crate::expr::Width;
 use crate::ir::Addr;
 use crate::machine::{Stop, Value};
+use crate::tuning::world::MAX_RANDOM_BYTES;
 use crate::world::{Call, Registry, assumption};
 use crate::x86;
-
-/// More would take the engine too much memory.
-const MOST_AT_ONCE: u64 = 1 << 25;
 
 /// How many times a path has asked.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -50,13 +48,13 @@ fn answer(call: &mut Call, to: Addr, len: u64, flags: u32) -> Result<u64, Stop> 
     if (len, flags) != (16, libc::GRND_INSECURE) {
         return fill(call, to, len);
     }
-    call.m.write_hash_key(to, call.world.confirming)?;
+    call.m.write_hash_key(to)?;
     call.world.assumptions.extend([assumption::HASH_ORDER, assumption::HASH_COLLISIONS]);
     Ok(len)
 }
 
 pub fn fill(call: &mut Call, to: Addr, len: u64) -> Result<u64, Stop> {
-    if len > MOST_AT_ONCE {
+    if len > MAX_RANDOM_BYTES {
         return Err(Stop::unsupported("over 32 MiB of random bytes at once"));
     }
     let mut bytes = vec![0; len as usize];

@@ -5,6 +5,7 @@ use super::clock::Clock;
 use super::futex::Key;
 use super::signals::{AlternateStack, handles_faults};
 use super::{Refusal, Reply, Request, errno, process, unsupported};
+use crate::abi;
 use crate::expr::{Term, Width};
 use crate::ir::{Addr, Slot};
 use crate::machine::{Frame, Machine, Registers, Stop, Value};
@@ -148,7 +149,7 @@ impl Parked {
             self.pc = Addr(self.pc.0 - SYSCALL_LEN);
             self.identity.deadline = deadline;
         } else {
-            self.registers.set(Slot::RAX, Value::Known(-i64::from(error) as u64));
+            self.registers.set(abi::SYSCALL_RESULT, Value::Known(-i64::from(error) as u64));
         }
     }
 }
@@ -352,7 +353,7 @@ pub fn step_aside(request: &mut Request) -> Reply {
     if call.local.system.threads.as_ref().is_none_or(|threads| threads.parked.is_empty()) {
         return Ok(0);
     }
-    call.m.set(Slot::RAX, Value::Known(0));
+    call.m.set(abi::SYSCALL_RESULT, Value::Known(0));
     park(call.m, call.local, *next, None);
     call.local.system.clock = call.local.system.clock.after(YIELD_TIME);
     switch(call.m, call.local)?;
@@ -379,13 +380,13 @@ pub fn spawn(request: &mut Request) -> Reply {
         request.write_int(word, id)?;
     }
     let mut registers = request.m.registers();
-    registers.set(Slot::RAX, Value::Known(0));
+    registers.set(abi::SYSCALL_RESULT, Value::Known(0));
     registers.set(Slot::RSP, Value::Known(stack));
     if let Some(storage) = storage {
         registers.set(Slot::FS_BASE, Value::Known(storage.0));
     }
     // The explorer takes an empty call stack for the end of the test.
-    let frames = vec![Frame { returns_to: request.next, slot: Addr(stack + 64) }];
+    let frames = vec![Frame { returns_to: request.next, slot: Addr(stack.saturating_add(64)) }];
     let blocked = signals(request).blocked;
     let signals = Some(Signals { blocked, pending: 0, stack: AlternateStack::default() });
     let name = name(request);

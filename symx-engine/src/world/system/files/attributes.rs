@@ -165,7 +165,7 @@ fn allocate(request: &mut Request) -> Reply {
         _ if !open.can_write() => errno(EBADF),
         Target::Node(node) => {
             let (end, old) = (offset as u64 + len as u64, files.tree[node].len());
-            if end > super::disk::MAX_FILE {
+            if end > crate::tuning::world::MAX_FILE {
                 return unsupported("a file of more than 256 MiB");
             }
             files.resize(disk, node, if mode == 0 { end.max(old) } else { old }, now).map(|()| 0)

@@ -2,6 +2,7 @@
 
 use super::socket_buffer::SocketBuffer;
 use super::user::User;
+use crate::tuning::world::MAX_FILE;
 use crate::world::assumption::FILES;
 use crate::world::system::{Reply, unsupported};
 use libc::*;
@@ -13,9 +14,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::{fs, mem};
-
-/// Larger files are not read.
-pub const MAX_FILE: u64 = 1 << 28;
 
 /// An error number.
 type Found<T> = Result<T, c_int>;

@@ -5,12 +5,10 @@ use super::pipes::PAGE;
 use super::{Device, Files, Target, disclose, inspect, parts, view};
 use crate::ir::Addr;
 use crate::machine::Value;
+use crate::tuning::world::MAX_MAPPED;
 use crate::world::Call;
 use crate::world::system::{Reply, errno, unsupported};
 use libc::*;
-
-/// As much as the machine writes at once from [`Value`]s.
-const MAX_MAPPED: u64 = 16 << 20;
 
 #[derive(Clone, PartialEq)]
 pub struct Mapping {

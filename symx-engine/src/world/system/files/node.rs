@@ -2,7 +2,8 @@
 
 use super::assumption::{FILE_SYSTEM, KERNEL_FILES};
 use super::contents::Contents;
-use super::disk::{Disk, FileSystem, MAX_FILE};
+use super::disk::{Disk, FileSystem};
+use crate::tuning::world::MAX_FILE;
 use crate::world::system::{Reply, errno, unsupported};
 use libc::*;
 use std::ffi::OsString;

@@ -8,14 +8,13 @@ use super::{view, would_block};
 use crate::expr::Width;
 use crate::ir::Addr;
 use crate::machine::Value;
+use crate::tuning::world::TRANSFER_BATCH;
 use crate::world::assumption::NO_INPUT;
 use crate::world::system::{Reply, Request, errno, random, threads, unsupported};
 use libc::*;
 
 /// The kernel moves no more than this in one call.
 pub const MAX_TRANSFER: u64 = 0x7fff_f000;
-/// Bytes go to and from memory this many at a time, as each may then be a whole [`Value`].
-const BATCH: u64 = 1 << 16;
 
 /// The starts and lengths of the buffers of one call.
 pub struct Buffers {
@@ -119,13 +118,13 @@ fn start(
     }
 }
 
-/// The buffers' bytes from `skip` on, as starts and lengths of at most [`BATCH`].
+/// The buffers' bytes from `skip` on, as starts and lengths of at most [`TRANSFER_BATCH`].
 fn batches(buffers: &Buffers, mut skip: u64) -> impl Iterator<Item = (Addr, u64)> {
     buffers.parts.iter().flat_map(move |&(start, len)| {
         let skipped = skip.min(len);
         skip -= skipped;
-        let offsets = (skipped..len).step_by(BATCH as usize);
-        offsets.map(move |offset| (start.offset(offset), BATCH.min(len - offset)))
+        let offsets = (skipped..len).step_by(TRANSFER_BATCH as usize);
+        offsets.map(move |offset| (start.offset(offset), TRANSFER_BATCH.min(len - offset)))
     })
 }
 

@@ -13,10 +13,12 @@
 mod seeds;
 mod statics;
 
-use super::trie::Trie;
-use super::{Machine, Stop, Value};
+use super::Observer;
 use crate::expr::{BinOp, Node, Term, Terms, TriOp, Width};
 use crate::ir::Addr;
+use crate::machine::trie::Trie;
+use crate::machine::{Machine, Mode, Stop, Value};
+use crate::tuning::machine::MANY_HASHED_WORDS;
 use std::rc::Rc;
 
 /// Where the parts of a word came from. XOR combines them by parity, so their order is immaterial.
@@ -51,25 +53,53 @@ const RECORD: TriOp = TriOp::FMulAdd;
 const PLAIN_KEY: &[u8; 16] = b"a fixed hash key";
 const UNKNOWN_USE: &str = "a hash map's hasher that was compiled in an unfamiliar way";
 
-/// A path that has hashed this many different concrete words is better off with a plain key.
-const MANY_WORDS: u32 = 8192;
-
 /// Which kind of key all paths get. Either is sound, but a plain one leaves the hash to the solver.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Mode {
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Stage {
     #[default]
     MarkedSoFar,
     Plain,
     Marked,
 }
 
+/// The choice of key, which all paths share.
 #[derive(Default)]
-pub struct Keys {
+pub struct HashKeys {
     /// The symbol that marks words, once there are any.
-    pub marker: Option<Term>,
-    mode: Mode,
+    marker: Option<Term>,
+    stage: Stage,
     wants_restart: bool,
     seeds: seeds::Seeds,
+}
+
+impl HashKeys {
+    pub(super) fn marker(&self) -> Option<Term> {
+        self.marker
+    }
+
+    /// Whether the search should start again, to get the other kind of key. It says so once.
+    pub fn take_restart(&mut self) -> bool {
+        std::mem::take(&mut self.wants_restart)
+    }
+
+    /// How far the choice of key has come. It only grows.
+    pub fn stage(&self) -> u8 {
+        self.stage as u8
+    }
+
+    /// Takes over the stage that a worker has reached, and wants a restart if that is a later one.
+    pub fn adopt_stage(&mut self, stage: u8) {
+        if stage > self.stage() {
+            self.restart_at(if stage == Stage::Plain as u8 { Stage::Plain } else { Stage::Marked });
+        }
+    }
+
+    #[cold]
+    fn restart_at(&mut self, stage: Stage) {
+        tracing::debug!(?stage, "changed the kind of hash key");
+        self.stage = stage;
+        self.wants_restart = true;
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -103,24 +133,34 @@ fn mix(a: u64, b: u64) -> u64 {
     mixed ^ mixed >> 29
 }
 
-impl Hashed {
-    pub fn agrees_with(&self, other: &Self) -> bool {
+impl Observer for Hashed {
+    fn agrees_with(&self, other: &Self) -> bool {
         let Self { concrete: _, concrete_count: _, symbolic } = self;
         let unshared = symbolic.unshared(&other.symbolic);
         unshared.into_iter().all(|state| symbolic.get(state) == other.symbolic.get(state))
     }
 
     /// Comparing with words that only the other state has hashed is needless, but harmless.
-    pub fn absorb(&mut self, other: &Self) {
+    fn merge(&mut self, other: &Self, _: Term) {
         let Self { concrete, concrete_count: _, symbolic: _ } = self;
         for key in concrete.unshared(&other.concrete) {
             other.concrete.get(key).into_iter().for_each(|&seen| concrete.insert(key, seen));
         }
     }
 
-    pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
+    fn each_term(&self, visit: &mut dyn FnMut(Term)) {
         let Self { concrete: _, concrete_count: _, symbolic } = self;
         symbolic.each(&mut |_, words| words.iter().for_each(|seen| visit(seen.word)));
+    }
+
+    #[inline]
+    fn on_symbolic_operation(
+        m: &mut Machine,
+        op: BinOp,
+        width: Width,
+        operands: [Value; 2],
+    ) -> Result<Option<Value>, Stop> {
+        m.keyed_operation(op, width, operands)
     }
 }
 
@@ -137,32 +177,20 @@ fn xor(terms: &mut Terms, a: Value, b: Value) -> Value {
 }
 
 impl Machine {
-    /// Whether the search should start again, to get the other kind of key. It says so once.
-    pub fn wants_other_hash_keys(&mut self) -> bool {
-        std::mem::take(&mut self.backing.keys.wants_restart)
+    pub fn hash_keys(&self) -> &HashKeys {
+        &self.shared.keys
     }
 
-    /// How far the choice of key has come. It only grows.
-    pub fn hash_key_stage(&self) -> u8 {
-        self.backing.keys.mode as u8
-    }
-
-    /// Takes over the stage that a worker has reached, and wants a restart if that is a later one.
-    pub fn adopt_hash_key_stage(&mut self, stage: u8) {
-        if stage > self.hash_key_stage() {
-            let keys = &mut self.backing.keys;
-            keys.mode = if stage == Mode::Plain as u8 { Mode::Plain } else { Mode::Marked };
-            keys.wants_restart = true;
-        }
+    pub fn hash_keys_mut(&mut self) -> &mut HashKeys {
+        &mut self.shared.keys
     }
 
     /// Writes a key for `RandomState`. A run on concrete inputs needs no marks.
-    pub fn write_hash_key(&mut self, to: Addr, is_concrete: bool) -> Result<(), Stop> {
-        if is_concrete || self.backing.keys.mode == Mode::Plain {
+    pub fn write_hash_key(&mut self, to: Addr) -> Result<(), Stop> {
+        if self.mode == Mode::Concrete || self.shared.keys.stage == Stage::Plain {
             return self.write_bytes(to, PLAIN_KEY);
         }
-        let marker =
-            *self.backing.keys.marker.get_or_insert_with(|| self.terms.new_var(Width::W64));
+        let marker = *self.shared.keys.marker.get_or_insert_with(|| self.terms.new_var(Width::W64));
         for (offset, roles) in [(0, role::KEY_0), (8, role::KEY_1)] {
             let word = Word { number: mix(1, offset), roles, outside: Value::Known(0) };
             let value = self.marked(marker, word);
@@ -178,7 +206,7 @@ impl Machine {
 
     /// Fails if the path has branched on hasher state that got past [`Self::keyed_operation`].
     pub fn check_hashing(&self) -> Result<(), Stop> {
-        let marker = self.backing.keys.marker.and_then(|marker| self.terms.as_var(marker));
+        let marker = self.shared.keys.marker.and_then(|marker| self.terms.as_var(marker));
         let Some(marker) = marker else { return Ok(()) };
         let has_marker = |&term: &Term| self.terms.vars(term).contains(&marker);
         if self.state.path.roots().iter().any(has_marker) {
@@ -189,20 +217,20 @@ impl Machine {
 
     /// The result of the operation, if either operand is keyed.
     #[inline]
-    pub(super) fn keyed_operation(
+    fn keyed_operation(
         &mut self,
         op: BinOp,
         width: Width,
         operands: [Value; 2],
     ) -> Result<Option<Value>, Stop> {
-        let Some(marker) = self.backing.keys.marker else { return Ok(None) };
+        let Some(marker) = self.shared.keys.marker else { return Ok(None) };
         // Anything else, such as a flag that nothing reads, makes an ordinary term of the marker.
         let is_sip = matches!(op, BinOp::Xor | BinOp::Add | BinOp::Sub | BinOp::RotateLeft);
         if !is_sip || width != Width::W64 || !operands.iter().any(|&it| self.is_keyed(it)) {
             let is_round = op == BinOp::RotateLeft
                 && matches!(operands[1], Value::Known(count) if count % 64 == 21);
-            if is_round && self.backing.keys.mode == Mode::Plain {
-                (self.backing.keys.mode, self.backing.keys.wants_restart) = (Mode::Marked, true);
+            if is_round && self.shared.keys.stage == Stage::Plain {
+                self.shared.keys.restart_at(Stage::Marked);
             }
             return Ok(None);
         }
@@ -249,13 +277,14 @@ impl Machine {
 
     /// The same number for equal message words that meet `state`, and for no others.
     fn stand_in(&mut self, state: u64, message: Value) -> Result<u64, Stop> {
-        let earlier = self.state.memory.hashed.symbolic.get(state).cloned().unwrap_or_default();
+        let earlier =
+            self.state.memory.observers.hashed.symbolic.get(state).cloned().unwrap_or_default();
         let word = match message {
             Value::Known(number) if earlier.is_empty() => return Ok(self.remember(state, number)),
             _ => message.term(&mut self.terms, Width::W64),
         };
-        if self.backing.keys.mode == Mode::MarkedSoFar {
-            self.backing.keys.mode = Mode::Marked;
+        if self.shared.keys.stage == Stage::MarkedSoFar {
+            self.shared.keys.stage = Stage::Marked;
         }
         if let Some(same) = earlier.iter().find(|seen| seen.word == word) {
             return Ok(same.stand_in);
@@ -263,7 +292,7 @@ impl Machine {
         let new = earlier.iter().filter(|seen| seen.is_new);
         let mut others: Vec<_> = new.map(|seen| (Value::Term(seen.word), seen.stand_in)).collect();
         if let Value::Term(_) = message {
-            self.state.memory.hashed.concrete.each(&mut |_, &(taker, number)| {
+            self.state.memory.observers.hashed.concrete.each(&mut |_, &(taker, number)| {
                 others.extend((taker == state).then_some((Value::Known(number), number)));
             });
         }
@@ -274,7 +303,7 @@ impl Machine {
         let stand_in = equal.unwrap_or_else(|| mix(state, !(earlier.len() as u64)));
         let seen = Symbolic { word, stand_in, is_new: equal.is_none() };
         let all = earlier.iter().copied().chain([seen]).collect();
-        self.state.memory.hashed.symbolic.insert(state, all);
+        self.state.memory.observers.hashed.symbolic.insert(state, all);
         Ok(stand_in)
     }
 
@@ -306,13 +335,13 @@ impl Machine {
     }
 
     fn remember(&mut self, state: u64, number: u64) -> u64 {
-        let (hashed, keys) = (&mut self.state.memory.hashed, &mut self.backing.keys);
+        let (hashed, keys) = (&mut self.state.memory.observers.hashed, &mut self.shared.keys);
         if hashed.concrete.get(mix(state, number)).is_none() {
             hashed.concrete.insert(mix(state, number), (state, number));
             hashed.concrete_count += 1;
         }
-        if hashed.concrete_count > MANY_WORDS && keys.mode == Mode::MarkedSoFar {
-            (keys.mode, keys.wants_restart) = (Mode::Plain, true);
+        if hashed.concrete_count > MANY_HASHED_WORDS && keys.stage == Stage::MarkedSoFar {
+            keys.restart_at(Stage::Plain);
         }
         number
     }
@@ -321,7 +350,7 @@ impl Machine {
         let Value::Term(term) = value else { return None };
         let Node::Tri(RECORD, marker, packed, outside) = self.terms.node(term) else { return None };
         let packed =
-            self.terms.as_const(packed).filter(|_| Some(marker) == self.backing.keys.marker)?;
+            self.terms.as_const(packed).filter(|_| Some(marker) == self.shared.keys.marker)?;
         let (number, roles) = (packed & STATE.mask(), (packed >> STATE.bits()) as u8);
         Some(Word { number, roles, outside: Value::of(&self.terms, outside) })
     }
@@ -331,7 +360,7 @@ impl Machine {
         if word.roles == role::FINISHED {
             let hash = xor(&mut self.terms, Value::Known(mix(0, number)), word.outside);
             if let (Value::Known(hash), 1..) = (hash, self.code.inspections) {
-                self.backing.keys.seeds.note_hash(hash);
+                self.shared.keys.seeds.note_hash(hash);
             }
             return hash;
         } else if (word.roles, number) == (0, 0) {

@@ -18,13 +18,12 @@ use crate::expr::{BinOp, Width};
 use crate::image::Object;
 use crate::ir::{Addr, Block, Op, Src};
 use crate::machine::{Machine, Stop, Value};
+use crate::tuning::machine::SEED_CANDIDATES;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 
 /// A table's tag starts at this bit of the hash.
 const TAG: u64 = 57;
-/// The values are forgotten when there are this many. A seed is used long before that.
-const MOST_VALUES: usize = 1 << 16;
 /// Any program is full of the numbers below this.
 const SMALL: u64 = 1 << 10;
 /// The second word of the key, when that is plain.
@@ -76,7 +75,7 @@ impl Seeds {
     }
 
     fn insert(&mut self, value: u64, origin: Origin) {
-        if self.origins.len() >= MOST_VALUES {
+        if self.origins.len() >= SEED_CANDIDATES {
             self.origins.clear();
         }
         self.origins.insert(value, origin);
@@ -176,7 +175,7 @@ fn is_reciprocal(number: u128) -> bool {
 impl Machine {
     /// Whether the paths so far have drawn randomness from a hash key, the clock, and addresses.
     pub fn used_as_seeds(&self) -> [bool; 3] {
-        let Seeds { origins: _, hashes, found } = &self.backing.keys.seeds;
+        let Seeds { origins: _, hashes, found } = &self.shared.keys.seeds;
         let any = |wanted| hashes.values().any(|&how| how == wanted);
         let has_stray_hash = any(Use::Computed) || any(Use::Unseen) && !any(Use::Tagged);
         let mut blocks = self.code.reached.iter().filter_map(|&start| self.code.lifted(start));
@@ -190,14 +189,14 @@ impl Machine {
 
     pub fn note_clock_reading(&mut self, value: u64) {
         let origin = Origin::Derived { from: Seed::Clock, is_shifted: false };
-        self.backing.keys.seeds.note(value, origin);
+        self.shared.keys.seeds.note(value, origin);
     }
 
     /// Notes that a library's generator is seeded with the value.
     pub fn note_seed(&mut self, value: Value) {
         let Value::Known(number) = value else { return };
         let origin = self.origin(number, Width::W32, true);
-        let seeds = &mut self.backing.keys.seeds;
+        let seeds = &mut self.shared.keys.seeds;
         seeds.note_use(origin, Use::Computed);
         if let Some(Origin::Derived { from, .. }) = origin {
             seeds.found.insert(from);
@@ -231,10 +230,10 @@ impl Machine {
             Op::Move { w, a, .. } if w.bits() < 64 => self.inspect_part(a, 0, w, addresses),
             Op::Extract { w, low, a, .. } => self.inspect_part(Src::Slot(a), low, w, addresses),
             Op::Move { .. } | Op::Load { .. } | Op::Store { .. } | Op::Select { .. } => {}
-            _ if self.backing.keys.seeds.hashes.is_empty() => {}
+            _ if self.shared.keys.seeds.hashes.is_empty() => {}
             _ => op.reads(|slot| {
                 if let Value::Known(number) = self.cpu.get(slot) {
-                    let seeds = &mut self.backing.keys.seeds;
+                    let seeds = &mut self.shared.keys.seeds;
                     seeds.note_use(seeds.origin(number), Use::Computed);
                 }
             }),
@@ -244,7 +243,7 @@ impl Machine {
     fn inspect_part(&mut self, of: Src, low: u8, width: Width, addresses: bool) {
         let Value::Known(whole) = self.cpu.read(of) else { return };
         let origin = self.origin(whole, Width::W64, addresses && width.bits() >= 32);
-        let seeds = &mut self.backing.keys.seeds;
+        let seeds = &mut self.shared.keys.seeds;
         seeds.note_use(origin, if u64::from(low) == TAG { Use::Tagged } else { Use::Computed });
         if let Some(Origin::Derived { from, is_shifted }) = origin {
             let part = whole >> low & width.mask();
@@ -271,7 +270,7 @@ impl Machine {
         if origins == [None, None] {
             return;
         }
-        let seeds = &mut self.backing.keys.seeds;
+        let seeds = &mut self.shared.keys.seeds;
         let how = match (op, a, b) {
             (LShr, ..) if numbers[1] == Some(TAG) => Use::Tagged,
             // A table's mask is a variable.
@@ -315,7 +314,7 @@ impl Machine {
 
     /// Where the low `width` bits of a slot's number came from.
     fn origin(&self, number: u64, width: Width, addresses: bool) -> Option<Origin> {
-        let seeds = &self.backing.keys.seeds;
+        let seeds = &self.shared.keys.seeds;
         let known = seeds.origin(number).or_else(|| {
             if width == Width::W64 { None } else { seeds.origin(number & width.mask()) }
         });
