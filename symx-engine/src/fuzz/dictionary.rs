@@ -1,8 +1,6 @@
 //! Numbers and strings that the code under test compares its input with.
 
-/// The most entries of each kind.
-const CAPACITY: usize = 2048;
-pub const MAX_TOKEN: usize = 32;
+use crate::tuning::fuzz::{DICTIONARY_SIZE, MAX_TOKEN};
 
 #[derive(Default)]
 pub struct Dictionary {
@@ -13,21 +11,26 @@ pub struct Dictionary {
 }
 
 impl Dictionary {
+    pub fn is_empty(&self) -> bool {
+        let Self { constants, tokens, tables } = self;
+        constants.is_empty() && tokens.is_empty() && tables.is_empty()
+    }
+
     pub fn add_constant(&mut self, constant: u64) {
-        if self.constants.len() < CAPACITY && !self.constants.contains(&constant) {
+        if self.constants.len() < DICTIONARY_SIZE && !self.constants.contains(&constant) {
             self.constants.push(constant);
         }
     }
 
     pub fn add_token(&mut self, token: &[u8]) {
-        let fits = (1..=MAX_TOKEN).contains(&token.len()) && self.tokens.len() < CAPACITY;
+        let fits = (1..=MAX_TOKEN).contains(&token.len()) && self.tokens.len() < DICTIONARY_SIZE;
         if fits && !self.tokens.iter().any(|known| known == token) {
             self.tokens.push(token.into());
         }
     }
 
     pub fn add_table(&mut self, table: &'static [u8]) {
-        if self.tables.len() < CAPACITY
+        if self.tables.len() < DICTIONARY_SIZE
             && !self.tables.iter().any(|known| std::ptr::eq(*known, table))
         {
             self.tables.push(table);

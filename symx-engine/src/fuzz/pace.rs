@@ -1,23 +1,12 @@
 //! How much of a core the fuzzer takes from the engine's workers and from other tests.
 
-use super::status::Status;
+use super::protocol::Status;
 use crate::native::Server;
+use crate::tuning::fuzz::{
+    HALF_SHARE_AFTER, LEAST_SHARE, SHIFT, SLOW_RUN, SPRINT, SPRINT_FACTOR, STALL,
+};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
-
-/// It runs flat out for this much processor time, and until it has had this many times as much as
-/// its last discovery took.
-const SPRINT: Duration = Duration::from_millis(150);
-const SPRINT_FACTOR: u32 = 3;
-/// If runs take longer than this on average, too few fit into a longer sprint for it to pay.
-const SLOW_RUN: Duration = Duration::from_millis(2);
-/// After that its share grows with time, as a proof becomes less likely, up to half of a core.
-const HALF_SHARE_AFTER: Duration = Duration::from_secs(7);
-const LEAST_SHARE: f64 = 1.0 / 32.0;
-const SHIFT: Duration = Duration::from_millis(2);
-/// An engine that has not looked for news for this long is stuck in a query. It then has no work to
-/// give to other workers, so the fuzzer does not rest, unless its runs are slow.
-const STALL: Duration = Duration::from_millis(40);
 
 #[derive(Clone, Copy)]
 pub struct Pace {

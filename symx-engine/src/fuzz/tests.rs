@@ -31,7 +31,7 @@ fn fuzz(entry: Entry, seed: Option<Tape>) -> Finding {
 fn coverage_and_constants_lead_through_nested_checks() {
     #[inline(never)]
     fn parse(text: &[u8]) {
-        let Some(rest) = text.strip_prefix(black_box(&b"key="[..])) else { return };
+        let Some(rest) = text.strip_prefix(black_box("key=".as_bytes())) else { return };
         let at = |index: usize| black_box(rest.get(index).copied().unwrap_or(0));
         assert!(!(at(0) == b'[' && at(1) == b'#' && at(2) == b'Q' && at(3) == b']'));
     }

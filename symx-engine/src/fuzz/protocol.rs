@@ -1,7 +1,24 @@
-//! The counters and flags that the fuzzer and the engine share.
+//! What the fuzzer and the engine tell each other through shared memory.
 
 use crate::native::Shared;
 use std::sync::atomic::AtomicU64;
+
+/// The tags of the engine's requests.
+pub mod request {
+    /// A tape to run and to mutate.
+    pub const SEED: u8 = 0;
+    /// The one word from which all random choices follow. It comes first.
+    pub const RANDOM_SEED: u8 = 1;
+}
+
+/// The tags of the fuzzer's results, each of which has a tape.
+pub mod result {
+    /// With the tag of its ending.
+    pub const FAILING: u8 = 0;
+    /// With the blocks that it was the first to reach.
+    pub const INTERESTING: u8 = 1;
+    pub const EFFECT: u8 = 2;
+}
 
 #[repr(C)]
 pub struct Status {

@@ -1,0 +1,115 @@
+//! The engine's side of the fuzzer.
+
+use super::protocol::{Status, request, result};
+use super::supervisor;
+use crate::ir::Addr;
+use crate::native::{Connection, Ending, Runner, tape};
+use crate::outcome::{FailureKind, Tape};
+use crate::tuning::fuzz::NEWS_OF_RUNS;
+use std::io::Write;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// An input that the engine should look at.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Finding {
+    /// It failed in a fresh process, unlike any input before it.
+    Failing(Tape, FailureKind),
+    /// It reached these blocks, which no input before it did.
+    Interesting(Tape, Vec<Addr>),
+    /// It would have an effect outside, so only the engine can run it.
+    Effect(Tape),
+}
+
+/// The engine's handle on a running fuzzer, which ends when this is dropped.
+pub struct Fuzzer {
+    connection: Connection,
+    /// A second mapping of the connection's memory, which the solver may keep.
+    alarm: &'static AtomicU64,
+    polled: usize,
+}
+
+impl Fuzzer {
+    /// Starts fuzzing in the background, unless no process can be started.
+    pub fn start(runner: &Runner, seed: u64) -> Option<Self> {
+        let connection = runner.connect(supervisor::serve).ok()?;
+        connection.shared.requests.push(request::RANDOM_SEED, &[seed], &[]);
+        (&connection.stream).write_all(&[0]).ok()?;
+        let alarm = &Status::of(connection.shared.duplicate()?.leak()).alarm;
+        Some(Fuzzer { connection, alarm, polled: 0 })
+    }
+
+    /// Whether this process started it, and did not just inherit the handle.
+    pub fn is_ours(&self) -> bool {
+        self.connection.is_ours()
+    }
+
+    /// Offers an input to run and to mutate.
+    pub fn add_seed(&mut self, tape: &Tape) {
+        // The log has room for only one writer.
+        if self.is_ours() {
+            self.connection.shared.requests.push(request::SEED, &[], &tape::encode(tape));
+        }
+    }
+
+    /// A word that is nonzero from when a failure is found until [`Self::poll`] has given it.
+    pub fn alarm(&self) -> &'static AtomicU64 {
+        self.alarm
+    }
+
+    /// Whether it has found something, or has run far more often than `runs`. This is much cheaper
+    /// than [`Self::is_ours`], which takes a system call.
+    pub fn has_news(&self, runs: u64) -> bool {
+        self.status().polls.fetch_add(1, Ordering::Relaxed);
+        let mut position = self.polled;
+        self.has_failure()
+            || self.runs() > runs + runs / NEWS_OF_RUNS
+            || self.connection.shared.results.next(&mut position).is_some()
+    }
+
+    /// Lets it have a whole core from now on.
+    pub fn hurry(&self) {
+        self.status().hurried.store(1, Ordering::Relaxed);
+    }
+
+    /// Stops it between two runs, or lets it go on.
+    pub fn hold(&self, held: bool) {
+        self.status().held.store(held.into(), Ordering::Relaxed);
+    }
+
+    pub fn has_failure(&self) -> bool {
+        self.alarm.load(Ordering::Relaxed) != 0
+    }
+
+    /// What was found since the last call. It does not block.
+    pub fn poll(&mut self) -> Vec<Finding> {
+        if self.has_failure() {
+            self.alarm.store(0, Ordering::SeqCst);
+        }
+        let results = &self.connection.shared.results;
+        let records = std::iter::from_fn(|| results.next(&mut self.polled));
+        let findings = records.filter_map(|record| {
+            let tape = tape::decode(record.bytes);
+            match record.tag {
+                result::FAILING => match Ending::from_tag(*record.words.first()? as u8) {
+                    Ending::Failed(kind) => Some(Finding::Failing(tape, kind)),
+                    _ => None,
+                },
+                result::INTERESTING => Some(Finding::Interesting(
+                    tape,
+                    record.words.iter().map(|&at| Addr(at)).collect(),
+                )),
+                _ => Some(Finding::Effect(tape)),
+            }
+        });
+        findings.collect()
+    }
+
+    fn status(&self) -> &Status {
+        Status::of(&self.connection.shared)
+    }
+
+    /// How often it has run the test.
+    pub fn runs(&self) -> u64 {
+        self.status().runs.load(Ordering::Relaxed)
+    }
+}
