@@ -12,7 +12,7 @@ pub struct Table {
     pub formatting: Formatting,
     pub printing: Printing,
     pub panicking: Panicking,
-    pub scribe: Scribe,
+    pub literals: Literals,
     /// Stands in for a long `memmove`: `(to, from, len, result, bytes in a part)`.
     pub copy_in_parts: Address,
     /// Stands in for a long `strnlen`: `(start, limit, bytes already passed)`.
@@ -149,8 +149,8 @@ pub struct Panicking {
 
 /// Has the test write its input as literals inside the machine.
 #[repr(C)]
-pub struct Scribe {
-    /// `(argument, function)`. Installs the scribe, and calls the function.
+pub struct Literals {
+    /// `(argument, function)`. Installs a driver that takes notes, and calls the function.
     pub start: Address,
     /// Two words: the address and the length of the [`note`]s so far.
     pub notes: Address,

@@ -1,5 +1,4 @@
-//! The engine of `symx`. Each module uses only those before it in this list: `image`, `machine`,
-//! `world`, `exec`, `merge`, `search`, `drive`.
+//! The engine of `symx`. Its modules are layers, whose order `layers.rs` gives and checks.
 
 // A task is large, and moves between lists far more often than it is made.
 #![allow(clippy::vec_box)]
@@ -12,6 +11,8 @@ mod exec;
 mod fuzz;
 mod guest;
 mod image;
+#[cfg(test)]
+mod layers;
 mod log;
 mod machine;
 mod merge;

@@ -8,6 +8,7 @@ mod docs;
 mod environment;
 mod examples;
 mod install;
+mod log;
 mod options;
 mod processes;
 mod regressions;

@@ -5,7 +5,9 @@ use super::failures::{Failures, case_of};
 use crate::exec::{Executor, Faulted, Ledger};
 use crate::native::{End, Run};
 use crate::outcome::{Failure, FailureKind, ReasonKind, Tape};
-use crate::tuning::drive::{LONG_RUN, RUN_MINIMIZING, SLOW_RUN, SOLVER_MINIMIZING};
+use crate::tuning::drive::{
+    CRASH_STEPS, LONG_RUN, PANIC_STEPS, RUN_MINIMIZING, SLOW_RUN, SOLVER_MINIMIZING,
+};
 use std::time::{Duration, Instant};
 
 /// Whether the solver has minimized an input along its path.
@@ -51,8 +53,10 @@ impl Failures<'_> {
         {
             self.confirmed.insert(place);
         } else if exec.is_unconstrained() {
+            tracing::debug!("a fault did not reproduce, so foreign calls are constrained");
             exec.constrain_foreign_calls();
         } else {
+            tracing::info!(fault = %fault.message, "a fault did not reproduce");
             let detail = format!("a concrete run did not reproduce this: {}", fault.message);
             ledger.drop_inputs(ReasonKind::Divergence, detail, stack.into());
         }
@@ -61,8 +65,10 @@ impl Failures<'_> {
     /// Reports an input that failed natively, with a failure of this kind. That may be the late
     /// symptom of a memory error, which only the engine can name.
     pub fn confirm_fuzzed(&mut self, exec: &mut Executor, tape: &Tape, kind: FailureKind) {
+        tracing::debug!(?kind, "the fuzzer found a failure");
         let crashed = matches!(kind, FailureKind::Signal | FailureKind::Abort);
-        let fault = concrete::first_fault(exec, tape, if crashed { 1 << 24 } else { 1 << 17 });
+        let fault =
+            concrete::first_fault(exec, tape, if crashed { CRASH_STEPS } else { PANIC_STEPS });
         let place = fault.as_ref().map(|_| (exec.m.backtrace(), None));
         let in_engine = fault.is_some_and(|fault| needs_engine(fault.kind));
         if !(in_engine && self.try_input(exec, tape, true, Origin::Found)) {
@@ -88,6 +94,7 @@ impl Failures<'_> {
         let is_slow = began.elapsed() > SLOW_RUN && exec.m.steps > LONG_RUN;
         let time =
             if is_slow && origin == Origin::Minimized { Duration::ZERO } else { RUN_MINIMIZING };
+        tracing::trace!(native = ?native.as_ref().map(|run| &run.end), "trying to confirm an input");
         self.native_runs += u64::from(native.is_some());
         match native {
             Some(run @ Run { end: End::Failed { .. }, .. }) => self.report_run(exec, run, time),

@@ -151,6 +151,13 @@ impl<'a> Driver<'a> {
         let is_cut_short = !portfolio.is_done();
         let mut ledger = portfolio.finish();
         let failed = failures.any();
+        tracing::info!(
+            paths = stats.paths,
+            left,
+            failed,
+            is_complete = ledger.is_complete(),
+            "the search has ended"
+        );
         if !failed && ledger.is_complete() {
             assert!(
                 !is_cut_short || pool.is_worker(),

@@ -11,12 +11,12 @@ use symx_abi::note::{ANY, END, PARAMETER};
 /// Makes the machine, which is at the first instruction of the test, also write literals.
 pub fn start(m: &mut Machine) {
     m.set_arguments(1, &[Value::Known(m.state.pc.0)]);
-    m.jump(addr(table().scribe.start));
+    m.jump(addr(table().literals.start));
 }
 
 /// What the running state has written so far.
 pub fn read(m: &mut Machine) -> Option<Case> {
-    let view = m.read_bytes(addr(table().scribe.notes), 16).ok()?;
+    let view = m.read_bytes(addr(table().literals.notes), 16).ok()?;
     let (&[start, len], _) = view.as_chunks() else { return None };
     let (start, len) = (u64::from_le_bytes(start), u64::from_le_bytes(len));
     let bytes = if len == 0 { Vec::new() } else { m.read_bytes(Addr(start), len).ok()?.to_vec() };

@@ -37,6 +37,7 @@ pub fn divide(exec: &mut Executor, Shard { index, count }: Shard) -> (Origin, u6
     parts.extend(open);
     let mut digest = Digest::default();
     parts.iter().for_each(|task| digest.add(&mut exec.m.terms, task));
+    tracing::debug!(parts = parts.len(), index, count, "the input is divided between shards");
     let ours = parts.into_iter().skip(index as usize - 1).step_by(count);
     (Origin { tasks: ours.collect(), ledger }, digest.hasher.finish())
 }

@@ -7,12 +7,11 @@
 use crate::config::Config;
 use crate::native::{End, Run, Runner};
 use crate::outcome::{Case, Draw, Outcome, Reason, ReasonKind, Stats, Tape};
-use crate::tuning::drive::{NATIVE_RUN_COST, SERVER_COST, SPOT_CHECK_SHARE, VARIED_INPUTS};
+use crate::tuning::drive::{
+    MAX_CHECKED_DRAWS, NATIVE_RUN_COST, SERVER_COST, SPOT_CHECK_SHARE, VARIED_INPUTS,
+};
 use std::time::{Duration, Instant};
 use symx_abi::BOUND;
-
-/// A native run may not have room to record more draws than this.
-const MAX_DRAWS: usize = 1 << 16;
 
 /// If `outcome` is a proof that assumes nothing, checks it, and adds a reason if that fails.
 pub fn check(runner: &Runner, config: &Config, samples: &[Tape], outcome: &mut Outcome) {
@@ -28,6 +27,7 @@ pub fn check(runner: &Runner, config: &Config, samples: &[Tape], outcome: &mut O
     let spent = if is_counted { work(stats) } else { Duration::from_millis(stats.wall_ms) };
     let allowed = spent / SPOT_CHECK_SHARE;
     let runs = allowed.saturating_sub(SERVER_COST).as_micros() / NATIVE_RUN_COST.as_micros();
+    tracing::debug!(?allowed, samples = samples.len(), "checking the proof with native runs");
     let began = Instant::now();
     // A shard has proved nothing about the inputs of other shards.
     for (tape, is_of_path) in
@@ -43,6 +43,7 @@ pub fn check(runner: &Runner, config: &Config, samples: &[Tape], outcome: &mut O
         if let Some((what, location)) = disagreement(&run, is_of_path.then_some(&tape)) {
             let input = name(&runner.run(&tape, true).case, &tape);
             let detail = format!("the engine passed {input}, but a native run {what}");
+            tracing::info!(detail, "a native run refutes the proof");
             outcome.reasons.push(Reason { kind: ReasonKind::Divergence, detail, location });
             return;
         }
@@ -52,7 +53,8 @@ pub fn check(runner: &Runner, config: &Config, samples: &[Tape], outcome: &mut O
 /// The inputs to run, each with whether a path had exactly that one.
 fn inputs(samples: &[Tape], seed: u64, varies: bool) -> impl Iterator<Item = (Tape, bool)> {
     let mut rng = fastrand::Rng::with_seed(seed);
-    let samples: Vec<_> = samples.iter().filter(|tape| tape.len() <= MAX_DRAWS).cloned().collect();
+    let samples: Vec<_> =
+        samples.iter().filter(|tape| tape.len() <= MAX_CHECKED_DRAWS).cloned().collect();
     let originals = if varies { samples.clone() } else { Vec::new() };
     let varied = originals.into_iter().cycle().take(VARIED_INPUTS).filter_map(move |tape| {
         let varied = vary(&tape, &mut rng);

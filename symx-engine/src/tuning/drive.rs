@@ -107,6 +107,13 @@ pub const SLOW_RUN: Duration = Duration::from_millis(40);
 /// It must also have taken this many instructions, since a busy machine makes any run slow.
 pub const LONG_RUN: u64 = 100_000_000;
 
+/// How many instructions the machine follows an input for, after it crashed natively. A crash is
+/// often the late symptom of a memory error, which only the machine can name.
+pub const CRASH_STEPS: u64 = 1 << 24;
+
+/// The same for any other failure, which seldom is one, and should be reported promptly.
+pub const PANIC_STEPS: u64 = 1 << 17;
+
 /// A failure that takes more guesses than this to rule out the rest is not confirmed. Each is a
 /// whole run in the engine.
 pub const MAX_GUESSES: usize = 64;
@@ -121,6 +128,9 @@ pub const SPOT_CHECK_SHARE: u32 = 10;
 
 /// How many varied inputs are run after those of the paths, if the time allows: one for each.
 pub const VARIED_INPUTS: usize = 4;
+
+/// A native run may not have room to record more draws than this, so a longer input is not checked.
+pub const MAX_CHECKED_DRAWS: usize = 1 << 16;
 
 /// Roughly what starting the process that forks native runs costs.
 pub const SERVER_COST: Duration = Duration::from_millis(2);
@@ -168,6 +178,10 @@ pub const FORK_PAYBACK: u32 = 10;
 
 /// How long workers get to report once a budget is spent. One may be in a query.
 pub const WORKERS_GRACE: Duration = Duration::from_secs(2);
+
+/// The most bytes of a worker's message in one packet. It fits the smallest buffer that a socket can
+/// have, and holds a whole report of progress.
+pub const PAYLOAD: usize = 2048;
 
 /// How often a worker that has given its core to another test looks whether it may go on.
 pub const GIVE_WAY_PERIOD: Duration = Duration::from_millis(5);

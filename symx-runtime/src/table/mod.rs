@@ -5,12 +5,12 @@
 //! the test's values. A function that the engine intercepts is never inlined, and holds a constant of
 //! its own, so that neither the compiler nor the linker folds it into another.
 
+mod literals;
 mod long;
 mod message;
 mod native;
 mod print;
 mod probe;
-mod scribe;
 #[cfg(test)]
 mod tests;
 mod thread_end;
@@ -51,7 +51,7 @@ pub static TABLE: Table = Table {
     formatting: print::FORMATTING,
     printing: print::PRINTING,
     panicking: message::PANICKING,
-    scribe: scribe::SCRIBE,
+    literals: literals::LITERALS,
     copy_in_parts: Address(long::copy_in_parts as *const ()),
     measure_rest: Address(long::measure_rest as *const ()),
     native: native::NATIVE,

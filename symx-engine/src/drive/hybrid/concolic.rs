@@ -116,6 +116,7 @@ impl Concolic {
         let branches = follow(exec, &mut ledger, tape.clone());
         failures.confirm_all(exec, &mut ledger);
         let score = exec.m.code.reached.len() - reached;
+        tracing::trace!(new_blocks = score, branches = branches.len(), "a seed was followed");
         let mut hard = Vec::new();
         for task in branches {
             if exec.must_stop() || fuzzing.has_failure() {

@@ -13,9 +13,9 @@ use crate::fuzz::{Finding, Fuzzer};
 use crate::native::Runner;
 use crate::outcome::Tape;
 use crate::solver::Solver;
-use crate::tuning::drive::{ENGINE_LEAD, FUZZER_DELAY, LAST_CHANCE, MAX_EARLY_INPUTS};
+use crate::tuning::drive::{ENGINE_LEAD, FUZZER_DELAY, LAST_CHANCE, LOOK_PERIOD, MAX_EARLY_INPUTS};
 use concolic::Concolic;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 #[derive(Default)]
 enum Fuzzing {
@@ -80,6 +80,9 @@ impl Hybrid {
         if let Some(mut fuzzer) = Fuzzer::start(runner, self.seed) {
             tapes.iter().for_each(|tape| fuzzer.add_seed(tape));
             self.fuzzing = Fuzzing::Running(fuzzer);
+            tracing::debug!(seeds = tapes.len(), "the fuzzer starts");
+        } else {
+            tracing::debug!("the fuzzer cannot start");
         }
     }
 
@@ -123,6 +126,7 @@ impl Hybrid {
                 _ if exec.has_enough_failures() => return,
                 Finding::Failing(tape, kind) => failures.confirm_fuzzed(exec, &tape, kind),
                 Finding::Interesting(tape, blocks) => {
+                    tracing::trace!(blocks = blocks.len(), "the fuzzer reached new code");
                     self.discoveries += 1;
                     self.concolic.add(tape, Some(blocks));
                 }
@@ -144,6 +148,7 @@ impl Hybrid {
             self.start_late(exec);
         }
         let Fuzzing::Running(fuzzer) = &self.fuzzing else { return };
+        tracing::debug!("there is no proof, so the fuzzer gets a last chance");
         fuzzer.hurry();
         let (mut since, mut discoveries) = (Instant::now(), self.discoveries);
         while since.elapsed() < LAST_CHANCE {
@@ -154,7 +159,7 @@ impl Hybrid {
             if std::mem::replace(&mut discoveries, self.discoveries) < discoveries {
                 since = Instant::now();
             }
-            std::thread::sleep(Duration::from_millis(2));
+            std::thread::sleep(LOOK_PERIOD);
         }
     }
 

@@ -3,13 +3,12 @@
 //! A worker's own workers inherit its socket, so a message travels in packets that name their sender.
 
 use crate::outcome::{Failure, Outcome, ReasonKind, Stats};
+use crate::tuning::drive::PAYLOAD;
 use rustc_hash::FxHashMap;
+use rustix::net::{AddressFamily, SocketFlags, SocketType, socketpair};
 use serde::{Deserialize, Serialize};
 use std::io::{self, ErrorKind};
-use std::os::fd::FromRawFd;
 use std::os::unix::net::UnixDatagram;
-
-const PAYLOAD: usize = 2048;
 
 #[derive(Serialize, Deserialize)]
 pub enum Message {
@@ -42,15 +41,8 @@ pub struct Receiver {
 }
 
 pub fn open() -> io::Result<(Sender, Receiver)> {
-    let mut ends = [0; 2];
-    // SAFETY: the new descriptors have no other owner.
-    let [theirs, ours] = unsafe {
-        let kind = libc::SOCK_SEQPACKET | libc::SOCK_CLOEXEC;
-        if libc::socketpair(libc::AF_UNIX, kind, 0, ends.as_mut_ptr()) != 0 {
-            return Err(io::Error::last_os_error());
-        }
-        ends.map(|fd| UnixDatagram::from_raw_fd(fd))
-    };
+    let ends = socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?;
+    let [theirs, ours] = [ends.0, ends.1].map(UnixDatagram::from);
     ours.set_nonblocking(true)?;
     let receiver = Receiver { socket: ours, unfinished: FxHashMap::default(), is_closed: false };
     Ok((Sender(theirs), receiver))

@@ -81,6 +81,7 @@ impl Leader {
                     Message::Failure(failure) => failures.report(exec, *failure),
                     Message::Restart(stage) => exec.m.hash_keys_mut().adopt_stage(stage),
                     Message::Done(account) => {
+                        tracing::debug!(id, left = account.left, "a worker has ended");
                         self.running.remove(&id);
                         loan.accounted.insert(id);
                         loan.given.extend(&account.passed_to);
@@ -93,6 +94,7 @@ impl Leader {
             }
             let is_whole = loan.given.iter().all(|id| loan.accounted.contains(id));
             if (is_whole || loan.receiver.is_closed) && !loan.is_settled {
+                tracing::debug!(is_whole, "the workers that had part of a search are done");
                 loan.is_settled = true;
                 search.into_iter().for_each(|search| settle(search, is_whole));
             }

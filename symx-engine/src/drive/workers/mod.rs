@@ -4,6 +4,10 @@
 //! waiting states. So nothing is serialized but results, and a worker starts with warm caches. A search
 //! is done only once every worker that had part of it has accounted for that part. The harness ends
 //! any workers that are left, along with the leader.
+//!
+//! Say that the leader forks worker 0, which later forks worker 1. The account of 0 says that it
+//! passed states to 1, so the leader expects both accounts, in either order. If the channel closes
+//! with one missing, those inputs count as dropped, and there is no proof.
 
 mod channel;
 mod cores;
@@ -185,6 +189,7 @@ impl Pool {
         // SAFETY: the only other threads are the test harness's and Z3's, which are idle.
         match (unsafe { libc::fork() }, &mut self.role, receiver) {
             (-1, ..) => {
+                tracing::debug!(id, "no worker could be forked");
                 signals.holders.fetch_sub(1, SeqCst);
                 counters.busy.fetch_sub(1, SeqCst);
             }
@@ -204,6 +209,7 @@ impl Pool {
                 exec.m.solver.set_alarm(&counters.news);
             }
             (_, Role::Worker(worker), _) => {
+                tracing::debug!(id, ?offer, "a worker starts");
                 portfolio.give(offer);
                 self.forked += 1;
                 worker.passed_to.push(id);

@@ -1,5 +1,6 @@
 //! The counters that all of a test's processes share. No verdict rests on them.
 
+use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::SeqCst};
 
 #[derive(Default)]
@@ -30,12 +31,11 @@ impl Signals {
 
 /// Puts `value` where this process's forks see its changes.
 fn shared<T>(value: T) -> Option<&'static T> {
-    let access = libc::PROT_READ | libc::PROT_WRITE;
-    let flags = libc::MAP_SHARED | libc::MAP_ANONYMOUS;
+    let access = ProtFlags::READ | ProtFlags::WRITE;
     // SAFETY: the mapping is new, large enough, aligned to a page and never unmapped.
     unsafe {
-        let place = libc::mmap(std::ptr::null_mut(), size_of::<T>(), access, flags, -1, 0);
-        let place = (place != libc::MAP_FAILED).then_some(place.cast::<T>())?;
+        let place = mmap_anonymous(std::ptr::null_mut(), size_of::<T>(), access, MapFlags::SHARED);
+        let place = place.ok()?.cast::<T>();
         place.write(value);
         Some(&*place)
     }

@@ -82,6 +82,7 @@ impl Worker {
         if may_run(cores) || !counters.leave_to_others() {
             return;
         }
+        tracing::trace!("this worker leaves its core to another test");
         cores.give_up();
         while !counters.join(1) {
             std::thread::sleep(GIVE_WAY_PERIOD);

@@ -3,11 +3,11 @@
 use crate::hooks::{self, Fault, Flavor};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use symx_abi::Address;
 use symx_abi::note::{ANY, END, OBSERVED, PARAMETER};
+use symx_abi::{Address, Literals};
 
-pub const SCRIBE: symx_abi::Scribe = symx_abi::Scribe {
-    start: Address(with_scribe as *const ()),
+pub const LITERALS: Literals = Literals {
+    start: Address(with_recorder as *const ()),
     notes: Address((&raw const VIEW).cast()),
 };
 
@@ -15,8 +15,8 @@ static NOTES: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 /// The address and length of [`NOTES`].
 static VIEW: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
 
-extern "C-unwind" fn with_scribe(argument: usize, entry: extern "C-unwind" fn(usize)) {
-    hooks::install(&Scribe);
+extern "C-unwind" fn with_recorder(argument: usize, entry: extern "C-unwind" fn(usize)) {
+    hooks::install(&Recorder);
     entry(argument);
 }
 
@@ -31,9 +31,9 @@ fn note(fields: [&str; 3]) {
 }
 
 /// Hears literals. The engine answers every other hook before it reaches a driver.
-struct Scribe;
+struct Recorder;
 
-impl hooks::Driver for Scribe {
+impl hooks::Driver for Recorder {
     fn describing(&self) -> bool {
         true
     }
