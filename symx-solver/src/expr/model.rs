@@ -1,11 +1,9 @@
 //! Values for variables.
 
 use super::Var;
+use crate::tuning::FEW_MODEL_CHANGES;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
-
-/// Up to this many changes, shifting the other values along is quicker than sorting them again.
-const FEW: usize = 64;
 
 static VERSIONS: AtomicU64 = AtomicU64::new(1);
 
@@ -37,7 +35,7 @@ impl Model {
     /// As [`Self::set`] on each of some distinct variables, but in time that is near linear.
     pub fn set_all(&mut self, values: impl IntoIterator<Item = (Var, u64)>) {
         let mut values = values.into_iter();
-        values.by_ref().take(FEW).for_each(|(var, value)| self.set(var, value));
+        values.by_ref().take(FEW_MODEL_CHANGES).for_each(|(var, value)| self.set(var, value));
         let mut all: Vec<_> = values.filter(|&(var, value)| self.get(var) != value).collect();
         if all.is_empty() {
             return;

@@ -1,14 +1,12 @@
-//! Checks the solver's answers the slow way: by evaluation, and by plain queries to Z3.
+//! Checks the solver's answers the slow way: by evaluation, and by plain queries to the back end.
 
-use super::path::Path;
-use super::problem::{Problem, Tables, Verdict};
-use super::sets::Ranges;
-use super::slice::Slice;
-use super::{Answer, Solver, smt};
+use super::{Answer, Solver};
 use crate::expr::{Model, Term, Terms};
-
-/// Z3's resource limit. An answer that it cannot check within this is let through.
-const AUDIT_LIMIT: u32 = 600_000;
+use crate::path::Path;
+use crate::path::sets::Ranges;
+use crate::path::slice::Slice;
+use crate::problem::{Problem, Tables, Verdict};
+use crate::tuning::AUDIT_LIMIT;
 
 /// Panics unless `model` satisfies the path and the condition.
 pub fn model(terms: &mut Terms, path: &Path, condition: Term, model: &Model) {
@@ -44,7 +42,8 @@ impl Solver {
             problem.steps[step].allowed = Some(Ranges::only(1));
             problem.demands.push(step);
         }
-        if let Some(Verdict::Sat(inputs)) = smt::solve_plainly(terms, &problem, AUDIT_LIMIT) {
+        if let Some(Verdict::Sat(inputs)) = self.backend.solve_plainly(terms, &problem, AUDIT_LIMIT)
+        {
             panic!(
                 "solver check: {condition:?} was ruled out, but Z3 satisfies it with {inputs:?}"
             );
@@ -53,7 +52,7 @@ impl Solver {
 
     fn compile_plainly(&mut self, terms: &Terms, path: &Path, term: Term) -> Problem {
         let slice = Slice { relations: Vec::new(), vars: terms.vars(term) };
-        self.compiler.compile(terms, &mut self.lanes, path, &slice, Some(term), Tables::None)
+        self.compiler.compile(terms, &mut self.byte_tables, path, &slice, Some(term), Tables::None)
     }
 }
 
@@ -62,5 +61,5 @@ impl Solver {
 pub fn evaluate_with_z3(terms: &Terms, term: Term, model: &Model) -> Option<u64> {
     let mut solver = Solver::new(&Default::default(), std::time::Instant::now());
     let path = Path { model: model.clone(), ..Path::default() };
-    smt::evaluate(terms, &solver.compile_plainly(terms, &path, term))
+    crate::backend::evaluate_with_z3(terms, &solver.compile_plainly(terms, &path, term))
 }

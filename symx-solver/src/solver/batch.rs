@@ -1,8 +1,8 @@
 //! One query in place of many that are each expected to have no solution.
 
-use super::path::Path;
 use super::{Answer, Effort, Solver};
 use crate::expr::{Term, Terms};
+use crate::path::Path;
 
 impl Solver {
     /// Whether it was shown that no input takes any of the paths and makes its condition true. Each

@@ -1,17 +1,15 @@
 //! Which values a term can have on a path, without Z3.
 
 use super::Solver;
-use super::lanes::{apply_columns, byte_support};
-use super::local::State;
-use super::path::Path;
-use super::problem::{Kind, Problem, Tables};
-use super::restriction::member;
-use super::sets::Ranges;
-use super::slice::Slice;
 use crate::expr::{Facts, Node, Term, Terms, Width};
-
-/// The most combinations of operand values that are tried for one operation.
-const MAX_COMBINATIONS: usize = 4096;
+use crate::methods::propagate::State;
+use crate::path::Path;
+use crate::path::byte_table::{apply_columns, byte_support};
+use crate::path::restriction::member;
+use crate::path::sets::Ranges;
+use crate::path::slice::Slice;
+use crate::problem::{Kind, Problem, Tables};
+use crate::tuning::MAX_COMBINATIONS;
 
 /// A term's values on a path where they come cheaply, and otherwise what bears on them.
 enum Survey {
@@ -58,8 +56,8 @@ impl Solver {
 
     fn survey(&mut self, terms: &mut Terms, path: &Path, term: Term) -> Survey {
         if let Some(var) = byte_support(terms, term) {
-            let lanes = self.lanes.get(terms, term);
-            let each = path.byte_set(terms, var).iter().map(|byte| lanes.at(byte));
+            let table = self.byte_tables.get(terms, term);
+            let each = path.byte_set(terms, var).iter().map(|byte| table.at(byte));
             return Survey::Values(distinct(each.collect()));
         }
         let slice = Slice::around(terms, path, &[], &terms.vars(term));
@@ -76,11 +74,11 @@ impl Solver {
         slice: &Slice,
         term: Term,
     ) -> Option<(Problem, State, usize)> {
-        let Self { compiler, lanes, smt, .. } = self;
-        let is_too_large = |bytes| smt.is_too_large(bytes);
+        let Self { compiler, byte_tables, limits, .. } = self;
+        let is_too_large = |bytes| limits.is_too_large(bytes);
         let problem = compiler.compile_unless(
             terms,
-            lanes,
+            byte_tables,
             (path, slice),
             Some(term),
             Tables::All,
@@ -131,8 +129,8 @@ fn listed(
     for index in (0..=root).filter(|&index| needed[index]) {
         let (step, facts) = (&problem.steps[index], &state.facts[index]);
         let derived = match step.kind {
-            Kind::Table(input, ref lanes) => {
-                Some(state.sets[input].iter().map(|byte| lanes.at(byte)).collect())
+            Kind::Table(input, ref table) => {
+                Some(state.sets[input].iter().map(|byte| table.at(byte)).collect())
             }
             Kind::Operation(operands) => combined(
                 terms,

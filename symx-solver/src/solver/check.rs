@@ -1,22 +1,16 @@
 //! Answers a query from the sets of values that a path keeps, or else cuts out the problem to solve.
 
 use super::cases::is_tall;
-use super::path::{Effect, Path};
-use super::problem::Verdict;
-use super::restriction::Restriction;
-use super::slice::Slice;
-use super::stages::Progress;
 use super::{Answer, Effort, Solver};
 use crate::expr::{Term, Terms, Var};
+use crate::methods::{Progress, decided};
+use crate::path::restriction::Restriction;
+use crate::path::slice::Slice;
+use crate::path::{Effect, Path};
+use crate::problem::Verdict;
+use crate::tuning::{BYTES_PER_SPELLED_BYTE, CACHE_WORDS, LONG_TEXT};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-
-/// The cache starts again when its keys hold this many words.
-const CACHE_WORDS: usize = 1 << 21;
-
-/// Spelling out a text looks at the limits from this byte on. Each makes some forty terms.
-const LONG_TEXT: usize = 256;
-const BYTES_PER_SPELLED_BYTE: usize = 4096;
 
 /// What is known about the slices met so far: the verdict, or what has been tried.
 #[derive(Default)]
@@ -75,6 +69,7 @@ impl Solver {
         let mut path = original.clone();
         let mut touched = Touched::default();
         if !self.narrow(terms, &mut path, condition, &mut touched) {
+            tracing::trace!(by = "value sets", sat = false, "decided");
             return Answer::Unsat;
         }
         if touched
@@ -83,6 +78,7 @@ impl Solver {
             .all(|&term| path.domain(terms, term).contains(path.value(terms, term)))
             && touched.vars.iter().all(|&var| path.allows(terms, var))
         {
+            tracing::trace!(by = "the path's model", sat = true, "decided");
             return Answer::Sat(path.model);
         }
 
@@ -99,7 +95,10 @@ impl Solver {
                             model.set_all(slice.vars.iter().copied().zip(values))
                         }
                         Some(Verdict::Unsat) => return Answer::Unsat,
-                        None => return Answer::Unknown,
+                        None => {
+                            tracing::debug!(?effort, inputs = slice.vars.len(), "undecided");
+                            return Answer::Unknown;
+                        }
                     }
                     solved = slice.vars;
                 }
@@ -113,6 +112,9 @@ impl Solver {
                 .find(|text| !text.holds(&model) && !text.repair(&mut model, frozen))
                 .cloned()
             else {
+                if solved.is_empty() {
+                    tracing::trace!(by = "value sets", sat = true, "decided");
+                }
                 return Answer::Sat(model);
             };
             if touched.spelled.contains(&text.vars[0]) {
@@ -121,7 +123,7 @@ impl Solver {
             touched.spelled.push(text.vars[0]);
             touched.vars.extend_from_slice(&text.vars);
             for at in 0..text.vars.len() {
-                if at >= LONG_TEXT && self.smt.is_over_limit(at * BYTES_PER_SPELLED_BYTE) {
+                if at >= LONG_TEXT && self.limits.is_over_limit(at * BYTES_PER_SPELLED_BYTE) {
                     return Answer::Unknown;
                 }
                 for clause in text.clauses_at(terms, at) {
@@ -143,7 +145,7 @@ impl Solver {
     ) -> bool {
         for restriction in self.restrictions(terms, condition) {
             if let Restriction::Term(term, values) = &restriction
-                && self.guarded.excludes(terms, &mut self.lanes, *term, values)
+                && self.guarded.excludes(terms, &mut self.byte_tables, *term, values)
             {
                 return false;
             }
@@ -171,15 +173,15 @@ impl Solver {
     ) -> Option<Verdict> {
         let key = slice.key(terms, path);
         let mut progress = match self.cache.entries.get(&key) {
-            Some(Ok(verdict)) => return Some(verdict.clone()),
-            Some(Err(progress)) if progress.has_used(effort) => return None,
+            Some(Ok(verdict)) => return Some(decided("cache", verdict.clone())),
+            Some(Err(progress)) if self.chain.has_spent(*progress, effort) => return None,
             Some(&Err(progress)) => progress,
             None => Progress::default(),
         };
         let verdict = if has_merges && is_tall(terms, slice) {
-            self.run_stages_with_cases(terms, path, slice, effort, &mut progress)
+            self.run_chain_with_cases(terms, path, slice, effort, &mut progress)
         } else {
-            self.run_stages(terms, path, slice, effort, &mut progress)
+            self.run_chain(terms, path, slice, effort, &mut progress)
         };
         self.cache.words += key.len() + slice.vars.len();
         if self.cache.words > CACHE_WORDS {

@@ -4,24 +4,17 @@
 //! one differed, that is exact. Otherwise the disjunction of the two sides is added as a relation,
 //! unless it can be shown to hold anyway, as it does when all arms of a branch have come together.
 
-use super::lanes::byte_support;
-use super::path::{Path, VarFilter, whole_range};
-use super::restriction::{Restriction, member};
-use super::sets::{ByteSet, Ranges};
-use super::text::Text;
 use super::{Answer, Effort, Solver};
 use crate::expr::{Node, Term, Terms, UnOp, Var};
+use crate::path::byte_table::byte_support;
+use crate::path::restriction::{Restriction, member};
+use crate::path::sets::{ByteSet, Ranges};
+use crate::path::text::Text;
+use crate::path::{Path, VarFilter, whole_range};
+use crate::tuning::{GUARDS_PER_KEY, MAX_GUARD_KEYS, MAX_NEEDLESS_HEIGHT};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::rc::Rc;
-
-/// How many tests of one byte, or disjunctions of one guard, are remembered.
-const REMEMBERED: usize = 8;
-/// The most bytes or guards for which they are.
-const CAPACITY: usize = 1 << 16;
-
-/// The tallest relation in a disjunction that is checked for being needless.
-const TRIED_HEIGHT: u32 = 5;
 
 pub struct Merged {
     /// Has the model of the first path.
@@ -54,12 +47,12 @@ fn remember<K: Eq + std::hash::Hash, A: smallvec::Array<Item: PartialEq>>(
     key: K,
     item: A::Item,
 ) {
-    if map.len() > CAPACITY {
+    if map.len() > MAX_GUARD_KEYS {
         map.clear();
     }
     let items = map.entry(key).or_default();
     if !items.contains(&item) {
-        if items.len() == REMEMBERED {
+        if items.len() == GUARDS_PER_KEY {
             items.remove(0);
         }
         items.push(item);
@@ -121,7 +114,7 @@ impl Solver {
         // A side that depends on many inputs is seldom the whole rest, and costly to ask about.
         let is_small = |difference: &Difference| match *difference {
             Difference::Byte(..) => true,
-            Difference::Term(term, _) => terms.height(term) <= TRIED_HEIGHT,
+            Difference::Term(term, _) => terms.height(term) <= MAX_NEEDLESS_HEIGHT,
         };
         let exact = differences.iter().all(is_small)
             && matches!(self.decide(terms, &path, neither, Effort::Cheap), Answer::Unsat);
@@ -168,7 +161,7 @@ impl Solver {
         match *difference {
             Difference::Byte(var, [x, y]) if !x.meets(y) => {
                 for &test in self.guards.tests.get(&var).into_iter().flatten().rev() {
-                    let truth = self.lanes.get(terms, test).truth;
+                    let truth = self.byte_tables.get(terms, test).truth;
                     if x.is_subset(truth) && !y.meets(truth) {
                         return Some(test);
                     } else if y.is_subset(truth) && !x.meets(truth) {

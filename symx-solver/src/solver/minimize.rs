@@ -1,10 +1,11 @@
 //! Small, readable models.
 
-use super::path::Path;
-use super::restriction::member;
-use super::sets::Ranges;
 use super::{Answer, Effort, Solver};
 use crate::expr::{Model, Term, Terms};
+use crate::path::Path;
+use crate::path::restriction::member;
+use crate::path::sets::Ranges;
+use crate::tuning::{FEW_WISHES, MAX_MINIMIZING_WORK};
 
 /// What makes a term's value easy to read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,11 +21,6 @@ pub enum Wish {
 const PRINTABLE: [(u8, u8); 5] =
     [(b'a', b'z'), (b'0', b'9'), (b'A', b'Z'), (b'!', b'~'), (b' ', b' ')];
 
-/// A query may pass over all the inputs, so the wishes granted times the wishes made stay below this.
-const MAX_WORK: usize = 1 << 20;
-/// This many wishes are granted even after the deadline.
-const FEW_WISHES: usize = 256;
-
 impl Solver {
     /// A model of the path that grants the wishes as far as it can, the earlier ones first. About
     /// `budget` queries may reach Z3.
@@ -38,8 +34,8 @@ impl Solver {
         let z3_limit = self.stats.z3_queries + u64::from(budget);
         let mut shrinker = Shrinker { solver: self, terms, path: path.clone(), z3_limit };
         let is_long = wishes.len() > FEW_WISHES;
-        for &(term, wish) in wishes.iter().take(MAX_WORK / wishes.len().max(1)) {
-            if is_long && shrinker.solver.smt.must_stop() {
+        for &(term, wish) in wishes.iter().take(MAX_MINIMIZING_WORK / wishes.len().max(1)) {
+            if is_long && shrinker.solver.limits.must_stop() {
                 break;
             }
             shrinker.grant(term, wish);

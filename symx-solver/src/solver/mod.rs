@@ -1,68 +1,43 @@
-//! Decides which branches a path can take, and calls Z3 only when nothing cheaper can.
+//! Decides which branches a path can take, and asks the back end only when nothing cheaper can.
 //!
-//! A condition is first turned into restrictions on the values of terms (`restriction`). Most are
-//! about one byte and are answered from its set of values (`path`, `lanes`, `text`). For the rest,
-//! the connected part of the path (`slice`) is looked up in a cache, compiled (`problem`), and given
-//! to propagation, bounded searches (`local`), algebra (`integer`) and diagrams of merged terms
-//! (`cases`). What is still open goes to Z3 (`smt`).
+//! A condition is first turned into restrictions on the values of terms. Most are about one byte, and
+//! are answered from its set of values (`check`). For the rest, the connected part of the path is
+//! looked up in a cache, compiled, and given to the chain of methods (`escalate`) and to diagrams of
+//! merged terms (`cases`, `routes`).
 
 mod audit;
 mod batch;
 mod bounds;
 mod cases;
 mod check;
-mod guarded;
-mod integer;
-mod lanes;
-mod local;
+mod escalate;
 mod merge;
 mod minimize;
-mod path;
-mod problem;
-mod restriction;
-mod sets;
-mod slice;
-mod smt;
-mod stages;
-mod symmetry;
-mod text;
+mod routes;
 
 #[cfg(test)]
 mod tests;
 
+pub use crate::methods::{Effort, SolverStats};
+pub use crate::path::Path;
 #[cfg(any(test, feature = "check"))]
 pub use audit::evaluate_with_z3;
 pub use minimize::Wish;
-pub use path::Path;
 
+use crate::backend::{self, Backend};
 use crate::config::Config;
 use crate::expr::{Model, Term, Terms, Var};
-use path::Effect;
-use restriction::Restrictions;
-use sets::Ranges;
+use crate::limits::Limits;
+use crate::methods::{Chain, STAGES};
+use crate::path::Effect;
+use crate::path::byte_table::ByteTables;
+use crate::path::guarded::Guarded;
+use crate::path::restriction::{self, Restrictions};
+use crate::path::sets::Ranges;
+use crate::path::text::Text;
+use crate::problem::Compiler;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
-use text::Text;
-
-/// A pass over a problem looks at the limits once in this many steps, which take some milliseconds.
-/// A shorter problem so never has its cheap answer depend on the clock.
-const LONG_PASS: usize = 8192;
-
-/// Whether a pass that has done this many steps should look at the limits.
-fn is_checkpoint(done: usize) -> bool {
-    done % LONG_PASS == LONG_PASS - 1
-}
-
-/// How hard a query is tried.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effort {
-    /// Never Z3.
-    Cheap,
-    /// Z3 too, under a small resource limit, so the answer does not depend on the clock.
-    Brief,
-    /// For this long, or until the deadline.
-    Full(Duration),
-}
+use std::time::Instant;
 
 #[derive(Clone, Debug)]
 pub enum Answer {
@@ -72,26 +47,17 @@ pub enum Answer {
     Unknown,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct SolverStats {
-    pub queries: u64,
-    /// The queries that reached Z3.
-    pub z3_queries: u64,
-    pub z3_time: Duration,
-    /// The steps of all the problems that no cache settled.
-    pub problem_steps: u64,
-}
-
 pub struct Solver {
-    lanes: lanes::LaneCache,
-    compiler: problem::Compiler,
+    byte_tables: ByteTables,
+    compiler: Compiler,
     cache: check::Cache,
     cases: cases::Cases,
     guards: merge::Guards,
-    guarded: guarded::Guarded,
-    agenda: stages::Agenda,
-    smt: smt::Smt,
-    /// Whether every answer is checked against a plain query to Z3.
+    guarded: Guarded,
+    chain: Chain,
+    backend: Box<dyn Backend>,
+    limits: Limits,
+    /// Whether every answer is checked against a plain query to the back end.
     audited: bool,
     stats: SolverStats,
 }
@@ -99,14 +65,15 @@ pub struct Solver {
 impl Solver {
     pub fn new(config: &Config, deadline: Instant) -> Self {
         Self {
-            lanes: Default::default(),
+            byte_tables: Default::default(),
             compiler: Default::default(),
             cache: Default::default(),
             cases: Default::default(),
             guards: Default::default(),
             guarded: Default::default(),
-            agenda: Default::default(),
-            smt: smt::Smt::new(deadline, config.max_memory, config.dump_queries.clone()),
+            chain: Chain::new(STAGES),
+            backend: backend::for_config(config),
+            limits: Limits::new(deadline, config.max_memory),
             audited: config.check_solver,
             stats: SolverStats::default(),
         }
@@ -116,41 +83,46 @@ impl Solver {
         self.stats
     }
 
-    /// After this, Z3 is not asked and long problems are left unanswered.
+    /// After this, the back end is not asked and long problems are left unanswered.
     pub fn set_deadline(&mut self, deadline: Instant) {
-        self.smt.deadline = deadline;
+        self.limits.deadline = deadline;
     }
 
-    /// While `alarm` is nonzero, Z3 is interrupted and its queries are left unanswered.
+    /// While `alarm` is nonzero, the back end is interrupted and its queries are left unanswered.
     pub fn set_alarm(&mut self, alarm: &'static std::sync::atomic::AtomicU64) {
-        if !self.smt.alarms.iter().any(|&known| std::ptr::eq(known, alarm)) {
-            self.smt.alarms.push(alarm);
+        if !self.limits.alarms.iter().any(|&known| std::ptr::eq(known, alarm)) {
+            self.limits.alarms.push(alarm);
         }
     }
 
     /// Starts the counters again, so that a worker reports only its own work, and drops the alarms.
     pub fn after_fork(&mut self) {
         self.stats = SolverStats::default();
-        self.smt.alarms.clear();
+        self.limits.alarms.clear();
     }
 
     /// Drops everything that is remembered about terms. It must follow [`Terms::collect`].
     pub fn forget(&mut self) {
         let Self {
-            lanes,
+            byte_tables,
             compiler,
             cache,
             cases,
             guards,
             guarded,
-            agenda: _,
-            smt,
+            chain: _,
+            backend,
+            limits: _,
             audited: _,
             stats: _,
         } = self;
-        (*lanes, *compiler, *cache, *guards, *guarded) = Default::default();
+        *byte_tables = Default::default();
+        *compiler = Default::default();
+        *cache = Default::default();
+        *guards = Default::default();
+        *guarded = Default::default();
         cases.forget();
-        smt.reset();
+        backend.reset();
     }
 
     /// Adds `condition` to the path. `model` is what [`Self::check`] gave for it, or `None` if the
@@ -184,7 +156,7 @@ impl Solver {
     ) {
         let width = terms.width(var);
         let values = Ranges::wrapping(low & width.mask(), high & width.mask(), width);
-        for restriction in restriction::restrictions(terms, &mut self.lanes, var, values) {
+        for restriction in restriction::restrictions(terms, &mut self.byte_tables, var, values) {
             path.restrict(terms, &restriction);
         }
         path.settle_all(terms, &[variable(terms, var)]);
@@ -207,7 +179,7 @@ impl Solver {
     }
 
     fn restrictions(&mut self, terms: &Terms, condition: Term) -> Restrictions {
-        restriction::restrictions(terms, &mut self.lanes, condition, Ranges::only(1))
+        restriction::restrictions(terms, &mut self.byte_tables, condition, Ranges::only(1))
     }
 
     /// Narrows the path by a condition that its model satisfies.

@@ -2,15 +2,12 @@
 
 use super::order::Span;
 use crate::expr::{BinOp, Facts, Node, Term, Terms, UnOp, Width};
+use crate::tuning::{MAX_CASE_CONDITIONS, MAX_CASE_SIZE};
 use BinOp::*;
 use smallvec::SmallVec;
 
-/// The largest term, and the most conditions, for which every case is tried.
-const MAX_CASE_SIZE: u8 = 12;
-const MAX_CONDITIONS: usize = 3;
-
 /// Conditions, each with the value that it is taken to have.
-type Assumed = SmallVec<[(Term, bool); MAX_CONDITIONS]>;
+type Assumed = SmallVec<[(Term, bool); MAX_CASE_CONDITIONS]>;
 
 impl Terms {
     pub(super) fn simplify_ite(&mut self, c: Term, a: Term, b: Term) -> Option<Term> {
@@ -186,7 +183,7 @@ impl Terms {
     ) -> Option<Term> {
         let condition = match self.value_given(term, assumed) {
             Ok(value) => return Some(self.truth(test(value))),
-            Err(_) if assumed.len() == MAX_CONDITIONS => return None,
+            Err(_) if assumed.len() == MAX_CASE_CONDITIONS => return None,
             Err(condition) => condition,
         };
         let mut case = |holds| {

@@ -3,10 +3,8 @@
 
 use super::holds_signed;
 use crate::expr::{BinOp, Node, Term, Terms, TriOp, Width};
+use crate::tuning::RECIPROCAL_DEPTH;
 use BinOp::*;
-
-/// How many operations deep a reciprocal is looked for.
-const DEPTH: u32 = 6;
 
 /// The integer `floor(x * factor / 2^shift)`.
 #[derive(Clone, Copy)]
@@ -104,7 +102,7 @@ impl Terms {
             let quotient = self.bin_const(UDiv, x, divisor << low);
             rule!("shift a quotient", self.resize(quotient, w));
         }
-        let fraction = self.fraction(of, DEPTH)?.shifted(low);
+        let fraction = self.fraction(of, RECIPROCAL_DEPTH)?.shifted(low);
         let quotient = self.quotient(fraction)?;
         rule!("quotient from top bits", self.resize(quotient, w))
     }
@@ -169,11 +167,11 @@ impl Terms {
             _ => return None,
         };
         let (signed, 0) = self.with_const(Slt, negative)? else { return None };
-        let fraction = self.signed_fraction(rounded, DEPTH)?;
+        let fraction = self.signed_fraction(rounded, RECIPROCAL_DEPTH)?;
         let x = fraction.x;
         if signed != x
             && !self
-                .signed_fraction(signed, DEPTH)
+                .signed_fraction(signed, RECIPROCAL_DEPTH)
                 .is_some_and(|other| other.x == x && other.factor > 0)
         {
             return None;

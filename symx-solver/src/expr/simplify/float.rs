@@ -2,16 +2,15 @@
 
 use crate::expr::facts::sign_bit;
 use crate::expr::{BinOp, Node, Term, Terms, UnOp, Width, infinity};
+use crate::tuning::WHOLE_FLOAT_DEPTH;
 use BinOp::*;
-
-/// How many choices deep a whole number is looked for. A saturating cast makes two.
-const MAX_CHOICES: u32 = 3;
 
 impl Terms {
     pub(super) fn simplify_float_un(&mut self, op: UnOp, a: Term) -> Option<Term> {
         if let UnOp::FloatToInt(to) = op {
-            let whole =
-                self.whole_number(a, MAX_CHOICES).filter(|&whole| self.fits_signed(whole, to))?;
+            let whole = self
+                .whole_number(a, WHOLE_FLOAT_DEPTH)
+                .filter(|&whole| self.fits_signed(whole, to))?;
             rule!("integer through a float", self.resize_signed(whole, to));
         }
         let Node::Un(inner, x) = self.node(a) else { return None };
@@ -59,8 +58,10 @@ impl Terms {
                 rule!("a square is not negative", self.truth(false))
             }
             (FEq | FLt | FLe, ..) => {
-                let (x, y) =
-                    (self.whole_number(a, MAX_CHOICES)?, self.whole_number(b, MAX_CHOICES)?);
+                let (x, y) = (
+                    self.whole_number(a, WHOLE_FLOAT_DEPTH)?,
+                    self.whole_number(b, WHOLE_FLOAT_DEPTH)?,
+                );
                 rule!(
                     "compare whole floats",
                     self.bin(

@@ -2,10 +2,8 @@
 //! subtract pointers that share a base, so sums are opened a few levels to look for like terms.
 
 use crate::expr::{BinOp, Node, Term, Terms, UnOp, Width};
+use crate::tuning::{MAX_CANCELLED_PARTS, MAX_CANCELLING_STEPS};
 use BinOp::*;
-
-const MAX_PARTS: usize = 5;
-const MAX_STEPS: usize = 10;
 
 /// A constant plus multiples of terms, each truncated or zero-extended to the width of the sum.
 #[derive(Clone, Copy)]
@@ -13,7 +11,7 @@ struct Sum {
     w: Width,
     constant: u64,
     /// One spare place holds the part that makes the sum too long.
-    parts: [(Term, u64); MAX_PARTS + 1],
+    parts: [(Term, u64); MAX_CANCELLED_PARTS + 1],
     len: usize,
     /// Whether like terms have met.
     combined: bool,
@@ -24,7 +22,7 @@ impl Sum {
         let mut sum = Self {
             w: terms.width(a),
             constant: 0,
-            parts: [(a, 0); MAX_PARTS + 1],
+            parts: [(a, 0); MAX_CANCELLED_PARTS + 1],
             len: 0,
             combined: false,
         };
@@ -101,7 +99,7 @@ impl Sum {
     /// The shortest form in which like terms have met, if it has at most `most` parts.
     fn shortest(mut self, terms: &mut Terms, most: usize) -> Option<Self> {
         let mut best: Option<Self> = None;
-        for _ in 0..MAX_STEPS {
+        for _ in 0..MAX_CANCELLING_STEPS {
             self.take_remainder(terms).or_else(|| self.take_digit(terms));
             if self.combined && self.len <= best.map_or(most, |best| best.len - 1) {
                 best = Some(self);
@@ -109,7 +107,7 @@ impl Sum {
                     break;
                 }
             }
-            if !self.open(terms) || self.len > MAX_PARTS {
+            if !self.open(terms) || self.len > MAX_CANCELLED_PARTS {
                 break;
             }
         }
@@ -131,14 +129,14 @@ impl Sum {
         rest.remove(at);
         rest.add(terms, x, u64::MAX);
         // The dividend may itself have been opened.
-        for _ in 0..MAX_STEPS {
+        for _ in 0..MAX_CANCELLING_STEPS {
             if rest.len + 2 <= self.len {
                 let remainder = terms.bin(if op == UDiv { URem } else { SRem }, x, divisor);
                 rest.add(terms, remainder, 1);
                 *self = Self { combined: true, ..rest };
                 rule!("remainder from a quotient", ());
             }
-            if rest.len > MAX_PARTS || !rest.open(terms) {
+            if rest.len > MAX_CANCELLED_PARTS || !rest.open(terms) {
                 break;
             }
         }

@@ -29,11 +29,7 @@ mod slices;
 mod table;
 
 use super::{BinOp, Facts, Node, Term, Terms, TriOp, UnOp, Width};
-
-/// Rules call constructors, which apply rules. These limits bound the stack and the time that one
-/// call from outside can take, whatever the shape of its operands.
-const MAX_NESTING: u32 = 40;
-const MAX_ATTEMPTS: u32 = 600;
+use crate::tuning::{MAX_REWRITE_ATTEMPTS, MAX_REWRITE_NESTING};
 
 /// How much of the limits the outermost constructor call has used.
 #[derive(Default)]
@@ -168,7 +164,9 @@ impl Terms {
         if self.budget.nesting == 0 {
             self.budget.attempts = 0;
         }
-        if self.budget.nesting >= MAX_NESTING || self.budget.attempts >= MAX_ATTEMPTS {
+        if self.budget.nesting >= MAX_REWRITE_NESTING
+            || self.budget.attempts >= MAX_REWRITE_ATTEMPTS
+        {
             #[cfg(test)]
             super::tests::note_rule(super::tests::OUT_OF_BUDGET);
             return self.intern(node, w);

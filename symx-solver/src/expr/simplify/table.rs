@@ -2,11 +2,7 @@
 
 use super::order::Span;
 use crate::expr::{BinOp, Node, TableId, Term, Terms, Width};
-
-/// The longest table that is copied to absorb an operation on its values.
-const MAX_MAPPED: usize = 1024;
-/// The most operations between two lookups that become one.
-const MAX_CHAIN: u32 = 5;
+use crate::tuning::{MAX_LOOKUP_CHAIN, MAX_MAPPED_TABLE};
 
 impl Terms {
     pub(super) fn simplify_lookup(
@@ -22,7 +18,7 @@ impl Terms {
         if (first..=last).all(|index| at(index) == at(last)) {
             rule!("constant table", self.constant(w, at(last)));
         }
-        if let Some((inner, places)) = self.as_lookup(index, MAX_CHAIN) {
+        if let Some((inner, places)) = self.as_lookup(index, MAX_LOOKUP_CHAIN) {
             let composed: Vec<u64> = places.into_iter().map(at).collect();
             rule!("lookup of a lookup", self.lookup(&composed, w, inner));
         }
@@ -68,7 +64,7 @@ impl Terms {
     fn as_lookup(&self, term: Term, depth: u32) -> Option<(Term, Vec<u64>)> {
         let node = self.node(term);
         if let Node::Lookup { table, index } = node {
-            return (self.table(table).len() <= MAX_MAPPED)
+            return (self.table(table).len() <= MAX_MAPPED_TABLE)
                 .then(|| (index, self.table(table).to_vec()));
         }
         let mut open = node.children().filter(|&child| self.as_const(child).is_none());
@@ -84,7 +80,10 @@ impl Terms {
     /// Some bits of `of`, as a lookup in a table of those bits, if entries are narrow enough to be text.
     pub(super) fn extract_lookup(&mut self, of: Term, low: u32, w: Width) -> Option<Term> {
         let Node::Lookup { table, index } = self.node(of) else { return None };
-        if self.width(of) != Width::W16 || w != Width::W8 || self.table(table).len() > MAX_MAPPED {
+        if self.width(of) != Width::W16
+            || w != Width::W8
+            || self.table(table).len() > MAX_MAPPED_TABLE
+        {
             return None;
         }
         let parts: Vec<u64> =
@@ -96,7 +95,7 @@ impl Terms {
     pub(super) fn compare_lookup(&mut self, op: BinOp, a: Term, k: u64) -> Option<Term> {
         let Node::Lookup { table, index } = self.node(a) else { return None };
         let w = self.width(a);
-        if w == Width::BOOL || self.table(table).len() > MAX_MAPPED {
+        if w == Width::BOOL || self.table(table).len() > MAX_MAPPED_TABLE {
             return None;
         }
         let answers: Vec<u64> =

@@ -1,8 +1,8 @@
 //! Diagrams of merged terms, alone, against brute force.
 
 use super::*;
-use crate::solver::problem::Verdict;
-use crate::solver::slice::Slice;
+use crate::path::slice::Slice;
+use crate::problem::Verdict;
 use BinOp::*;
 use fastrand::Rng;
 

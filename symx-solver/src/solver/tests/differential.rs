@@ -1,11 +1,12 @@
 //! Random conditions over inputs that are few enough to enumerate.
 
 use super::*;
+use crate::backend::Budget;
 use crate::expr::{Rounding, TriOp, UnOp};
-use crate::solver::local::Local;
-use crate::solver::problem::{Tables, Verdict};
-use crate::solver::slice::Slice;
-use crate::solver::smt::Mode;
+use crate::methods::propagate::State;
+use crate::methods::{each_refuting_procedure, read_as_integers};
+use crate::path::slice::Slice;
+use crate::problem::{Tables, Verdict, symmetry};
 use BinOp::*;
 use fastrand::Rng;
 
@@ -284,40 +285,45 @@ impl Game {
         }
         let vars: Vec<Var> = self.vars.iter().map(|&var| variable(terms, var)).collect();
         let slice = Slice::around(terms, &path, &path.roots(), &vars);
-        let mut problem =
-            solver.compiler.compile(terms, &mut solver.lanes, &path, &slice, None, Tables::All);
+        let mut problem = solver.compiler.compile(
+            terms,
+            &mut solver.byte_tables,
+            &path,
+            &slice,
+            None,
+            Tables::All,
+        );
         symmetry::shrink(terms, &mut problem);
-        let mut verdicts = match Local::new(terms, &problem) {
-            Some(local) => {
-                let mut verdicts = local
-                    .each_refuting_procedure(if is_planted { 1 << 11 } else { 1 << 24 })
-                    .to_vec();
-                if with_z3 {
-                    let verdict = solver.smt.solve_integers(
-                        &problem,
-                        &local.as_integers(usize::MAX).unwrap(),
-                        Mode::Limited(100_000),
-                    );
-                    verdicts.push(verdict.filter(|verdict| *verdict == Verdict::Unsat));
-                }
-                verdicts
+        let mut verdicts = vec![Some(Verdict::Unsat)];
+        if let Ok(root) = State::new(terms, &problem) {
+            let work = if is_planted { 1 << 11 } else { 1 << 24 };
+            verdicts = each_refuting_procedure(terms, &problem, &root, work);
+            if with_z3 {
+                let (system, budget) =
+                    (read_as_integers(terms, &problem, &root), Budget::Limited(100_000));
+                let verdict =
+                    solver.backend.solve_integers(&problem, &system, budget, &solver.limits);
+                verdicts.push(
+                    (system.refuted || verdict == Some(Verdict::Unsat)).then_some(Verdict::Unsat),
+                );
             }
-            None => vec![Some(Verdict::Unsat)],
-        };
+        }
         if with_z3 && !is_planted {
             let problem = solver.compiler.compile(
                 terms,
-                &mut solver.lanes,
+                &mut solver.byte_tables,
                 &path,
                 &slice,
                 None,
                 Tables::Simple,
             );
-            verdicts.push(solver.smt.solve(terms, &mut solver.lanes, &problem, Mode::Limited(0)));
-            verdicts.extend(
-                solver.smt.solve(terms, &mut solver.lanes, &problem, Mode::Incremental).map(Some),
-            );
-            assert!(verdicts.last().unwrap().is_some());
+            let Solver { backend, byte_tables, limits, .. } = solver;
+            let mut solve =
+                |budget| backend.solve_bits(terms, byte_tables, &problem, budget, limits);
+            let answers = [solve(Budget::Limited(0)), solve(Budget::Incremental)];
+            assert!(answers[0].is_some());
+            assert!(answers.iter().flatten().all(|verdict| problem.confirms(terms, verdict)));
+            verdicts.extend(answers);
         }
         for verdict in verdicts.into_iter().flatten() {
             assert_eq!(verdict != Verdict::Unsat, satisfiable);

@@ -8,13 +8,10 @@ mod shapes;
 
 use super::*;
 use crate::expr::{BinOp, Width};
+use crate::test_scale as scale;
+use std::time::Duration;
 
 const FULL: Effort = Effort::Full(Duration::from_secs(600));
-
-/// How many times longer than usual the random tests run.
-pub fn scale() -> u64 {
-    std::env::var("SYMX_TEST_SCALE").map_or(1, |scale| scale.parse().expect("a whole number"))
-}
 
 struct Bench {
     terms: Terms,

@@ -1,0 +1,227 @@
+//! The methods that the solver has, the stages in which each is tried, and what each gets there.
+
+use super::attempt::{Attempt, Resources};
+use super::chain::Stages;
+use super::method::{Method, Stage};
+use super::propagate::{State, cones};
+use super::{algebra, circuit, integer, nearby, split, sweep};
+use crate::backend::Budget;
+use crate::expr::Terms;
+use crate::problem::{Problem, Tables, Verdict};
+use crate::tuning::{
+    BRIEF_DIAGRAM_WORK, BRIEF_EVALUATIONS, BRIEF_INTEGERS_LIMIT, BRIEF_WORK, CHEAP_WORK,
+    LONG_DIAGRAM_TIME, LONG_DIAGRAM_WORK, READING_WORK, STEPS_PER_MICROSECOND, THOROUGH_BITS_LIMIT,
+    TURN_GROWTH,
+};
+use std::time::Instant;
+
+/// A new method implements [`Method`], and is named here in each stage that it joins.
+pub const STAGES: Stages = Stages {
+    cheap: &[&Guess, &Search],
+    brief: &[&Cones, &Search, &CaseSplits, &Enumeration, &Diagrams, &SmtIntegers, &SmtBits],
+    thorough: &[&Cones, &Enumeration, &Diagrams, &CaseSplits, &SmtIntegers, &SmtBits, &Search],
+    timed: &[&Enumeration, &Diagrams, &SmtIntegers, &SmtBits],
+};
+
+/// About how many steps of the problem a search may visit.
+fn work(problem: &Problem, stage: Stage) -> usize {
+    let allowance = if matches!(stage, Stage::Cheap) { CHEAP_WORK } else { BRIEF_WORK };
+    stage.scale() * allowance.for_steps(problem.steps.len())
+}
+
+/// The inputs that are closest to the path's model, the least and the greatest.
+struct Guess;
+
+impl Method for Guess {
+    fn name(&self) -> &'static str {
+        "guess"
+    }
+
+    fn solve(&self, attempt: &mut Attempt, _: Stage) -> Option<Verdict> {
+        attempt.root.guess(attempt.terms, attempt.problem).map(Verdict::Sat)
+    }
+}
+
+/// Short tries of local search, algebra, enumeration and bisection.
+struct Search;
+
+impl Method for Search {
+    fn name(&self) -> &'static str {
+        "search"
+    }
+
+    fn solve(&self, attempt: &mut Attempt, stage: Stage) -> Option<Verdict> {
+        let Attempt { terms, problem, ref root, .. } = *attempt;
+        if problem.is_overdue() {
+            return None;
+        }
+        let work = work(problem, stage);
+        // Local search and enumeration still have a chance on a long problem, such as merging makes.
+        let long = work + 8 * problem.steps.len();
+        let by = |part: &'static str| move |_: &Verdict| tracing::trace!(part, "search succeeded");
+        (nearby::solve(terms, problem, root, long / 8).inspect(by("nearby")))
+            .or_else(|| {
+                algebra::solve(terms, problem, root, &mut (2 * work)).inspect(by("algebra"))
+            })
+            .or_else(|| {
+                sweep::solve(terms, problem, root, long * 16, problem.deadline).inspect(by("sweep"))
+            })
+            .or_else(|| split::by_halves(terms, problem, root, work).inspect(by("bisection")))
+    }
+}
+
+/// Narrows what later methods start from. If that shows anything new, guesses and tries algebra again.
+pub(super) struct Cones;
+
+impl Cones {
+    pub(super) fn sharpen(
+        terms: &Terms,
+        problem: &Problem,
+        root: &mut State,
+        evaluations: usize,
+        mut work: usize,
+    ) -> Option<Verdict> {
+        let before = root.facts.clone();
+        if cones::sharpen(terms, problem, root, evaluations).is_err() {
+            return Some(Verdict::Unsat);
+        } else if root.facts == before {
+            return None;
+        }
+        let guess = root.guess(terms, problem).map(Verdict::Sat);
+        guess.or_else(|| algebra::solve(terms, problem, root, &mut work))
+    }
+}
+
+impl Method for Cones {
+    fn name(&self) -> &'static str {
+        "cones"
+    }
+
+    fn solve(&self, attempt: &mut Attempt, stage: Stage) -> Option<Verdict> {
+        let Attempt { terms, problem, ref mut root, .. } = *attempt;
+        Self::sharpen(terms, problem, root, stage.scale() * BRIEF_EVALUATIONS, work(problem, stage))
+    }
+}
+
+/// Algebra on each combination of the problem's truth values.
+struct CaseSplits;
+
+impl Method for CaseSplits {
+    fn name(&self) -> &'static str {
+        "case splits"
+    }
+
+    fn solve(&self, attempt: &mut Attempt, stage: Stage) -> Option<Verdict> {
+        split::by_cases(attempt.terms, attempt.problem, &attempt.root, work(attempt.problem, stage))
+    }
+}
+
+/// Every input, if there are few enough.
+struct Enumeration;
+
+impl Method for Enumeration {
+    fn name(&self) -> &'static str {
+        "enumeration"
+    }
+
+    fn solve(&self, attempt: &mut Attempt, stage: Stage) -> Option<Verdict> {
+        let (evaluations, until) = match stage {
+            // It gives up at once if the time is too short, so it can be offered more than a turn.
+            Stage::Timed(round) => {
+                let time = (4 * round.turn).min(round.left() / 2);
+                let evaluations = (time.as_micros() as usize).saturating_mul(STEPS_PER_MICROSECOND);
+                (evaluations, Some(Instant::now() + time))
+            }
+            _ => (stage.scale() * BRIEF_EVALUATIONS, attempt.problem.deadline),
+        };
+        sweep::solve(attempt.terms, attempt.problem, &attempt.root, evaluations, until)
+    }
+}
+
+/// A binary decision diagram for each bit.
+struct Diagrams;
+
+impl Method for Diagrams {
+    fn name(&self) -> &'static str {
+        "decision diagrams"
+    }
+
+    fn solve(&self, attempt: &mut Attempt, stage: Stage) -> Option<Verdict> {
+        let work = match stage {
+            // They cannot be interrupted, so they get one long try, and only if it fits.
+            Stage::Timed(round) if round.number == 1 && round.available > LONG_DIAGRAM_TIME => {
+                LONG_DIAGRAM_WORK
+            }
+            Stage::Timed(_) => return None,
+            _ => stage.scale() * BRIEF_DIAGRAM_WORK,
+        };
+        circuit::solve(attempt.terms, attempt.problem, &attempt.root, work)
+    }
+}
+
+/// The back end, on the problem's reading as integers.
+pub(super) struct SmtIntegers;
+
+impl Method for SmtIntegers {
+    fn name(&self) -> &'static str {
+        "smt integers"
+    }
+
+    fn uses_backend(&self) -> bool {
+        true
+    }
+
+    fn solve(&self, attempt: &mut Attempt, stage: Stage) -> Option<Verdict> {
+        let Attempt { terms, problem, .. } = *attempt;
+        if !problem.traits.sums || problem.traits.floats || attempt.progress.integers_fail {
+            return None;
+        }
+        let budget = match stage {
+            Stage::Timed(round) => Budget::Timed((round.turn / 2).min(round.left() / 3)),
+            _ => Budget::Limited(stage.scale().isqrt() as u32 * BRIEF_INTEGERS_LIMIT),
+        };
+        let mut work = READING_WORK;
+        let system = integer::read(terms, problem, &attempt.root, &mut work)?;
+        let verdict = attempt.resources.ask(|resources| {
+            if system.refuted {
+                return Some(Verdict::Unsat);
+            }
+            resources.backend.solve_integers(problem, &system, budget, resources.limits)
+        })?;
+        // The reading has solutions that the problem lacks. Asking again would only find another.
+        attempt.progress.integers_fail = !problem.confirms(terms, &verdict);
+        (!attempt.progress.integers_fail).then_some(verdict)
+    }
+}
+
+/// The back end, on bit-vectors and floats.
+pub(super) struct SmtBits;
+
+impl Method for SmtBits {
+    fn name(&self) -> &'static str {
+        "smt bit-vectors"
+    }
+
+    fn uses_backend(&self) -> bool {
+        true
+    }
+
+    fn solve(&self, attempt: &mut Attempt, stage: Stage) -> Option<Verdict> {
+        let Attempt { terms, source, .. } = *attempt;
+        let budget = match stage {
+            Stage::Cheap | Stage::Brief => Budget::Incremental,
+            Stage::Thorough => Budget::Limited(THOROUGH_BITS_LIMIT),
+            // A round that would leave too little for the next one takes it all.
+            Stage::Timed(round) => match round.left() {
+                left if left < round.turn * TURN_GROWTH => Budget::Timed(left),
+                _ => Budget::Timed(round.turn),
+            },
+        };
+        attempt.resources.ask(|resources| {
+            let problem = resources.compile(terms, source, Tables::Simple)?;
+            let Resources { backend, byte_tables, limits, .. } = resources;
+            let verdict = backend.solve_bits(terms, byte_tables, &problem, budget, limits)?;
+            problem.confirms(terms, &verdict).then_some(verdict)
+        })
+    }
+}
