@@ -1,16 +1,20 @@
 //! Reads `[package.metadata.symx]` and `[workspace.metadata.symx]`.
 
-use super::{SETTINGS, Source};
+use super::{SETTINGS, Source, toml};
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::{env, fs};
-use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use toml_span::value::{Table, Value, ValueInner};
 
 const PACKAGE: [&str; 3] = ["package", "metadata", "symx"];
 const WORKSPACE: [&str; 3] = ["workspace", "metadata", "symx"];
 
 /// The names and values in one table.
 pub type Entries = Vec<(String, String)>;
+
+/// The tables that apply to a package, in rising order of precedence.
+type Tables = Result<Vec<(Source, Entries)>, String>;
 
 /// What one `Cargo.toml` says about symx and about its workspace.
 #[derive(Debug, Default, PartialEq)]
@@ -31,15 +35,17 @@ struct Workspace {
     exclude: Vec<String>,
 }
 
-/// The tables that apply to the package in `folder`, in rising order of precedence.
-pub fn read(folder: &Path) -> Result<Vec<(Source, Entries)>, String> {
+/// The tables of the package in `folder`. They are read once for all of its tests.
+pub fn read(folder: &Path) -> Tables {
+    static KNOWN: Mutex<BTreeMap<PathBuf, Tables>> = Mutex::new(BTreeMap::new());
+    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    known.entry(folder.to_owned()).or_insert_with(|| find_tables(folder)).clone()
+}
+
+fn find_tables(folder: &Path) -> Tables {
     let text_in = |folder: &Path| fs::read_to_string(folder.join("Cargo.toml")).ok();
     // A test binary may run far from its sources, and then the defaults apply.
     let Some(text) = text_in(folder) else { return Ok(Vec::new()) };
-    let above: Vec<_> = searched(folder).filter_map(|it| Some((it, text_in(it)?))).collect();
-    if !may_matter(&text) && !above.iter().any(|(_, text)| may_matter(text)) {
-        return Ok(Vec::new());
-    }
     let about =
         |folder: &Path, problem| format!("{}: {problem}", folder.join("Cargo.toml").display());
     let parse_in =
@@ -59,7 +65,8 @@ pub fn read(folder: &Path) -> Result<Vec<(Source, Entries)>, String> {
     let package = std::mem::take(&mut own.package);
 
     // As in cargo, the nearest manifest that is a root or names one decides.
-    let others = above.iter().map(|(place, text)| Ok((*place, parse_in(place, text)?)));
+    let above = searched(folder).filter_map(|place| Some((place, text_in(place)?)));
+    let others = above.map(|(place, text)| Ok((place, parse_in(place, &text)?)));
     let mut root = None;
     for found in [Ok::<_, String>((folder, own))].into_iter().chain(others) {
         let (place, manifest) = found?;
@@ -105,15 +112,6 @@ fn without_dots(path: &Path) -> PathBuf {
     plain
 }
 
-/// False for most manifests, which saves running a TOML parser that is built unoptimized.
-fn may_matter(text: &str) -> bool {
-    let text = text.to_ascii_lowercase().replace('-', "_").replace([' ', '\t', '"', '\''], "");
-    let sets = |key: &str| text.contains(&format!("{key}="));
-    text.contains("metadata")
-        || SETTINGS.iter().any(|setting| sets(setting.name))
-        || text.split("workspace=").skip(1).any(|value| !value.starts_with("true"))
-}
-
 impl Workspace {
     /// Whether the workspace at `root` leaves `package` out. Cargo expands no patterns for this.
     fn excludes(&self, root: &Path, package: &Path) -> bool {
@@ -123,22 +121,21 @@ impl Workspace {
 }
 
 pub(super) fn parse(text: &str) -> Result<Manifest, String> {
-    let document = DeTable::parse(text).map_err(|error| error.to_string())?;
-    let document = DeValue::Table(document.into_inner());
-    let get = |path: &[&str]| {
-        path.iter().try_fold(&document, |table, &key| table.get(key).map(Spanned::get_ref))
-    };
-    let entries = |path: &[&str]| match get(path) {
+    toml::parse(text, interpret)?
+}
+
+fn interpret(document: &Value) -> Result<Manifest, String> {
+    let get = |path: &[&str]| path.iter().try_fold(document, |it, &key| it.as_table()?.get(key));
+    let entries = |path: &[&str]| match get(path).map(Value::as_table) {
         None => Ok(Vec::new()),
-        Some(DeValue::Table(table)) => Ok(table
-            .iter()
-            .map(|(name, value)| (name.get_ref().to_string(), spelling(value, text)))
-            .collect()),
-        Some(_) => Err(format!("`{}` must be a table", path.join("."))),
+        Some(Some(table)) => {
+            Ok(table.iter().map(|(key, it)| (key.name.to_string(), spelling(it))).collect())
+        }
+        Some(None) => Err(format!("`{}` must be a table", path.join("."))),
     };
     let strings = |key| {
-        let items = get(&["workspace", key]).and_then(DeValue::as_array).into_iter().flatten();
-        items.map(|item| spelling(item, text)).collect()
+        let items = get(&["workspace", key]).and_then(Value::as_array).into_iter().flatten();
+        items.map(|item| spelling(item)).collect()
     };
     let workspace = Workspace {
         entries: entries(&WORKSPACE)?,
@@ -148,41 +145,49 @@ pub(super) fn parse(text: &str) -> Result<Manifest, String> {
     Ok(Manifest {
         package: entries(&PACKAGE)?,
         workspace: get(&["workspace"]).map(|_| workspace),
-        pointer: get(&["package", "workspace"]).and_then(DeValue::as_str).map(String::from),
-        misplaced: misplaced(&document, &[]),
+        pointer: get(&["package", "workspace"]).and_then(Value::as_str).map(String::from),
+        misplaced: misplaced(document, &mut Vec::new()),
     })
 }
 
 /// A value as it would be written in a variable.
-fn spelling(value: &Spanned<DeValue>, text: &str) -> String {
-    match value.get_ref() {
-        DeValue::String(string) => string.to_string(),
-        DeValue::Array(items) => {
-            items.iter().map(|item| spelling(item, text)).collect::<Vec<_>>().join(",")
+fn spelling(value: &Value) -> String {
+    match value.as_ref() {
+        ValueInner::String(string) => string.to_string(),
+        ValueInner::Integer(number) => number.to_string(),
+        ValueInner::Float(number) => format!("{number:?}"),
+        ValueInner::Boolean(switch) => switch.to_string(),
+        ValueInner::Array(items) => {
+            items.iter().map(|item| spelling(item)).collect::<Vec<_>>().join(",")
         }
-        _ => text[value.span()].to_owned(),
+        ValueInner::Table(_) => "{ .. }".into(),
     }
 }
 
-/// The first table at or under `path` that differs from one of symx's in case alone, or that has
-/// symx in its name and an option among its keys. Dependencies and profiles have no such key.
-fn misplaced(value: &DeValue, path: &[&str]) -> Option<String> {
-    if path == PACKAGE || path == WORKSPACE {
-        return None;
+/// The first table at or under `path` that looks meant for symx, but is not where symx reads.
+fn misplaced<'a>(value: &'a Value, path: &mut Vec<&'a str>) -> Option<String> {
+    match value.as_ref() {
+        ValueInner::Array(items) => items.iter().find_map(|item| misplaced(item, path)),
+        ValueInner::Table(_) if *path == PACKAGE || *path == WORKSPACE => None,
+        ValueInner::Table(table) if looks_meant_for_symx(table, path) => Some(path.join(".")),
+        ValueInner::Table(table) => table.iter().find_map(|(key, value)| {
+            path.push(&key.name);
+            let found = misplaced(value, path);
+            path.pop();
+            found
+        }),
+        _ => None,
     }
-    if let DeValue::Array(items) = value {
-        return items.iter().find_map(|item| misplaced(item.get_ref(), path));
+}
+
+/// Whether a table's path differs from one of symx's in case alone, or it has symx in its name and
+/// an option among its keys. Dependencies and profiles have no such key.
+fn looks_meant_for_symx(table: &Table, path: &[&str]) -> bool {
+    if !path.last().is_some_and(|last| last.to_ascii_lowercase().contains("symx")) {
+        return false;
     }
-    let table = value.as_table()?;
-    let entries = || table.iter().map(|(key, value)| (&**key.get_ref(), value));
     let fold = |name: &str| name.to_ascii_lowercase().replace('-', "_");
-    let is_option = |key: &str| SETTINGS.iter().any(|setting| setting.name == fold(key));
-    let name = path.join(".");
-    if [PACKAGE, WORKSPACE].iter().any(|right| right.join(".") == fold(&name))
-        || path.last().is_some_and(|last| fold(last).contains("symx"))
-            && entries().any(|(key, _)| is_option(key))
-    {
-        return Some(name);
-    }
-    entries().find_map(|(key, value)| misplaced(value.get_ref(), &[path, &[key]].concat()))
+    let is_option = |key: String| SETTINGS.iter().any(|setting| setting.name == key);
+    [PACKAGE, WORKSPACE].iter().any(|right| right.join(".") == fold(&path.join(".")))
+        || table.keys().any(|key| is_option(fold(&key.name)))
 }

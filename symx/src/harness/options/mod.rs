@@ -5,6 +5,7 @@
 mod manifest;
 #[cfg(test)]
 mod tests;
+mod toml;
 mod values;
 
 use super::present::terminal;

@@ -50,6 +50,27 @@ fn sizes_and_counts_take_ordinary_spellings() {
 }
 
 #[test]
+fn every_unit_of_size_goes_with_every_form_of_number() {
+    let mut units = vec![(String::new(), 1u64), ("b".into(), 1), ("bytes".into(), 1)];
+    for (power, prefix) in (1..).zip(["k", "m", "g", "t"]) {
+        units.extend(["", "i", "ib"].map(|end| (format!("{prefix}{end}"), 1024u64.pow(power))));
+        units.push((format!("{prefix}b"), 1000u64.pow(power)));
+    }
+    let numbers = [("3", 30), ("2.5", 25), ("3.", 30), (".5e1", 50), ("1_0", 100), ("1E2", 1000)];
+    for (unit, scale) in units {
+        for (number, tenths) in numbers {
+            for text in [format!("{number}{unit}"), format!(" {number}\t{} ", unit.to_uppercase())]
+            {
+                assert_eq!(values::size(&text), Ok((tenths * scale + 5) / 10), "{text}");
+            }
+        }
+    }
+    for text in ["", "0", "0 MiB", "-1", "GiB", "1 GiB 2", "2 lots", "1e30", "1e999", "1..2g"] {
+        assert!(values::size(text).is_err(), "{text}");
+    }
+}
+
+#[test]
 fn names_ignore_case_and_spaces() {
     assert_eq!(variable("SYMX_SEARCH", " DFS ").config.search, Search::Dfs);
     assert_eq!(variable("SYMX_SEARCH", "random_path").config.search, Search::RandomPath);
@@ -90,6 +111,37 @@ fn the_manifest_takes_toml_types_and_dashes() {
     assert!(options.exhaustive);
     assert_eq!(manifest::parse("[package.metadata.other]\na = 1"), Ok(Default::default()));
     assert!(manifest::parse("[package.metadata]\nsymx = 1").is_err());
+}
+
+#[test]
+fn a_manifest_may_use_all_of_toml_1_1() {
+    let text = r#"
+        [[bin]]
+        name = "a"
+        [package.metadata.other]
+        dates = [1979-05-27, 1979-05-27 07:32Z, 1979-05-27T07:32:00.5-07:00, 07:32, 17:32]
+        text = ["\e\x41\u00e9", '''
+        [package.metadata.symx]''', -inf]
+        [ package . "metadata" ]
+        'symx' = { # Over several lines, with a comma at the end.
+            "se\x65d" = 0x2a,
+            timeout = 1.5,
+            max_steps = 1e3,
+            max_memory = """1 \
+                GiB""",
+        }
+    "#;
+    let config = configured(&[("", text)]).unwrap();
+    assert_eq!((config.seed, config.max_steps, config.max_memory), (42, Some(1000), 1 << 30));
+    assert_eq!(config.timeout, Duration::from_millis(1500));
+}
+
+#[test]
+fn a_broken_manifest_is_refused_with_its_line() {
+    let error = configured(&[("", "# é\n[package]\nname = é")]).unwrap_err();
+    assert!(error.contains("Cargo.toml: invalid TOML at line 3"), "{error}");
+    let error = configured(&[("", "package.metadata.symx.timeout = 07:32:00")]).unwrap_err();
+    assert!(error.contains(r#""07:32:00""#) && error.contains("`timeout`"), "{error}");
 }
 
 #[test]

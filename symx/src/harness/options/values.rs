@@ -1,4 +1,8 @@
 //! Reads option values in the spellings that people write. Each error says what was expected.
+//!
+//! The crates for this would be linked into the user's tests, and change type inference there:
+//! humantime has `From` impls for `Duration` and `SystemTime`, parse-size one for `IntErrorKind`,
+//! and bytesize has operators for integers.
 
 use crate::config::Shard;
 use std::time::Duration;
