@@ -13,7 +13,7 @@ pub fn runtime(span: Span) -> TokenStream {
 /// An item that adds `entry` to the registry.
 pub fn registration(entry: &TokenStream) -> TokenStream {
     let runtime = runtime(Span::call_site());
-    quote!(#runtime::register!(#runtime::#entry);)
+    quote!(#runtime::submit!(#runtime::#entry);)
 }
 
 /// A span that errors show at `span`, but that lints know to be a macro's work.

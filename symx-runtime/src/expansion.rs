@@ -1,8 +1,6 @@
 //! What the macros' expansions refer to. None of it is stable.
 
-pub use crate::__register as register;
 pub use crate::job::{Job, Returned};
-pub use crate::registry::Entry;
 pub use crate::script::Given;
 pub use crate::setup::SetupSite;
 pub use crate::source::Source;
@@ -11,6 +9,7 @@ pub use crate::source::product::{Field, Shape, product};
 pub use crate::source::sum::{Derive, Derived, Variant};
 pub use crate::symbolic::fix_bytes;
 pub use crate::test::{CoverSite, Registration, Test};
+pub use inventory::submit;
 
 use crate::literal::{Reader, guarded};
 use crate::script::{InTest, Origin, Running, Stop};

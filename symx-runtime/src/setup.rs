@@ -29,7 +29,7 @@ macro_rules! setup {
                     .get_or_init(|| ::std::boxed::Box::leak(::std::boxed::Box::<$type>::new($make)))
             })
         }
-        $crate::__register!($crate::expansion::SetupSite {
+        $crate::expansion::submit!($crate::expansion::SetupSite {
             path: || ::core::any::type_name_of_val(&__symx_setup),
             make: || _ = __symx_setup(),
         });

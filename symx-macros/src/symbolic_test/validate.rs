@@ -15,7 +15,11 @@ pub fn test(test: &Test) -> Result<()> {
         signature.asyncness,
         "a symbolic test cannot be `async`; block on the future in its body",
     )?;
-    refuse(signature.unsafety, "a test cannot be `unsafe`; use an `unsafe` block in its body")?;
+    let unsafety = match signature.safety {
+        syn::Safety::Unsafe(token) => Some(token),
+        _ => None,
+    };
+    refuse(unsafety, "a test cannot be `unsafe`; use an `unsafe` block in its body")?;
     refuse(signature.variadic.as_ref(), "a test cannot be variadic")?;
     refuse(
         signature.generics.params.first(),

@@ -121,7 +121,7 @@ impl Reader {
             },
             Expr::Binary(binary) => {
                 let (left, right) = (self.literal(&binary.left)?, self.literal(&binary.right)?);
-                Literal::Int(arithmetic(&left, binary.op, &right).ok_or_else(unreadable)?)
+                Literal::Int(arithmetic(&left, &binary.op, &right).ok_or_else(unreadable)?)
             }
             Expr::Index(index) => match self.literal(&index.index)? {
                 Literal::Range { start: None, end: None, .. } => {
@@ -212,7 +212,7 @@ fn token(token: &Lit) -> Result<Literal> {
     })
 }
 
-fn arithmetic(left: &Literal, operator: BinOp, right: &Literal) -> Option<Integer> {
+fn arithmetic(left: &Literal, operator: &BinOp, right: &Literal) -> Option<Integer> {
     macro_rules! compute_in {
         ($type:ty) => {
             || {
