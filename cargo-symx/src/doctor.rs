@@ -3,7 +3,8 @@
 use crate::workspace::{Workspace, optimizes_symx, read_manifest};
 use crate::{Result, shown, toolchain};
 use std::path::PathBuf;
-use symx::__private::{present, setup};
+use symx::__private::setup;
+use symx_report::present;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -52,7 +52,7 @@ fn shown(path: &Path) -> String {
 
 /// Replaces a file in one step.
 fn write(path: &Path, text: &str) -> Result {
-    let lock = symx::__private::files::Lock::acquire(path);
+    let lock = symx_report::files::Lock::acquire(path);
     lock.and_then(|lock| lock.replace_durably(text)).map_err(about(path))
 }
 

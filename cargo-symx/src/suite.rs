@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use symx::__private::listing::{self, Listed};
-use symx::__private::report::Report;
+use symx_report::listing::{self, Listed};
+use symx_report::report::Report;
 
 /// Which tests to run. These mean what they do to `cargo test`.
 #[derive(clap::Args, Default, PartialEq)]

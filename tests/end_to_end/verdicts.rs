@@ -116,7 +116,7 @@ fn libtest_arguments_work() {
 #[test]
 fn colour_follows_the_flag_before_no_color() {
     let folder = Folder::new();
-    let green = "\x1b[1;32mproved";
+    let green = "\x1b[1m\x1b[32mproved";
     run(folder.test("holds").args(["--color", "always"]).env("NO_COLOR", "1")).says(green);
     run(folder.test("holds").env("CARGO_TERM_COLOR", "always")).says(green);
     run(folder.test("holds").env("CARGO_TERM_COLOR", "always").env("NO_COLOR", "1"))

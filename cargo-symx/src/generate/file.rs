@@ -7,9 +7,9 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use symx::__private::outcome::Coverage;
-use symx::__private::report::Report;
-use symx::__private::{files, regressions};
+use symx_report::files;
+use symx_report::outcome::Coverage;
+use symx_report::report::Report;
 
 /// Starts the line with two hashes: of the rest of the file, and of the code and options behind it.
 const STAMP: &str = "// symx-stamp:";
@@ -78,7 +78,7 @@ impl Generated {
         let function = report.id.function();
         let mut cases: Vec<_> = coverage.cases.iter().collect();
         cases.sort_by_cached_key(|case| {
-            let call = regressions::render(function, "", case);
+            let call = symx_saved::render(function, "", case);
             (call.len(), call)
         });
         cases.dedup_by(|a, b| a.inputs == b.inputs && a.any == b.any);
@@ -86,8 +86,8 @@ impl Generated {
         let mut body = String::new();
         for case in &cases {
             let base = format!("{function}_{}", names::describe(case));
-            let name = regressions::unique_name(&base, &|name| taken.contains(name));
-            body += &format!("\n{}", regressions::render(function, &name, case));
+            let name = symx_saved::unique_name(&base, &|name| taken.contains(name));
+            body += &format!("\n{}", symx_saved::render(function, &name, case));
             taken.insert(name);
         }
         let title =

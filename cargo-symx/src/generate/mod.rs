@@ -14,8 +14,8 @@ use file::{Generated, Plan};
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use symx::__private::present::amount;
-use symx::__private::report::{Finding, Report, Verdict, word};
+use symx_report::present::amount;
+use symx_report::report::{Finding, Report, Verdict, word};
 
 /// Follows a test's name in the name of its generated file.
 const SUFFIX: &str = ".generated.rs";
@@ -157,11 +157,7 @@ impl Session<'_> {
                 doomed.push(stale.case.as_str());
             }
         }
-        if doomed.is_empty() {
-            Ok(())
-        } else {
-            symx::__private::regressions::remove(&path, &doomed)
-        }
+        if doomed.is_empty() { Ok(()) } else { symx_saved::remove(&path, &doomed) }
     }
 
     /// Keeps a folder's module in step with its generated files, once it has been asked for.
@@ -178,7 +174,7 @@ impl Session<'_> {
             return Ok(());
         }
         let inside =
-            path.ancestors().find(|above| above.ends_with(symx::__private::regressions::FOLDER));
+            path.ancestors().find(|above| above.ends_with(symx_report::report::REGRESSIONS));
         let relative = inside.and_then(Path::parent).and_then(|root| path.strip_prefix(root).ok());
         let literal = format!("{:?}", Path::new("/").join(relative.unwrap_or(&path)));
         let usage = format!(

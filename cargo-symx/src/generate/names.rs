@@ -1,6 +1,6 @@
 //! Names a case after its values: `("-0", None)` is `minus_0_none`.
 
-use symx::__private::outcome::Case;
+use symx_report::outcome::Case;
 
 /// Words stop being added at this length.
 const ENOUGH: usize = 32;

@@ -1,5 +1,5 @@
 use super::*;
-use symx::__private::outcome::{Case, Coverage, Input};
+use symx_report::outcome::{Case, Coverage, Input};
 
 fn case(values: &[&str]) -> Case {
     let inputs = values.iter().map(|value| Input { name: "x".into(), value: value.to_string() });

@@ -6,12 +6,12 @@ use crate::suite::files_under;
 use crate::workspace::Package;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use symx::__private::listing::Listed;
-use symx::__private::regressions::FOLDER;
+use symx_report::listing::Listed;
+use symx_report::report::REGRESSIONS;
 
 /// The package's files of cases whose test is not among those `listed`.
 pub fn orphans(package: &Package, listed: &[Listed]) -> Result<Vec<PathBuf>> {
-    let folder = package.root().join(FOLDER);
+    let folder = package.root().join(REGRESSIONS);
     if !folder.is_dir() {
         return Ok(Vec::new());
     }

@@ -3,8 +3,8 @@
 use crate::{Result, about, shown, write};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use symx::__private::files;
-use symx::__private::report::{Report, Verdict, word};
+use symx_report::files;
+use symx_report::report::{Report, Verdict, word};
 
 const HEADER: &str = "# Proved tests: package, target, name. `cargo symx report --check` fails when one no longer is.\n";
 

@@ -3,9 +3,9 @@
 use super::picture::{self, MAX_STEPS};
 use super::sources::Source;
 use std::collections::BTreeMap;
-use symx::__private::outcome::{Case, HotSpot};
-use symx::__private::present::{self, amount, terminal::tame};
-use symx::__private::report::{Finding, Report, Verdict, word};
+use symx_report::outcome::{Case, HotSpot};
+use symx_report::present::{self, amount, terminal::tame};
+use symx_report::report::{Finding, Report, Verdict, word};
 
 const STYLE: &str = include_str!("style.css");
 const MAX_HOT_SPOTS: usize = 12;

@@ -13,9 +13,9 @@ use crate::{Result, shown, write};
 use baseline::Baseline;
 use clap::ColorChoice;
 use std::path::PathBuf;
-use symx::__private::present::terminal::Palette;
-use symx::__private::present::{self, amount};
-use symx::__private::report::{Report, combine};
+use symx_report::present::terminal::Palette;
+use symx_report::present::{self, amount};
+use symx_report::report::{Report, combine};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -1,8 +1,8 @@
 //! Draws an exploration's forks and merges as SVG, from left to right.
 
 use super::html::escape;
-use symx::__private::outcome::Step;
-use symx::__private::report::word;
+use symx_report::outcome::Step;
+use symx_report::report::word;
 
 /// More steps than this make a picture that nobody can read.
 pub const MAX_STEPS: usize = 200;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
-use symx::__private::outcome::Case;
-use symx::__private::report::Report;
+use symx_report::outcome::Case;
+use symx_report::report::Report;
 
 /// How a line that has code was reached.
 #[derive(Default)]

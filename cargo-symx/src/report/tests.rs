@@ -1,8 +1,8 @@
 use super::*;
 use std::fs;
 use std::path::Path;
-use symx::__private::outcome::{Case, Coverage, HotSpot, Input, Line, ReasonKind, Step, StepKind};
-use symx::__private::report::Verdict;
+use symx_report::outcome::{Case, Coverage, HotSpot, Input, Line, ReasonKind, Step, StepKind};
+use symx_report::report::Verdict;
 
 const HOSTILE: &str = "</pre><script>\"'&";
 

@@ -1,21 +1,9 @@
 //! Tells `cargo symx` which symbolic tests a binary has, whichever harness it uses.
 
-use super::report::Identity;
-use serde::{Deserialize, Serialize};
-
-/// The variable that names a folder, in which each binary writes its list.
-pub const VARIABLE: &str = "__SYMX_LIST_TESTS";
-
-/// One symbolic test.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Listed {
-    pub id: Identity,
-    pub ignored: bool,
-}
+use symx_report::listing::{Listed, VARIABLE};
 
 // The tests register themselves in constructors too, and some of those run after this one. So the
 // list is written as the process exits.
-#[cfg(unix)]
 ctor::declarative::ctor! {
     #[ctor(unsafe)]
     fn list_at_exit() {
@@ -26,7 +14,6 @@ ctor::declarative::ctor! {
     }
 }
 
-#[cfg(unix)]
 extern "C" fn write_list() {
     let tests = symx_runtime::tests().into_iter();
     let list: Vec<_> = tests

@@ -4,20 +4,20 @@
 //! and each exploration happens in a *guest*, which is the same executable started again.
 
 mod cache;
-pub mod files;
-pub mod listing;
+#[cfg(unix)]
+mod listing;
 mod mimic;
 mod options;
-pub mod present;
 mod process;
-pub mod regressions;
-pub mod report;
+mod progress;
+mod replay;
 mod runner;
 pub mod setup;
 mod stack;
 
 use crate::config::Config;
 use std::time::Duration;
+use symx_report::{present, report};
 use symx_runtime::Test;
 
 pub use mimic::main;

@@ -1,11 +1,11 @@
 //! One test from start to finish: options, saved cases, exploring, and the verdict.
 
 use super::options::{Mode, Options};
-use super::present::progress::Progress;
 use super::present::terminal::{self, Palette};
 use super::process::interrupt::{self, Hold};
 use super::process::{self, Answer, End, Job};
-use super::regressions::{self, replay, replay::Rerun};
+use super::progress::Progress;
+use super::replay::{self, Rerun};
 use super::report::{Finding, Identity, Report, SCHEMA, Stale, Verdict};
 use super::{NO_ENGINE, cache, present, watchdog_limit};
 use crate::config::Config;
@@ -237,13 +237,13 @@ impl Run {
         } else if is_kept {
             let saved = match self.options.why_not_saving() {
                 Some(why) => Err(why.to_owned()),
-                None => regressions::save(id, &failure),
+                None => symx_saved::save(id, &failure),
             };
             match saved {
                 Ok(()) => finding.regression = Some(id.regression_file()),
                 Err(why) => {
                     finding.unsaved =
-                        Some((why, regressions::render_failure(id, &failure, &|_| false)));
+                        Some((why, symx_saved::render_failure(id, &failure, &|_| false)));
                 }
             }
         }

@@ -5,7 +5,7 @@ mod flags;
 use super::options::Options;
 use super::present::{self, terminal::Palette};
 use super::process::guest;
-use super::regressions::replay::{self, Located, Rerun};
+use super::replay::{self, Located, Rerun};
 use super::report::{Identity, Report};
 use super::runner;
 use flags::Flags;

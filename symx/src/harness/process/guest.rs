@@ -4,7 +4,6 @@
 use super::engine::call as call_engine;
 use super::{Answer, Job, Log, MARK, Message, Orders};
 use crate::config::Config;
-use crate::harness::regressions;
 use crate::outcome::{Case, Draw, Event, Failure, FailureKind, Witness};
 use std::backtrace::{Backtrace, BacktraceStatus};
 use std::io::Write;
@@ -80,7 +79,7 @@ fn replay(
     engine: Option<&Config>,
     log: Option<&Log>,
 ) -> Result<(), String> {
-    let cases = regressions::read(file)?;
+    let cases = symx_saved::read(file)?;
     let found = cases.iter().find(|saved| saved.case.name == name);
     let saved = found.ok_or_else(|| format!("`{name}` is no longer in {}", file.display()))?;
     let replay = Replay::new(test, &saved.case);

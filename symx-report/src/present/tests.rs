@@ -1,6 +1,6 @@
 use super::*;
-use crate::harness::report::{Finding, Identity};
 use crate::outcome::{Failure, FailureKind, HotSpot, Input, ReasonKind, Witness};
+use crate::report::{Finding, Identity};
 
 const PLAIN: Palette = Palette(false);
 
@@ -56,7 +56,7 @@ error[panic]: attempt to add with overflow
 fn a_message_cannot_drive_the_terminal() {
     let report = failed("\x1b[2J\rgone");
     assert!(explain(&report, PLAIN).contains(r"\u{1b}[2J\rgone"));
-    assert!(explain(&report, Palette(true)).starts_with("\x1b[1;31merror[panic]"));
+    assert!(explain(&report, Palette(true)).starts_with("\x1b[1m\x1b[31merror[panic]"));
 }
 
 #[test]

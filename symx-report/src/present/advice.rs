@@ -1,7 +1,7 @@
 //! What to try when a search is incomplete.
 
-use crate::harness::report::Report;
 use crate::outcome::ReasonKind;
+use crate::report::Report;
 
 /// Where the work went, and the step that is most likely to finish the search.
 pub fn advice(report: &Report) -> Option<String> {

@@ -1,6 +1,5 @@
 //! Runs saved cases, each in a process of its own.
 
-use super::Saved;
 use crate::config::Config;
 use crate::harness::process::guest::native_failure;
 use crate::harness::process::{self, Answer, End, Finished, Job};
@@ -11,6 +10,7 @@ use std::collections::BTreeMap;
 use std::process::ExitStatus;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use symx_runtime::Test;
+use symx_saved::Saved;
 
 /// A saved case, and the file that it is in, relative to the package.
 #[derive(Clone)]
@@ -34,7 +34,7 @@ pub enum Rerun {
 pub fn cases(id: &Identity) -> Result<Vec<Located>, String> {
     let mut all = Vec::new();
     for file in [id.regression_file(), id.generated_file()] {
-        let cases = super::read(&id.root.join(&file))?;
+        let cases = symx_saved::read(&id.root.join(&file))?;
         all.extend(cases.into_iter().map(|saved| Located { file: file.clone(), saved }));
     }
     Ok(all)

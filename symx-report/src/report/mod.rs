@@ -13,12 +13,14 @@ use crate::outcome::{
 use serde::{Deserialize, Serialize};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use symx_runtime::hooks::BOUND;
+use symx_abi::BOUND;
 
 pub use shards::combine;
 
 /// The version of the JSON format.
 pub const SCHEMA: u32 = 1;
+/// The folder in a package that holds its saved cases.
+pub const REGRESSIONS: &str = "symx-regressions";
 
 /// What a run showed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -110,7 +112,7 @@ impl Identity {
     /// The test's regression file, relative to the package.
     pub fn regression_file(&self) -> String {
         let path = self.test.replace("r#", "").replace("::", "/");
-        format!("{}/{}/{path}.rs", super::regressions::FOLDER, self.target)
+        format!("{}/{}/{path}.rs", REGRESSIONS, self.target)
     }
 
     /// The file that `cargo symx gen-tests` writes for the test, relative to the package.
@@ -250,7 +252,7 @@ impl Report {
     }
 
     /// A file name that is valid everywhere and that differs for each test and shard.
-    pub(super) fn file_name(&self) -> String {
+    pub fn file_name(&self) -> String {
         let key = self.id.key();
         let mut hasher = DefaultHasher::new();
         key.hash(&mut hasher);

@@ -3,7 +3,6 @@
 mod advice;
 mod backtrace;
 mod diagnostic;
-pub(super) mod progress;
 mod script;
 pub mod terminal;
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! What a report says about the scripts that an interpreter ran.
 
 use super::amount;
-use crate::harness::report::Report;
+use crate::report::Report;
 
 /// `script: 12 paths, 58 of 61 lines`.
 pub fn summary(report: &Report) -> Option<String> {

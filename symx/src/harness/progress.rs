@@ -2,7 +2,7 @@
 //!
 //! It is drawn below the cursor, because the test harness may be in the middle of a line.
 
-use super::{amount, terminal};
+use super::present::{amount, terminal};
 use crate::outcome::Stats;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};

@@ -1,19 +1,20 @@
-//! The files of saved cases under `symx-regressions/`: reading them, and adding to them.
+//! The files of saved cases under `symx-regressions/`: reading them, and editing them.
+//! Depend on `symx`, not on this crate.
+//!
+//! The harness and `cargo symx` share this. It is apart from symx-report because it parses Rust,
+//! which the engine has no need to build.
 
-pub(super) mod replay;
 #[cfg(test)]
 mod tests;
 
-use super::files::{self, Lock};
-use super::present::{terminal::one_line, without_cargo_home};
-use super::report::{Identity, word};
-use crate::outcome::{Case, Failure, FailureKind, Witness};
 use std::io::{self, ErrorKind};
 use std::path::Path;
+use symx_report::files::{self, Lock};
+use symx_report::outcome::{Case, Failure, FailureKind, Witness};
+use symx_report::present::{terminal::one_line, without_cargo_home};
+use symx_report::report::{Identity, word};
 use symx_runtime::saved::{self, SavedCase};
 
-/// The folder in a package that holds its saved cases.
-pub const FOLDER: &str = "symx-regressions";
 /// The comment above a case whose failure only the engine can show.
 const IN_ENGINE: &str = "// symx: replay in the engine";
 /// Far above any real file, and refused before it is parsed.

@@ -1,8 +1,11 @@
 //! Errors in the shape of rustc's: what failed, where, on which input, and what next.
+//!
+//! annotate-snippets would lay these out, but every package that uses symx would then have to build
+//! it and unicode-width, to quote one line of source.
 
 use super::terminal::{Palette, Style, tame};
-use crate::harness::report::{Finding, Report, word};
 use crate::outcome::{FailureKind, Witness};
+use crate::report::{Finding, Report, word};
 
 /// A longer line is generated code, and quoting it helps nobody.
 const MAX_SOURCE_LINE: usize = 400;

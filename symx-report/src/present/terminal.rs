@@ -1,5 +1,9 @@
 //! What the terminal can show, and writing to it past the test harness's capture.
+//!
+//! Colour is decided here, and not by a stream of anstream's: most text goes into libtest's capture
+//! or a panic's payload, and it follows libtest's `--color` and cargo's variable.
 
+use anstyle::{AnsiColor, Color};
 use std::env;
 use std::io::{self, IsTerminal, Write};
 use std::sync::LazyLock;
@@ -42,14 +46,15 @@ impl Palette {
     }
 
     pub fn paint(self, style: Style, text: &str) -> String {
-        let code = match style {
-            Style::Bad => "1;31",
-            Style::Caution => "1;33",
-            Style::Good => "1;32",
-            Style::Gutter => "1;34",
-            Style::Strong => "1",
+        let colour = match style {
+            Style::Bad => Some(AnsiColor::Red),
+            Style::Caution => Some(AnsiColor::Yellow),
+            Style::Good => Some(AnsiColor::Green),
+            Style::Gutter => Some(AnsiColor::Blue),
+            Style::Strong => None,
         };
-        if self.0 { format!("\x1b[{code}m{text}\x1b[0m") } else { text.to_owned() }
+        let style = anstyle::Style::new().bold().fg_color(colour.map(Color::Ansi));
+        if self.0 { format!("{style}{text}{style:#}") } else { text.to_owned() }
     }
 }
 

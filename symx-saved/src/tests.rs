@@ -1,8 +1,7 @@
 use super::*;
-use crate::harness::process::guest::native_failure;
-use crate::outcome::Input;
 use std::fs;
 use std::path::PathBuf;
+use symx_report::outcome::Input;
 
 struct Package {
     id: Identity,
@@ -35,7 +34,15 @@ impl Package {
 }
 
 fn overflow(value: impl ToString) -> Failure {
-    let mut failure = native_failure(FailureKind::Panic, "attempt to add with overflow".into());
+    let mut failure = Failure {
+        kind: FailureKind::Panic,
+        message: "attempt to add with overflow".into(),
+        location: None,
+        case: Case::default(),
+        confirmed_by: Witness::Native,
+        output: String::new(),
+        backtrace: None,
+    };
     failure.location = Some("src/codec.rs:12:17".into());
     failure.case.inputs = vec![Input { name: "body".into(), value: value.to_string() }];
     failure
