@@ -1,10 +1,12 @@
 //! `cargo symx doctor`: checks what exploring needs, and says how to fix what is missing.
 
-use crate::workspace::{Workspace, optimizes_symx, read_manifest};
-use crate::{Result, shown, toolchain};
+use crate::workspace::Workspace;
+use crate::{Result, toolchain};
 use std::path::PathBuf;
-use symx::__private::setup;
 use symx_report::present;
+use symx_setup::library::Library;
+use symx_setup::store::Store;
+use symx_setup::z3;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -53,7 +55,7 @@ fn z3(workspace: Option<&Workspace>) -> Health {
     let rustflags = std::env::var("RUSTFLAGS").unwrap_or_default();
     let flags: Vec<_> = rustflags.split_whitespace().map(String::from).collect();
     let scratch = tempfile::tempdir().map_err(|error| format!("no temporary folder: {error}"));
-    match scratch.and_then(|scratch| setup::check_z3(scratch.path(), &flags)) {
+    match scratch.and_then(|scratch| z3::check(scratch.path(), &flags)) {
         Ok(Some(folder)) => Health::Fine(format!("in {}", folder.display())),
         Ok(None) => Health::Fine("installed on this system".into()),
         Err(advice) => Health::Broken(advice),
@@ -70,19 +72,29 @@ fn dependency(workspace: &Workspace) -> Health {
     }
 }
 
-fn profile(workspace: &Workspace) -> Health {
-    let path = workspace.manifest_path();
-    match read_manifest(&path) {
-        Ok((_, manifest)) if optimizes_symx(&manifest) => {
-            Health::Fine("symx is built optimized".into())
-        }
-        Ok(_) => Health::Broken(format!(
-            "symx is built unoptimized, so exploring is many times slower. Add to {}:\n    \
-             [profile.dev.package.symx]\n    opt-level = 3",
-            shown(&path),
-        )),
-        Err(problem) => Health::Broken(problem),
+fn engines() -> Health {
+    let alone = "so each package and profile builds its own; set XDG_CACHE_HOME to share one";
+    let Some(store) = Store::of_user() else {
+        return Health::Limited(format!("there is no home folder, {alone}"));
+    };
+    let folder = store.folder();
+    let engines = match store.list() {
+        Ok(engines) => engines,
+        Err(error) => return Health::Limited(format!("{}: {error}, {alone}", folder.display())),
+    };
+    if engines.is_empty() {
+        return Health::Fine(format!("the first `cargo test` builds it in {}", folder.display()));
     }
+    let mut text = format!("in {}; `cargo symx clean` removes old ones", folder.display());
+    for engine in engines {
+        let days = engine.used.elapsed().unwrap_or_default().as_secs() / (24 * 60 * 60);
+        let state = match Library::read(folder, &engine.name) {
+            Ok(_) => format!("last taken by a build {} ago", present::amount(days, "day")),
+            Err(error) => format!("{error}, and will be built again"),
+        };
+        text += &format!("\n{}: {} MiB, {state}", engine.name, engine.bytes.div_ceil(1 << 20));
+    }
+    Health::Fine(text)
 }
 
 pub fn run(arguments: &Arguments) -> Result {
@@ -90,9 +102,12 @@ pub fn run(arguments: &Arguments) -> Result {
     let rust = toolchain::compiler().map_or_else(Health::Broken, Health::Fine);
     let mut checks =
         vec![("platform", platform()), ("Rust", rust), ("Z3", z3(workspace.as_ref().ok()))];
+    if HAS_ENGINE {
+        checks.push(("engine", engines()));
+    }
     match &workspace {
         Ok(found) => {
-            checks.extend([("package", dependency(found)), ("profile", profile(found))]);
+            checks.push(("package", dependency(found)));
             // Before `init`, any of the packages may be the one that will use symx.
             let is_unused = found.packages.iter().all(|package| package.symx().is_none());
             let users = found.packages.iter().filter(|it| is_unused || it.symx().is_some());

@@ -1,6 +1,6 @@
-//! `cargo symx init`: adds the dev-dependency, the profile line and a first test.
+//! `cargo symx init`: adds the dev-dependency and a first test.
 
-use crate::workspace::{Workspace, optimizes_symx, read_manifest};
+use crate::workspace::{Workspace, read_manifest};
 use crate::{Result, about, shown, toolchain, write};
 use std::path::{Path, PathBuf};
 use toml_edit::{DocumentMut, InlineTable, Item, Table, Value};
@@ -35,16 +35,6 @@ pub fn run(arguments: &Arguments) -> Result {
             set(manifest, &["dev-dependencies"], "symx", source)
         })?;
         println!("added symx to [dev-dependencies] in {}", shown(&package.manifest_path));
-    }
-    let root = workspace.manifest_path();
-    if !optimizes_symx(&read_manifest(&root)?.1) {
-        edit(&root, |manifest| {
-            let profile = ["profile", "dev", "package", "symx"];
-            set(manifest, &profile, "opt-level", 3.into())?;
-            // The engine's debug information slows its build, and every link after that.
-            set(manifest, &profile, "debug", false.into())
-        })?;
-        println!("added [profile.dev.package.symx] to {}", shown(&root));
     }
     let test = package.root().join("tests/symbolic.rs");
     if test.exists() || test.with_extension("").is_dir() {
@@ -156,30 +146,27 @@ fn git_source(record: &str) -> Option<InlineTable> {
 mod tests {
     use super::*;
 
-    fn with_profile(old: &str) -> String {
+    fn with_symx(old: &str) -> String {
         let mut manifest = old.parse().unwrap();
-        set(&mut manifest, &["profile", "dev", "package", "symx"], "opt-level", 3.into()).unwrap();
+        set(&mut manifest, &["dev-dependencies"], "symx", "1".into()).unwrap();
         let new = in_the_style_of(old, &manifest.to_string());
-        assert!(optimizes_symx(&new.parse().unwrap()), "{new}");
+        assert_eq!(
+            new.parse::<DocumentMut>().unwrap()["dev-dependencies"]["symx"].as_str(),
+            Some("1")
+        );
         new
     }
 
     #[test]
     fn formatting_and_line_ends_are_kept() {
         let old = "\u{feff}# Mine.\r\n[package]\r\nname   = 'a' # short\r\n";
-        assert_eq!(
-            with_profile(old),
-            format!("{old}\r\n[profile.dev.package.symx]\r\nopt-level = 3\r\n")
-        );
+        assert_eq!(with_symx(old), format!("{old}\r\n[dev-dependencies]\r\nsymx = \"1\"\r\n"));
     }
 
     #[test]
-    fn inline_and_dotted_profiles_are_extended() {
-        assert!(
-            with_profile("[profile.dev]\npackage = { b = { debug = 0 } }\n").contains("debug = 0")
-        );
-        assert!(with_profile("[profile]\ndev.debug = 1\n").contains("dev.debug = 1"));
-        with_profile("[profile.dev.package.symx]\nopt-level = 0\n");
+    fn inline_and_dotted_tables_are_extended() {
+        assert!(with_symx("dev-dependencies = { b = '2' }\n").contains("b = '2'"));
+        assert!(with_symx("dev-dependencies.b = '2'\n").contains("dev-dependencies.b = '2'"));
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! `cargo symx`: the chores around symbolic tests. The tests themselves need only `cargo test`.
 
+mod clean;
 mod doctor;
 mod generate;
 mod init;
@@ -29,14 +30,16 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Add symx, its profile line and a first test to a package
+    /// Add symx and a first test to a package
     Init(init::Arguments),
-    /// Check the platform, Rust, Z3 and the profile, and say how to fix each
+    /// Check the platform, Rust, Z3 and the engine, and say how to fix each
     Doctor(doctor::Arguments),
     /// Write concrete tests that take every branch that exploring reaches
     GenTests(generate::Arguments),
     /// Write lcov and an HTML page, or check that proofs still hold
     Report(report::Arguments),
+    /// Remove old engines from the cache that packages share
+    Clean(clean::Arguments),
 }
 
 /// Names the file in an error about it.
@@ -62,6 +65,7 @@ fn main() -> ExitCode {
     let Cli { command, color } = Cli::parse_from(words.map(|(_, word)| word));
     let result = match command {
         Command::Init(arguments) => init::run(&arguments),
+        Command::Clean(arguments) => clean::run(&arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::GenTests(arguments) => generate::run(&arguments, color),
         Command::Report(arguments) => report::run(&arguments, color),

@@ -83,11 +83,6 @@ impl Workspace {
         let is_named = |package: &&Package| specs.iter().any(|spec| spec::matches(spec, package));
         Ok(self.packages.iter().filter(is_named).collect())
     }
-
-    /// The manifest that holds the profiles.
-    pub fn manifest_path(&self) -> PathBuf {
-        self.root.join("Cargo.toml")
-    }
 }
 
 /// The text of a manifest, and the same parsed.
@@ -95,17 +90,4 @@ pub fn read_manifest(path: &Path) -> Result<(String, DocumentMut)> {
     let text = std::fs::read_to_string(path).map_err(about(path))?;
     let document = text.parse().map_err(about(path))?;
     Ok((text, document))
-}
-
-/// Whether the manifest has `cargo test` build symx with optimization.
-pub fn optimizes_symx(manifest: &DocumentMut) -> bool {
-    let level = |keys: &[&str]| {
-        ["test", "dev"].iter().find_map(|name| {
-            let profile = manifest.get("profile")?.get(name)?;
-            keys.iter().try_fold(profile, |table, key| table.get(key))?.get("opt-level")
-        })
-    };
-    let level =
-        level(&["package", "symx"]).or_else(|| level(&["package", "*"])).or_else(|| level(&[]));
-    level.is_some_and(|level| level.as_integer() != Some(0))
 }

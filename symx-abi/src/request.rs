@@ -1,6 +1,6 @@
 //! The one call into the engine.
 
-use crate::{Address, Table, Text};
+use crate::{Address, Slice, Table, Text};
 use core::ffi::{CStr, c_char, c_int};
 
 /// The release, which decides what the JSON holds, and the revision of this crate's types. Raise
@@ -12,13 +12,16 @@ pub const VERSION: &CStr = match CStr::from_bytes_with_nul(
     Err(_) => panic!("a version holds no NUL"),
 };
 
-/// The type of `symx_engine_entry`, the engine's one exported function. This never changes.
+/// The type of `symx_engine_entry`, which has the engine do a job. This never changes.
 ///
 /// It takes the guest's [`VERSION`] and returns the engine's, which is static. If the two differ it
 /// does not look at the request. Otherwise it does the job on the calling thread, and its last
 /// reply is the answer.
 pub type Entry =
     unsafe extern "C" fn(version: *const c_char, request: *const Request) -> *const c_char;
+
+/// The type of `symx_engine_digest`, which writes the BLAKE3 hash of `bytes`. This never changes.
+pub type Digest = extern "C" fn(bytes: Slice<u8>, hash: &mut [u8; 32]);
 
 /// The function that draws a test's inputs and runs its body.
 pub type TestFunction = extern "C-unwind" fn();

@@ -5,6 +5,7 @@
 
 mod allocator;
 mod analysis;
+mod digest;
 mod drive;
 mod entry;
 mod exec;

@@ -1,14 +1,23 @@
 //! Runs rustfmt, clippy and rustdoc, with warnings denied.
 
-use crate::{Result, cargo, packages_target, root, run};
+use crate::{Result, packages_target, root, run};
 use std::fs;
 use std::path::PathBuf;
+use std::process::Command;
 
 const DENY: [&str; 3] = ["--", "-D", "warnings"];
+
+/// Nothing is run, so no engine is built.
+fn cargo() -> Result<Command> {
+    let mut cargo = crate::cargo()?;
+    cargo.env("SYMX_SKIP_ENGINE", "1");
+    Ok(cargo)
+}
 
 pub fn everything() -> Result {
     run(cargo()?.args(["fmt", "--all", "--check"]))?;
     run(cargo()?.args(["clippy", "--workspace", "--all-targets"]).args(DENY))?;
+    run(cargo()?.args(["clippy", "-p", "symx-engine", "--no-default-features"]).args(DENY))?;
     for features in ["--features=", "--features=engine"] {
         run(cargo()?.args(["clippy", "-p", "symx", "--no-default-features", features]).args(DENY))?;
     }

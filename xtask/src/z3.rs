@@ -1,27 +1,25 @@
 //! Obtains Z3: the system's package as root, and otherwise Z3's own wheel.
 
-#[path = "../../symx/src/harness/setup.rs"]
-pub mod setup;
-
 use crate::{Result, run, target};
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
+use symx_setup::z3;
 
 /// Returns the variable that a build needs to find Z3, if it needs one.
 pub fn obtain() -> Result<Option<(&'static str, PathBuf)>> {
     static FOLDER: LazyLock<Result<Option<PathBuf>>> = LazyLock::new(find_or_install);
-    Ok(FOLDER.clone()?.map(|folder| (setup::Z3_FOLDER, folder)))
+    Ok(FOLDER.clone()?.map(|folder| (z3::FOLDER, folder)))
 }
 
 fn find_or_install() -> Result<Option<PathBuf>> {
     if !cfg!(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu")) {
         return Ok(None);
     }
-    let check = || setup::check_z3(&target(), &[]);
+    let check = || z3::check(&target(), &[]);
     let advice = match check() {
         // Installing another Z3 would not mend a variable that points at the wrong place.
-        Err(advice) if std::env::var_os(setup::Z3_FOLDER).is_none() => advice,
+        Err(advice) if std::env::var_os(z3::FOLDER).is_none() => advice,
         settled => return settled,
     };
     let wheel = target().join("z3-wheel");
@@ -29,7 +27,7 @@ fn find_or_install() -> Result<Option<PathBuf>> {
     if libraries.join("libz3.so").exists() {
         return Ok(Some(libraries));
     }
-    if setup::install_command().is_some_and(|install| install_as_root("Z3", install)) {
+    if z3::install_command().is_some_and(|install| install_as_root("Z3", install)) {
         if check().is_ok() {
             return Ok(None);
         }

@@ -5,32 +5,35 @@
 
 use super::report::{Report, Verdict};
 use crate::config::Config;
+use std::fmt::Debug;
 use std::fs::{self, File};
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::{env, time::Duration};
 
-/// A hash of the test binary's contents.
-fn binary() -> Option<u64> {
-    static HASH: LazyLock<Option<u64>> = LazyLock::new(|| {
-        let mut file = File::open(env::current_exe().ok()?).ok()?;
-        let (mut hasher, mut buffer) = (DefaultHasher::new(), vec![0; 1 << 18]);
-        loop {
-            match file.read(&mut buffer).ok()? {
-                0 => return Some(hasher.finish()),
-                len => hasher.write(&buffer[..len]),
-            }
-        }
-    });
-    *HASH
+/// Loads the engine, and Z3 with it, into this process.
+#[cfg(engine)]
+fn digest(bytes: &[u8]) -> Option<String> {
+    use super::library::{self, Engine};
+    let hash = library::path().and_then(Engine::load).and_then(|it| it.digest(bytes)).ok()?;
+    Some(hash.iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
-fn hash(value: impl Hash) -> String {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    format!("{:016x}", hasher.finish())
+#[cfg(not(engine))]
+fn digest(_: &[u8]) -> Option<String> {
+    None
+}
+
+/// A hash of the test binary's contents, which hold the key of its engine.
+fn binary() -> Option<&'static str> {
+    static HASH: LazyLock<Option<String>> =
+        LazyLock::new(|| digest(&fs::read(env::current_exe().ok()?).ok()?));
+    HASH.as_deref()
+}
+
+fn hash(value: impl Debug) -> Option<String> {
+    digest(format!("{value:?}").as_bytes())
 }
 
 /// Equal for runs that divide the input into shards in the same way.
@@ -42,11 +45,11 @@ pub fn shard_fingerprint(config: &Config) -> Option<String> {
         dump_queries: None,
         ..config.clone()
     };
-    Some(hash((binary()?, format!("{shared:?}"))))
+    hash((binary()?, shared))
 }
 
 /// What a guest inherits, and what std and glibc have made of it before the test begins.
-fn surroundings() -> Option<impl Hash> {
+fn surroundings() -> Option<impl Debug> {
     // The limits decide the size of stacks, and how many descriptors there are.
     let limits = fs::read_to_string("/proc/self/limits").ok()?;
     let status = fs::read_to_string("/proc/thread-self/status").ok()?;
@@ -75,18 +78,20 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(config: &Config) -> Option<Self> {
-        // A proof also rests on the shared libraries that the test calls, and on Z3.
+        let binary = binary()?;
+        // A proof also rests on the shared libraries that the test calls, and on Z3, which is loaded
+        // by now. The engine counts by its key alone, so that building it again loses no proof.
         let maps = fs::read_to_string("/proc/self/maps").ok()?;
         let mut paths: Vec<_> =
             maps.lines().filter_map(|line| Some(&line[line.find('/')?..])).collect();
-        paths.retain(|path| path.contains(".so"));
+        paths.retain(|path| path.contains(".so") && !path.contains("/symx-engine-"));
         paths.sort_unstable();
         paths.dedup();
         let stamp = |path| fs::metadata(path).ok().map(|file| (file.len(), file.modified().ok()));
         let libraries: Vec<_> = paths.into_iter().map(|path| (path, stamp(path))).collect();
         Some(Self {
             folder: env::current_exe().ok()?.with_extension("symx-cache"),
-            fingerprint: hash((binary()?, format!("{config:?}"), libraries, surroundings()?)),
+            fingerprint: hash((binary, config, libraries, surroundings()?))?,
         })
     }
 

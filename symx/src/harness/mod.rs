@@ -4,6 +4,8 @@
 //! and each exploration happens in a *guest*, which is the same executable started again.
 
 mod cache;
+#[cfg(engine)]
+mod library;
 #[cfg(unix)]
 mod listing;
 mod mimic;
@@ -12,7 +14,6 @@ mod process;
 mod progress;
 mod replay;
 mod runner;
-pub mod setup;
 mod stack;
 
 use crate::config::Config;

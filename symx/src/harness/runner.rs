@@ -12,7 +12,6 @@ use crate::config::Config;
 use crate::outcome::{Event, Failure, FailureKind, ReasonKind, Stats, Tape};
 use std::env;
 use std::path::PathBuf;
-use std::sync::Once;
 use std::time::Instant;
 use symx_runtime::Test;
 
@@ -123,7 +122,6 @@ impl Run {
         self.report.shard = config.shard;
         self.report.fingerprint = config.shard.and_then(|_| cache::shard_fingerprint(config));
         self.report.cover_labels = self.test.covers().into_iter().map(String::from).collect();
-        hint_if_unoptimized();
         self.options.config.seeds = that_fit(std::mem::take(&mut self.seeds));
         let fingerprint = self.report.fingerprint.clone();
         let mut self_contained = self.explore(self.options.config.clone())?;
@@ -260,16 +258,4 @@ fn that_fit(mut seeds: Vec<Tape>) -> Vec<Tape> {
         room.checked_sub(size).map(|left| room = left).is_some()
     });
     seeds
-}
-
-fn hint_if_unoptimized() {
-    static HINTED: Once = Once::new();
-    if cfg!(unoptimized) {
-        HINTED.call_once(|| {
-            terminal::show(
-                "symx: built without optimization, so exploring is many times slower; add \
-                 `[profile.dev.package.symx]` with `opt-level = 3` to the workspace's Cargo.toml\n",
-            );
-        });
-    }
 }

@@ -1,9 +1,9 @@
 //! The guest's call into the engine.
 
 use super::guest::{send, send_json};
-use super::{Answer, Log, Message};
+use super::{Answer, EngineOrders, Message};
 use crate::config::Config;
-use std::ffi::CStr;
+use crate::harness::library::Engine;
 use symx_runtime::Test;
 use symx_runtime::saved::Replay;
 use symx_runtime::table::abi::{self, Address, Job, Reply, Request, Text};
@@ -15,9 +15,11 @@ pub fn call(
     test: &'static Test,
     case: Option<&Replay>,
     config: &Config,
-    log: Option<&Log>,
+    orders: Option<&EngineOrders>,
 ) -> Result<(), String> {
-    let entry: abi::Entry = symx_engine::symx_engine_entry;
+    let EngineOrders { library, log } = orders.expect("the runner says where the engine is");
+    let log = log.as_ref();
+    let engine = Engine::load(library)?;
     // SAFETY: a guest runs one test.
     unsafe { table::prepare_thread() }?;
     let (job, start, argument) = match case {
@@ -43,20 +45,8 @@ pub fn call(
         log_filter: Text::new(log.map_or("", |log| &log.filter)),
         reply,
     };
-    // SAFETY: the request is valid, and an engine of any version returns a static C string.
-    check_version(unsafe { CStr::from_ptr(entry(abi::VERSION.as_ptr(), &request)) })
-}
-
-fn check_version(engine: &CStr) -> Result<(), String> {
-    if engine == abi::VERSION {
-        return Ok(());
-    }
-    Err(format!(
-        "the engine is version {}, but this test was built for {}: run `cargo clean -p symx`, and \
-         build the test again",
-        engine.to_string_lossy(),
-        abi::VERSION.to_string_lossy(),
-    ))
+    // SAFETY: this is the test's thread.
+    unsafe { engine.run(&request) }
 }
 
 extern "C" fn reply(kind: Reply, text: Text) {
@@ -106,12 +96,5 @@ mod tests {
         for (wrapped, message) in pairs {
             assert_eq!(wrapped, to_string(&message).unwrap());
         }
-    }
-
-    #[test]
-    fn an_engine_of_another_version_is_refused() {
-        assert_eq!(check_version(abi::VERSION), Ok(()));
-        let refusal = check_version(c"9.9.9 (table 0)").unwrap_err();
-        assert!(refusal.contains("9.9.9 (table 0)") && refusal.contains(env!("CARGO_PKG_VERSION")));
     }
 }

@@ -2,7 +2,7 @@
 
 #[cfg(engine)]
 use super::engine::call as call_engine;
-use super::{Answer, Job, Log, MARK, Message, Orders};
+use super::{Answer, EngineOrders, Job, MARK, Message, Orders};
 use crate::config::Config;
 use crate::outcome::{Case, Draw, Event, Failure, FailureKind, Witness};
 use std::backtrace::{Backtrace, BacktraceStatus};
@@ -26,13 +26,13 @@ pub fn test_name() -> Option<String> {
 
 /// In a guest, does the job and exits. In a runner, does nothing.
 pub fn serve(test: &'static Test) {
-    let Some(Orders { runner, job, log, .. }) = orders() else { return };
+    let Some(Orders { runner, job, engine: orders, .. }) = orders() else { return };
     die_with(runner);
     send(&Message::Started);
-    let log = log.as_ref();
+    let orders = orders.as_ref();
     let answered = match job {
-        Job::Explore(config) => call_engine(test, None, &config, log),
-        Job::Replay { file, name, engine } => replay(test, &file, &name, engine.as_ref(), log),
+        Job::Explore(config) => call_engine(test, None, &config, orders),
+        Job::Replay { file, name, engine } => replay(test, &file, &name, engine.as_ref(), orders),
     };
     if let Err(why) = answered {
         send(&Message::Answer(Answer::Error(why)));
@@ -77,7 +77,7 @@ fn replay(
     file: &Path,
     name: &str,
     engine: Option<&Config>,
-    log: Option<&Log>,
+    orders: Option<&EngineOrders>,
 ) -> Result<(), String> {
     let cases = symx_saved::read(file)?;
     let found = cases.iter().find(|saved| saved.case.name == name);
@@ -86,7 +86,7 @@ fn replay(
     let answer = match engine {
         None => replay_natively(&replay)?,
         Some(config) => match replay.fits() {
-            Ok(()) => return call_engine(test, Some(&replay), config, log),
+            Ok(()) => return call_engine(test, Some(&replay), config, orders),
             Err(why) => Answer::Stale(why),
         },
     };
@@ -155,6 +155,11 @@ pub fn native_failure(kind: FailureKind, message: String) -> Failure {
 }
 
 #[cfg(not(engine))]
-fn call_engine(_: &Test, _: Option<&Replay>, _: &Config, _: Option<&Log>) -> Result<(), String> {
+fn call_engine(
+    _: &Test,
+    _: Option<&Replay>,
+    _: &Config,
+    _: Option<&EngineOrders>,
+) -> Result<(), String> {
     Err(crate::harness::NO_ENGINE.into())
 }

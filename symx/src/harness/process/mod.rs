@@ -15,7 +15,7 @@ use crate::config::Config;
 use crate::outcome::{Event, Failure, Outcome};
 use serde::{Deserialize, Serialize};
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
 use std::time::{Duration, Instant};
@@ -44,6 +44,13 @@ struct Orders {
     runner: u32,
     test: String,
     job: Job,
+    engine: Option<EngineOrders>,
+}
+
+/// What a guest needs for a job that the engine does.
+#[derive(Debug, Serialize, Deserialize)]
+struct EngineOrders {
+    library: PathBuf,
     log: Option<Log>,
 }
 
@@ -102,18 +109,22 @@ pub fn run(
     limit: Duration,
     listen: &mut dyn FnMut(Option<Event>),
 ) -> Result<Finished, String> {
+    let library = match job {
+        #[cfg(engine)]
+        Job::Explore(_) | Job::Replay { engine: Some(_), .. } => Some(super::library::path()?),
+        _ => None::<&Path>,
+    };
     let launch = || {
         let mut command = Command::new(std::env::current_exe()?);
         command.args(["--exact", name, "--nocapture", "--test-threads=1", "--include-ignored"]);
-        let loader_env = match job {
+        let loader_env = match library {
             #[cfg(engine)]
-            Job::Explore(_) | Job::Replay { engine: Some(_), .. } => {
-                symx_runtime::table::ENVIRONMENT
-            }
+            Some(_) => symx_runtime::table::ENVIRONMENT,
             _ => &[],
         };
         let log = share_stderr(&mut command)?;
-        let orders = Orders { runner: std::process::id(), test: name.to_owned(), job, log };
+        let engine = library.map(|path| EngineOrders { library: path.to_owned(), log });
+        let orders = Orders { runner: std::process::id(), test: name.to_owned(), job, engine };
         symx_runtime::guest::prepare(&mut command, &crate::json::to_string(&orders)?, loader_env);
         #[cfg(engine)]
         bound_stack(&mut command);

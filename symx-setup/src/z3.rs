@@ -1,13 +1,11 @@
 //! Finds out whether Z3 can be linked, and says how to get it.
-//!
-//! The build script, `cargo symx doctor` and `cargo xtask` share this file, so it uses only std.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
 /// The variable that names a folder with `libz3.so` in it. The z3-sys crate reads it too.
-pub const Z3_FOLDER: &str = "Z3_LIBRARY_PATH_OVERRIDE";
+pub const FOLDER: &str = "Z3_LIBRARY_PATH_OVERRIDE";
 
 /// The command with which root installs Z3 on this system.
 pub fn install_command() -> Option<&'static str> {
@@ -32,21 +30,21 @@ fn advice(problem: &str) -> String {
         "symx needs the Z3 library, and {problem}.\n{system}\n\
          Or, without root, take it from Z3's own wheel:\n    \
          python3 -m pip install --target ~/.local/share/z3 z3-solver\n    \
-         export {Z3_FOLDER}=~/.local/share/z3/z3/lib\n\
+         export {FOLDER}=~/.local/share/z3/z3/lib\n\
          Or build it from source with symx's `vendored` feature, or run only saved cases with \
          `default-features = false`."
     )
 }
 
-/// Checks that a program can link Z3, and returns the folder that [`Z3_FOLDER`] names, if any.
+/// Checks that a program can link Z3, and returns the folder that [`FOLDER`] names, if any.
 /// `scratch` is a folder to try it in, and `flags` go to rustc.
-pub fn check_z3(scratch: &Path, flags: &[String]) -> Result<Option<PathBuf>, String> {
-    if let Some(folder) = env::var_os(Z3_FOLDER).filter(|folder| !folder.is_empty()) {
+pub fn check(scratch: &Path, flags: &[String]) -> Result<Option<PathBuf>, String> {
+    if let Some(folder) = env::var_os(FOLDER).filter(|folder| !folder.is_empty()) {
         let folder = PathBuf::from(folder);
         if ["libz3.so", "libz3.a"].iter().any(|name| folder.join(name).exists()) {
             return Ok(Some(folder));
         }
-        return Err(advice(&format!("{Z3_FOLDER} is {}, which has no libz3.so", folder.display())));
+        return Err(advice(&format!("{FOLDER} is {}, which has no libz3.so", folder.display())));
     }
     let pkg_config =
         Command::new(tool("PKG_CONFIG", "pkg-config")).args(["--exists", "z3"]).status();
@@ -82,10 +80,9 @@ mod tests {
 
     #[test]
     fn the_linker_tells_a_missing_library_from_one_that_is_there() {
-        let scratch = env::temp_dir().join(format!("symx-link-probe-{}", std::process::id()));
-        fs::create_dir_all(&scratch).unwrap();
-        let missing = ["m", "symx_no_such_library"].map(|name| is_missing(name, &scratch, &[]));
-        fs::remove_dir_all(&scratch).unwrap();
+        let scratch = tempfile::tempdir().unwrap();
+        let missing =
+            ["m", "symx_no_such_library"].map(|name| is_missing(name, scratch.path(), &[]));
         assert_eq!(missing, [false, true]);
     }
 }
