@@ -1,6 +1,6 @@
 //! `cargo symx doctor`: checks what exploring needs, and says how to fix what is missing.
 
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, symx_in};
 use crate::{Result, toolchain};
 use std::path::PathBuf;
 use symx_report::present;
@@ -37,11 +37,8 @@ fn platform() -> Health {
 }
 
 fn z3(workspace: Option<&Workspace>) -> Health {
-    let uses: Vec<_> = workspace
-        .iter()
-        .flat_map(|found| &found.packages)
-        .filter_map(|package| package.symx())
-        .collect();
+    let uses: Vec<_> =
+        workspace.iter().flat_map(|found| &found.packages).filter_map(symx_in).collect();
     let has =
         |feature: &str| uses.iter().any(|symx| symx.features.iter().any(|name| name == feature));
     if has("vendored") || has("gh-release") {
@@ -63,8 +60,8 @@ fn z3(workspace: Option<&Workspace>) -> Health {
 }
 
 fn dependency(workspace: &Workspace) -> Health {
-    let users = workspace.packages.iter().filter(|package| package.symx().is_some());
-    match users.map(|package| &*package.name).collect::<Vec<_>>().join(", ") {
+    let users = workspace.packages.iter().filter(|package| symx_in(package).is_some());
+    match users.map(|package| package.name.as_str()).collect::<Vec<_>>().join(", ") {
         names if names.is_empty() => {
             Health::Broken("no package uses symx; run `cargo symx init`".into())
         }
@@ -109,8 +106,8 @@ pub fn run(arguments: &Arguments) -> Result {
         Ok(found) => {
             checks.push(("package", dependency(found)));
             // Before `init`, any of the packages may be the one that will use symx.
-            let is_unused = found.packages.iter().all(|package| package.symx().is_none());
-            let users = found.packages.iter().filter(|it| is_unused || it.symx().is_some());
+            let is_unused = found.packages.iter().all(|package| symx_in(package).is_none());
+            let users = found.packages.iter().filter(|it| is_unused || symx_in(it).is_some());
             let notes = users.filter_map(toolchain::broken_promise);
             checks.extend(notes.map(|note| ("rust-version", Health::Limited(note))));
         }

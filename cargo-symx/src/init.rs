@@ -1,6 +1,6 @@
 //! `cargo symx init`: adds the dev-dependency and a first test.
 
-use crate::workspace::{Workspace, read_manifest};
+use crate::workspace::{Workspace, read_manifest, root_of, symx_in};
 use crate::{Result, about, shown, toolchain, write};
 use std::path::{Path, PathBuf};
 use toml_edit::{DocumentMut, InlineTable, Item, Table, Value};
@@ -29,23 +29,22 @@ pub fn run(arguments: &Arguments) -> Result {
     let [package] = workspace.select(arguments.package.as_slice())?[..] else {
         return Err("this workspace has several packages; choose one with `--package`".into());
     };
-    if package.symx().is_none() {
+    let (manifest_path, edition) = (package.manifest_path.as_std_path(), package.edition.as_str());
+    if symx_in(package).is_none() {
         let source = source(arguments)?;
-        edit(&package.manifest_path, |manifest| {
-            set(manifest, &["dev-dependencies"], "symx", source)
-        })?;
-        println!("added symx to [dev-dependencies] in {}", shown(&package.manifest_path));
+        edit(manifest_path, |manifest| set(manifest, &["dev-dependencies"], "symx", source))?;
+        println!("added symx to [dev-dependencies] in {}", shown(manifest_path));
     }
-    let test = package.root().join("tests/symbolic.rs");
+    let test = root_of(package).join("tests/symbolic.rs");
     if test.exists() || test.with_extension("").is_dir() {
         println!("kept {}, which already exists", shown(&test));
     } else {
-        let prelude = if package.edition == "2015" { PRELUDE_2015 } else { "" };
+        let prelude = if edition == "2015" { PRELUDE_2015 } else { "" };
         write(&test, &format!("{prelude}{FIRST_TEST}"))?;
         println!("wrote {}", shown(&test));
-        if !finds_tests(&read_manifest(&package.manifest_path)?.1, &package.edition) {
-            edit(&package.manifest_path, declare_first_test)?;
-            println!("added it as a [[test]] to {}", shown(&package.manifest_path));
+        if !finds_tests(&read_manifest(manifest_path)?.1, edition) {
+            edit(manifest_path, declare_first_test)?;
+            println!("added it as a [[test]] to {}", shown(manifest_path));
         }
     }
     for warning in toolchain::compiler().err().into_iter().chain(toolchain::broken_promise(package))

@@ -1,6 +1,7 @@
 //! Cargo's ways of naming a package after `--package`.
 
-use crate::workspace::Package;
+use crate::workspace::root_of;
+use cargo_metadata::Package;
 
 /// Whether `spec` names `package`: as `NAME`, `NAME@VERSION`, a URL, or a pattern such as `app-*`.
 pub fn matches(spec: &str, package: &Package) -> bool {
@@ -14,23 +15,24 @@ pub fn matches(spec: &str, package: &Package) -> bool {
     }
     let (url, fragment) = spec.split_once('#').unwrap_or((spec, ""));
     let url = url.trim_start_matches("path+").trim_end_matches('/');
-    let encoded = package.id.trim_start_matches("path+").split('#').next();
-    let is_there = encoded == Some(url) || url == format!("file://{}", package.root().display());
+    let encoded = package.id.repr.trim_start_matches("path+").split('#').next();
+    let is_there = encoded == Some(url) || url == format!("file://{}", root_of(package).display());
     is_there
         && (fragment.is_empty() || has_version(fragment, package) || has_name(fragment, package))
 }
 
 fn has_name(spec: &str, package: &Package) -> bool {
     match spec.split_once(['@', ':']) {
-        Some((name, version)) => name == package.name && has_version(version, package),
-        None => spec == package.name,
+        Some((name, version)) => package.name == name && has_version(version, package),
+        None => package.name == spec,
     }
 }
 
 /// The last numbers and the build may be left out, but a pre-release must be spelled in full.
 fn has_version(wanted: &str, package: &Package) -> bool {
-    let release = package.version.split('+').next().unwrap_or_default();
-    wanted == package.version
+    let version = package.version.to_string();
+    let release = version.split('+').next().unwrap_or_default();
+    wanted == version
         || wanted == release
         || !release.contains('-') && release.starts_with(&format!("{wanted}."))
 }
@@ -58,7 +60,7 @@ mod tests {
         let plain = "app ap app@1 app@1.2 app@1.20 app:1.20.3 app@1.20.3+b app@1.20.3+c app@2 \
                      app-x@2 app-x@2.0.0 app-x@2.0.0-rc.1 app* app-? b*";
         let mut specs: Vec<_> = plain.split(' ').map(String::from).collect();
-        specs.extend(workspace.packages.iter().map(|package| package.id.clone()));
+        specs.extend(workspace.packages.iter().map(|package| package.id.to_string()));
         let urls = ["app", "app#1.20", "app#2", "other#app-x", "other#app"];
         specs.extend(urls.map(|end| format!("file://{}/{end}", folder.path().display())));
         for spec in specs {
@@ -68,7 +70,11 @@ mod tests {
             let theirs: Vec<_> =
                 listed.lines().filter_map(|line| Some(line.split_once(' ')?.0)).collect();
             let ours = workspace.packages.iter().filter(|package| matches(&spec, package));
-            assert_eq!(ours.map(|package| &*package.name).collect::<Vec<_>>(), theirs, "{spec}");
+            assert_eq!(
+                ours.map(|package| package.name.as_str()).collect::<Vec<_>>(),
+                theirs,
+                "{spec}"
+            );
         }
     }
 }

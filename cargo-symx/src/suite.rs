@@ -1,7 +1,8 @@
 //! Runs a workspace's symbolic tests through `cargo test`, and collects their reports.
 
-use crate::workspace::{Package, Workspace, cargo};
+use crate::workspace::{Workspace, cargo};
 use crate::{Result, about};
+use cargo_metadata::Package;
 use clap::ColorChoice;
 use std::collections::BTreeSet;
 use std::fs;

@@ -1,6 +1,6 @@
 //! Whether the compiler, and the oldest one that a package promises to build with, can build symx.
 
-use crate::workspace::Package;
+use cargo_metadata::Package;
 use std::process::Command;
 
 /// The oldest Rust that builds symx.
@@ -32,7 +32,11 @@ pub fn compiler() -> Result<String, String> {
 
 /// What depending on symx does to the package's `rust-version`, if anything.
 pub fn broken_promise(package: &Package) -> Option<String> {
-    let promised = package.rust_version.as_deref().filter(|version| is_too_old(version))?;
+    let promised = package.rust_version.as_ref()?.to_string();
+    let promised = promised.strip_suffix(".0").unwrap_or(&promised);
+    if !is_too_old(promised) {
+        return None;
+    }
     Some(format!(
         "{} has `rust-version = \"{promised}\"`, but symx needs Rust {NEEDED}.\n\
          Its tests will not build with {promised}, and an older cargo may not resolve its \

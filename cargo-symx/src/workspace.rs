@@ -1,7 +1,7 @@
 //! What cargo knows about the user's workspace.
 
 use crate::{Result, about, spec};
-use serde::Deserialize;
+use cargo_metadata::{Dependency, MetadataCommand, Package, PackageId};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use toml_edit::DocumentMut;
@@ -11,66 +11,48 @@ pub fn cargo() -> Command {
     Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()))
 }
 
-/// The part of `cargo metadata` that matters here.
-#[derive(Deserialize)]
 pub struct Workspace {
-    #[serde(rename = "workspace_root")]
     pub root: PathBuf,
     pub target_directory: PathBuf,
     pub packages: Vec<Package>,
-    workspace_default_members: Vec<String>,
+    default_members: Vec<PackageId>,
 }
 
-#[derive(Deserialize)]
-pub struct Package {
-    pub id: String,
-    pub name: String,
-    pub version: String,
-    pub rust_version: Option<String>,
-    pub edition: String,
-    pub manifest_path: PathBuf,
-    pub dependencies: Vec<Dependency>,
+/// The folder of the package's manifest.
+pub fn root_of(package: &Package) -> &Path {
+    package.manifest_path.as_std_path().parent().unwrap_or(Path::new("."))
 }
 
-#[derive(Deserialize)]
-pub struct Dependency {
-    pub name: String,
-    pub uses_default_features: bool,
-    pub features: Vec<String>,
-}
-
-impl Package {
-    pub fn root(&self) -> &Path {
-        self.manifest_path.parent().unwrap_or(Path::new("."))
-    }
-
-    /// The package's dependency on symx.
-    pub fn symx(&self) -> Option<&Dependency> {
-        self.dependencies.iter().find(|dependency| dependency.name == "symx")
-    }
+/// The package's dependency on symx.
+pub fn symx_in(package: &Package) -> Option<&Dependency> {
+    package.dependencies.iter().find(|dependency| dependency.name == "symx")
 }
 
 impl Workspace {
     /// The workspace around `manifest`, or around the current folder.
     pub fn find(manifest: Option<&Path>) -> Result<Self> {
-        let mut command = cargo();
-        command.args(["metadata", "--no-deps", "--format-version=1"]);
+        let mut command = MetadataCommand::new();
         if let Some(manifest) = manifest {
-            command.arg("--manifest-path").arg(manifest);
+            command.manifest_path(manifest);
         }
-        let output = command.output().map_err(|error| format!("could not run cargo: {error}"))?;
-        if !output.status.success() {
-            let complaint = String::from_utf8_lossy(&output.stderr);
-            return Err(complaint.trim().trim_start_matches("error: ").to_owned());
-        }
-        serde_json::from_slice(&output.stdout).map_err(|error| format!("cargo metadata: {error}"))
+        let metadata = command.no_deps().exec().map_err(|error| match error {
+            cargo_metadata::Error::CargoMetadata { stderr } => {
+                stderr.trim().trim_start_matches("error: ").to_owned()
+            }
+            error => error.to_string(),
+        })?;
+        Ok(Self {
+            root: metadata.workspace_root.into(),
+            target_directory: metadata.target_directory.into(),
+            packages: metadata.packages,
+            default_members: metadata.workspace_default_members.to_vec(),
+        })
     }
 
     /// The packages that `specs` name, or with none those that a bare cargo command works on.
     pub fn select(&self, specs: &[String]) -> Result<Vec<&Package>> {
         if specs.is_empty() {
-            let is_default =
-                |package: &&Package| self.workspace_default_members.contains(&package.id);
+            let is_default = |package: &&Package| self.default_members.contains(&package.id);
             return Ok(self.packages.iter().filter(is_default).collect());
         }
         let names_none =

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 /// Each top-level module may use only those before it.
 const LAYERS: &[&str] = &[
     "allocator",
+    "digest",
     "log",
     "guest",
     "tuning",

@@ -39,15 +39,12 @@ fn init_sets_up_a_workspace_member_once_and_doctor_agrees() {
     workspace.write("mem bér/Cargo.toml", member);
     workspace.write("mem bér/src/lib.rs", "");
     let root = workspace.read("Cargo.toml");
-    run(&mut workspace.symx("doctor")).fails().says("cargo symx init").says("opt-level = 3");
+    run(&mut workspace.symx("doctor")).fails().says("cargo symx init");
     run(&mut workspace.symx("init -p nothing")).fails().says("init_member");
 
     run(&mut workspace.symx("init -p init_member")).passes();
     assert!(workspace.read("mem bér/Cargo.toml").starts_with(member));
-    assert_eq!(
-        workspace.read("Cargo.toml"),
-        root + "\n[profile.dev.package.symx]\nopt-level = 3\ndebug = false\n"
-    );
+    assert_eq!(workspace.read("Cargo.toml"), root);
     run(&mut workspace.symx("doctor")).passes().says("ok   Z3");
     let test = "test -p init_member --test symbolic -- --nocapture";
     run(&mut workspace.cargo(test)).passes().says("midpoint_is_in_between proved");

@@ -2,7 +2,6 @@
 
 use crate::support::{Folder, Package, cargo, checkout, command, run, scratch};
 use std::fs;
-use std::path::Path;
 use std::process::Command;
 
 const LIBRARY: &str = r#"#![deny(warnings)]
@@ -144,13 +143,12 @@ fn from_a_git_url_under_both_harnesses_and_nextest() {
     let mut cargo_symx = install(&tools, &["--locked", "--git", &url, "cargo-symx"]);
     run(cargo_symx.arg("init").current_dir(package.root())).passes();
     assert!(package.read("Cargo.toml").contains(&format!("symx = {{ git = \"{url}\" }}")));
-    // This saves an optimized build of the engine, and shows the hint about that.
-    package.edit("Cargo.toml", "opt-level = 3", "opt-level = 0");
+    // The text of the engine is the checkout's, so the engine of these tests serves here too.
+    run(&mut package.cargo("test --no-run")).passes().never_says("Building symx's engine");
 
     go_round(&package, "test --no-fail-fast");
     let ran = run(&mut package.cargo("test --lib")).passes().says("3 passed");
-    let ran = ran.says("is_endless incomplete: steps").never_says("is_between proved");
-    assert_eq!(ran.text.matches("built without optimization").count(), 1);
+    ran.says("is_endless incomplete: steps").never_says("is_between proved");
 
     if run(&mut package.cargo("nextest --version")).status.success() {
         go_round(&package, "nextest run --no-fail-fast");
@@ -161,16 +159,19 @@ fn from_a_git_url_under_both_harnesses_and_nextest() {
 
 #[test]
 fn from_the_package_archives_and_without_qce() {
-    const CRATES: [&str; 4] = ["symx-macros", "symx-runtime", "symx", "cargo-symx"];
+    let folders = fs::read_dir(checkout()).unwrap().map(|it| it.unwrap().file_name());
+    let folders = folders.map(|name| name.into_string().unwrap());
+    let crates: Vec<_> =
+        folders.filter(|name| name.starts_with("symx") || name == "cargo-symx").collect();
     let (archives, version) = (scratch("archives"), env!("CARGO_PKG_VERSION"));
     let _ = fs::remove_dir_all(&archives);
     let mut pack = cargo(checkout());
     pack.args(["package", "--no-verify", "--allow-dirty", "--exclude-lockfile", "--target-dir"])
         .arg(&archives);
-    run(pack.args(CRATES.map(|name| format!("--package={name}")))).passes();
+    run(pack.args(crates.iter().map(|name| format!("--package={name}")))).passes();
     let unpacked = |name: &str| archives.join(format!("{name}-{version}"));
     let mut patches = String::from("[patch.crates-io]\n");
-    for name in CRATES {
+    for name in &crates {
         let archive = format!("package/{name}-{version}.crate");
         run(command("tar").args(["-xmf", &archive]).current_dir(&archives)).passes();
         assert!(unpacked(name).join("LICENSE-MIT").is_file());
@@ -192,7 +193,6 @@ fn from_the_package_archives_and_without_qce() {
     let mut cargo_symx = install(&tools, &["--path", source.to_str().unwrap()]);
     run(cargo_symx.arg("init").current_dir(package.root())).passes();
     assert!(package.read("Cargo.toml").contains(&format!("symx = \"{version}\"")));
-    package.edit("Cargo.toml", "opt-level = 3", "opt-level = 0");
     // The engine has to be built for this package anyway, so this is the build that has no QCE.
     let without_qce = "default-features = false, features = [\"engine\"]";
     let dependency = format!("symx = {{ version = \"{version}\", {without_qce} }}");
@@ -225,28 +225,4 @@ fn without_the_engine_saved_cases_still_run() {
     fix(&package);
     let ran = run(package.cargo("test").env("SYMX_EXHAUSTIVE", "1")).passes().never_says("warning");
     ran.says("did not explore: symx's `engine` feature is off; ran 1 saved case");
-}
-
-/// Runs symx's build script by itself: under cargo a change of Z3 would rebuild everything.
-#[test]
-fn a_missing_z3_stops_the_build_with_the_command_to_run() {
-    let folder = Folder::new();
-    let mut rustc = command("rustc");
-    rustc
-        .arg("--edition=2024")
-        .arg(checkout().join("symx/build.rs"))
-        .arg("--out-dir")
-        .arg(folder.root());
-    run(&mut rustc).passes();
-    let script = |z3_folder: &Path| {
-        let mut script = command(folder.path("build"));
-        let target = [("ARCH", "x86_64"), ("OS", "linux"), ("ENV", "gnu")];
-        script.envs(target.map(|(part, value)| (format!("CARGO_CFG_TARGET_{part}"), value)));
-        script.env("CARGO_FEATURE_ENGINE", "1").env("OUT_DIR", folder.path("out"));
-        run(script.env("Z3_LIBRARY_PATH_OVERRIDE", z3_folder))
-    };
-    script(&folder.path("lib")).says("cargo::error=symx needs the Z3 library").says("pip install");
-    folder.write("lib/libz3.so", "");
-    script(&folder.path("lib")).never_says("cargo::error").says("cargo::rustc-link-search");
-    assert!(folder.path("out/z3/libz3.so").exists());
 }

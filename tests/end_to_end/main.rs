@@ -5,6 +5,7 @@ mod cache;
 mod commands;
 mod coverage;
 mod docs;
+mod engine;
 mod environment;
 mod examples;
 mod install;

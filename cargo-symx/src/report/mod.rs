@@ -8,7 +8,7 @@ mod sources;
 mod tests;
 
 use crate::suite::{Selection, missing_lines, read_reports};
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, root_of};
 use crate::{Result, shown, write};
 use baseline::Baseline;
 use clap::ColorChoice;
@@ -105,7 +105,7 @@ fn collect(
         if let Some(package) =
             workspace.packages.iter().find(|member| member.name == report.id.package)
         {
-            report.id.root = package.root().to_owned();
+            report.id.root = root_of(package).to_owned();
         }
     }
     if reports.is_empty() { Err("no symbolic test matches".into()) } else { Ok(combine(reports)) }

@@ -1,7 +1,8 @@
 //! Draws an exploration's forks and merges as SVG, from left to right.
 
-use super::html::escape;
+use maud::{Markup, html};
 use symx_report::outcome::Step;
+use symx_report::present::terminal::tame;
 use symx_report::report::word;
 
 /// More steps than this make a picture that nobody can read.
@@ -45,7 +46,7 @@ fn lay_out(steps: &[Step]) -> Vec<(usize, f64)> {
     places
 }
 
-pub fn svg(steps: &[Step]) -> String {
+pub fn svg(steps: &[Step]) -> Markup {
     let steps = &steps[..steps.len().min(MAX_STEPS)];
     let places = lay_out(steps);
     let columns = places.iter().map(|place| place.0).max().unwrap_or(0).max(1) as f64;
@@ -56,25 +57,29 @@ pub fn svg(steps: &[Step]) -> String {
         (MARGIN + places[index].0 as f64 * across, MARGIN + (places[index].1 - top) * down)
     };
 
-    let (mut edges, mut nodes) = (String::new(), String::new());
-    for (index, step) in steps.iter().enumerate() {
-        let (x, y) = at(index);
-        let kind = word(&step.kind);
-        for (from_x, from_y) in parents(steps, index).map(at) {
-            let bend = x - across / 2.0;
-            edges += &format!(
-                r#"<path class="{kind}" d="M{from_x:.0} {from_y:.0}H{:.0}C{bend:.0} {from_y:.0} {bend:.0} {y:.0} {x:.0} {y:.0}"/>"#,
-                x - across,
-            );
-        }
-        let place = step.location.as_deref().map(|location| format!(" at {}", escape(location)));
-        nodes += &format!(
-            r#"<circle class="{kind}" cx="{x:.0}" cy="{y:.0}" r="4"><title>{kind}{}</title></circle>"#,
-            place.unwrap_or_default(),
-        );
-    }
+    let edge = |(from_x, from_y): (f64, f64), (x, y): (f64, f64)| {
+        let (turn, bend) = (x - across, x - across / 2.0);
+        format!(
+            "M{from_x:.0} {from_y:.0}H{turn:.0}C{bend:.0} {from_y:.0} {bend:.0} {y:.0} {x:.0} {y:.0}"
+        )
+    };
     let (width, height) = (columns * across + 2.0 * MARGIN, rows * down + 2.0 * MARGIN);
-    format!(
-        r#"<svg width="{width:.0}" height="{height:.0}" role="img" aria-label="Forks and merges">{edges}{nodes}</svg>"#
-    )
+    html! {
+        svg width=(width.round()) height=(height.round()) role="img" aria-label="Forks and merges" {
+            @for (index, step) in steps.iter().enumerate() {
+                @for parent in parents(steps, index) {
+                    path class=(word(&step.kind)) d=(edge(at(parent), at(index))) {}
+                }
+            }
+            @for (index, step) in steps.iter().enumerate() {
+                @let (x, y) = at(index);
+                circle class=(word(&step.kind)) cx=(x.round()) cy=(y.round()) r="4" {
+                    title {
+                        (word(&step.kind))
+                        @if let Some(location) = &step.location { " at " (tame(location)) }
+                    }
+                }
+            }
+        }
+    }
 }

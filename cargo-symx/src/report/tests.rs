@@ -64,7 +64,7 @@ fn no_text_from_a_test_becomes_markup() {
     let reports = [report];
     let page = html::page(&reports, &sources::collect(&reports, folder.path()));
     assert!(!page.contains("<script") && !page.contains("\"'&"));
-    assert!(page.matches(&html::escape(HOSTILE)).count() >= 15);
+    assert!(page.matches("&lt;/pre&gt;&lt;script&gt;&quot;'&amp;").count() >= 15);
     assert!(page.contains("<circle class=\"merge\""));
 }
 

@@ -9,7 +9,7 @@ use crate::abi;
 use crate::config::{Config, Search as Order};
 use crate::exec::{Executor, Ledger, Purpose, mixes};
 use crate::expr::{Term, Var};
-use crate::ir::{Addr, Exit, Slot};
+use crate::ir::{Addr, Exit};
 use crate::machine::{Machine, Stop, Value};
 use crate::merge::Merger;
 use crate::outcome::Tape;

@@ -98,7 +98,7 @@ impl ByteTables {
         }
         let table = self.bottom_up(terms, term).unwrap_or_else(|| one_by_one(terms, term));
         self.0.insert(term, table.clone());
-        byte_tables
+        table
     }
 
     /// Gives up on a term with too many parts to keep a table for each.

@@ -77,10 +77,7 @@ impl Package {
     /// A package that is set up as the README says.
     pub fn new(name: &str) -> Self {
         let symx = checkout().join("symx");
-        let setup = format!(
-            "[dev-dependencies]\nsymx = {{ path = {symx:?} }}\n\n[profile.dev.package.symx]\nopt-level = 3\ndebug = false\n"
-        );
-        Self::bare(name, &setup)
+        Self::bare(name, &format!("[dev-dependencies]\nsymx = {{ path = {symx:?} }}\n"))
     }
 
     pub fn cargo(&self, arguments: &str) -> Command {

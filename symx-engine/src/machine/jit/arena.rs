@@ -2,6 +2,7 @@
 
 use super::encode::{Encoder, Jump};
 use crate::tuning::machine::TRANSLATED_BYTES;
+use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous, munmap};
 
 pub struct Arena {
     start: *mut u8,
@@ -11,12 +12,12 @@ pub struct Arena {
 impl Arena {
     /// `None` where the system allows no memory that is both writable and executable.
     pub fn new() -> Option<Self> {
-        let access = libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC;
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        let access = ProtFlags::READ | ProtFlags::WRITE | ProtFlags::EXEC;
+        let flags = MapFlags::PRIVATE | MapFlags::NORESERVE;
         // SAFETY: the mapping is new.
         let start =
-            unsafe { libc::mmap(std::ptr::null_mut(), TRANSLATED_BYTES, access, flags, -1, 0) };
-        (start != libc::MAP_FAILED).then(|| Self { start: start.cast(), used: 0 })
+            unsafe { mmap_anonymous(std::ptr::null_mut(), TRANSLATED_BYTES, access, flags) };
+        Some(Self { start: start.ok()?.cast(), used: 0 })
     }
 
     /// An encoder for the code that is added next.
@@ -54,6 +55,6 @@ impl Arena {
 impl Drop for Arena {
     fn drop(&mut self) {
         // SAFETY: the code goes with the cache of blocks that alone refers to it.
-        unsafe { libc::munmap(self.start.cast(), TRANSLATED_BYTES) };
+        let _ = unsafe { munmap(self.start.cast(), TRANSLATED_BYTES) };
     }
 }

@@ -1,18 +1,32 @@
-//! Encodes the few x86-64 forms that translation needs.
-//!
-//! iced-x86 has an encoder, but users build dependencies unoptimized, and with it translating a
-//! block would cost more than interpreting it a thousand times.
+//! The few x86-64 forms that translation needs, by width. iced-x86 encodes them.
 
 use crate::expr::Width;
+use iced_x86::Code::{self, *};
+use iced_x86::{IcedError, Instruction, MemoryOperand, Register};
+// Not the instruction of that name.
+use std::convert::Into;
 
+/// A general register, at any width.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Reg(u8);
+pub struct Reg(u32);
+
+impl Reg {
+    fn sized(self, w: Width) -> Register {
+        // iced lists `ah` to `bh` after `bl`.
+        let byte = if self.0 < 4 { Register::AL } else { Register::AH };
+        by_width(w, [byte, Register::AX, Register::EAX, Register::RAX]) + self.0
+    }
+}
+
+/// Picks from the choices for 8, 16, 32 and 64 bits.
+fn by_width<T: Copy>(w: Width, choices: [T; 4]) -> T {
+    choices[w.bytes().ilog2() as usize]
+}
 
 pub const RAX: Reg = Reg(0);
 pub const RCX: Reg = Reg(1);
 pub const RDX: Reg = Reg(2);
 pub const RBX: Reg = Reg(3);
-pub const RSP: Reg = Reg(4);
 pub const RBP: Reg = Reg(5);
 pub const RSI: Reg = Reg(6);
 pub const RDI: Reg = Reg(7);
@@ -23,8 +37,7 @@ pub const R13: Reg = Reg(13);
 pub const R14: Reg = Reg(14);
 pub const R15: Reg = Reg(15);
 
-/// A register or memory operand. Of the first eight registers, only `al`, `cl` and `dl` may be used
-/// as bytes.
+/// A register or memory operand.
 #[derive(Clone, Copy)]
 pub enum Operand {
     Reg(Reg),
@@ -47,41 +60,41 @@ pub fn indexed(base: Reg, index: Reg, disp: i32) -> Operand {
 
 #[derive(Clone, Copy)]
 pub enum Alu {
-    Add = 0,
-    Or = 1,
-    And = 4,
-    Sub = 5,
-    Xor = 6,
-    Cmp = 7,
+    Add,
+    Or,
+    And,
+    Sub,
+    Xor,
+    Cmp,
 }
 
 #[derive(Clone, Copy)]
 pub enum Shift {
-    RotateLeft = 0,
-    Left = 4,
-    Right = 5,
-    RightSigned = 7,
+    RotateLeft,
+    Left,
+    Right,
+    RightSigned,
 }
 
 #[derive(Clone, Copy)]
 pub enum Unary {
-    Not = 2,
-    Neg = 3,
-    Mul = 4,
-    MulSigned = 5,
-    Div = 6,
+    Not,
+    Neg,
+    Mul,
+    MulSigned,
+    Div,
 }
 
 #[derive(Clone, Copy)]
 pub enum Cond {
-    Below = 2,
-    AboveOrEqual = 3,
-    Equal = 4,
-    NotEqual = 5,
-    BelowOrEqual = 6,
-    NotNegative = 9,
-    Less = 12,
-    LessOrEqual = 14,
+    Below,
+    AboveOrEqual,
+    Equal,
+    NotEqual,
+    BelowOrEqual,
+    NotNegative,
+    Less,
+    LessOrEqual,
 }
 
 /// The address of a jump's 32-bit displacement.
@@ -94,179 +107,240 @@ impl Jump {
     }
 }
 
+/// Builds an instruction, with `$it` standing for the operand at width `$w`.
+macro_rules! with {
+    ($operand:expr, $w:expr, |$it:ident| $build:expr) => {
+        match $operand {
+            Operand::Reg(reg) => {
+                let $it = reg.sized($w);
+                $build
+            }
+            Operand::Memory { base, index, disp } => {
+                let $it = memory(base, index, disp);
+                $build
+            }
+        }
+    };
+}
+
+fn memory(base: Reg, index: Option<Reg>, disp: i32) -> MemoryOperand {
+    let index = index.map_or(Register::None, |index| index.sized(Width::W64));
+    // A size of 1 lets the encoder choose the shortest displacement.
+    let size = u32::from(disp != 0);
+    MemoryOperand::with_base_index_scale_displ_size(
+        base.sized(Width::W64),
+        index,
+        1,
+        disp.into(),
+        size,
+    )
+}
+
+impl Cond {
+    /// The `setcc`, `cmovcc` and `jcc` for it.
+    fn codes(self) -> [Code; 3] {
+        match self {
+            Self::Below => [Setb_rm8, Cmovb_r64_rm64, Jb_rel32_64],
+            Self::AboveOrEqual => [Setae_rm8, Cmovae_r64_rm64, Jae_rel32_64],
+            Self::Equal => [Sete_rm8, Cmove_r64_rm64, Je_rel32_64],
+            Self::NotEqual => [Setne_rm8, Cmovne_r64_rm64, Jne_rel32_64],
+            Self::BelowOrEqual => [Setbe_rm8, Cmovbe_r64_rm64, Jbe_rel32_64],
+            Self::NotNegative => [Setns_rm8, Cmovns_r64_rm64, Jns_rel32_64],
+            Self::Less => [Setl_rm8, Cmovl_r64_rm64, Jl_rel32_64],
+            Self::LessOrEqual => [Setle_rm8, Cmovle_r64_rm64, Jle_rel32_64],
+        }
+    }
+}
+
 /// Code that is to be placed at `origin`.
 pub struct Encoder {
     origin: usize,
+    encoder: iced_x86::Encoder,
     pub bytes: Vec<u8>,
 }
 
 impl Encoder {
     pub fn new(origin: usize) -> Self {
-        Self { origin, bytes: Vec::with_capacity(2048) }
+        Self { origin, encoder: iced_x86::Encoder::new(64), bytes: Vec::with_capacity(2048) }
     }
 
     pub fn here(&self) -> usize {
         self.origin + self.bytes.len()
     }
 
-    /// `field` is a register's number or part of the opcode.
-    fn form(&mut self, w: Width, opcode: &[u8], field: u8, operand: Operand) {
-        let (base, index) = match operand {
-            Operand::Reg(reg) => (reg.0, None),
-            Operand::Memory { base, index, .. } => (base.0, index.map(|index| index.0)),
-        };
-        if w == Width::W16 {
-            self.bytes.push(0x66);
-        }
-        let high = |number: u8| number >> 3;
-        let rex = u8::from(w == Width::W64) << 3
-            | high(field) << 2
-            | index.map_or(0, high) << 1
-            | high(base);
-        if rex != 0 {
-            self.bytes.push(0x40 | rex);
-        }
-        self.bytes.extend_from_slice(opcode);
-        let (field, base) = ((field & 7) << 3, base & 7);
-        let Operand::Memory { disp, .. } = operand else {
-            return self.bytes.push(0xc0 | field | base);
-        };
-        let (mode, len) = match disp {
-            0 if base != RBP.0 => (0x00, 0),
-            -128..=127 => (0x40, 1),
-            _ => (0x80, 4),
-        };
-        if index.is_some() || base == RSP.0 {
-            let index = index.unwrap_or(RSP.0) & 7;
-            self.bytes.extend([mode | field | RSP.0, index << 3 | base]);
-        } else {
-            self.bytes.push(mode | field | base);
-        }
-        self.bytes.extend_from_slice(&disp.to_le_bytes()[..len]);
-    }
-
-    /// An opcode whose lowest bit is clear for bytes.
-    fn sized(&mut self, w: Width, opcode: u8, field: u8, operand: impl Into<Operand>) {
-        self.form(w, &[opcode | u8::from(w != Width::W8)], field, operand.into());
+    fn put(&mut self, instruction: Result<Instruction, IcedError>) {
+        let here = self.here() as u64;
+        self.encoder.set_buffer(std::mem::take(&mut self.bytes));
+        let encoded = instruction.and_then(|it| self.encoder.encode(&it, here));
+        encoded.expect("the translator uses only forms that exist");
+        self.bytes = self.encoder.take_buffer();
     }
 
     /// Zero-extends.
     pub fn load(&mut self, w: Width, to: Reg, from: impl Into<Operand>) {
-        match w {
-            Width::W8 => self.form(Width::W32, &[0x0f, 0xb6], to.0, from.into()),
-            Width::W16 => self.form(Width::W32, &[0x0f, 0xb7], to.0, from.into()),
-            _ => self.sized(w, 0x8a, to.0, from),
-        }
+        let code = by_width(w, [Movzx_r32_rm8, Movzx_r32_rm16, Mov_r32_rm32, Mov_r64_rm64]);
+        let to = to.sized(if w == Width::W64 { w } else { Width::W32 });
+        self.put(with!(from.into(), w, |from| Instruction::with2(code, to, from)));
     }
 
     pub fn store(&mut self, w: Width, to: Operand, from: Reg) {
-        self.sized(w, 0x88, from.0, to);
+        let code = by_width(w, [Mov_rm8_r8, Mov_rm16_r16, Mov_rm32_r32, Mov_rm64_r64]);
+        self.put(with!(to, w, |to| Instruction::with2(code, to, from.sized(w))));
     }
 
     /// Leaves the flags alone.
     pub fn constant(&mut self, to: Reg, value: u64) {
-        let wide = value > u64::from(u32::MAX);
-        if wide || to.0 > 7 {
-            self.bytes.push(0x40 | u8::from(wide) << 3 | to.0 >> 3);
-        }
-        self.bytes.push(0xb8 | to.0 & 7);
-        self.bytes.extend_from_slice(&value.to_le_bytes()[..if wide { 8 } else { 4 }]);
+        self.put(match u32::try_from(value) {
+            Ok(value) => Instruction::with2(Mov_r32_imm32, to.sized(Width::W32), value),
+            Err(_) => Instruction::with2(Mov_r64_imm64, to.sized(Width::W64), value),
+        });
     }
 
     pub fn lea(&mut self, to: Reg, address: Operand) {
-        self.form(Width::W64, &[0x8d], to.0, address);
+        let w = Width::W64;
+        self.put(with!(address, w, |from| Instruction::with2(Lea_r64_m, to.sized(w), from)));
     }
 
     pub fn alu(&mut self, op: Alu, w: Width, to: Reg, from: impl Into<Operand>) {
-        self.sized(w, (op as u8) << 3 | 2, to.0, from);
+        let codes = match op {
+            Alu::Add => [Add_r8_rm8, Add_r16_rm16, Add_r32_rm32, Add_r64_rm64],
+            Alu::Or => [Or_r8_rm8, Or_r16_rm16, Or_r32_rm32, Or_r64_rm64],
+            Alu::And => [And_r8_rm8, And_r16_rm16, And_r32_rm32, And_r64_rm64],
+            Alu::Sub => [Sub_r8_rm8, Sub_r16_rm16, Sub_r32_rm32, Sub_r64_rm64],
+            Alu::Xor => [Xor_r8_rm8, Xor_r16_rm16, Xor_r32_rm32, Xor_r64_rm64],
+            Alu::Cmp => [Cmp_r8_rm8, Cmp_r16_rm16, Cmp_r32_rm32, Cmp_r64_rm64],
+        };
+        let code = by_width(w, codes);
+        self.put(with!(from.into(), w, |from| Instruction::with2(code, to.sized(w), from)));
     }
 
     /// Only for 32 and 64 bits, unless `value` fits a signed byte.
     pub fn alu_constant(&mut self, op: Alu, w: Width, to: impl Into<Operand>, value: i32) {
-        let short = i8::try_from(value).is_ok();
-        let opcode = if short && w != Width::W8 { 0x82 } else { 0x80 };
-        self.sized(w, opcode, op as u8, to);
-        self.bytes.extend_from_slice(&value.to_le_bytes()[..if short { 1 } else { 4 }]);
+        let code = if i8::try_from(value).is_ok() {
+            let codes = match op {
+                Alu::Add => [Add_rm8_imm8, Add_rm16_imm8, Add_rm32_imm8, Add_rm64_imm8],
+                Alu::Or => [Or_rm8_imm8, Or_rm16_imm8, Or_rm32_imm8, Or_rm64_imm8],
+                Alu::And => [And_rm8_imm8, And_rm16_imm8, And_rm32_imm8, And_rm64_imm8],
+                Alu::Sub => [Sub_rm8_imm8, Sub_rm16_imm8, Sub_rm32_imm8, Sub_rm64_imm8],
+                Alu::Xor => [Xor_rm8_imm8, Xor_rm16_imm8, Xor_rm32_imm8, Xor_rm64_imm8],
+                Alu::Cmp => [Cmp_rm8_imm8, Cmp_rm16_imm8, Cmp_rm32_imm8, Cmp_rm64_imm8],
+            };
+            by_width(w, codes)
+        } else {
+            let [narrow, wide] = match op {
+                Alu::Add => [Add_rm32_imm32, Add_rm64_imm32],
+                Alu::Or => [Or_rm32_imm32, Or_rm64_imm32],
+                Alu::And => [And_rm32_imm32, And_rm64_imm32],
+                Alu::Sub => [Sub_rm32_imm32, Sub_rm64_imm32],
+                Alu::Xor => [Xor_rm32_imm32, Xor_rm64_imm32],
+                Alu::Cmp => [Cmp_rm32_imm32, Cmp_rm64_imm32],
+            };
+            by_width(w, [INVALID, INVALID, narrow, wide])
+        };
+        self.put(with!(to.into(), w, |to| Instruction::with2(code, to, value)));
     }
 
     pub fn test(&mut self, w: Width, a: impl Into<Operand>, b: Reg) {
-        self.sized(w, 0x84, b.0, a);
+        let code = by_width(w, [Test_rm8_r8, Test_rm16_r16, Test_rm32_r32, Test_rm64_r64]);
+        self.put(with!(a.into(), w, |a| Instruction::with2(code, a, b.sized(w))));
     }
 
     pub fn test_low_bit(&mut self, a: Operand) {
-        self.sized(Width::W8, 0xf6, 0, a);
-        self.bytes.push(1);
+        self.put(with!(a, Width::W8, |a| Instruction::with2(Test_rm8_imm8, a, 1)));
     }
 
     pub fn shift(&mut self, op: Shift, w: Width, reg: Reg, count: u32) {
+        let codes = match op {
+            Shift::RotateLeft => [Rol_rm8_imm8, Rol_rm16_imm8, Rol_rm32_imm8, Rol_rm64_imm8],
+            Shift::Left => [Shl_rm8_imm8, Shl_rm16_imm8, Shl_rm32_imm8, Shl_rm64_imm8],
+            Shift::Right => [Shr_rm8_imm8, Shr_rm16_imm8, Shr_rm32_imm8, Shr_rm64_imm8],
+            Shift::RightSigned => [Sar_rm8_imm8, Sar_rm16_imm8, Sar_rm32_imm8, Sar_rm64_imm8],
+        };
         if count != 0 {
-            self.sized(w, 0xc0, op as u8, reg);
-            self.bytes.push(count as u8);
+            self.put(Instruction::with2(by_width(w, codes), reg.sized(w), count & 0xff));
         }
     }
 
     pub fn shift_by_cl(&mut self, op: Shift, w: Width, reg: Reg) {
-        self.sized(w, 0xd2, op as u8, reg);
+        let codes = match op {
+            Shift::RotateLeft => [Rol_rm8_CL, Rol_rm16_CL, Rol_rm32_CL, Rol_rm64_CL],
+            Shift::Left => [Shl_rm8_CL, Shl_rm16_CL, Shl_rm32_CL, Shl_rm64_CL],
+            Shift::Right => [Shr_rm8_CL, Shr_rm16_CL, Shr_rm32_CL, Shr_rm64_CL],
+            Shift::RightSigned => [Sar_rm8_CL, Sar_rm16_CL, Sar_rm32_CL, Sar_rm64_CL],
+        };
+        self.put(Instruction::with2(by_width(w, codes), reg.sized(w), Register::CL));
     }
 
     pub fn unary(&mut self, op: Unary, reg: Reg) {
-        self.sized(Width::W64, 0xf6, op as u8, reg);
+        let code = match op {
+            Unary::Not => Not_rm64,
+            Unary::Neg => Neg_rm64,
+            Unary::Mul => Mul_rm64,
+            Unary::MulSigned => Imul_rm64,
+            Unary::Div => Div_rm64,
+        };
+        self.one(code, reg);
+    }
+
+    /// An instruction with one operand of 64 bits.
+    fn one(&mut self, code: Code, operand: impl Into<Operand>) {
+        self.put(with!(operand.into(), Width::W64, |it| Instruction::with1(code, it)));
     }
 
     pub fn multiply(&mut self, to: Reg, by: Reg) {
-        self.form(Width::W64, &[0x0f, 0xaf], to.0, by.into());
+        self.put(Instruction::with2(Imul_r64_rm64, to.sized(Width::W64), by.sized(Width::W64)));
     }
 
     pub fn set_if(&mut self, cond: Cond, to: Reg) {
-        self.form(Width::W8, &[0x0f, 0x90 | cond as u8], 0, to.into());
+        let [set, _, _] = cond.codes();
+        self.put(Instruction::with1(set, to.sized(Width::W8)));
         self.load(Width::W8, to, to);
     }
 
     pub fn move_if(&mut self, cond: Cond, to: Reg, from: Reg) {
-        self.form(Width::W64, &[0x0f, 0x40 | cond as u8], to.0, from.into());
+        let [_, code, _] = cond.codes();
+        self.put(Instruction::with2(code, to.sized(Width::W64), from.sized(Width::W64)));
     }
 
     pub fn push(&mut self, reg: Reg) {
-        self.form(Width::W32, &[0xff], 6, reg.into());
+        self.one(Push_r64, reg);
     }
 
     pub fn pop(&mut self, reg: Reg) {
-        self.form(Width::W32, &[0x8f], 0, reg.into());
+        self.one(Pop_r64, reg);
     }
 
     pub fn ret(&mut self) {
-        self.bytes.push(0xc3);
+        self.put(Ok(Instruction::with(Retnq)));
     }
 
     pub fn call_through(&mut self, target: Reg) {
-        self.form(Width::W32, &[0xff], 2, target.into());
+        self.one(Call_rm64, target);
     }
 
     pub fn jump_through(&mut self, target: impl Into<Operand>) {
-        self.form(Width::W32, &[0xff], 4, target.into());
+        self.one(Jmp_rm64, target);
     }
 
     pub fn call(&mut self, target: usize) {
-        let call = self.relative(&[0xe8]);
-        self.aim(call, target);
-    }
-
-    pub fn jump(&mut self) -> Jump {
-        self.relative(&[0xe9])
-    }
-
-    pub fn jump_if(&mut self, cond: Cond) -> Jump {
-        self.relative(&[0x0f, 0x80 | cond as u8])
+        self.put(Instruction::with_branch(Call_rel32_64, target as u64));
     }
 
     pub fn jump_to(&mut self, target: usize) {
-        let jump = self.jump();
-        self.aim(jump, target);
+        self.put(Instruction::with_branch(Jmp_rel32_64, target as u64));
     }
 
-    fn relative(&mut self, opcode: &[u8]) -> Jump {
-        self.bytes.extend_from_slice(opcode);
-        self.bytes.extend([0; 4]);
+    pub fn jump(&mut self) -> Jump {
+        self.unaimed(Jmp_rel32_64)
+    }
+
+    pub fn jump_if(&mut self, cond: Cond) -> Jump {
+        let [_, _, code] = cond.codes();
+        self.unaimed(code)
+    }
+
+    fn unaimed(&mut self, code: Code) -> Jump {
+        self.put(Instruction::with_branch(code, self.here() as u64));
         Jump(self.here() - 4)
     }
 

@@ -19,7 +19,7 @@ use super::observers::Observer;
 use super::{Frame, Machine, Stop, Value};
 use crate::image::Image;
 use crate::ir::{Addr, Slot};
-use crate::tuning::machine::{HOT_VISITS, JUMP_TARGETS};
+use crate::tuning::machine::JUMP_TARGETS;
 use abi::{FINISHED, Routines};
 use arena::Arena;
 use encode::Jump;

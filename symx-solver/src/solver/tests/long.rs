@@ -41,7 +41,7 @@ fn a_slice_follows_a_long_chain_up_to_a_fixed_variable() {
     let fixed = bench.op(Eq, vars[MANY - 10], 0);
     bench.solver.add(&mut bench.terms, &mut path, fixed, None);
     let vars: Vec<Var> = vars.iter().map(|&var| variable(&bench.terms, var)).collect();
-    let slice = slice::Slice::around(&bench.terms, &path, &[], &vars[..1]);
+    let slice = crate::path::slice::Slice::around(&bench.terms, &path, &[], &vars[..1]);
     assert!(slice.vars == vars[..=MANY - 10]);
     assert_eq!(slice.relations.len(), MANY - 10);
 }
