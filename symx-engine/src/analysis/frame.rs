@@ -10,6 +10,7 @@ use std::ops::Range;
 #[derive(Clone)]
 pub struct Access {
     /// The index of the operation in its block.
+    #[cfg_attr(not(feature = "qce"), expect(dead_code))]
     pub op: usize,
     pub bytes: Range<i64>,
     pub is_store: bool,

@@ -31,7 +31,7 @@ impl Collector {
         count: usize,
         each_term: impl FnOnce(&mut dyn FnMut(Term)),
     ) {
-        let grown = exec.m.terms.len().saturating_sub(self.kept);
+        let grown = exec.m.terms.count().saturating_sub(self.kept);
         let usual = self.kept + TERMS_PER_STATE * count;
         let worth = if exec.budget.is_short_of_memory() { usual / 8 } else { usual };
         if grown < self.least_growth.max(worth) {
@@ -48,7 +48,7 @@ impl Collector {
         exec.each_term(&mut keep);
         merger.forget_terms();
         exec.m.collect(roots);
-        self.kept = exec.m.terms.len();
+        self.kept = exec.m.terms.count();
         tracing::debug!(kept = self.kept, grown, "unused terms were freed");
         // The caches grow again in other places, and the holes that they leave would add up.
         if grown >= LEAST_GROWTH {

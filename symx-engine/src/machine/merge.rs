@@ -17,6 +17,7 @@ pub enum Place {
 }
 
 impl Place {
+    #[cfg(feature = "qce")]
     pub fn overlaps(self, other: Self) -> bool {
         match (self, other) {
             (Self::Memory(a, a_len), Self::Memory(b, b_len)) => {
@@ -33,6 +34,7 @@ pub struct Difference {
     pub place: Place,
     pub values: [Value; 2],
     /// Whether it is heap that only one of them has written.
+    #[cfg_attr(not(feature = "qce"), expect(dead_code))]
     pub is_fresh: bool,
 }
 
@@ -98,6 +100,7 @@ impl Machine {
     }
 
     /// The number that a waiting state holds in a place, if it does hold one.
+    #[cfg(feature = "qce")]
     pub fn number_at(&mut self, state: &State, place: Place) -> Option<u64> {
         match place {
             Place::Register(slot) => match state.registers.get(slot) {

@@ -140,7 +140,7 @@ impl Terms {
     }
 
     /// How many terms are alive.
-    pub fn len(&self) -> usize {
+    pub fn count(&self) -> usize {
         self.entries.len() - self.free.len() - 1
     }
 
@@ -187,7 +187,7 @@ impl Terms {
         self.facts.truncate(limit);
         let ids = (1..limit as u32).rev().filter_map(NonZeroU32::new).map(Term);
         self.free = ids.filter(|term| !alive[term.index()]).collect();
-        self.rehash((self.len() * 4).next_power_of_two().max(MIN_BUCKETS), |term| {
+        self.rehash((self.count() * 4).next_power_of_two().max(MIN_BUCKETS), |term| {
             alive[term.index()]
         });
         self.scratch.take();
@@ -275,7 +275,7 @@ impl Terms {
         }
         let term = self.allocate(entry, facts);
         self.buckets[at] = Bucket { hash, term: Some(term) };
-        if self.len() * 2 > self.buckets.len() {
+        if self.count() * 2 > self.buckets.len() {
             self.rehash(self.buckets.len() * 2, |_| true);
         }
         term

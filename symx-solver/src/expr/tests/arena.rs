@@ -45,10 +45,10 @@ fn collection_keeps_roots_and_reuses_the_rest() {
         terms.collect(kept.iter().copied());
     }
     assert!(
-        terms.id_limit() < 2200 && terms.len() < 60,
+        terms.id_limit() < 2200 && terms.count() < 60,
         "{} ids, {} terms",
         terms.id_limit(),
-        terms.len()
+        terms.count()
     );
     for (round, term) in (0..).zip(kept) {
         assert_eq!(terms.eval(term, &model), round + 100);

@@ -2,6 +2,7 @@
 
 mod angr;
 mod bugs;
+mod build_time;
 mod concrete;
 mod memory;
 mod merging;
@@ -34,6 +35,7 @@ pub const ALL: &[Section] = &[
     Section { name: "harm", about: "what merging costs where it does not help", run: merging::harm },
     Section { name: "concrete", about: "concrete execution, against qemu-user", run: concrete::run },
     Section { name: "scripts", about: "Lua scripts, with and without CUPA and hints", run: scripts::run },
+    Section { name: "build", about: "the first `cargo test` of a package, against proptest", run: build_time::run },
     Section { name: "start-up", about: "one trivial test, and 200", run: start_up::run },
     Section { name: "workers", about: "two workers against one", run: workers::run },
     Section { name: "states", about: "the memory of a waiting state", run: memory::per_state },
