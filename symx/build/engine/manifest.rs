@@ -5,8 +5,7 @@ use super::{Result, about, features, from_cargo};
 use percent_encoding::percent_decode_str;
 use std::fs;
 use std::path::Path;
-use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use symx_setup::toml::{self, Value};
 use toml_writer::{ToTomlKey, ToTomlValue};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -18,7 +17,7 @@ type Source = Vec<(String, String)>;
 
 /// `user` is the root manifest of the user's workspace, and `lock` the text of its lock file.
 pub fn text(user: Option<&Path>, lock: &str) -> Result<String> {
-    let source = git_source(lock).map_or_else(declared_source, Ok)?;
+    let source = toml::parse(lock, git_source).ok().flatten().map_or_else(declared_source, Ok)?;
     let mut text = format!(
         "[package]\nname = 'symx-engine-library'\nversion = '{VERSION}'\nedition = '2024'\n\
          [lib]\npath = 'lib.rs'\ncrate-type = ['cdylib']\n\
@@ -28,7 +27,7 @@ pub fn text(user: Option<&Path>, lock: &str) -> Result<String> {
         lines(&source),
     );
     if let Some(user) = user {
-        text += &patches(user)?;
+        text += &read(user, |manifest| patches(manifest, user))?;
     }
     Ok(text)
 }
@@ -40,14 +39,17 @@ fn lines(source: &Source) -> String {
     source.iter().map(line).collect()
 }
 
-fn string<'a>(table: &'a Spanned<DeValue>, key: &str) -> Option<&'a str> {
-    table.get_ref().get(key)?.get_ref().as_str()
+fn read<T>(path: &Path, read: impl FnOnce(&Value) -> T) -> Result<T> {
+    toml::parse(&fs::read_to_string(path).map_err(about(path))?, read).map_err(about(path))
+}
+
+fn string<'a>(table: &'a Value, key: &str) -> Option<&'a str> {
+    table.as_table()?.get(key)?.as_str()
 }
 
 /// Reads the engine's `git+URL?branch=NAME#COMMIT`. The lock file keeps holding the commit.
-fn git_source(lock: &str) -> Option<Source> {
-    let lock = DeTable::parse(lock).ok()?.into_inner();
-    let engine = lock.get("package")?.get_ref().as_array()?.iter().find(|package| {
+fn git_source(lock: &Value) -> Option<Source> {
+    let engine = lock.pointer("/package")?.as_array()?.iter().find(|package| {
         string(package, "name") == Some(ENGINE) && string(package, "version") == Some(VERSION)
     })?;
     let (address, _commit) = string(engine, "source")?.strip_prefix("git+")?.rsplit_once('#')?;
@@ -61,40 +63,36 @@ fn git_source(lock: &str) -> Option<Source> {
 /// What symx's own manifest says: a path in a checkout, and only a version once it is packaged.
 fn declared_source() -> Result<Source> {
     let path = from_cargo("CARGO_MANIFEST_DIR").join("Cargo.toml");
-    let text = fs::read_to_string(&path).map_err(about(&path))?;
-    let manifest = DeTable::parse(&text).map_err(about(&path))?.into_inner();
-    let declared = manifest.get("target").and_then(|targets| {
-        targets.get_ref().get("cfg(any())")?.get_ref().get("dependencies")?.get_ref().get(ENGINE)
+    let source = read(&path, |manifest| {
+        let declared = manifest.pointer(&format!("/target/cfg(any())/dependencies/{ENGINE}"))?;
+        Some(source_of(declared, &path))
     });
-    let declared = declared.ok_or_else(|| about(&path)("it does not name the engine"))?;
-    Ok(source_of(declared.get_ref(), &path))
+    source?.ok_or_else(|| about(&path)("it does not name the engine"))
 }
 
 /// Where the `dependency` in the manifest at `path` comes from, as seen from any folder.
-fn source_of(dependency: &DeValue, path: &Path) -> Source {
+fn source_of(dependency: &Value, path: &Path) -> Source {
     if let Some(version) = dependency.as_str() {
         return vec![("version".into(), version.into())];
     }
     let entries = dependency.as_table().into_iter().flatten();
-    let texts = entries.filter_map(|(key, value)| Some((key.get_ref(), value.get_ref().as_str()?)));
-    let anchored = texts.map(|(key, value)| match key.as_ref() {
-        "path" => (key.to_string(), path.with_file_name("").join(value).display().to_string()),
-        _ => (key.to_string(), value.to_owned()),
+    let texts = entries.filter_map(|(key, value)| Some((&*key.name, value.as_str()?)));
+    let anchored = texts.map(|(key, value)| match key {
+        "path" => (key.to_owned(), path.with_file_name("").join(value).display().to_string()),
+        _ => (key.to_owned(), value.to_owned()),
     });
     anchored.collect()
 }
 
-fn patches(path: &Path) -> Result<String> {
-    let text = fs::read_to_string(path).map_err(about(path))?;
-    let manifest = DeTable::parse(&text).map_err(about(path))?.into_inner();
-    let registries = manifest.get("patch").and_then(|patch| patch.get_ref().as_table());
+/// The `[patch]` tables of the `manifest` at `path`.
+fn patches(manifest: &Value, path: &Path) -> String {
+    let registries = manifest.pointer("/patch").and_then(Value::as_table);
     let mut patches = String::new();
     for (registry, crates) in registries.into_iter().flatten() {
-        for (name, patch) in crates.get_ref().as_table().into_iter().flatten() {
-            let [registry, name] = [registry, name].map(|key| key.get_ref().to_toml_key());
-            let source = lines(&source_of(patch.get_ref(), path));
-            patches += &format!("[patch.{registry}.{name}]\n{source}");
+        for (name, patch) in crates.as_table().into_iter().flatten() {
+            let [registry, name] = [registry, name].map(|key| key.name.to_toml_key());
+            patches += &format!("[patch.{registry}.{name}]\n{}", lines(&source_of(patch, path)));
         }
     }
-    Ok(patches)
+    patches
 }

@@ -1,11 +1,11 @@
 //! Reads `[package.metadata.symx]` and `[workspace.metadata.symx]`.
 
-use super::{SETTINGS, Source, toml};
+use super::{SETTINGS, Source};
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::{env, fs};
-use toml_span::value::{Table, Value, ValueInner};
+use symx_setup::toml::{self, Table, Value, ValueInner};
 
 const PACKAGE: [&str; 3] = ["package", "metadata", "symx"];
 const WORKSPACE: [&str; 3] = ["workspace", "metadata", "symx"];

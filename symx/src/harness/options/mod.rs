@@ -5,7 +5,6 @@
 mod manifest;
 #[cfg(test)]
 mod tests;
-mod toml;
 mod values;
 
 use super::present::terminal;

@@ -6,7 +6,8 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use toml_span::Value;
+pub use toml_span::Value;
+pub use toml_span::value::{Table, ValueInner};
 
 /// Gives `read` the document in `text`.
 pub fn parse<T>(text: &str, read: impl FnOnce(&Value) -> T) -> Result<T, String> {
