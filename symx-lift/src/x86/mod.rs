@@ -1,4 +1,4 @@
-//! Lifts x86-64 machine code to the IR. iced-x86 decodes; the semantics are in [`family`].
+//! Lifts x86-64 machine code to the IR. iced-x86 decodes; the semantics are in `family`.
 
 #[cfg(any(test, feature = "check"))]
 pub mod check;
