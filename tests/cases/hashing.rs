@@ -110,3 +110,12 @@ fn a_symbolic_key_after_many_concrete_ones(#[symx(range = 4000..)] key: u32) {
     let many: HashSet<u32> = (0..2500).chain([1_000_000]).collect();
     assert!(!many.contains(&key), "found");
 }
+
+/// With this as its first word, two words of SipHash's state are equal.
+const TWIN: u64 = u64::from_be_bytes(*b"tedbytes") ^ u64::from_be_bytes(*b"dorandom");
+
+//= failed "found" SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn a_key_that_looks_like_the_hashers_own_state(key: u64) {
+    assert!(!HashSet::from([TWIN]).contains(&key), "found");
+}

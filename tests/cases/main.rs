@@ -51,6 +51,7 @@ mod native;
 mod printing;
 mod randomness;
 mod scripts;
+mod stacks;
 mod system;
 mod threads;
 mod unwinding;

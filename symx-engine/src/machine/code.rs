@@ -1,7 +1,7 @@
 //! The cache of lifted blocks.
 
 use super::jit::{Jit, Translated};
-use crate::image::Image;
+use crate::image::{Image, Object};
 use crate::ir::{Addr, Block, Exit, Trap};
 use crate::tuning::machine::{HOT_VISITS, INSPECTED_BLOCKS, RECENT_BLOCKS};
 use crate::x86;
@@ -40,6 +40,8 @@ pub struct Code {
     pub reached: Vec<Addr>,
     /// How many more blocks are to be inspected for the seeding of a generator.
     pub(super) inspections: u32,
+    /// Whether a block has been lifted that may move to another stack.
+    pub(super) switches_stacks: bool,
 }
 
 impl Code {
@@ -59,6 +61,7 @@ impl Code {
             jit: None,
             reached: Vec::new(),
             inspections: 0,
+            switches_stacks: false,
         }
     }
 
@@ -145,8 +148,24 @@ impl Code {
         entry
     }
 
+    /// The unwinder, `longjmp` and the dynamic loader set `rsp` only to leave frames for good.
+    fn may_switch_stacks(&self, block: &Block) -> bool {
+        let len = (block.end.0 - block.start.0) as usize;
+        let Some(code) = self.image.code(block.start) else { return false };
+        let is_the_systems = || {
+            let object = self.image.region(block.start).map(|region| &region.object);
+            let is_system = |name: &str| {
+                ["libgcc_s.", "libc.", "libc-", "ld-"].iter().any(|it| name.starts_with(it))
+            };
+            matches!(object, Some(Object::Library(name)) if is_system(name))
+                && !self.image.import(block.start).is_some_and(|name| name.ends_with("context"))
+        };
+        x86::replaces_rsp(&code[..len.min(code.len())]) && !is_the_systems()
+    }
+
     pub(super) fn add(&mut self, block: Block) -> Rc<Entry> {
         let start = block.start;
+        self.switches_stacks |= self.may_switch_stacks(&block);
         let entry = Entry {
             block: Rc::new(block),
             intercept: Cell::new(self.intercepts.get(&start).copied()),

@@ -10,6 +10,8 @@ use std::rc::Rc;
 pub struct Seal {
     pub own: Range<u64>,
     pub reads: Vec<Read>,
+    /// The variables that stand for numbers made from the addresses of its stack.
+    pub unknown: rustc_hash::FxHashSet<Term>,
 }
 
 /// A variable that stands for whatever is at an address.
@@ -37,7 +39,8 @@ impl Machine {
             return Stop::unsupported("code that cannot be summarized");
         }
         for op in &block.ops {
-            let stepped = match self.seal_access(op, seal) {
+            let is_done = self.hide_place(op, seal);
+            let stepped = match is_done.and_then(|done| Ok(done || self.seal_access(op, seal)?)) {
                 Ok(false) => self.step(op, &block, false),
                 other => other.map(drop),
             };

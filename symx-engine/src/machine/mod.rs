@@ -19,6 +19,7 @@ mod memory;
 mod merge;
 mod observers;
 mod page;
+mod placement;
 mod poison;
 #[cfg(test)]
 mod processor_tests;

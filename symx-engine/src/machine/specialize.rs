@@ -43,10 +43,12 @@ impl Machine {
         }
     }
 
-    /// The part of the main stack below `rsp` and its red zone.
+    /// The part of the main stack below `rsp` and its red zone. Code that switches stacks may be
+    /// running in an array in an outer frame, with live frames below it, so then no part is.
     pub(super) fn dead_stack(&self, rsp: Value) -> std::ops::Range<u64> {
         let stack = self.image.stack();
         match rsp {
+            _ if self.code.switches_stacks => 0..0,
             Value::Known(rsp) if (stack.limit.0..=stack.top.0).contains(&rsp) => {
                 stack.limit.0..rsp - abi::RED_ZONE
             }

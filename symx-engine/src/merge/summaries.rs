@@ -25,12 +25,22 @@ struct Summary {
     /// What the function reads outside its frames, in order.
     reads: Vec<Read>,
     /// The registers that it changes.
-    results: Vec<(Slot, Value)>,
+    results: Vec<(Slot, Effect)>,
     /// The registers that any of this depends on.
     arguments: Vec<Slot>,
     escape: Term,
     merges: u64,
     paths: f64,
+}
+
+/// What a function leaves in a register.
+#[derive(Clone, Copy)]
+enum Effect {
+    Value(Value),
+    /// The address this far below the caller's `rsp`.
+    Local(u64),
+    /// Something else that depends on where the stack lies.
+    Unknown,
 }
 
 #[derive(Default)]
@@ -106,7 +116,7 @@ impl Merger {
         m.enter(State::default(), Mode::Merging);
         (0..).zip(&parameters).for_each(|(slot, &var)| m.set(Slot(slot), Value::Term(var)));
         m.set(Slot::RSP, Value::Known(stack.end));
-        let mut seal = Seal { own: stack.clone(), reads: Vec::new() };
+        let mut seal = Seal { own: stack.clone(), reads: Vec::new(), unknown: Default::default() };
         let called = m.call(entry, TEST_RETURN).ok();
         let formula = called.and_then(|()| self.speculate_call(exec, &mut seal));
         let m = &mut exec.m;
@@ -116,10 +126,25 @@ impl Merger {
         let has_returned =
             task.state.pc == TEST_RETURN && registers.get(Slot::RSP) == Value::Known(stack.end);
         let slots = (0..Slot::REGISTERS as u16).map(Slot).filter(|&slot| slot != Slot::RSP);
-        let results: Vec<(Slot, Value)> = (slots.clone().map(|slot| (slot, registers.get(slot))))
+        let is_placed = |term| seal.depends_on_place(&m.terms, term);
+        let reads_by_place =
+            seal.reads.iter().any(|read| matches!(read.address, Value::Term(it) if is_placed(it)));
+        if is_placed(escape) || reads_by_place {
+            return None;
+        }
+        let effect = |value| match value {
+            Value::Known(number) if seal.is_local(number) => Effect::Local(stack.end - number),
+            Value::Term(term) if is_placed(term) => Effect::Unknown,
+            value => Effect::Value(value),
+        };
+        let results: Vec<(Slot, Effect)> = (slots.clone().map(|slot| (slot, registers.get(slot))))
             .filter(|&(slot, value)| value != Value::Term(parameters[slot.index()]))
+            .map(|(slot, value)| (slot, effect(value)))
             .collect();
-        let values = results.iter().map(|&(_, value)| value);
+        let values = results.iter().filter_map(|&(_, effect)| match effect {
+            Effect::Value(value) => Some(value),
+            Effect::Local(_) | Effect::Unknown => None,
+        });
         let mut used = m.terms.vars(escape);
         for value in values.chain(seal.reads.iter().map(|read| read.address)) {
             if let Value::Term(term) = value {
@@ -207,15 +232,20 @@ impl Merger {
         let escape = substitute(m, &mut memo, Value::Term(summary.escape));
         let escape = escape.term(&mut m.terms, Width::BOOL);
         let caller = self.sites.function(m, call_site(call.returns_to))?;
-        if !run.set_aside(escape) {
+        let live = caller.live(call.returns_to);
+        let is_lost = |&(slot, effect): &(Slot, Effect)| {
+            matches!((live.register(slot), effect), (Use::Live, Effect::Unknown))
+        };
+        if summary.results.iter().any(is_lost) || !run.set_aside(escape) {
             return None;
         }
 
-        let (m, live) = (&mut run.exec.m, caller.live(call.returns_to));
-        for &(slot, value) in &summary.results {
-            let value = match live.register(slot) {
-                Use::Dead => m.poison(Place::Register(slot)),
-                Use::Unlikely | Use::Live => substitute(m, &mut memo, value),
+        let m = &mut run.exec.m;
+        for &(slot, effect) in &summary.results {
+            let value = match (live.register(slot), effect) {
+                (Use::Dead, _) | (_, Effect::Unknown) => m.poison(Place::Register(slot)),
+                (_, Effect::Local(below)) => Value::Known(call.slot.0 + 8 - below),
+                (_, Effect::Value(value)) => substitute(m, &mut memo, value),
             };
             m.set(slot, value);
         }

@@ -81,3 +81,18 @@ fn decoder<'code>(at: Addr, code: Fetch<'_, 'code>) -> Option<Decoder<'code>> {
     let bytes = code(at).filter(|bytes| !bytes.is_empty())?;
     Some(Decoder::with_ip(64, bytes, at.0, DecoderOptions::NONE))
 }
+
+/// Whether any of the instructions in `code` sets `rsp` from anything but itself or `rbp`.
+pub fn replaces_rsp(code: &[u8]) -> bool {
+    use iced_x86::Register;
+    let is_frame = |register| matches!(register, Register::RSP | Register::RBP);
+    Decoder::new(64, code, DecoderOptions::NONE).into_iter().any(|it| match it.mnemonic() {
+        Mnemonic::Xchg => [it.op0_register(), it.op1_register()].contains(&Register::RSP),
+        _ if it.op0_register() != Register::RSP => false,
+        Mnemonic::Mov => !is_frame(it.op1_register()),
+        Mnemonic::Lea => !is_frame(it.memory_base()),
+        Mnemonic::Add | Mnemonic::Sub | Mnemonic::And => false,
+        Mnemonic::Cmp | Mnemonic::Test | Mnemonic::Push => false,
+        _ => true,
+    })
+}

@@ -266,6 +266,11 @@ impl Machine {
         let outside = match (word.roles, word.outside) {
             (0, Value::Known(number)) if word.number == 0 => return Ok(number),
             (role::KEY_1, Value::Known(V1_START)) => V1_START,
+            (role::KEY_1, message @ Value::Term(_)) => {
+                // One first word makes `v3` equal `v1`, and cannot be told from it by the arm above.
+                self.remember(word.number, V1_START);
+                self.stand_in(word.number, message)?
+            }
             (role::KEY_1 | role::V3, message) => self.stand_in(word.number, message)?,
             // `v0` takes each message word a second time, which tells nothing new.
             (role::SUM, _) => 0,
