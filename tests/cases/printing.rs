@@ -258,3 +258,32 @@ fn a_count_that_cannot_be_is_no_failure(n: i32) {
         }
     }
 }
+
+unsafe extern "C" {
+    #[link_name = "stdout"]
+    static C_STDOUT: *mut libc::FILE;
+    fn wprintf(format: *const libc::wchar_t, ...) -> libc::c_int;
+}
+
+//= failed "written"
+#[symbolic_test]
+fn c_prints_through_a_buffer_that_it_was_lent() {
+    let buffer = Box::leak(Box::new([0_u8; 256]));
+    // SAFETY: the buffer is never freed.
+    unsafe {
+        libc::setvbuf(C_STDOUT, buffer.as_mut_ptr().cast(), libc::_IOFBF, buffer.len());
+        libc::puts(c"a".as_ptr());
+        libc::puts(c"a".as_ptr());
+    }
+    assert!(std::hint::black_box(buffer)[0] == 0, "written");
+}
+
+//= incomplete reason=unsupported "wide and narrow" SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn wide_printing_after_narrow_is_not_taken_to_succeed() {
+    // SAFETY: both strings end in zero.
+    unsafe {
+        libc::puts(c"a".as_ptr());
+        assert!(wprintf([97, 0].as_ptr()) >= 0);
+    }
+}

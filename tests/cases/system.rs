@@ -232,3 +232,16 @@ fn exit_handlers_are_not_run() {
     // SAFETY: the handler does nothing.
     assert_eq!(unsafe { libc::atexit(handler) }, 0);
 }
+
+//= proved "the process id is fixed"
+#[symbolic_test]
+fn a_threads_id_is_a_listed_assumption() {
+    // SAFETY: it has no preconditions.
+    assert!(unsafe { libc::gettid() } > 0);
+}
+
+//= proved !"process id"
+#[symbolic_test]
+fn but_not_where_std_asks_for_it() {
+    std::thread::spawn(|| drop(std::panic::catch_unwind(|| panic!("caught")))).join().unwrap();
+}

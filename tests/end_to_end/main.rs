@@ -9,6 +9,7 @@ mod engine;
 mod environment;
 mod examples;
 mod install;
+mod interposing;
 mod log;
 mod options;
 mod processes;

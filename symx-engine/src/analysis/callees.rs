@@ -23,7 +23,7 @@ pub struct Callees {
 impl Callees {
     pub fn new(image: Rc<Image>) -> Self {
         let exits =
-            LIBRARY_EXITS.iter().filter_map(|name| Some((image.library_symbol(name)?, false)));
+            LIBRARY_EXITS.iter().filter_map(|name| Some((image.system_function(name)?, false)));
         Self { returns: RefCell::new(exits.collect()), image }
     }
 

@@ -19,8 +19,9 @@ pub use unwind::Landing;
 
 use crate::ir::Addr;
 use std::cell::OnceCell;
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::sync::Arc;
+use std::sync::LazyLock;
 
 pub use symx_abi::TestFunction as Entry;
 
@@ -106,6 +107,22 @@ impl Image {
         // SAFETY: the name is a C string.
         let found = unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) };
         (!found.is_null()).then_some(Addr(found as u64))
+    }
+
+    /// The system's own function of this name, even if the test binary or a library defines another.
+    pub fn system_function(&self, name: &str) -> Option<Addr> {
+        static LIBRARIES: LazyLock<[usize; 3]> = LazyLock::new(|| {
+            let loaded = libc::RTLD_LAZY | libc::RTLD_NOLOAD;
+            // SAFETY: the names are C strings, and nothing is loaded.
+            let open = |name: &CStr| unsafe { libc::dlopen(name.as_ptr(), loaded) } as usize;
+            [c"libc.so.6", c"libm.so.6", c"libgcc_s.so.1"].map(open)
+        });
+        let name = CString::new(name).ok()?;
+        LIBRARIES.iter().filter(|&&library| library != 0).find_map(|&library| {
+            // SAFETY: the library is open, and the name is a C string.
+            let found = unsafe { libc::dlsym(library as *mut _, name.as_ptr()) };
+            (!found.is_null()).then_some(Addr(found as u64))
+        })
     }
 
     /// The name under which the test binary imports the library function that holds `addr`. The

@@ -1,6 +1,7 @@
 //! `malloc` and its relatives, on the machine's modelled heap.
 
-use super::{Call, Registry, assumption};
+use super::assumption::{self, OWN_MALLOC};
+use super::{Call, Registry};
 use crate::expr::{BinOp, Width};
 use crate::ir::{Addr, Slot};
 use crate::machine::{Contents, MIN_ALIGN, Need, Stop, Value};
@@ -12,17 +13,17 @@ const SURE_TO_FAIL: u64 = 1 << 47;
 const HOST_PAGE: u64 = 4096;
 
 pub fn register(registry: &mut Registry) {
-    registry.library(&["malloc"], |call| {
+    registry.replaceable(&["malloc"], OWN_MALLOC, |call| {
         allocate(call, call.m.argument(0), MIN_ALIGN, Contents::Uninit)
     });
-    registry.library(&["calloc"], calloc);
-    registry.library(&["realloc"], realloc);
-    registry.library(&["free"], |call| {
+    registry.replaceable(&["calloc"], OWN_MALLOC, calloc);
+    registry.replaceable(&["realloc"], OWN_MALLOC, realloc);
+    registry.replaceable(&["free"], OWN_MALLOC, |call| {
         let block = call.pointer(0)?;
         release(call, block)?;
         call.finish(0)
     });
-    registry.library(&["aligned_alloc", "memalign"], |call| {
+    registry.replaceable(&["aligned_alloc", "memalign"], OWN_MALLOC, |call| {
         let align = call.number(0)?;
         if !align.is_power_of_two() {
             // Some versions of glibc round it up, and some refuse.
@@ -30,19 +31,19 @@ pub fn register(registry: &mut Registry) {
         }
         allocate(call, call.m.argument(1), align, Contents::Uninit)
     });
-    registry.library(&["valloc"], |call| {
+    registry.replaceable(&["valloc"], OWN_MALLOC, |call| {
         allocate(call, call.m.argument(0), HOST_PAGE, Contents::Uninit)
     });
-    registry.library(&["pvalloc"], |call| {
+    registry.replaceable(&["pvalloc"], OWN_MALLOC, |call| {
         let size = call.number(0)?.checked_next_multiple_of(HOST_PAGE).unwrap_or(u64::MAX);
         allocate(call, Value::Known(size), HOST_PAGE, Contents::Uninit)
     });
     // They would describe a heap that the test does not use.
-    registry.library(&["mallinfo", "mallinfo2", "malloc_info"], |_| {
+    registry.replaceable(&["mallinfo", "mallinfo2", "malloc_info"], OWN_MALLOC, |_| {
         Err(Stop::unsupported("the allocator's statistics"))
     });
-    registry.library(&["posix_memalign"], posix_memalign);
-    registry.library(&["malloc_usable_size"], |call| {
+    registry.replaceable(&["posix_memalign"], OWN_MALLOC, posix_memalign);
+    registry.replaceable(&["malloc_usable_size"], OWN_MALLOC, |call| {
         let block = call.pointer(0)?;
         let size = if block.0 == 0 { Value::Known(0) } else { call.m.size_to_free(block)? };
         call.m.finish_call(size)

@@ -20,6 +20,8 @@ pub const FREED_PAGES: &str = "pages given up with MADV_FREE keep their contents
 pub const MANY_THREADS: &str = "starting over 1,000 threads succeeds";
 pub const ONE_PROCESSOR: &str = "every thread runs on one processor";
 pub const EXIT_HANDLERS: &str = "exit handlers do not fail";
+pub const OWN_MALLOC: &str = "the `malloc` that replaces glibc's behaves as it does";
+pub const OWN_UNWINDER: &str = "the unwinder that replaces libgcc's behaves as it does";
 pub const PROCESSOR: &str = "the processor offers this one's features, up to x86-64-v3";
 
 /// The fixed values that have been used as randomness.

@@ -64,7 +64,7 @@ impl Libraries {
 
     fn find_exact(&self) -> Vec<Range<Addr>> {
         let names = EXACT.into_iter().flat_map(|name| [name.to_owned(), format!("{name}f")]);
-        let starts = names.filter_map(|name| self.image.library_symbol(&name));
+        let starts = names.filter_map(|name| self.image.system_function(&name));
         let functions = starts.filter_map(|start| self.image.symbols().function_at(start));
         functions.map(|function| function.start..function.end).collect()
     }

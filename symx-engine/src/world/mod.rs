@@ -53,6 +53,8 @@ pub struct World {
     adapters: print::Adapters,
     /// A symbol for what each path's n-th `printf` returns.
     counts: Vec<Term>,
+    /// Whether any path has used a model of C's printing.
+    has_printed_in_c: bool,
     disk: system::Disk,
     host: system::Host,
     models: Vec<Model>,
@@ -112,9 +114,10 @@ impl World {
         stdio::register(&mut registry);
         system::register(&mut registry);
         let hinted = script::register(&mut registry, config.uses(Technique::InterpreterHints));
+        let assumptions = std::mem::take(&mut registry.assumptions);
         let (models, intercepts) = registry.finish();
         let world = Self {
-            assumptions: BTreeSet::new(),
+            assumptions,
             read_outside: false,
             cover_labels: BTreeSet::new(),
             covered: BTreeMap::new(),
@@ -124,6 +127,7 @@ impl World {
             catchers: panic::Catchers::default(),
             adapters: print::Adapters::default(),
             counts: Vec::new(),
+            has_printed_in_c: false,
             disk: system::Disk::default(),
             host: system::Host::new(image),
             models,

@@ -29,11 +29,11 @@ pub fn register(registry: &mut Registry) {
     });
     // `panic_any` and `resume_unwind` enter further on, and link-time optimization may inline the above.
     registry.rust("std::panicking::panic_with_hook", unwind);
-    registry.library(&["_Unwind_RaiseException"], unwind);
+    registry.replaceable(&["_Unwind_RaiseException"], super::assumption::OWN_UNWINDER, unwind);
     // All that it does is print, and with `RUST_BACKTRACE` set it would read the whole executable.
     registry.rust("std::panicking::default_hook", |call| call.finish(0));
     // Error types capture one as a matter of course, and showing it would read the executable too.
-    registry.library(&["_Unwind_Backtrace"], |call| {
+    registry.replaceable(&["_Unwind_Backtrace"], super::assumption::OWN_UNWINDER, |call| {
         call.world.assumptions.insert(assumption::BACKTRACES);
         call.finish(END_OF_STACK)
     });

@@ -5,6 +5,7 @@ use crate::image::Image;
 use crate::ir::Addr;
 use crate::machine::{Intercept, Stop};
 use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 use symx_abi::Address;
 
 /// The return address of the test function. Nothing is mapped there.
@@ -15,12 +16,13 @@ pub struct Registry<'a> {
     models: Vec<Model>,
     intercepts: FxHashMap<Addr, Intercept>,
     rust: Vec<(&'static str, Model)>,
+    pub assumptions: BTreeSet<&'static str>,
 }
 
 impl<'a> Registry<'a> {
     pub fn new(image: &'a Image) -> Self {
-        let mut registry =
-            Self { image, models: Vec::new(), intercepts: FxHashMap::default(), rust: Vec::new() };
+        let (models, intercepts, rust, assumptions) = Default::default();
+        let mut registry = Self { image, models, intercepts, rust, assumptions };
         registry.at(TEST_RETURN, |call| call.m.check_hashing().and(Err(Stop::Finished)));
         registry
     }
@@ -44,11 +46,25 @@ impl<'a> Registry<'a> {
         self.at(crate::guest::addr(function), model);
     }
 
-    /// Models the shared-library functions with these names, as they resolved for this processor.
+    /// Models the system's functions with these names, as they resolved for this processor. Another
+    /// function with such a name runs as it is written.
     pub fn library(&mut self, names: &[&str], model: Model) {
         for name in names {
-            if let Some(addr) = self.image.library_symbol(name) {
+            if let Some(addr) = self.image.system_function(name) {
                 self.at(addr, model);
+            }
+        }
+    }
+
+    /// The same, but a function that takes the place of the system's gets the model too. Every verdict
+    /// then lists `assumption`.
+    pub fn replaceable(&mut self, names: &[&str], assumption: &'static str, model: Model) {
+        self.library(names, model);
+        for name in names {
+            let other = self.image.library_symbol(name);
+            if let Some(addr) = other.filter(|addr| !self.intercepts.contains_key(addr)) {
+                self.at(addr, model);
+                self.assumptions.insert(assumption);
             }
         }
     }

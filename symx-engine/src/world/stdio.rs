@@ -12,10 +12,14 @@ const REGISTERS: [usize; 2] = [abi::ARGUMENTS.len(), abi::VECTOR_ARGUMENTS];
 const WIDEST: u64 = 1 << 20;
 
 // Offsets in glibc's `FILE`, which are part of its ABI, and in the lock that it points to.
+const BUFFER: u64 = 56;
 const DESCRIPTOR: u64 = 112;
 const LOCK: u64 = 136;
 const ORIENTATION: u64 = 192;
 const OWNER: u64 = 8;
+const FILE_SIZE: u64 = 216;
+/// The flag for a buffer that glibc did not allocate.
+const USER_BUFFER: u64 = 1;
 
 pub fn register(registry: &mut Registry) {
     registry.library(&["printf"], |call| on_stdout(call, |call| printf(call, 0)));
@@ -33,6 +37,9 @@ pub fn register(registry: &mut Registry) {
             text(call, call.m.argument(0), u64::MAX).and_then(|_| call.finish(1))
         })
     });
+    registry.library(&["wprintf", "vwprintf", "__wprintf_chk", "putwchar"], after_narrow);
+    registry.library(&["fwprintf", "vfwprintf", "__fwprintf_chk", "fwide"], |call| wide(call, 0));
+    registry.library(&["putwc", "fputwc", "fputws"], |call| wide(call, 1));
     registry.library(&["putchar"], |call| on_stdout(call, put_byte));
     registry.library(&["putc", "fputc"], |call| if_standard(call, 1, put_byte));
     registry.library(&["fwrite"], |call| {
@@ -59,6 +66,25 @@ fn on_stdout(call: &mut Call, model: super::Model) -> Result<(), Stop> {
     if takes_anything(call, stream)? { model(call) } else { decline(call) }
 }
 
+/// Runs a function for wide characters, whose stream is the argument `stream`.
+fn wide(call: &mut Call, stream: usize) -> Result<(), Stop> {
+    let stream = call.pointer(stream)?;
+    if is_standard(call, stream) { after_narrow(call) } else { decline(call) }
+}
+
+/// The models leave no trace, where glibc would have made the stream refuse wide characters.
+fn after_narrow(call: &mut Call) -> Result<(), Stop> {
+    if call.world.has_printed_in_c {
+        return Err(Stop::unsupported("both wide and narrow printing on the standard streams"));
+    }
+    decline(call)
+}
+
+fn is_standard(call: &Call, stream: Addr) -> bool {
+    let standard = ["_IO_2_1_stdout_", "_IO_2_1_stderr_"];
+    standard.iter().any(|name| call.m.image.library_symbol(name) == Some(stream))
+}
+
 fn decline(call: &mut Call) -> Result<(), Stop> {
     call.m.decline_intercept();
     Ok(())
@@ -69,17 +95,25 @@ fn field(call: &mut Call, addr: Addr, width: Width) -> Result<u64, Stop> {
     call.m.concrete(value, Need::Exact)
 }
 
-/// Whether the stream is standard output or error, open, not wide, and not locked by another thread.
+/// Whether the stream is standard output or error, open, not wide, not locked by another thread, and
+/// without a buffer of the program's.
 fn takes_anything(call: &mut Call, stream: Addr) -> Result<bool, Stop> {
-    let standard = ["_IO_2_1_stdout_", "_IO_2_1_stderr_"];
-    if !standard.iter().any(|name| call.m.image.library_symbol(name) == Some(stream)) {
+    if !is_standard(call, stream) {
         return Ok(false);
     }
+    // An unbuffered stream has the flag too, and one byte within itself.
+    let buffer = field(call, stream.offset(BUFFER), Width::W64)?;
+    let is_lent = field(call, stream, Width::W32)? & USER_BUFFER != 0
+        && buffer != 0
+        && buffer.wrapping_sub(stream.0) >= FILE_SIZE;
     let lock = Addr(field(call, stream.offset(LOCK), Width::W64)?);
     let thread = call.m.example(call.m.get(Slot::FS_BASE));
-    Ok(matches!(field(call, stream.offset(DESCRIPTOR), Width::W32)?, 1 | 2)
+    let takes = !is_lent
+        && matches!(field(call, stream.offset(DESCRIPTOR), Width::W32)?, 1 | 2)
         && field(call, stream.offset(ORIENTATION), Width::W32)? as i32 <= 0
-        && [0, thread].contains(&field(call, lock.offset(OWNER), Width::W64)?))
+        && [0, thread].contains(&field(call, lock.offset(OWNER), Width::W64)?);
+    call.world.has_printed_in_c |= takes;
+    Ok(takes)
 }
 
 /// Whether a C `int` is within [`WIDEST`] of zero.

@@ -75,6 +75,15 @@ impl Host {
 
 pub fn register(registry: &mut Registry) {
     registry.library(&["getenv", "secure_getenv"], getenv);
+    // The engine and its libraries are among the objects. The unwinder only looks for its own.
+    registry.library(&["dl_iterate_phdr"], |call| {
+        let caller = call.m.state.frames.last().and_then(|it| call.m.image.region(it.returns_to));
+        if caller.is_some_and(|region| region.object == crate::image::Object::Main) {
+            call.world.assumptions.insert(assumption::ENVIRONMENT);
+        }
+        call.m.decline_intercept();
+        Ok(())
+    });
     registry.library(&["getauxval"], auxiliary_value);
     registry.library(&["sched_getcpu"], |call| {
         let processor = first_processor(call);

@@ -138,6 +138,13 @@ impl Request<'_, '_> {
         is_glibc(self.next) && caller.is_some_and(|frame| is_glibc(frame.returns_to))
     }
 
+    /// Whether std has called the system call's wrapper.
+    fn is_from_std(&self) -> bool {
+        let caller = self.m.state.frames.last().map(|frame| frame.returns_to);
+        let name = caller.and_then(|addr| self.m.image.symbols().name(addr));
+        name.is_some_and(|name| name.trim_start_matches('<').starts_with("std::"))
+    }
+
     /// Whether the library function with this name has called the system call's wrapper.
     fn is_within(&self, name: &str) -> bool {
         let image = &self.m.image;
@@ -211,7 +218,12 @@ fn dispatch(request: &mut Request, number: c_long) -> Reply {
         SYS_exit => threads::exit(request),
         SYS_futex => futex::futex(request),
         SYS_sched_yield => threads::step_aside(request),
-        SYS_gettid => Ok(threads::id(request).into()),
+        SYS_gettid => {
+            if !request.is_from_glibc() && !request.is_from_std() {
+                request.world.assumptions.insert(assumption::PROCESS_ID);
+            }
+            Ok(threads::id(request).into())
+        }
         SYS_rt_sigaction => signals::set_action(request),
         SYS_rt_sigprocmask => signals::set_mask(request),
         SYS_rt_sigpending => signals::pending(request),

@@ -17,8 +17,8 @@ use serde::{Deserialize, Serialize};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
-use std::time::{Duration, Instant};
+use std::sync::mpsc::{self, SyncSender};
+use std::time::Duration;
 
 const MARK: &str = "\u{1}symx:";
 /// How much of the end of a guest's output is kept.
@@ -184,6 +184,9 @@ fn bound_stack(command: &mut Command) {
 enum Line {
     Message(Message),
     Output(Vec<u8>),
+    /// Another [`TICK`] has passed.
+    Tick,
+    Closed,
 }
 
 fn supervise(
@@ -201,14 +204,26 @@ fn supervise(
     drop(command);
 
     let (sender, lines) = mpsc::sync_channel(256);
-    std::thread::Builder::new().spawn(move || read_lines(reader, &sender))?;
+    let ticker = sender.clone();
+    std::thread::Builder::new().spawn(move || {
+        read_lines(reader, &sender);
+        sender.send(Line::Closed).is_ok()
+    })?;
+    // The test binary may define `clock_gettime` itself, and a wait for a deadline may then never end.
+    std::thread::Builder::new().spawn(move || {
+        std::thread::sleep(TICK);
+        while ticker.send(Line::Tick).is_ok() {
+            std::thread::sleep(TICK);
+        }
+    })?;
 
-    let deadline = Instant::now() + limit;
+    let (mut waited, mut is_closed) = (Duration::ZERO, false);
     let (mut output, mut started, mut passed) = (Vec::new(), false, false);
     let mut ended = None;
     let end = loop {
-        match lines.recv_timeout(TICK) {
-            Ok(Line::Message(message)) => {
+        let line = if is_closed { lines.try_recv().ok() } else { lines.recv().ok() };
+        match line.unwrap_or(Line::Closed) {
+            Line::Message(message) => {
                 // Each message is sent with a line break before it.
                 output.pop_if(|byte| *byte == b'\n');
                 match message {
@@ -219,21 +234,24 @@ fn supervise(
                     Message::Answer(answer) => break End::Answered(answer),
                 }
             }
-            Ok(Line::Output(bytes)) => {
+            Line::Output(bytes) => {
                 output.extend(bytes);
                 if output.len() > 2 * MAX_OUTPUT {
                     output.drain(..output.len() - MAX_OUTPUT);
                 }
             }
-            Err(quiet) => {
+            quiet @ (Line::Tick | Line::Closed) => {
+                match quiet {
+                    Line::Tick => waited += TICK,
+                    _ => is_closed = true,
+                }
                 // The guest's own children may hold the pipe open after it has died.
                 if let Some(status) = family.guest.try_wait()? {
-                    let waited = ended.get_or_insert_with(Instant::now).elapsed();
-                    if quiet == RecvTimeoutError::Disconnected || waited > LAST_WORDS {
+                    if is_closed || waited > *ended.get_or_insert(waited) + LAST_WORDS {
                         break End::Died(status);
                     }
                     family.stop()?;
-                } else if quiet == RecvTimeoutError::Disconnected {
+                } else if is_closed {
                     std::thread::sleep(Duration::from_millis(1));
                 }
                 listen(None);
@@ -242,7 +260,7 @@ fn supervise(
         if interrupt::requested() {
             break End::Interrupted;
         }
-        if Instant::now() > deadline {
+        if waited > limit {
             break End::Overdue;
         }
     };
