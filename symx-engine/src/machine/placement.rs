@@ -3,7 +3,7 @@
 //! A summary is made on one stack and used on others, so a local's address is not the number that it
 //! seems to be. It may be copied, offset, compared with another local's or with null, and tested for
 //! an alignment of up to 16: those come out alike on every stack. Any other use gives a new variable.
-//! So in `base - &local > LIMIT` the condition is a variable, and a result that holds it is not used.
+//! So in `base - &local > LIMIT` the condition is a variable, and the summary is not used.
 
 use super::{Machine, Seal, Stop, Value};
 use crate::expr::{BinOp, Node, Term, Terms, Width};
@@ -21,7 +21,7 @@ impl Seal {
     }
 
     /// Whether the value is such an address, or a merge has made it one for some inputs.
-    fn may_be_local(&self, terms: &Terms, value: Value) -> bool {
+    pub fn may_be_local(&self, terms: &Terms, value: Value) -> bool {
         let mut todo = match value {
             Value::Known(number) => return self.is_local(number),
             Value::Term(term) => vec![term],
@@ -93,6 +93,14 @@ impl Machine {
                 _ => op.result_width(w),
             },
             Op::Un { op, w, .. } => op.result_width(w),
+            // `mov al, 1` keeps the rest of whatever `rax` held.
+            Op::Insert { w, low, dst, into, a } if !is_local(self, a) => {
+                debug_assert!(is_local(self, into));
+                let rest = self.unknown(Width::W64, seal);
+                let inserted = self.insert(rest, self.cpu.read(a), low.into(), w);
+                self.cpu.set(dst, inserted);
+                return Ok(true);
+            }
             Op::Insert { .. } => Width::W64,
             Op::Move { w, .. }
             | Op::Tri { w, .. }

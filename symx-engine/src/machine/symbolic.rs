@@ -111,7 +111,7 @@ impl Machine {
         Ok(())
     }
 
-    fn insert(&mut self, into: Value, part: Value, low: u32, width: Width) -> Value {
+    pub(super) fn insert(&mut self, into: Value, part: Value, low: u32, width: Width) -> Value {
         let terms = &mut self.terms;
         let top = low + width.bits();
         let mut value = part.bits(terms, 0, width);

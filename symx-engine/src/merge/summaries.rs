@@ -28,6 +28,8 @@ struct Summary {
     results: Vec<(Slot, Effect)>,
     /// The registers that any of this depends on.
     arguments: Vec<Slot>,
+    /// The variables in the results that stand for numbers made from its stack's addresses.
+    unknown: Vec<Term>,
     escape: Term,
     merges: u64,
     paths: f64,
@@ -132,10 +134,18 @@ impl Merger {
         if is_placed(escape) || reads_by_place {
             return None;
         }
-        let effect = |value| match value {
+        let mut effect = |value: Value| match value {
             Value::Known(number) if seal.is_local(number) => Effect::Local(stack.end - number),
-            Value::Term(term) if is_placed(term) => Effect::Unknown,
-            value => Effect::Value(value),
+            _ if seal.may_be_local(&m.terms, value) => Effect::Unknown,
+            // Above a narrow result there is often what is left of an address. That gets poison.
+            Value::Term(term) => {
+                let width = Width::new(m.terms.width(term).bits().min(8));
+                let low = value.bits(&mut m.terms, 0, width);
+                let is_placed =
+                    matches!(low, Value::Term(it) if seal.depends_on_place(&m.terms, it));
+                if is_placed { Effect::Unknown } else { Effect::Value(value) }
+            }
+            Value::Known(_) => Effect::Value(value),
         };
         let results: Vec<(Slot, Effect)> = (slots.clone().map(|slot| (slot, registers.get(slot))))
             .filter(|&(slot, value)| value != Value::Term(parameters[slot.index()]))
@@ -154,11 +164,14 @@ impl Merger {
         let is_used =
             |slot: &Slot| used.iter().any(|&it| m.terms.var_term(it) == parameters[slot.index()]);
         let arguments = slots.filter(is_used).collect();
+        let mut unknown: Vec<Term> = used.iter().map(|&it| m.terms.var_term(it)).collect();
+        unknown.retain(|variable| seal.unknown.remove(variable));
         let paths = task.info.merged_paths;
         has_returned.then_some(Summary {
             reads: seal.reads,
             results,
             arguments,
+            unknown,
             escape,
             merges,
             paths,
@@ -241,6 +254,11 @@ impl Merger {
         }
 
         let m = &mut run.exec.m;
+        for &variable in &summary.unknown {
+            let poison = m.poison(Place::Register(crate::abi::RESULT));
+            let width = m.terms.width(variable);
+            memo.insert(variable, poison.term(&mut m.terms, width));
+        }
         for &(slot, effect) in &summary.results {
             let value = match (live.register(slot), effect) {
                 (Use::Dead, _) | (_, Effect::Unknown) => m.poison(Place::Register(slot)),
