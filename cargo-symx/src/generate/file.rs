@@ -70,7 +70,9 @@ fn origin(report: &Report, coverage: &Coverage) -> String {
         files.iter().filter_map(read).map(|text| hash(&text.replace("\r\n", "\n"))).collect();
     let budget =
         report.config.as_ref().map(|config| (config.timeout, config.max_steps, config.seed));
-    hash(&format!("{sources:?} {:?} {budget:?}", report.bounds))
+    // Remarks on whole types follow from the sources. Committed stamps were made without them.
+    let bounds: Vec<_> = report.bounds.iter().filter(|line| line.contains(": ")).collect();
+    hash(&format!("{sources:?} {bounds:?} {budget:?}"))
 }
 
 impl Generated {

@@ -186,8 +186,8 @@ impl Options {
     pub fn load(&mut self, package: &Path, attribute: &[(&str, &str)]) -> Result<(), String> {
         let variables: Vec<_> = env::vars_os()
             .filter(|(name, _)| name.as_encoded_bytes().starts_with(b"SYMX_"))
-            // This one is the build script's.
-            .filter(|(name, _)| name != "SYMX_SKIP_ENGINE")
+            // These are the build script's and the engine's.
+            .filter(|(name, _)| name != "SYMX_SKIP_ENGINE" && name != "SYMX_LOG")
             .map(|(name, value)| (name.display().to_string(), value.display().to_string()))
             .collect();
         // Once to learn `report_dir` whatever else is wrong, and once more to take precedence.
