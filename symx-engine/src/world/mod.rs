@@ -194,6 +194,7 @@ impl World {
             disk: _,
             host: _,
             models: _,
+            has_printed_in_c: _,
         } = self;
         variables.each_term(visit);
         counts.iter().for_each(|&term| visit(term));

@@ -220,7 +220,7 @@ fn dispatch(request: &mut Request, number: c_long) -> Reply {
         SYS_sched_yield => threads::step_aside(request),
         SYS_gettid => {
             if !request.is_from_glibc() && !request.is_from_std() {
-                request.world.assumptions.insert(assumption::PROCESS_ID);
+                request.world.assumptions.insert(super::assumption::PROCESS_ID);
             }
             Ok(threads::id(request).into())
         }
