@@ -85,5 +85,6 @@ fn a_model_that_acts_before_it_asks_is_caught() {
     retry::Before::take(m, local).check(m, local, &question);
     let before = retry::Before::take(m, local);
     m.set(crate::ir::Slot::RBX, crate::machine::Value::Known(1));
+    let _turn = crate::native::testing::no_snapshots();
     before.check(m, local, &question);
 }

@@ -246,7 +246,7 @@ fn a_run_is_stopped_at_its_share_of_max_memory() {
         assert!(held.is_empty());
     }
     let end = |max_memory| {
-        let runner = Runner::capture_within(fills_memory, "", max_memory).unwrap();
+        let runner = super::testing::capture_within(fills_memory, "", max_memory);
         runner.run_within(&Tape::new(), false, Duration::from_secs(600)).end
     };
     assert_eq!(end(100 << 20), End::Hung);
