@@ -86,6 +86,8 @@ pub struct Machine {
     cpu: Box<Cpu>,
     backing: Backing,
     poison: poison::Poison,
+    /// Every path may free the same block from before the test, and checking one takes many reads.
+    inherited_sizes: std::cell::RefCell<rustc_hash::FxHashMap<Addr, u64>>,
     scratch: bulk::Scratch,
 }
 
@@ -110,6 +112,7 @@ impl Machine {
             came_from: Addr(0),
             cpu: Cpu::new(),
             poison: poison::Poison::default(),
+            inherited_sizes: Default::default(),
             backing: Backing::new(Rc::clone(&image)),
             scratch: bulk::Scratch::default(),
             image,

@@ -1,5 +1,5 @@
 use super::testing::{bytes, capture, int};
-use super::{End, Runner, run};
+use super::{End, run};
 use crate::image::{Landing, Object};
 use crate::ir::Addr;
 use crate::outcome::{Draw, FailureKind, Tape};

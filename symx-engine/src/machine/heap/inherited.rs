@@ -19,6 +19,9 @@ const HOST_PAGE: u64 = 4096;
 impl Machine {
     /// How many bytes the block can hold, or the fault for freeing that address.
     pub(super) fn inherited_size(&self, block: Addr) -> Result<u64, Stop> {
+        if let Some(&size) = self.inherited_sizes.borrow().get(&block) {
+            return Ok(size);
+        }
         let anonymous = self.image.region(block).filter(|it| it.object == Object::Other);
         if anonymous.is_some_and(|region| region.writable) {
             if !has_glibc_malloc(&self.image) {
@@ -26,6 +29,7 @@ impl Machine {
                     "freeing what another `malloc` made before the test",
                 ));
             } else if let Some(size) = usable_size(&self.image, block) {
+                self.inherited_sizes.borrow_mut().insert(block, size);
                 return Ok(size);
             }
         }
