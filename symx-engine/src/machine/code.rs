@@ -40,7 +40,7 @@ pub struct Code {
     pub reached: Vec<Addr>,
     /// How many more blocks are to be inspected for the seeding of a generator.
     pub(super) inspections: u32,
-    /// Whether a block has been lifted that may move to another stack.
+    /// Whether code has been met that may move to another stack.
     pub(super) switches_stacks: bool,
 }
 

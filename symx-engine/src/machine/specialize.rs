@@ -56,6 +56,12 @@ impl Machine {
         }
     }
 
+    /// Notes where a new thread's stack begins, as that may be an array on the main stack.
+    pub fn note_thread_stack(&mut self, top: u64) {
+        let main = self.image.stack();
+        self.code.switches_stacks |= (main.limit.0..=main.top.0).contains(&top);
+    }
+
     /// The terms that the machine itself keeps, apart from the running state's.
     pub fn roots(&self) -> impl Iterator<Item = Term> {
         self.backing.symbols().chain(self.shared.terms())

@@ -82,16 +82,26 @@ fn decoder<'code>(at: Addr, code: Fetch<'_, 'code>) -> Option<Decoder<'code>> {
     Some(Decoder::with_ip(64, bytes, at.0, DecoderOptions::NONE))
 }
 
-/// Whether any of the instructions in `code` sets `rsp` from anything but itself or `rbp`.
+/// Whether a block may move to another stack: it sets `rsp` other than by a constant step, and other
+/// than from `rbp` on its way out of a function.
 pub fn replaces_rsp(code: &[u8]) -> bool {
-    use iced_x86::Register;
-    let is_frame = |register| matches!(register, Register::RSP | Register::RBP);
-    Decoder::new(64, code, DecoderOptions::NONE).into_iter().any(|it| match it.mnemonic() {
+    use iced_x86::{OpKind, Register};
+    let instructions = || Decoder::new(64, code, DecoderOptions::NONE).into_iter();
+    let leaves = || {
+        instructions()
+            .last()
+            .is_some_and(|it| matches!(it.mnemonic(), Mnemonic::Ret | Mnemonic::Jmp))
+    };
+    let is_frame = |register| register == Register::RSP || register == Register::RBP && leaves();
+    instructions().any(|it| match it.mnemonic() {
+        Mnemonic::Leave => !leaves(),
         Mnemonic::Xchg => [it.op0_register(), it.op1_register()].contains(&Register::RSP),
         _ if it.op0_register() != Register::RSP => false,
         Mnemonic::Mov => !is_frame(it.op1_register()),
-        Mnemonic::Lea => !is_frame(it.memory_base()),
-        Mnemonic::Add | Mnemonic::Sub | Mnemonic::And => false,
+        Mnemonic::Lea => !is_frame(it.memory_base()) || it.memory_index() != Register::None,
+        Mnemonic::Add | Mnemonic::Sub | Mnemonic::And => {
+            matches!(it.op1_kind(), OpKind::Register | OpKind::Memory)
+        }
         Mnemonic::Cmp | Mnemonic::Test | Mnemonic::Push => false,
         _ => true,
     })

@@ -379,6 +379,7 @@ pub fn spawn(request: &mut Request) -> Reply {
     for word in id_words.into_iter().flatten() {
         request.write_int(word, id)?;
     }
+    request.m.note_thread_stack(stack);
     let mut registers = request.m.registers();
     registers.set(abi::SYSCALL_RESULT, Value::Known(0));
     registers.set(Slot::RSP, Value::Known(stack));
