@@ -2,7 +2,7 @@
 
 use super::{Machine, Stop, Value};
 use crate::expr::{BinOp, Term, Width};
-use crate::ir::{Addr, Block, Op, Src};
+use crate::ir::{Addr, Block, Exit, Op, Src};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -38,7 +38,12 @@ impl Machine {
         if self.code.is_modelled(block.start) || block.reads_flags || self.begin(&block) {
             return Stop::unsupported("code that cannot be summarized");
         }
-        for op in &block.ops {
+        for (index, op) in block.ops.iter().enumerate() {
+            let is_ret = matches!(block.exit, Exit::Return(_))
+                && block.addr_of(index) == block.addr_of(block.ops.len());
+            if !is_ret && self.reads_return_address(op, seal) {
+                return Stop::unsupported("a use of the function's return address");
+            }
             let is_done = self.hide_place(op, seal);
             let stepped = match is_done.and_then(|done| Ok(done || self.seal_access(op, seal)?)) {
                 Ok(false) => self.step(op, &block, false),
@@ -64,6 +69,13 @@ impl Machine {
         let entry = self.code.entry(block.start);
         self.code.visit(&entry);
         entry.foreign
+    }
+
+    /// The sealed call's return address is made up, and each real call has its own.
+    fn reads_return_address(&mut self, op: &Op, seal: &Seal) -> bool {
+        let Op::Load { w, base, disp, .. } = *op else { return false };
+        let slot = seal.own.end - 8 - (w.bytes() as u64 - 1)..seal.own.end;
+        matches!(self.address(base, disp), Value::Known(addr) if slot.contains(&addr))
     }
 
     /// Carries out a read from beyond the seal. Gives false for an operation that can run as usual.

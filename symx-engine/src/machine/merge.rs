@@ -130,9 +130,11 @@ impl Machine {
     /// Splits a word into the variables that it seems to hold, and lists those that differ.
     fn compare_word(&mut self, word: Addr, mut bytes: [[Byte; 8]; 2], found: &mut Vec<Difference>) {
         let [a, b] = bytes;
+        let is_whole = self.holds_local(word, &a) || self.holds_local(word, &b);
         let both_known = |at: usize| matches!((a[at], b[at]), (Byte::Known(_), Byte::Known(_)));
         let joined = |at: usize| {
-            a[at].continues(a[at - 1])
+            is_whole
+                || a[at].continues(a[at - 1])
                 || b[at].continues(b[at - 1])
                 || both_known(at) && both_known(at - 1) && a[at] != b[at] && a[at - 1] != b[at - 1]
         };

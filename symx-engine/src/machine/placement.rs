@@ -5,12 +5,15 @@
 //! an alignment of up to 16: those come out alike on every stack. Any other use gives a new variable.
 //! So in `base - &local > LIMIT` the condition is a variable, and the summary is not used.
 
+use super::page::{Byte, assemble};
 use super::{Machine, Seal, Stop, Value};
 use crate::expr::{BinOp, Node, Term, Terms, Width};
 use crate::ir::{Addr, Op, Src};
+use crate::tuning::merge::SUMMARY_STACK;
+use std::ops::Range;
 
 /// No stack lies below the first of these or above the second.
-const STACKS: std::ops::Range<u64> = 1 << 16..1 << 47;
+const STACKS: Range<u64> = 1 << 16..1 << 47;
 /// That of every call's stack.
 const ALIGNMENT: u64 = 16;
 
@@ -62,6 +65,25 @@ impl Seal {
 }
 
 impl Machine {
+    /// A seal around the stack that summaries are made on.
+    pub fn seal(&self) -> Seal {
+        Seal { own: self.workspace(), reads: Vec::new(), unknown: Default::default() }
+    }
+
+    /// The stack that summaries are made on.
+    pub fn workspace(&self) -> Range<u64> {
+        let start = self.image.stack().limit.0.next_multiple_of(ALIGNMENT);
+        start..start + SUMMARY_STACK
+    }
+
+    /// Whether a word of that stack holds a local's address. Its parts would not be known for one.
+    pub(super) fn holds_local(&mut self, word: Addr, bytes: &[Byte; 8]) -> bool {
+        self.workspace().contains(&word.0) && !bytes.contains(&Byte::Uninit) && {
+            let value = assemble(&mut self.terms, bytes);
+            self.seal().may_be_local(&self.terms, value)
+        }
+    }
+
     /// Gives an operation that shows the stack's place a variable for its result. Gives false for one
     /// that can run as usual.
     pub(super) fn hide_place(&mut self, op: &Op, seal: &mut Seal) -> Result<bool, Stop> {

@@ -14,11 +14,10 @@ use crate::analysis::Use;
 use crate::exec::{Executor, Run};
 use crate::expr::{Memo, Term, Width};
 use crate::ir::{Addr, Slot};
-use crate::machine::{Machine, Mode, Place, Read, Seal, State, Value};
+use crate::machine::{Machine, Mode, Place, Read, State, Value};
 use crate::tuning::merge::{BRANCHES_BEFORE_SUMMARY, CALLERS_COUNTED, SUMMARY_STACK};
 use crate::world::TEST_RETURN;
 use rustc_hash::FxHashMap;
-use std::ops::Range;
 use std::rc::Rc;
 
 struct Summary {
@@ -72,12 +71,6 @@ impl Summaries {
     }
 }
 
-/// The stack that summaries are made on.
-fn workspace(m: &Machine) -> Range<u64> {
-    let start = m.image.stack().limit.0.next_multiple_of(16);
-    start..start + SUMMARY_STACK
-}
-
 impl Merger {
     /// Counts the running state's symbolic branch towards the functions that it is in.
     pub(super) fn consider_summaries(&mut self, run: &mut Run) {
@@ -114,11 +107,10 @@ impl Merger {
         let (m, parameters) = (&mut exec.m, &mut self.summaries.parameters);
         parameters.resize_with(Slot::REGISTERS, || m.terms.new_var(Width::W64));
         let parameters = parameters.clone();
-        let stack = workspace(m);
+        let (stack, mut seal) = (m.workspace(), m.seal());
         m.enter(State::default(), Mode::Merging);
         (0..).zip(&parameters).for_each(|(slot, &var)| m.set(Slot(slot), Value::Term(var)));
         m.set(Slot::RSP, Value::Known(stack.end));
-        let mut seal = Seal { own: stack.clone(), reads: Vec::new(), unknown: Default::default() };
         let called = m.call(entry, TEST_RETURN).ok();
         let formula = called.and_then(|()| self.speculate_call(exec, &mut seal));
         let m = &mut exec.m;
@@ -198,7 +190,7 @@ impl Merger {
 
     fn apply(&mut self, run: &mut Run, summary: &Summary) -> Option<()> {
         let m = &mut run.exec.m;
-        let (call, stack) = (*m.state.frames.last()?, workspace(m));
+        let (call, stack) = (*m.state.frames.last()?, m.workspace());
         let is_usual_call = m.state.resume.is_none()
             && m.get(Slot::RSP) == Value::Known(call.slot.0)
             && call.slot.0 % 16 == 8
