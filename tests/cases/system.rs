@@ -154,6 +154,18 @@ fn no_protection_opens_the_pages_past_a_file(#[symx(range = 4095..=4096)] at: us
     }
 }
 
+// The kernel answers `EFAULT`, as the advice has split the mapping.
+//= incomplete reason=unsupported "several mappings"
+#[symbolic_test]
+fn growing_across_a_seam() {
+    let old = map(8192, libc::PROT_READ, libc::MAP_PRIVATE).cast();
+    // SAFETY: nothing uses the memory.
+    unsafe {
+        libc::madvise(old, 4096, libc::MADV_DONTDUMP);
+        libc::mremap(old, 8192, 1 << 20, libc::MREMAP_MAYMOVE);
+    }
+}
+
 //= incomplete reason=unsupported "is shared" "advice 9" "did not map" "bad pointer" "call 435"
 #[symbolic_test]
 fn what_is_not_exact_ends_the_path(#[symx(range = 0..5)] which: u8) {

@@ -262,3 +262,35 @@ fn symbolic_bytes_in_a_large_file(bytes: [u8; 2]) {
     file.read_exact_at(&mut found[..2], 20 << 20).unwrap();
     assert_eq!(found[..2], [9, 0]);
 }
+
+//= incomplete reason=unsupported "another thread waits on" "O_NONBLOCK" SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn changing_what_a_thread_sleeps_on(polls: bool) {
+    let (mut ours, _theirs) = UnixStream::pair().unwrap();
+    let fd = ours.as_raw_fd();
+    let twin = ours.try_clone().unwrap();
+    if polls {
+        let mut item = libc::pollfd { fd, events: libc::POLLIN, revents: 0 };
+        // SAFETY: the list has one item.
+        std::thread::spawn(move || unsafe { libc::poll(&mut item, 1, -1) });
+        std::thread::sleep(std::time::Duration::from_millis(5));
+        drop(ours);
+    } else {
+        std::thread::spawn(move || ours.read(&mut [0]).is_ok());
+        std::thread::sleep(std::time::Duration::from_millis(5));
+        twin.set_nonblocking(true).unwrap();
+    }
+}
+
+//= incomplete reason=unsupported "the running program" "mapping of a device" SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn access_that_depends_on_more_than_the_mode(maps: bool) {
+    if maps {
+        let zero = File::open("/dev/zero").unwrap();
+        let (to, fd) = (std::ptr::null_mut(), zero.as_raw_fd());
+        // SAFETY: the mapping is new.
+        unsafe { libc::mmap(to, 4096, libc::PROT_READ, libc::MAP_SHARED, fd, 0) };
+    } else {
+        let _ = File::options().write(true).open(std::env::current_exe().unwrap());
+    }
+}

@@ -71,6 +71,16 @@ fn is_special(request: &Request, start: Addr, len: u64) -> bool {
     all.any(|range| range.start < start.0 + len && start.0 < range.end)
 }
 
+/// For a call that gives these pages properties of their own.
+fn note_seams(call: &mut Call, start: Addr, len: u64) {
+    process::of(call).seams.extend([start.0, start.0 + len]);
+}
+
+fn has_seam(call: &Call, start: Addr, len: u64) -> bool {
+    let process = call.local.system.process.as_ref();
+    process.is_some_and(|it| it.seams.range(start.0 + 1..start.0 + len).next().is_some())
+}
+
 fn note_size(call: &mut Call, len: u64) {
     if len > SURE_TO_FIT {
         call.world.assumptions.insert(assumption::LARGE_MAPPINGS);
@@ -106,6 +116,9 @@ pub fn map(request: &mut Request) -> Reply {
             return unsupported(WRITES_FILE);
         }
         contents = mapped::contents(request, fd, offset, len)?;
+        if is_shared && mapped::is_device(request, fd) {
+            return unsupported("a shared mapping of a device");
+        }
     }
     let start = if fixed == 0 {
         anywhere(request, len, is_stack)?
@@ -118,6 +131,7 @@ pub fn map(request: &mut Request) -> Reply {
             return errno(EEXIST);
         }
         request.m.map_at(start, len, is_stack);
+        note_seams(request, start, len);
         note_size(request, len);
         start
     };
@@ -150,6 +164,7 @@ fn forget(call: &mut Call, start: Addr, len: u64) {
     mapped::forget(call, start, len);
     if call.local.system.process.is_some() {
         let process = process::of(call);
+        process.seams.retain(|&seam| seam <= start.0 || start.0 + len <= seam);
         let around = |old: &Range<u64>| {
             [old.start..old.end.min(start.0), old.start.max(start.0 + len)..old.end]
         };
@@ -181,7 +196,12 @@ pub fn protect(request: &mut Request) -> Reply {
         return unsupported(WRITES_FILE);
     }
     // What lies before the first hole is changed, even though the call fails.
-    let found = unbroken(&own_parts(request, start, len)?, start);
+    let parts = own_parts(request, start, len)?;
+    let found = unbroken(&parts, start);
+    if access == Protection::Write && parts.iter().any(|part| part.1 != access) {
+        // Pages that have once been writable are accounted for from then on.
+        note_seams(request, start, found);
+    }
     request.m.protect(start, found, access);
     close_past_files(request);
     complete(found, len)
@@ -210,7 +230,7 @@ pub fn remap(request: &mut Request) -> Reply {
     let access = parts[0].1;
     if unbroken(&parts, old) < old_len || parts.iter().any(|part| part.1 != access) {
         return errno(EFAULT);
-    } else if parts.len() > 1 {
+    } else if parts.len() > 1 || has_seam(request, old, old_len) {
         // It depends on whether the kernel has joined them.
         return unsupported("growing several mappings as one");
     } else if flags == 0 {
@@ -228,10 +248,12 @@ pub fn advise(request: &mut Request) -> Reply {
     let ((start, len), advice) = (pages(request)?, request.int(2)?);
     match advice {
         MADV_DONTNEED | MADV_FREE => return discard(request, start, len, advice),
-        MADV_NORMAL | MADV_RANDOM | MADV_SEQUENTIAL | MADV_WILLNEED | MADV_DONTFORK
-        | MADV_DOFORK | MADV_DONTDUMP | MADV_DODUMP => {}
+        MADV_WILLNEED => {}
+        MADV_NORMAL | MADV_RANDOM | MADV_SEQUENTIAL | MADV_DONTFORK | MADV_DOFORK
+        | MADV_DONTDUMP | MADV_DODUMP => note_seams(request, start, len),
         MADV_HUGEPAGE | MADV_NOHUGEPAGE => {
             request.world.assumptions.insert(assumption::HUGE_PAGES);
+            note_seams(request, start, len);
         }
         _ => return unsupported(format!("`madvise` with advice {advice}")),
     }

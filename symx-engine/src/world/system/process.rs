@@ -7,7 +7,7 @@ use crate::machine::Stop;
 use crate::outcome::FailureKind;
 use crate::world::{Call, Registry, assumption};
 use libc::*;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -24,6 +24,8 @@ pub struct Process {
     pub special: Vec<Range<u64>>,
     /// The mapped pages that lie past the end of their file.
     pub past_files: Vec<Range<u64>>,
+    /// The addresses at which the kernel may keep a mapping in two pieces.
+    pub seams: BTreeSet<u64>,
     wants_barriers: bool,
 }
 

@@ -142,6 +142,7 @@ fn truncate_named(request: &mut Request) -> Reply {
         Kind::Folder(..) => return errno(EISDIR),
         Kind::Link(_) | Kind::Special(_) => return errno(EINVAL),
     }
+    files.tree[node].check_not_running()?;
     files.resize(disk, node, len, now).map(|()| 0)
 }
 

@@ -46,10 +46,22 @@ fn counter(request: &mut Request, flags: c_int) -> Reply {
 }
 
 impl Files {
+    fn set_flags(&mut self, fd: c_int, flags: c_int) -> Reply {
+        let (key, old) = (self.key(fd)?, self.get(fd)?.flags);
+        // Some calls look at the flag only when they begin, and others each time that they wake.
+        let has_sleeper = self.sleeping.values().any(|it| self.descriptors[&it.fd].0 == key);
+        if has_sleeper && (old ^ flags) & O_NONBLOCK != 0 {
+            return unsupported("changing `O_NONBLOCK` while another thread waits on the file");
+        }
+        self.get_mut(fd)?.flags = flags;
+        Ok(0)
+    }
+
     fn close(&mut self, fd: c_int) -> Reply<()> {
         let (key, open) = (self.key(fd)?, self.get_any(fd)?.clone());
         // The kernel keeps the file open for the sleeper or the mapping.
-        if self.sleeping.values().any(|sleep| sleep.fd == fd) {
+        let is_polled = self.polling.values().flatten().any(|&(polled, _)| polled == fd);
+        if is_polled || self.sleeping.values().any(|sleep| sleep.fd == fd) {
             return unsupported("closing a descriptor that another thread waits on");
         } else if open.lock.and(open.target.node()).is_some_and(|node| self.is_mapped(node)) {
             return unsupported("closing a locked file that is mapped");
@@ -184,8 +196,7 @@ fn control(request: &mut Request) -> Reply {
             if (old ^ new) & (O_ASYNC | O_DIRECT | O_NOATIME) != 0 {
                 return unsupported("changing `O_ASYNC`, `O_DIRECT` or `O_NOATIME`");
             }
-            parts(request).0.get_mut(fd)?.flags = old & !changeable | new & changeable;
-            Ok(0)
+            parts(request).0.set_flags(fd, old & !changeable | new & changeable)
         }
         F_GETPIPE_SZ => match inspect(request, fd)?.target {
             Target::Pipe(_) => Ok(super::pipes::CAPACITY as u64),
@@ -203,9 +214,8 @@ fn device_control(request: &mut Request) -> Reply {
         (FIONBIO, _) => {
             let argument = request.address(2)?;
             let is_on = request.read_number(argument, Width::W32)? != 0;
-            let flags = &mut parts(request).0.get_mut(fd)?.flags;
-            *flags = if is_on { *flags | O_NONBLOCK } else { *flags & !O_NONBLOCK };
-            Ok(0)
+            let flags = if is_on { open.flags | O_NONBLOCK } else { open.flags & !O_NONBLOCK };
+            parts(request).0.set_flags(fd, flags)
         }
         (FIONREAD, target) => {
             let (to, files) = (request.address(2)?, view(request));

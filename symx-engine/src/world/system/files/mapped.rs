@@ -57,6 +57,10 @@ pub fn contents(call: &mut Call, fd: c_int, offset: u64, len: u64) -> Reply<Vec<
     contents
 }
 
+pub fn is_device(call: &Call, fd: c_int) -> bool {
+    view(call).get(fd).is_ok_and(|open| matches!(open.target, Target::Device(..)))
+}
+
 pub fn remember(call: &mut Call, fd: c_int, start: Addr, len: u64, is_shared: bool) {
     let target = view(call).get(fd).map(|open| open.target);
     if let Ok(Target::Node(node)) = target {

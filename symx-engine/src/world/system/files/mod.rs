@@ -136,6 +136,8 @@ pub struct Files {
     umask: Option<u32>,
     /// By thread id.
     sleeping: BTreeMap<u32, Sleep>,
+    /// By thread id, the descriptors and events for which a thread sleeps in `poll`.
+    polling: BTreeMap<u32, Vec<(c_int, c_int)>>,
 }
 
 /// Every descriptor is below this, as in the real process.
@@ -162,6 +164,7 @@ impl Default for Files {
             mappings: Vec::new(),
             umask: None,
             sleeping: BTreeMap::new(),
+            polling: BTreeMap::new(),
         };
         for target in [Target::Input, Target::Output, Target::Output] {
             // A process with no room for these could not have started the engine.
@@ -183,6 +186,7 @@ impl Files {
             mappings: _,
             umask: _,
             sleeping: _,
+            polling: _,
         } = self;
         for node in &tree.nodes {
             match &node.kind {

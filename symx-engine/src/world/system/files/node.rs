@@ -168,6 +168,19 @@ impl Node {
         if self.grants(disk, wanted)? { Ok(()) } else { errno(EACCES) }
     }
 
+    /// Whether the running program's file can be written depends on the kernel's version.
+    pub(super) fn check_not_running(&self) -> Reply<()> {
+        use std::os::unix::fs::MetadataExt;
+        let Some(real) = &self.real else { return Ok(()) };
+        let this = (makedev(self.mount.device[0], self.mount.device[1]), real.inode);
+        match std::fs::metadata("/proc/self/exe") {
+            Ok(program) if (program.dev(), program.ino()) == this => {
+                unsupported("writing to the running program")
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Up to `len` bytes from `offset` on.
     pub(super) fn read(&self, disk: &mut Disk, offset: u64, len: u64) -> Reply<Contents> {
         match (&self.kind, &self.real) {

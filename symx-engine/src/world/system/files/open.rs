@@ -135,6 +135,9 @@ fn open_existing(request: &mut Request, node: Inode, flags: c_int) -> Reply<Targ
         }
     };
     found.permits(disk, wanted)?;
+    if wanted != R_OK {
+        found.check_not_running()?;
+    }
     if flags & O_NOATIME != 0 && !disk.user().acts_as(found.owner[0]) {
         return errno(EPERM);
     } else if truncates && found.is_file() {

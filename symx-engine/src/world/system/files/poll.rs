@@ -6,7 +6,7 @@ use super::node::Kind;
 use super::{Device, Files, Handler, Key, Target, is_below_limit, parts, view};
 use crate::expr::Width;
 use crate::machine::Value;
-use crate::world::system::{Reply, Request, errno, threads};
+use crate::world::system::{Refusal, Reply, Request, errno, threads, unsupported};
 use libc::*;
 
 #[allow(non_upper_case_globals)]
@@ -49,9 +49,11 @@ fn poll(request: &mut Request) -> Reply {
         return errno(EINVAL);
     }
     let (files, mut count, mut epolls) = (view(request), 0, Vec::new());
+    let (thread, mut asked) = (threads::id(request), Vec::new());
     for item in (0..len as u64).map(|index| list.offset(8 * index)) {
         let fd = request.read_number(item, Width::W32)? as c_int;
         let wanted = request.read_number(item.offset(4), Width::W16)? as c_int;
+        asked.push((fd, wanted));
         let events = match files.get(fd) {
             _ if fd < 0 => 0,
             Err(_) => POLLNVAL.into(),
@@ -69,11 +71,23 @@ fn poll(request: &mut Request) -> Reply {
         request.m.store(item.offset(6), Width::W16, Value::Known(events as u64))?;
         count += u64::from(events != 0);
     }
+    // The kernel sleeps on its own copy of the list.
+    if files.polling.get(&thread).is_some_and(|first| *first != asked) {
+        return unsupported("changing the list that another thread polls");
+    }
+    let has_slept = files.polling.contains_key(&thread);
     drop(files);
     epolls.into_iter().for_each(|key| parts(request).0.drop_stale(key));
-    if count == 0 {
-        return threads::wait_for_descriptors(request, timeout(limit));
+    let reply = if count == 0 {
+        threads::wait_for_descriptors(request, timeout(limit))
+    } else {
+        threads::end_of_retries(request);
+        Ok(count)
+    };
+    if matches!(reply, Err(Refusal::Switched)) {
+        parts(request).0.polling.insert(thread, asked);
+    } else if has_slept {
+        parts(request).0.polling.remove(&thread);
     }
-    threads::end_of_retries(request);
-    Ok(count)
+    reply
 }
