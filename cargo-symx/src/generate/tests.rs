@@ -7,7 +7,7 @@ fn case(values: &[&str]) -> Case {
 }
 
 fn generated(values: &[&str], bound: &str) -> Generated {
-    let mut report = Report { bounds: vec![bound.into()], ..Report::default() };
+    let mut report = Report { bounds: vec![format!("x: {bound}")], ..Report::default() };
     report.id.test = "text::parse".into();
     let cases = values.iter().map(|value| case(&[value])).collect();
     Generated::new(&report, &Coverage { cases, ..Coverage::default() })

@@ -24,7 +24,9 @@ fn by_value(pair: (bool, Option<[u8; MIB / 4]>), bytes: [u8; MIB / 4]) {
 /// Draws, describes and replays the test with its extra stack and little more.
 fn round_trip(name: &'static str, seeds: u64) {
     let test = test_named(name);
-    let thread = std::thread::Builder::new().stack_size(MIB / 8 + test.extra_stack());
+    // A thread with no name would be taken for part of any case that another test is replaying.
+    let thread = std::thread::Builder::new().name(name.into());
+    let thread = thread.stack_size(MIB / 8 + test.extra_stack());
     let work = move || {
         for seed in 0..seeds {
             assert!(!run(test, seed, false).unwrap().panicked);
