@@ -18,10 +18,10 @@ fn guarded_weight(base: usize, byte: u8) -> u32 {
 
 //= failed "all" SYMX_MERGE=static SYMX_DISABLE=fuzzing
 #[symbolic_test]
-fn a_summary_does_not_keep_its_own_depth(bytes: [u8; 40]) {
+fn a_summary_does_not_keep_its_own_depth(bytes: [u8; 20]) {
     let local = 0;
     let base = address_of(&local);
-    assert!(bytes.iter().map(|&byte| guarded_weight(base, byte)).sum::<u32>() != 40, "all");
+    assert!(bytes.iter().map(|&byte| guarded_weight(base, byte)).sum::<u32>() != 20, "all");
 }
 
 #[inline(never)]
