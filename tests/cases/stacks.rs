@@ -127,7 +127,7 @@ fn also_when_it_is_reached_by_a_step(bytes: [u8; 24]) {
     assert!(count_after_a_step(&mut Stack([0; 8192]), &bytes) != 12, "half");
 }
 
-#[repr(align(4096))]
+#[repr(align(16))]
 struct ThreadStack([u8; 1 << 18]);
 
 #[inline(never)]
