@@ -75,6 +75,23 @@ fn nor_its_own_return_address(bytes: [u8; 40]) {
     assert!(bytes.iter().all(|&byte| caller(byte).abs_diff(function) < 1 << 30));
 }
 
+#[repr(C)]
+#[derive(Clone, Copy)]
+struct Weights([u64; 2050], u32);
+
+#[inline(never)]
+extern "C" fn last_weight(weights: Weights, byte: u8) -> u32 {
+    if byte == 77 { black_box(weights.1) } else { 0 }
+}
+
+//= failed "all" SYMX_MERGE=static SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn nor_the_place_of_a_far_argument(bytes: [u8; 20]) {
+    let weigh = black_box(last_weight as extern "C" fn(Weights, u8) -> u32);
+    let weights = Weights([0; 2050], 1);
+    assert!(bytes.iter().map(|&byte| weigh(weights, byte)).sum::<u32>() != 20, "all");
+}
+
 extern "C" fn count(total: *mut u32, bytes: &[u8; 24]) {
     for &byte in bytes {
         if byte == 77 {

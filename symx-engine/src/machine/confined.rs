@@ -90,6 +90,10 @@ impl Machine {
                 return Ok(false);
             }
         }
+        if seal.may_be_local(&self.terms, self.cpu.read(base)) {
+            // Such as an argument on the stack, which lies elsewhere in each real call.
+            return Err(Stop::unsupported("an access through the stack's own address"));
+        }
         let Op::Load { dst, .. } = *op else { return Err(Stop::unsupported("a side effect")) };
         let is_same =
             |read: &&Read| (read.address, self.terms.width(read.variable)) == (address, w);
