@@ -119,3 +119,11 @@ const TWIN: u64 = u64::from_be_bytes(*b"tedbytes") ^ u64::from_be_bytes(*b"doran
 fn a_key_that_looks_like_the_hashers_own_state(key: u64) {
     assert!(!HashSet::from([TWIN]).contains(&key), "found");
 }
+
+//= proved
+#[symbolic_test]
+fn each_thread_has_its_own_key() {
+    use std::hash::{BuildHasher, RandomState};
+    let hash = || std::thread::spawn(|| RandomState::new().hash_one(1u8)).join().unwrap();
+    assert_ne!(hash(), hash());
+}

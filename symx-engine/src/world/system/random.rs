@@ -1,6 +1,6 @@
 //! Random bytes, which are the same on every path.
 
-use super::{Reply, Request, errno};
+use super::{Reply, Request, errno, process, threads};
 use crate::expr::Width;
 use crate::ir::Addr;
 use crate::machine::{Stop, Value};
@@ -48,7 +48,8 @@ fn answer(call: &mut Call, to: Addr, len: u64, flags: u32) -> Result<u64, Stop> 
     if (len, flags) != (16, libc::GRND_INSECURE) {
         return fill(call, to, len);
     }
-    call.m.write_hash_key(to)?;
+    let thread = threads::id(call) - process::ID;
+    call.m.write_hash_key(to, thread)?;
     call.world.assumptions.extend([assumption::HASH_ORDER, assumption::HASH_COLLISIONS]);
     Ok(len)
 }
