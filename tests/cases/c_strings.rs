@@ -165,3 +165,12 @@ fn digest_of_random_calls(seed: u64) -> u64 {
 fn on_random_sequences_of_calls(guess: u64) {
     assert!(guess != (0..4).map(digest_of_random_calls).fold(0, u64::wrapping_add), "all agree");
 }
+
+//= incomplete reason=unsupported "over itself"
+#[symbolic_test]
+fn a_string_is_not_shifted_in_place() {
+    let mut text = *b"a string\0";
+    let start = std::hint::black_box(text.as_mut_ptr().cast::<libc::c_char>());
+    // SAFETY: both strings end within the array.
+    unsafe { libc::strcpy(start, std::hint::black_box(start.add(1))) };
+}

@@ -154,6 +154,14 @@ fn no_protection_opens_the_pages_past_a_file(#[symx(range = 4095..=4096)] at: us
     }
 }
 
+//= proved "finds a hole"
+#[symbolic_test]
+fn unmapping_twice_is_named() {
+    let page = map(4096, libc::PROT_READ, libc::MAP_PRIVATE).cast();
+    // SAFETY: nothing is mapped in between.
+    assert_eq!(unsafe { [libc::munmap(page, 4096), libc::munmap(page, 4096)] }, [0, 0]);
+}
+
 // The kernel answers `EFAULT`, as the advice has split the mapping.
 //= incomplete reason=unsupported "several mappings"
 #[symbolic_test]

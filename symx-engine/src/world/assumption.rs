@@ -14,6 +14,7 @@ pub const BACKTRACES: &str = "backtraces are empty";
 pub const NO_INPUT: &str = "standard input is empty";
 pub const LARGE_ALLOCATIONS: &str = "allocations of up to 64 GiB succeed";
 pub const LARGE_MAPPINGS: &str = "mappings and stacks of over 1 GiB succeed";
+pub const HOLES: &str = "nothing else is mapped where `munmap` finds a hole";
 pub const LOCKED_MEMORY: &str = "locking memory succeeds";
 pub const HUGE_PAGES: &str = "advice on huge pages succeeds";
 pub const FREED_PAGES: &str = "pages given up with MADV_FREE keep their contents";

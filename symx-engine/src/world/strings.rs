@@ -305,16 +305,24 @@ fn copy(call: &mut Call, padded: Option<usize>) -> Result<(Addr, Addr), Stop> {
     call.m.check_read(from, len)?;
     call.m.check_write(to, len)?;
     call.m.check_write(to.offset(len), zeros)?;
-    call.m.copy(to, from, len)?;
+    copy_apart(call, to, from, len)?;
     call.m.fill(to.offset(len), NUL, zeros)?;
     Ok((to, to.offset(len)))
+}
+
+/// What glibc makes of strings that overlap depends on their alignment and on the processor.
+fn copy_apart(call: &mut Call, to: Addr, from: Addr, len: u64) -> Result<(), Stop> {
+    if (1..len).contains(&to.0.abs_diff(from.0)) {
+        return Err(Stop::unsupported("copying a C string over itself"));
+    }
+    call.m.copy(to, from, len)
 }
 
 fn append(call: &mut Call, limit: u64) -> Result<(), Stop> {
     let (to, from) = (call.pointer(0)?, call.pointer(1)?);
     let (end, len) = (to.offset(length(call, to, u64::MAX)?), length(call, from, limit)?);
     call.m.check_write(end.offset(len), 1)?;
-    call.m.copy(end, from, len)?;
+    copy_apart(call, end, from, len)?;
     call.m.fill(end.offset(len), NUL, 1)?;
     call.finish(to.0)
 }

@@ -180,8 +180,8 @@ pub fn unmap(request: &mut Request) -> Reply {
         return errno(EINVAL);
     }
     // glibc may give up the stack of a thread that ended before the test, and never uses it again.
-    if !request.is_from_glibc() {
-        own_parts(request, start, len)?;
+    if !request.is_from_glibc() && unbroken(&own_parts(request, start, len)?, start) < len {
+        request.world.assumptions.insert(assumption::HOLES);
     }
     request.m.unmap(start, len);
     forget(request, start, len);
