@@ -174,3 +174,24 @@ fn a_string_is_not_shifted_in_place() {
     // SAFETY: both strings end within the array.
     unsafe { libc::strcpy(start, std::hint::black_box(start.add(1))) };
 }
+
+//= incomplete reason=unsupported "over itself" SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn nor_appended_to_itself() {
+    let mut text = *b"ab\0\0\0\0\0\0";
+    let start = black_box(text.as_mut_ptr().cast::<c_char>());
+    // SAFETY: the array has room for both.
+    unsafe { libc::strncat(start, black_box(start), black_box(3)) };
+}
+
+//= incomplete reason=unsupported "over itself" SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn nor_is_a_wide_one_shifted() {
+    unsafe extern "C" {
+        fn wcscpy(to: *mut i32, from: *const i32) -> *mut i32;
+    }
+    let mut text = [1, 2, 3, 0];
+    let start = black_box(text.as_mut_ptr());
+    // SAFETY: both strings end within the array.
+    unsafe { wcscpy(start, black_box(start.add(1))) };
+}

@@ -154,7 +154,21 @@ fn no_protection_opens_the_pages_past_a_file(#[symx(range = 4095..=4096)] at: us
     }
 }
 
-//= proved "finds a hole"
+//= proved "between the test's mappings" SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn protecting_too_much_is_named() {
+    let page = map(4096, libc::PROT_READ, libc::MAP_PRIVATE).cast();
+    // SAFETY: the engine leaves a gap after each mapping, and nothing runs this natively.
+    unsafe { libc::mprotect(page, 8192, libc::PROT_READ) };
+}
+
+//= proved "over 4,000 mappings"
+#[symbolic_test]
+fn many_mappings_are_named() {
+    (0..4001).for_each(|_| _ = map(4096, libc::PROT_READ, libc::MAP_PRIVATE));
+}
+
+//= proved "between the test's mappings" SYMX_DISABLE=fuzzing
 #[symbolic_test]
 fn unmapping_twice_is_named() {
     let page = map(4096, libc::PROT_READ, libc::MAP_PRIVATE).cast();

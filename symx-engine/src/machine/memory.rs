@@ -308,6 +308,10 @@ impl Machine {
         Some(Addr(start))
     }
 
+    pub fn mapping_count(&self) -> usize {
+        self.state.memory.mappings().len()
+    }
+
     /// The mapped parts of a range, in order. `None` unless all of it is where [`Self::map`] works.
     pub fn mapped_parts(&self, start: Addr, len: u64) -> Option<Vec<(Range<u64>, Protection)>> {
         let range = host_pages(start, len);

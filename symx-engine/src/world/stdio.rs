@@ -191,7 +191,8 @@ fn printf(call: &mut Call, format: usize) -> Result<(), Stop> {
             Some('d' | 'i' | 'u' | 'o' | 'x' | 'X' | 'c' | 'p') => {
                 _ = arguments.next(call, false)?
             }
-            Some('e' | 'E' | 'f' | 'F' | 'g' | 'G' | 'a' | 'A') => {
+            // glibc takes `ll` for `L`, which passes a `long double`.
+            Some('e' | 'E' | 'f' | 'F' | 'g' | 'G' | 'a' | 'A') if !options.contains("ll") => {
                 _ = arguments.next(call, true)?
             }
             Some('s') => {

@@ -305,24 +305,29 @@ fn copy(call: &mut Call, padded: Option<usize>) -> Result<(Addr, Addr), Stop> {
     call.m.check_read(from, len)?;
     call.m.check_write(to, len)?;
     call.m.check_write(to.offset(len), zeros)?;
-    copy_apart(call, to, from, len)?;
+    check_apart((to, len + zeros), (from, (len + 1).min(len + zeros)))?;
+    call.m.copy(to, from, len)?;
     call.m.fill(to.offset(len), NUL, zeros)?;
     Ok((to, to.offset(len)))
 }
 
 /// What glibc makes of strings that overlap depends on their alignment and on the processor.
-fn copy_apart(call: &mut Call, to: Addr, from: Addr, len: u64) -> Result<(), Stop> {
-    if (1..len).contains(&to.0.abs_diff(from.0)) {
+pub(super) fn check_apart(
+    (to, written): (Addr, u64),
+    (from, read): (Addr, u64),
+) -> Result<(), Stop> {
+    if to != from && to < from.offset(read) && from < to.offset(written) {
         return Err(Stop::unsupported("copying a C string over itself"));
     }
-    call.m.copy(to, from, len)
+    Ok(())
 }
 
 fn append(call: &mut Call, limit: u64) -> Result<(), Stop> {
     let (to, from) = (call.pointer(0)?, call.pointer(1)?);
     let (end, len) = (to.offset(length(call, to, u64::MAX)?), length(call, from, limit)?);
     call.m.check_write(end.offset(len), 1)?;
-    copy_apart(call, end, from, len)?;
+    check_apart((end, len + 1), (from, limit.min(len + 1)))?;
+    call.m.copy(end, from, len)?;
     call.m.fill(end.offset(len), NUL, 1)?;
     call.finish(to.0)
 }

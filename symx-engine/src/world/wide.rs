@@ -24,7 +24,9 @@ pub fn register(registry: &mut Registry) {
     registry.library(&["wmemcmp"], |call| call.number(2).and_then(|len| compare(call, len, false)));
     registry.library(&["wcscpy"], |call| {
         let (to, from, len) = (call.pointer(0)?, call.pointer(1)?, length(call, 1, u64::MAX)?);
-        call.m.copy(to, from, (len + 1) * SIZE)?;
+        let bytes = (len + 1) * SIZE;
+        strings::check_apart((to, bytes), (from, bytes))?;
+        call.m.copy(to, from, bytes)?;
         call.finish(to.0)
     });
 }

@@ -14,6 +14,8 @@ const PAGE: u64 = 4096;
 const ADDRESS_SPACE: u64 = 1 << 47;
 /// Whether a larger mapping succeeds depends on the machine.
 const SURE_TO_FIT: u64 = 1 << 30;
+/// So many stay far below the kernel's usual limit, of 65,530.
+const FEW_MAPPINGS: usize = 4000;
 /// How far `sbrk` can grow.
 const BREAK_LIMIT: u64 = 1 << 32;
 /// The flags of `mmap` that change nothing which the process could see.
@@ -51,8 +53,18 @@ fn pages(request: &mut Request) -> Reply<(Addr, u64)> {
     }
 }
 
-fn own_parts(request: &Request, start: Addr, len: u64) -> Reply<Parts> {
-    request.m.mapped_parts(start, len).map_or_else(|| unsupported(FOREIGN), Ok)
+/// The parts of a range that a call acts on. A real process may have anything in its holes.
+fn parts_of(request: &mut Request, start: Addr, len: u64) -> Option<Parts> {
+    let parts = request.m.mapped_parts(start, len)?;
+    if unbroken(&parts, start) < len {
+        request.world.assumptions.insert(assumption::HOLES);
+    }
+    note_count(request);
+    Some(parts)
+}
+
+fn own_parts(request: &mut Request, start: Addr, len: u64) -> Reply<Parts> {
+    parts_of(request, start, len).map_or_else(|| unsupported(FOREIGN), Ok)
 }
 
 /// How much is mapped from `start` on, before the first hole.
@@ -81,6 +93,14 @@ fn has_seam(call: &Call, start: Addr, len: u64) -> bool {
     process.is_some_and(|it| it.seams.range(start.0 + 1..start.0 + len).next().is_some())
 }
 
+/// For a call that may add a mapping, or split one.
+fn note_count(call: &mut Call) {
+    let seams = call.local.system.process.as_ref().map_or(0, |process| process.seams.len());
+    if call.m.mapping_count().max(seams) >= FEW_MAPPINGS {
+        call.world.assumptions.insert(assumption::MANY_MAPPINGS);
+    }
+}
+
 fn note_size(call: &mut Call, len: u64) {
     if len > SURE_TO_FIT {
         call.world.assumptions.insert(assumption::LARGE_MAPPINGS);
@@ -88,6 +108,7 @@ fn note_size(call: &mut Call, len: u64) {
 }
 
 fn anywhere(request: &mut Request, len: u64, is_stack: bool) -> Reply<Addr> {
+    note_count(request);
     let Some(start) = request.m.map(len, is_stack) else { return unsupported(NO_ROOM) };
     note_size(request, len);
     Ok(start)
@@ -124,7 +145,7 @@ pub fn map(request: &mut Request) -> Reply {
         anywhere(request, len, is_stack)?
     } else {
         let start = pages(request)?.0;
-        let Some(parts) = request.m.mapped_parts(start, len) else {
+        let Some(parts) = parts_of(request, start, len) else {
             return unsupported("a mapping at a fixed address");
         };
         if fixed & MAP_FIXED_NOREPLACE != 0 && !parts.is_empty() {
@@ -180,8 +201,8 @@ pub fn unmap(request: &mut Request) -> Reply {
         return errno(EINVAL);
     }
     // glibc may give up the stack of a thread that ended before the test, and never uses it again.
-    if !request.is_from_glibc() && unbroken(&own_parts(request, start, len)?, start) < len {
-        request.world.assumptions.insert(assumption::HOLES);
+    if !request.is_from_glibc() {
+        own_parts(request, start, len)?;
     }
     request.m.unmap(start, len);
     forget(request, start, len);
@@ -266,7 +287,7 @@ fn discard(request: &mut Request, start: Addr, len: u64, advice: c_int) -> Reply
     } else if is_special(request, start, len) {
         return unsupported(SPECIAL);
     }
-    let Some(parts) = request.m.mapped_parts(start, len) else {
+    let Some(parts) = parts_of(request, start, len) else {
         if request.is_from_glibc() {
             // It is the dead part of an ending thread's stack, which is older than the test.
             return Ok(0);
@@ -295,7 +316,7 @@ fn discard(request: &mut Request, start: Addr, len: u64, advice: c_int) -> Reply
 
 /// How much of a range is mapped before the first hole, whoever has mapped it.
 fn present(request: &mut Request, start: Addr, len: u64) -> Reply {
-    if let Some(parts) = request.m.mapped_parts(start, len) {
+    if let Some(parts) = parts_of(request, start, len) {
         return Ok(unbroken(&parts, start));
     }
     let (end, stack) = (start.offset(len), request.m.image.stack());
