@@ -120,10 +120,23 @@ fn a_key_that_looks_like_the_hashers_own_state(key: u64) {
     assert!(!HashSet::from([TWIN]).contains(&key), "found");
 }
 
-//= proved
+//= proved !"random bytes"
 #[symbolic_test]
 fn each_thread_has_its_own_key() {
     use std::hash::{BuildHasher, RandomState};
     let hash = || std::thread::spawn(|| RandomState::new().hash_one(1u8)).join().unwrap();
     assert_ne!(hash(), hash());
+}
+
+//= failed "two draws" SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn bytes_that_are_asked_for_like_a_key_are_fresh() {
+    let draw = || {
+        let mut words = [0u64; 2];
+        // SAFETY: the buffer has 16 bytes.
+        unsafe { libc::getrandom(words.as_mut_ptr().cast(), 16, libc::GRND_INSECURE) };
+        words
+    };
+    let (first, second) = (draw(), draw());
+    assert!(first[0] == second[0] || first[1] == second[1], "two draws");
 }

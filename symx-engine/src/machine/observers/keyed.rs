@@ -185,17 +185,16 @@ impl Machine {
         &mut self.shared.keys
     }
 
-    /// Writes the key for `RandomState` of the thread with this index. Each thread has its own.
-    /// A run on concrete inputs needs no marks.
-    pub fn write_hash_key(&mut self, to: Addr, thread: u32) -> Result<(), Stop> {
-        // The low half of the first word counts the thread's `RandomState`s.
-        let own = u64::from(thread) << 32;
+    /// Writes one of many keys for `RandomState`. A run on concrete inputs needs no marks.
+    pub fn write_hash_key(&mut self, to: Addr, which: u64) -> Result<(), Stop> {
+        let own = [mix(which, 0), mix(0, which)];
         if self.mode == Mode::Concrete || self.shared.keys.stage == Stage::Plain {
-            let key = u128::from_le_bytes(*PLAIN_KEY) ^ u128::from(own);
+            let key =
+                u128::from_le_bytes(*PLAIN_KEY) ^ u128::from(own[0]) ^ u128::from(own[1]) << 64;
             return self.write_bytes(to, &key.to_le_bytes());
         }
         let marker = *self.shared.keys.marker.get_or_insert_with(|| self.terms.new_var(Width::W64));
-        for (offset, roles, own) in [(0, role::KEY_0, own), (8, role::KEY_1, 0)] {
+        for (offset, roles, own) in [(0, role::KEY_0, own[0]), (8, role::KEY_1, own[1])] {
             let word = Word { number: mix(1, offset) ^ own, roles, outside: Value::Known(0) };
             let value = self.marked(marker, word);
             self.store(to.offset(offset), Width::W64, value)?;

@@ -48,8 +48,17 @@ fn answer(call: &mut Call, to: Addr, len: u64, flags: u32) -> Result<u64, Stop> 
     if (len, flags) != (16, libc::GRND_INSECURE) {
         return fill(call, to, len);
     }
-    let thread = threads::id(call) - process::ID;
-    call.m.write_hash_key(to, thread)?;
+    // std asks once in each thread. Any other caller may want the bytes for something else.
+    let caller = call.m.state.frames.last().map(|frame| frame.returns_to);
+    let name = caller.and_then(|addr| call.m.image.symbols().name(addr));
+    if name.is_some_and(|name| name.starts_with("std::sys::random::")) {
+        let thread = threads::id(call) - process::ID;
+        call.m.write_hash_key(to, thread.into())?;
+    } else {
+        let which = generator(call).u64(..);
+        call.m.write_hash_key(to, which)?;
+        advance(call);
+    }
     call.world.assumptions.extend([assumption::HASH_ORDER, assumption::HASH_COLLISIONS]);
     Ok(len)
 }
