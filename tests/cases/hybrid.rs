@@ -11,7 +11,7 @@ fn scramble(mut value: u64) -> u64 {
     value
 }
 
-//= failed "one in a thousand" native_runs>=3
+//= failed "one in a thousand" native_runs>=3 SYMX_CHECK_SOLVER=0
 #[symbolic_test]
 fn the_fuzzer_gets_through_what_the_solver_cannot(x: u64) {
     assert!(scramble(x) >> 54 != 0x2a5, "one in a thousand");
@@ -53,7 +53,7 @@ fn concolic_search_starts_from_boundary_values(x: i64) {
     assert!(scramble(x as u64) != scramble(black_box(i64::MAX as u64)), "at the boundary");
 }
 
-//= failed "a date"
+//= failed "a date" SYMX_CHECK_SOLVER=0
 #[symbolic_test(search = "concolic", merge = "off", max_steps = 2_000_000)]
 fn concolic_search_gets_past_what_trimming_ruled_out(#[symx(max_len = 16)] text: String) {
     let text = text.trim().as_bytes();

@@ -123,7 +123,7 @@ fn needle_in_a_large_array(bytes: [u8; 1 << 17]) {
     assert!(bytes[70_000] != 7);
 }
 
-//= failed
+//= failed SYMX_CHECK_SOLVER=0
 #[symbolic_test]
 fn two_long_texts(#[symx(len = 65536)] a: String, #[symx(len = 65536)] b: String) {
     assert!(a != b);

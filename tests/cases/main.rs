@@ -26,7 +26,8 @@
 //! | `//= optimized: skip WHY` | the case does not run |
 //!
 //! A case with no `//=` line must be proved. Give one that cannot finish a `max_steps`, as the
-//! timeout here is too long to matter. A plain `#[test]` does not run in these files.
+//! timeout here is too long to matter. CI has Z3 check the solver's shortcuts, so a case for which that
+//! takes many seconds says `SYMX_CHECK_SOLVER=0`. A plain `#[test]` does not run in these files.
 
 // Many cases are odd or wrong on purpose.
 #![allow(clippy::all)]

@@ -193,6 +193,7 @@ fn uninitialized_bytes_that_pass_through_one_place_may_differ() {
     assert!(a != 0xa7a8_a9aa || b != 0xb7b8_b9ba);
 }
 
+//= proved SYMX_CHECK_SOLVER=0
 #[symbolic_test]
 fn realloc_keeps_every_old_byte(#[symx(range = 1..=1 << 20)] len: usize, at: usize, odd: bool) {
     symx::assume(at < len);

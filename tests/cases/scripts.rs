@@ -60,19 +60,19 @@ const BEHIND_A_FORK_BOMB: &[Op] = &[
     Halt,
 ];
 
-//= failed "script.ops:7: raised" SYMX_DISABLE=fuzzing
+//= failed "script.ops:7: raised" SYMX_DISABLE=fuzzing SYMX_CHECK_SOLVER=0
 #[symbolic_test(search = "cupa", merge = "off", max_steps = 3_000_000)]
 fn the_search_for_paths_passes_a_fork_bomb(input: [u8; 40]) {
     run(BEHIND_A_FORK_BOMB, &input);
 }
 
-//= failed "script.ops:7: raised" SYMX_DISABLE=fuzzing
+//= failed "script.ops:7: raised" SYMX_DISABLE=fuzzing SYMX_CHECK_SOLVER=0
 #[symbolic_test(search = "cupa-coverage", merge = "off", max_steps = 3_000_000)]
 fn the_search_for_coverage_passes_a_fork_bomb(input: [u8; 40]) {
     run(BEHIND_A_FORK_BOMB, &input);
 }
 
-//= incomplete reason=steps SYMX_DISABLE=fuzzing
+//= incomplete reason=steps SYMX_DISABLE=fuzzing SYMX_CHECK_SOLVER=0
 #[symbolic_test(search = "bfs", merge = "off", max_steps = 3_000_000)]
 fn a_plain_search_is_lost_in_the_fork_bomb(input: [u8; 40]) {
     run(BEHIND_A_FORK_BOMB, &input);
@@ -163,7 +163,7 @@ fn a_neutralized_lookup_finds_its_key(text: [u8; 6]) {
     assert!(!symx::setup!(Names = neutralized_names()).contains(&text));
 }
 
-//= failed "return" SYMX_DISABLE=fuzzing
+//= failed "return" SYMX_DISABLE=fuzzing SYMX_CHECK_SOLVER=0
 #[symbolic_test(max_steps = 30_000_000)]
 fn a_hash_function_is_guessed(text: [u8; 6]) {
     assert!(!Names::new().contains(&text));

@@ -16,7 +16,7 @@ fn guarded_weight(base: usize, byte: u8) -> u32 {
     if byte == 77 { black_box(1) } else { 0 }
 }
 
-//= failed "all" SYMX_MERGE=static SYMX_DISABLE=fuzzing
+//= failed "all" SYMX_MERGE=static SYMX_DISABLE=fuzzing SYMX_CHECK_SOLVER=0
 #[symbolic_test]
 fn a_summary_does_not_keep_its_own_depth(bytes: [u8; 20]) {
     let local = 0;
@@ -84,7 +84,7 @@ extern "C" fn last_weight(weights: Weights, byte: u8) -> u32 {
     if byte == 77 { black_box(weights.1) } else { 0 }
 }
 
-//= failed "all" SYMX_MERGE=static SYMX_DISABLE=fuzzing
+//= failed "all" SYMX_MERGE=static SYMX_DISABLE=fuzzing SYMX_CHECK_SOLVER=0
 #[symbolic_test]
 fn nor_the_place_of_a_far_argument(bytes: [u8; 20]) {
     let weigh = black_box(last_weight as extern "C" fn(Weights, u8) -> u32);

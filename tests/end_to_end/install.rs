@@ -183,6 +183,11 @@ fn from_the_package_archives_and_without_qce() {
         }
     }
 
+    // These searches are small, and an engine that is not optimized builds minutes sooner.
+    let profile = unpacked("symx").join("build/engine/profile.toml");
+    let optimized = fs::read_to_string(&profile).unwrap();
+    fs::write(profile, optimized.replace("opt-level = 3", "opt-level = 0")).unwrap();
+
     let (tools, package) = (Folder::new(), buggy_package("from_archives", &patches));
     let source = unpacked("cargo-symx");
     fs::write(
