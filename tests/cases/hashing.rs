@@ -138,5 +138,6 @@ fn bytes_that_are_asked_for_like_a_key_are_fresh() {
         words
     };
     let (first, second) = (draw(), draw());
+    assert_ne!(std::hint::black_box(first[0].wrapping_add(1 << 60)), first[0]);
     assert!(first[0] == second[0] || first[1] == second[1], "two draws");
 }

@@ -279,3 +279,33 @@ fn a_threads_id_is_a_listed_assumption() {
 fn but_not_where_std_asks_for_it() {
     std::thread::spawn(|| drop(std::panic::catch_unwind(|| panic!("caught")))).join().unwrap();
 }
+
+//= proved SYMX_DISABLE=fuzzing
+#[symbolic_test]
+fn a_callback_that_ends_in_a_system_call_is_not_glibc() {
+    static PAGE: std::sync::atomic::AtomicPtr<libc::c_void> =
+        std::sync::atomic::AtomicPtr::new(null_mut());
+    unsafe extern "C" {
+        fn pthread_once(once: *mut i32, callback: unsafe extern "C" fn()) -> i32;
+    }
+    unsafe extern "C" fn discard() {
+        // SAFETY: the page is the test's own.
+        unsafe { libc::madvise(*PAGE.as_ptr(), 4096, libc::MADV_DONTNEED) };
+    }
+    // SAFETY: the block is one whole page, and there is one thread.
+    unsafe {
+        assert_eq!(libc::posix_memalign(PAGE.as_ptr(), 4096, 4096), 0);
+        let page = (*PAGE.as_ptr()).cast::<u8>();
+        page.write_bytes(7, 4096);
+        pthread_once(&mut 0, discard);
+        assert_eq!(page.read_volatile(), 0);
+    }
+}
+
+//= proved "the process id is fixed"
+#[symbolic_test]
+fn a_closure_that_is_inlined_into_std_is_not_std() {
+    static ID: std::sync::OnceLock<i32> = std::sync::OnceLock::new();
+    // SAFETY: it has no preconditions.
+    assert!(*ID.get_or_init(|| unsafe { libc::gettid() }) > 0);
+}

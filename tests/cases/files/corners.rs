@@ -294,3 +294,11 @@ fn access_that_depends_on_more_than_the_mode(maps: bool) {
         let _ = File::options().write(true).open(std::env::current_exe().unwrap());
     }
 }
+
+//= proved "inode numbers"
+#[symbolic_test]
+fn a_listing_shows_made_up_inode_numbers() {
+    let dir = folder("inodes");
+    File::create_new(dir.join("a")).unwrap();
+    assert_eq!(fs::read_dir(dir).unwrap().count(), 1);
+}

@@ -134,15 +134,30 @@ impl Request<'_, '_> {
             matches!(object, Some(Object::Library(name))
                 if ["libc.", "libc-", "libpthread"].iter().any(|it| name.starts_with(it)))
         };
-        let caller = self.m.state.frames.last();
-        is_glibc(self.next) && caller.is_some_and(|frame| is_glibc(frame.returns_to))
+        // A callback that ends in a tail call also returns to glibc, but after an indirect call.
+        let called = |after: Addr| match *self.m.image.code(Addr(after.0.checked_sub(5)?))? {
+            [0xe8, a, b, c, d, ..] => Some(after.offset(i32::from_le_bytes([a, b, c, d]) as u64)),
+            _ => None,
+        };
+        let caller = self.m.state.frames.last().map(|frame| frame.returns_to);
+        is_glibc(self.next)
+            && caller.is_some_and(|after| is_glibc(after) && called(after).is_some_and(is_glibc))
     }
 
-    /// Whether std has called the system call's wrapper.
+    /// Whether std asks for a thread's id to name it in a message. Its generic functions do not
+    /// count, as the test's own code may be inlined into them.
     fn is_from_std(&self) -> bool {
+        const ASKERS: [&str; 4] = [
+            "std::sys::thread::",
+            "std::sys::pal::",
+            "std::thread::current::",
+            "std::panicking::default_hook",
+        ];
         let caller = self.m.state.frames.last().map(|frame| frame.returns_to);
         let name = caller.and_then(|addr| self.m.image.symbols().name(addr));
-        name.is_some_and(|name| name.trim_start_matches('<').starts_with("std::"))
+        name.is_some_and(|name| {
+            ASKERS.iter().any(|it| name.trim_start_matches('<').starts_with(it))
+        })
     }
 
     /// Whether the library function with this name has called the system call's wrapper.

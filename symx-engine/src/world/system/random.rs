@@ -48,12 +48,14 @@ fn answer(call: &mut Call, to: Addr, len: u64, flags: u32) -> Result<u64, Stop> 
     if (len, flags) != (16, libc::GRND_INSECURE) {
         return fill(call, to, len);
     }
-    // std asks once in each thread. Any other caller may want the bytes for something else.
+    // std asks once in each thread. Another caller is std only if LTO has inlined its function.
     let caller = call.m.state.frames.last().map(|frame| frame.returns_to);
     let name = caller.and_then(|addr| call.m.image.symbols().name(addr));
     if name.is_some_and(|name| name.starts_with("std::sys::random::")) {
         let thread = threads::id(call) - process::ID;
         call.m.write_hash_key(to, thread.into())?;
+    } else if !call.m.image.symbols().named(&["std::sys::random::linux::getrandom"]).is_empty() {
+        return fill(call, to, len);
     } else {
         let which = generator(call).u64(..);
         call.m.write_hash_key(to, which)?;

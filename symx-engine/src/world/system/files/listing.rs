@@ -45,6 +45,9 @@ pub fn list(request: &mut Request) -> Reply {
             } else if end > room as usize {
                 break;
             }
+            if tree[node].real.is_none() {
+                disk.rely_on(super::assumption::FILE_STATUS);
+            }
             bytes.extend(inode_number(&tree[node], node).to_le_bytes());
             bytes.extend((next + 1).to_le_bytes());
             bytes.extend((len as u16).to_le_bytes());
