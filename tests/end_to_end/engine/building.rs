@@ -60,13 +60,13 @@ fn it_is_built_once_and_says_so_and_can_be_removed() {
 #[test]
 fn it_takes_neither_the_users_flags_nor_their_profile() {
     let machine = Machine::new();
-    let user = User::new(&machine, Target::Elsewhere);
+    let user = User::new(&machine, Target::Second);
     let old_line = "[profile.dev.package.symx]\nopt-level = 0\n[dev-dependencies]";
     user.package.edit("Cargo.toml", "[dev-dependencies]", old_line);
     let config = "[profile.release]\ndebug-assertions = true\n\
                   [profile.release.package.'*']\ndebug-assertions = true\n";
     user.package.write(".cargo/config.toml", config);
-    assert_eq!(machine.loads(user.cargo(TEST).env("RUSTFLAGS", "--cfg=users_flag")), OUR_WAY);
+    assert_eq!(machine.loads(&mut user.cargo(TEST)), OUR_WAY);
 }
 
 #[test]

@@ -58,7 +58,6 @@ fn it_travels_in_a_nextest_archive() {
     let cargo = |arguments| {
         let mut cargo = package.cargo(arguments);
         cargo.env("CARGO_TARGET_DIR", package.path("target"));
-        cargo.env("CARGO_PROFILE_DEV_DEBUG", "line-tables-only");
         cargo
     };
     run(&mut cargo("nextest archive --test one --archive-file tests.tar.zst")).passes();

@@ -20,6 +20,8 @@ pub fn scratch(name: &str) -> PathBuf {
 
 fn share_target(mut command: Command, folder: &Path) -> Command {
     command.current_dir(folder).env("CARGO_TARGET_DIR", scratch("packages"));
+    // It builds sooner. The cases and the fixture have all of their debug information.
+    command.env("CARGO_PROFILE_DEV_DEBUG", "line-tables-only");
     command
 }
 

@@ -98,6 +98,7 @@ impl Machine {
 #[derive(Clone, Copy, Debug)]
 pub enum Target {
     First,
+    /// Its user has `RUSTFLAGS` of their own.
     Second,
     /// For a cargo home of the test's own.
     Elsewhere,
@@ -108,6 +109,7 @@ pub struct User<'a> {
     pub package: Package,
     machine: &'a Machine,
     target: PathBuf,
+    has_flags: bool,
     _turn: MutexGuard<'static, ()>,
 }
 
@@ -118,8 +120,9 @@ impl<'a> User<'a> {
         let package =
             Package::bare("user", &format!("[dev-dependencies]\nsymx.path = {:?}\n", symx()));
         package.write("src/lib.rs", "#[cfg(test)]\n#[symx::symbolic_test]\nfn any(_x: u8) {}\n");
-        let user =
-            Self { package, machine, target: scratch(&format!("stand-in/{target:?}")), _turn };
+        let (has_flags, target) =
+            (matches!(target, Target::Second), scratch(&format!("stand-in/{target:?}")));
+        let user = Self { package, machine, target, has_flags, _turn };
         user.forget_engine();
         user
     }
@@ -133,6 +136,7 @@ impl<'a> User<'a> {
         cargo.env("CARGO_TARGET_DIR", &self.target).env("CARGO_PROFILE_DEV_DEBUG", "false");
         cargo.env("XDG_CACHE_HOME", self.machine.cache());
         cargo.env("STAND_IN_NOTES", self.machine.0.root());
+        cargo.envs(self.has_flags.then_some(("RUSTFLAGS", "--cfg=users_flag")));
         cargo
     }
 
