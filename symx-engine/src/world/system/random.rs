@@ -8,6 +8,10 @@ use crate::tuning::world::MAX_RANDOM_BYTES;
 use crate::world::{Call, Registry, assumption};
 use crate::x86;
 
+/// The functions through which std asks for a hash key. LTO may inline either.
+const STD_ASKERS: [&str; 2] =
+    ["std::sys::random::linux::getrandom", "std::sys::random::linux::hashmap_random_keys"];
+
 /// How many times a path has asked.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Stream(u64);
@@ -48,13 +52,13 @@ fn answer(call: &mut Call, to: Addr, len: u64, flags: u32) -> Result<u64, Stop> 
     if (len, flags) != (16, libc::GRND_INSECURE) {
         return fill(call, to, len);
     }
-    // std asks once in each thread. Another caller is std only if LTO has inlined its function.
+    // std asks once in each thread. Another caller is std only if LTO has inlined its functions.
     let caller = call.m.state.frames.last().map(|frame| frame.returns_to);
     let name = caller.and_then(|addr| call.m.image.symbols().name(addr));
     if name.is_some_and(|name| name.starts_with("std::sys::random::")) {
         let thread = threads::id(call) - process::ID;
         call.m.write_hash_key(to, thread.into())?;
-    } else if !call.m.image.symbols().named(&["std::sys::random::linux::getrandom"]).is_empty() {
+    } else if !call.m.image.symbols().named(&STD_ASKERS).is_empty() {
         return fill(call, to, len);
     } else {
         let which = generator(call).u64(..);
