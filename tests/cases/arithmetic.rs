@@ -111,3 +111,15 @@ fn fma_behind_a_mask(key: u32) {
     let sum = f32::from_bits(bits).mul_add(1.875, f32::from_bits(0x3fc0_0005));
     assert!(sum.to_bits().wrapping_mul(3) != 0x408a_0005 * 3 || bits % 8 != 7, "rounded up");
 }
+
+fn stir(word: u64) -> u64 {
+    (0..8).fold(word, |word, _| (word ^ word >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+}
+
+//= proved SYMX_MERGE=off
+#[symbolic_test]
+fn a_variable_with_one_value_left_is_that_number(word: u64, salt: u64) {
+    if salt == 7 {
+        assert_eq!(stir(word ^ salt), stir(word ^ 7));
+    }
+}

@@ -2,7 +2,7 @@
 
 use super::cases::is_tall;
 use super::{Answer, Effort, Solver};
-use crate::expr::{Term, Terms, Var};
+use crate::expr::{Memo, Term, Terms, Var};
 use crate::methods::{Progress, decided};
 use crate::path::restriction::Restriction;
 use crate::path::slice::Slice;
@@ -39,9 +39,29 @@ impl Solver {
     ) -> Answer {
         self.stats.queries += 1;
         let z3_queries = self.stats.z3_queries;
+        let condition = match effort {
+            Effort::Cheap => condition,
+            _ => self.with_fixed_values(terms, path, condition),
+        };
         let answer = self.decide(terms, path, condition, effort);
         self.stats.z3_queries = self.stats.z3_queries.min(z3_queries + 1);
         answer
+    }
+
+    /// The condition with a number for each variable that has only one value left. Two long
+    /// computations that differ only by such a variable then become one term.
+    fn with_fixed_values(&mut self, terms: &mut Terms, path: &Path, condition: Term) -> Term {
+        let mut memo = Memo::default();
+        for var in terms.vars(condition) {
+            if let Some(value) = path.fixed(terms, var) {
+                let variable = terms.var_term(var);
+                memo.insert(variable, terms.constant(terms.width(variable), value));
+            }
+        }
+        if memo.is_empty() {
+            return condition;
+        }
+        terms.rewrite(condition, &mut memo, &mut |_, _| None)
     }
 
     /// [`Self::check`], for the solver's own questions, which are not counted.
