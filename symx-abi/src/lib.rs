@@ -18,7 +18,7 @@ pub use hooks::{BOUND, Fault, Flavor, Hint};
 pub use native::{Driver, Native, Panic, Place};
 pub use request::{Digest, Entry, Job, Reply, Request, Test, TestFunction, VERSION};
 pub use table::{FIRST_METHOD, FMT_OK, FormatterLayout, Formatting, Hooks, Locks, Printing};
-pub use table::{Literals, PANIC, Panicking, StreamWriter, Table, ValueFormatter, note};
+pub use table::{Literals, PANIC, Panicking, StreamWriter, Table, Utf8Check, ValueFormatter, note};
 
 use core::marker::PhantomData;
 

@@ -17,6 +17,8 @@ pub struct Table {
     pub copy_in_parts: Address,
     /// Stands in for a long `strnlen`: `(start, limit, bytes already passed)`.
     pub measure_rest: Address,
+    /// `str::from_utf8` and `String::from_utf8_lossy`.
+    pub utf8: [Utf8Check; 2],
     pub native: Native,
     /// Calls the function that [`Hooks::drawing`] was given, and passes each of its lines to `hear`
     /// with `listener`. If the function panics it passes none, and gives false.
@@ -33,6 +35,9 @@ pub struct Table {
 pub struct Hooks {
     pub int: Address,
     pub choice: Address,
+    pub blends: Address,
+    pub variants: Address,
+    pub variant: Address,
     pub len: Address,
     pub item: Address,
     pub bytes_len: Address,
@@ -46,6 +51,13 @@ pub struct Hooks {
     pub contains: Address,
     pub hlpc: Address,
     pub hint: Address,
+}
+
+/// A function of std that checks bytes for UTF-8, and one of its type that takes them to be valid.
+#[repr(C)]
+pub struct Utf8Check {
+    pub function: Address,
+    pub if_valid: Address,
 }
 
 /// `Ok(())` as a `fmt::Result`.

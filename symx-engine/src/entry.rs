@@ -41,7 +41,7 @@ fn answer(request: &Request) -> Result<(Reply, String), String> {
     guest::install(table);
     let config: Config = json::from_slice(config.get().as_bytes())
         .map_err(|error| format!("the engine cannot read its options: {error}"))?;
-    let runner = Runner::capture(test, config.max_memory)?;
+    let runner = Runner::capture(test, &config)?;
     // Not before the snapshot, in which the test's thread would inherit the log's destructors.
     if log >= 0 {
         // SAFETY: the guest keeps the descriptor open, and leaves it to the engine.

@@ -9,6 +9,7 @@ use std::time::Duration;
 pub enum Merge {
     Auto,
     Off,
+    Prune,
     Static,
     Dynamic,
     Always,
@@ -35,6 +36,26 @@ pub enum Ffi {
     Unconstrained,
 }
 
+/// Whether ending the process is a failure.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Exit {
+    #[default]
+    Fail,
+    AllowZero,
+    Allow,
+}
+
+impl Exit {
+    /// Whether a test that exits with `status` passes. A parent sees only the low eight bits.
+    pub fn allows(self, status: i32) -> bool {
+        match self {
+            Self::Fail => false,
+            Self::AllowZero => status as u8 == 0,
+            Self::Allow => true,
+        }
+    }
+}
+
 /// One of `count` disjoint parts of the input. `index` starts at 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shard {
@@ -52,17 +73,27 @@ pub enum Technique {
     Fuzzing,
     Jit,
     InterpreterHints,
+    Pruning,
+    LazyVariants,
 }
 
 /// The settings of one exploration.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Config {
     pub timeout: Duration,
+    /// Whether to stop before `timeout`, once there is no hope of a proof and nothing new is reached.
+    #[serde(default)]
+    pub stops_early: bool,
     pub max_steps: Option<u64>,
     pub max_memory: u64,
     pub merge: Merge,
     pub search: Search,
     pub ffi: Ffi,
+    /// The most items in a collection that has no bound of its own.
+    #[serde(default = "default_max_len")]
+    pub max_len: usize,
+    #[serde(default)]
+    pub exit: Exit,
     /// The most workers for this test. `None` takes whatever cores are idle.
     pub jobs: Option<usize>,
     pub shard: Option<Shard>,
@@ -82,12 +113,18 @@ pub struct Config {
     pub seeds: Vec<crate::outcome::Tape>,
 }
 
+fn default_max_len() -> usize {
+    8
+}
+
 impl Config {
     pub fn uses(&self, technique: Technique) -> bool {
         // Coverage is noted block by block, and these run many blocks as one.
         let hides_blocks =
             matches!(technique, Technique::Veritesting | Technique::Summaries | Technique::Jit);
-        !(self.disabled.contains(&technique) || self.coverage && hides_blocks)
+        // It also needs an input of its own for each way through the code.
+        let hides_paths = matches!(technique, Technique::Pruning | Technique::LazyVariants);
+        !(self.disabled.contains(&technique) || self.coverage && (hides_blocks || hides_paths))
     }
 }
 
@@ -95,11 +132,14 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             timeout: Duration::from_secs(10),
+            stops_early: false,
             max_steps: None,
             max_memory: 2 << 30,
             merge: Merge::Auto,
             search: Search::Auto,
             ffi: Ffi::Concretize,
+            max_len: default_max_len(),
+            exit: Exit::Fail,
             jobs: None,
             shard: None,
             seed: 0,

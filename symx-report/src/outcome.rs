@@ -25,6 +25,27 @@ pub struct Reason {
     pub location: Option<String>,
 }
 
+/// The words of a [`ReasonKind::SolverUnknown`]'s detail. Any but the first may end it.
+pub mod hard {
+    pub const QUERY: &str = "Z3 did not settle a query";
+    pub const HASHER: &str = "a map's hasher";
+    pub const HASH: &str = "a hash or checksum";
+    pub const PRODUCT: &str = "a product or quotient of wide unknowns";
+    pub const FLOATS: &str = "rounded floats";
+}
+
+/// How far a test is proved that is not proved for all of its inputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Partial {
+    /// Every input passes in which no collection has more items than this.
+    pub size: usize,
+    /// The most items that the bounds allow, and whether they are all bytes.
+    pub of: usize,
+    pub in_bytes: bool,
+    /// How many native runs passed that had a longer collection. An input may be among them twice.
+    pub larger_runs: u64,
+}
+
 /// How a test failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -108,6 +129,9 @@ pub struct Stats {
     pub instructions: u64,
     pub forks: u64,
     pub merges: u64,
+    /// How many of the paths were cut short, because an earlier one had had the same future.
+    #[serde(default)]
+    pub pruned: u64,
     /// States that ran to the end of the test.
     pub paths: u64,
     /// The same, with each merged state counted as the paths that it stands for.
@@ -130,6 +154,7 @@ impl Stats {
         let &Self {
             wall_ms,
             explore_us,
+            pruned,
             instructions,
             forks,
             merges,
@@ -149,6 +174,7 @@ impl Stats {
         self.peak_states = self.peak_states.max(peak_states);
         self.peak_memory_bytes = self.peak_memory_bytes.max(peak_memory_bytes);
         self.high_level_paths = self.high_level_paths.max(high_level_paths);
+        self.pruned += pruned;
         self.instructions += instructions;
         self.forks += forks;
         self.merges += merges;
@@ -286,6 +312,9 @@ impl ScriptCoverage {
 pub struct Outcome {
     pub failures: Vec<Failure>,
     pub reasons: Vec<Reason>,
+    pub partial: Option<Partial>,
+    /// Whether it gave up before its timeout.
+    pub stopped_early: bool,
     pub assumptions: Vec<String>,
     /// Whether any input satisfied the assumptions and ran to the end.
     pub satisfiable: bool,
@@ -322,6 +351,9 @@ impl Outcome {
             script,
             hot_spots,
             stats,
+            // Only the leader knows these.
+            partial: _,
+            stopped_early: _,
             failures: _,
             coverage: _,
             division: _,

@@ -7,7 +7,8 @@ use std::fmt::Debug;
 
 /// Draws any value of `T`, as if it were one more parameter of the test.
 ///
-/// Collections have the default lengths: at most 8 items, and at most 3 when nested.
+/// A collection has at most as many items as the test's `max_len` option says, which is 8 by
+/// default, and at most 3 when nested.
 ///
 /// # Panics
 /// Outside a symbolic test or `symx::call!`.
@@ -42,7 +43,7 @@ fn bounds<S: Source>(function: &str, source: &S) -> Vec<String> {
     let words = std::any::type_name::<S::Value>().split_inclusive(|c| "<>()[],;& ".contains(c));
     let short: String = words.filter_map(|word| word.rsplit("::").next()).collect();
     let mut notes = Notes::default();
-    source.explain(&format!("{function}::<{short}>"), &Scope::TOP, &mut notes);
+    source.explain(&format!("{function}::<{short}>"), &Scope::top(), &mut notes);
     // Nothing refused these before the test ran, and they leave values out.
     notes.bounds.append(&mut notes.problems);
     notes.into_lines()
@@ -54,7 +55,7 @@ fn take<T: 'static>(source: &impl Source<Value = T>) -> T {
     if size_of::<T>() > LARGE || script::any_running() || hooks::describing() != 0 {
         *take_boxed(source)
     } else {
-        source.draw(&Scope::TOP)
+        source.draw(&Scope::top())
     }
 }
 
@@ -65,11 +66,11 @@ fn take_boxed<T: 'static>(source: &impl Source<Value = T>) -> Box<T> {
         return value;
     }
     if hooks::describing() == 0 {
-        return source.draw_boxed(&Scope::TOP);
+        return source.draw_boxed(&Scope::top());
     }
-    let literal = source.sketch(&Scope::TOP);
+    let literal = source.sketch(&Scope::top());
     hooks::driver().input(None, &literal.to_string());
-    source.build_boxed(&literal, &Scope::TOP).unwrap_or_else(|_| hooks::driver().reject())
+    source.build_boxed(&literal, &Scope::top()).unwrap_or_else(|_| hooks::driver().reject())
 }
 
 /// Drops the inputs for which `condition` is false. If that is all of them, the test is `vacuous`.

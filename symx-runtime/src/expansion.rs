@@ -16,7 +16,7 @@ use crate::script::{InTest, Origin, Running, Stop};
 use crate::source::erased::{Erased, borrowed, erase};
 use crate::source::tuple::Constructor;
 use crate::source::wrapper::lent;
-use crate::source::{Container, Ranged};
+use crate::source::{Container, DEFAULT_LEN, Ranged};
 use crate::{Symbolic, hooks, job};
 use std::borrow::Borrow;
 use std::marker::PhantomData;
@@ -104,10 +104,11 @@ pub fn given_value<T: Send + 'static>(value: T) -> Given {
     Given::Value(Box::new(value))
 }
 
-/// Runs a `call!`.
+/// Runs a `call!`. `max_len` looks up that option of a test.
 #[track_caller]
 pub fn call<R: Returned, const N: usize>(
     test: &Test,
+    max_len: fn(&Test) -> usize,
     any: [Given; N],
     observed: &[(&str, &str)],
     body: impl FnOnce() -> R,
@@ -119,7 +120,9 @@ pub fn call<R: Returned, const N: usize>(
         return job::judge(test, body);
     }
     let observed = observed.iter().map(|&(label, text)| (label.into(), text.into())).collect();
-    let script = Running::start(Origin::Call, any.into(), observed);
+    // Only `any` needs it, and looking it up reads the manifests.
+    let max_len = if N == 0 { DEFAULT_LEN } else { max_len(test) };
+    let script = Running::start(Origin::Call { max_len }, any.into(), observed);
     let result = catch_unwind(AssertUnwindSafe(|| job::judge(test, body)));
     match (script.stop(), result) {
         (Some(Stop::Stale(why)), _) => panic!("this case does not fit `{}`: {why}", test.function),

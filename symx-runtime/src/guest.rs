@@ -3,6 +3,8 @@
 //! Orders travel in the environment. A constructor takes them out before `main`, while there is
 //! only one thread, so that neither the test nor a process that it starts inherits them.
 
+pub use crate::source::{MAX_LEN, set_max_len};
+
 use std::env;
 use std::process::Command;
 use std::sync::OnceLock;

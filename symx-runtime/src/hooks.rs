@@ -68,6 +68,24 @@ pub extern "C-unwind" fn choice(count: usize) -> usize {
     driver().choice(count)
 }
 
+/// Nonzero if [`variants`] may take the place of [`choice`]. That is only ever so in the engine.
+#[inline(never)]
+pub extern "C-unwind" fn blends() -> u64 {
+    std::hint::black_box((0, "blends")).0
+}
+
+/// Begins a value that is any of `count` variants, at most 256. Each is then drawn in turn.
+#[inline(never)]
+pub extern "C-unwind" fn variants(count: usize) {
+    std::hint::black_box((count, "variants"));
+}
+
+/// Says that the `size` bytes at `value` are the next variant, which the value at `whole` may be.
+#[inline(never)]
+pub extern "C-unwind" fn variant(whole: *mut u8, value: *mut u8, size: usize) {
+    std::hint::black_box((whole, value, size, "variant"));
+}
+
 /// Draws how many items a collection has. The result is concrete on every path.
 #[inline(never)]
 pub extern "C-unwind" fn len(min: usize, max: usize) -> usize {

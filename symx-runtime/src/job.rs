@@ -16,8 +16,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 pub enum Job<'a> {
     /// Draws the parameters and runs the body.
     Run,
-    /// States the parameters' bounds.
-    Explain(&'a mut Notes),
+    /// States the parameters' bounds, given the test's `max_len`.
+    Explain(&'a mut Notes, usize),
     /// Builds the parameters and runs the body.
     Replay(&'a [Literal]),
     /// Only builds the parameters.
@@ -33,9 +33,9 @@ impl Job<'_> {
         body: impl FnOnce(F::Values) -> R,
     ) {
         match self {
-            Self::Explain(notes) => {
+            Self::Explain(notes, max_len) => {
                 let mut names = test.parameters.iter().map(ToString::to_string);
-                parameters.explain(&mut names, &Scope::TOP, notes);
+                parameters.explain(&mut names, &Scope::within(max_len), notes);
             }
             job => job.with_values(test, parameters, body),
         }
@@ -53,11 +53,11 @@ impl Job<'_> {
             test.set_up();
         }
         let values = match self {
-            Self::Run if hooks::describing() == 0 => parameters.draw(&Scope::TOP),
+            Self::Run if hooks::describing() == 0 => parameters.draw(&Scope::top()),
             Self::Run => describe(test, parameters),
             Self::Replay(literals) => build(test, parameters, literals),
             Self::Build(literals) => return drop(build(test, parameters, literals)),
-            Self::Explain(_) => return,
+            Self::Explain(..) => return,
         };
         let _in_test = InTest::enter();
         judge(test, || body(values));
@@ -78,7 +78,7 @@ fn build<F: Fields>(test: &Test, parameters: &F, literals: &[Literal]) -> F::Val
         script::stale(format!("the test takes {wanted} parameter{plural}, but it gives {given}"));
     }
     let named: Vec<_> = test.parameters.iter().copied().map(Some).zip(literals).collect();
-    let built = parameters.build(&mut named.into_iter(), &Scope::TOP);
+    let built = parameters.build(&mut named.into_iter(), &Scope::top());
     built.unwrap_or_else(|Misfit(reason)| script::stale(reason))
 }
 

@@ -21,7 +21,10 @@ pub enum Given {
 /// Who wrote the values.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Origin {
-    Call,
+    /// A `call!` in an ordinary test, whose process runs other tests too.
+    Call {
+        max_len: usize,
+    },
     Saved,
 }
 
@@ -147,12 +150,16 @@ pub(crate) fn next_value<T: 'static>(source: &impl Source<Value = T>) -> Option<
     })?;
     let built = match given {
         Some(Given::Literal(literal)) => {
-            source.build_boxed(&literal, &Scope::TOP).map_err(|why| why.0)
+            let scope = match origin {
+                Origin::Call { max_len } => Scope::within(max_len),
+                Origin::Saved => Scope::top(),
+            };
+            source.build_boxed(&literal, &scope).map_err(|why| why.0)
         }
         Some(Given::Value(value)) => value
             .downcast()
             .map_err(|_| format!("expected a value of type `{}`", std::any::type_name::<T>())),
-        None if origin == Origin::Call => {
+        None if origin != Origin::Saved => {
             Err("it is missing; give one value for each call of `any`".to_owned())
         }
         // A saved failure has values only up to where it failed, and a fixed test goes further.

@@ -1,7 +1,7 @@
 //! What `#[symbolic_test]` records about a test.
 
 use crate::job::Job;
-use crate::source::Notes;
+use crate::source::{DEFAULT_LEN, Notes};
 
 /// A symbolic test.
 #[derive(Debug)]
@@ -76,9 +76,10 @@ impl Test {
         }
     }
 
-    /// One line for each limit on the parameters, such as `body: at most 16 items`.
-    pub fn bounds(&self) -> Vec<String> {
-        let notes = self.notes();
+    /// One line for each limit on the parameters, such as `body: at most 16 items`, given the
+    /// option `max_len`.
+    pub fn bounds(&self, max_len: usize) -> Vec<String> {
+        let notes = self.notes(max_len);
         let stack = notes.stack() >> 20;
         let stack = (stack > 0).then(|| format!("{stack} MiB of extra stack for large inputs"));
         notes.into_lines().into_iter().chain(stack).collect()
@@ -86,21 +87,21 @@ impl Test {
 
     /// The bytes of stack that symx needs for its copies of large parameters. Mostly zero.
     pub fn extra_stack(&self) -> usize {
-        self.notes().stack()
+        self.notes(DEFAULT_LEN).stack()
     }
 
     /// Checks that the bounds make sense, which must be done before drawing.
     ///
     /// # Errors
     /// With one line for each empty range, excessive length or misplaced bound.
-    pub fn check(&self) -> Result<(), String> {
-        let problems = self.notes().problems;
+    pub fn check(&self, max_len: usize) -> Result<(), String> {
+        let problems = self.notes(max_len).problems;
         if problems.is_empty() { Ok(()) } else { Err(problems.join("\n")) }
     }
 
-    fn notes(&self) -> Notes {
+    fn notes(&self, max_len: usize) -> Notes {
         let mut notes = Notes::default();
-        (self.perform)(Job::Explain(&mut notes));
+        (self.perform)(Job::Explain(&mut notes, max_len));
         notes
     }
 

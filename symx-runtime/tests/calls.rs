@@ -10,8 +10,12 @@ pub use symx_runtime::{Symbolic, any, assume, concretize, log_hlpc, observe};
 mod __private {
     pub use symx_runtime::expansion;
 
+    pub fn max_len(_: &symx_runtime::Test) -> usize {
+        8
+    }
+
     pub fn run_test(test: &symx_runtime::Test) {
-        assert_eq!(test.check(), Ok(()));
+        assert_eq!(test.check(8), Ok(()));
     }
 }
 

@@ -55,6 +55,9 @@ pub const MAX_LOOKUP_CHAIN: u32 = 5;
 /// Up to this many changes, shifting a model's other values along is quicker than sorting them again.
 pub const FEW_MODEL_CHANGES: usize = 64;
 
+/// How many results of rewriting are remembered. Most paths repeat the terms of the one before.
+pub const REMEMBERED_REWRITES: usize = 1 << 13;
+
 // Paths
 
 /// The most tables kept between queries, and the most that one query may add. That is up to 32 MiB
@@ -146,7 +149,13 @@ pub const BRIEF_WORK: Allowance = Allowance { base: 20_000, per_step: 60, most_s
 /// Evaluating steps in columns is far quicker than searching. This is ten milliseconds' worth.
 pub const BRIEF_EVALUATIONS: usize = 6_000_000;
 
-/// About as long, in operations on the nodes of decision diagrams.
+/// What a scan of one input may take in the brief stage: as long again, as it is quicker.
+pub const BRIEF_SCAN: usize = 30_000_000;
+
+/// With products it gets this many times more, which is what Z3's brief tries cost on those.
+pub const SCAN_OF_PRODUCTS: usize = 32;
+
+/// About as long as the brief evaluations, in operations on the nodes of decision diagrams.
 pub const BRIEF_DIAGRAM_WORK: usize = 50_000;
 
 /// The back end's work on integers, kept low because bit-vectors come next. It grows by the square
@@ -213,6 +222,9 @@ pub const MAX_CONTROL_SPAN: u64 = 256;
 /// Rows are enumerated this many at a time: enough to vectorize, and few enough to stay in cache.
 pub const SWEEP_BATCH: usize = 128;
 
+/// The same for a scan of one input, whose columns are all kept.
+pub const SCAN_BATCH: usize = 256;
+
 /// The most cells and rows that a layer may keep, which is 32 MiB.
 pub const MAX_SWEEP_CELLS: usize = 1 << 22;
 
@@ -224,6 +236,26 @@ pub const MAX_DIAGRAM_NODES: usize = 1 << 21;
 
 /// They recurse once for each input bit, so this bounds their stack.
 pub const MAX_DIAGRAM_LEVELS: usize = 2048;
+
+/// How many inputs a problem may have for it to be cut into affine pieces, and how many coordinates a
+/// piece. Seconds, days, years and eras take four.
+pub const MAX_PIECEWISE_INPUTS: usize = 3;
+pub const MAX_SIDES: usize = 5;
+
+/// An operand with more values than this is not taken one value at a time.
+pub const MOST_POINTS: i128 = 1 << 17;
+
+/// How often coordinates are changed on the way to one piece, each of which takes stack.
+pub const MAX_FOLDS: usize = MAX_SIDES;
+
+/// The steps of pieces that are worked out in the brief stage, which take about 10 ms.
+pub const BRIEF_PIECES: usize = 100_000;
+
+/// A slice is solved for at most this many values of its small factors' variables.
+pub const MAX_INSTANCES: u64 = 64;
+
+/// How many of its terms are searched for such factors.
+pub const SEARCHED_FOR_PRODUCTS: usize = 2000;
 
 // Algebra
 
@@ -336,6 +368,15 @@ pub const MAX_BYTEWISE_DEPTH: u32 = 7;
 pub const FOREST_VISITS_PER_STEP: usize = 3;
 
 // Z3
+
+/// Its resource limit on nonlinear integers and on reals, before the timed rounds.
+pub const NONLINEAR_LIMIT: u32 = 300_000;
+
+/// How many products of two unknowns are compared with each other, in all pairs.
+pub const MAX_ORDERED_PRODUCTS: usize = 8;
+
+/// The most rounded operations that are read as reals, as each is compared with all floats before it.
+pub const MAX_ROUNDINGS: usize = 12;
 
 /// An incremental solver gets slower as it ages, so it is replaced after this many queries.
 pub const QUERIES_PER_SOLVER: u32 = 200;

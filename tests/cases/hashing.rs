@@ -141,3 +141,80 @@ fn bytes_that_are_asked_for_like_a_key_are_fresh() {
     assert_ne!(std::hint::black_box(first[0].wrapping_add(1 << 60)), first[0]);
     assert!(first[0] == second[0] || first[1] == second[1], "two draws");
 }
+
+type Fold = foldhash::fast::RandomState;
+
+fn count_distinct<S: BuildHasher + Default, T: Hash + Eq>([a, b, c]: &[T; 3]) {
+    let distinct = 1 + usize::from(b != a) + usize::from(c != a && c != b);
+    assert_eq!(HashSet::<_, S>::from_iter([a, b, c]).len(), distinct);
+}
+
+//= proved "no hash collisions" "iteration order" z3_queries<=0
+#[symbolic_test]
+fn foldhash_counts_distinct_items(items: [u64; 3]) {
+    count_distinct::<Fold, _>(&items);
+}
+
+//= proved "no hash collisions" "iteration order" z3_queries<=0
+#[symbolic_test]
+fn ahash_counts_distinct_items(items: [u64; 3]) {
+    count_distinct::<ahash::RandomState, _>(&items);
+}
+
+//= proved "no hash collisions"
+//= optimized: skip the seed that foldhash's maps share is made inline
+#[symbolic_test]
+fn seeded_hashers_take_two_words_at_once(items: [[u8; 12]; 3]) {
+    count_distinct::<Fold, _>(&items);
+    count_distinct::<ahash::RandomState, _>(&items);
+}
+
+//= failed "found" SYMX_DISABLE=fuzzing at (4321, 77)
+#[symbolic_test]
+fn seeded_hashers_compare_symbolic_keys_with_concrete_ones(first: u32, second: u64) {
+    let numbers: HashSet<u32, Fold> = (4310..4330).collect();
+    let one = HashSet::<_, ahash::RandomState>::from_iter([second]);
+    assert!(!(numbers.get(&first) == Some(&4321) && one.contains(&77)), "found");
+}
+
+//= proved
+#[symbolic_test]
+fn a_seeded_hash_is_an_ordinary_number(x: u8) {
+    use std::hint::black_box;
+    let hash = Fold::default().hash_one(1);
+    assert_eq!(black_box(hash.wrapping_add(x.into())).wrapping_sub(hash), u64::from(x));
+    assert_eq!(black_box(!hash).count_ones(), hash.count_zeros());
+    assert_eq!(u64::from_be_bytes(black_box(hash.to_le_bytes())), hash.swap_bytes());
+    assert!(hash % black_box(7) < 7);
+}
+
+//= failed "exact" !"collisions" SYMX_DISABLE=fuzzing at (200,)
+#[symbolic_test]
+fn fixed_seeds_stay_exact(x: u8) {
+    let (fold, a) =
+        (foldhash::fast::FixedState::with_seed(1), ahash::RandomState::with_seeds(1, 2, 3, 4));
+    let bits = |x: u8| (fold.hash_one(x) & 0xff, a.hash_one(x) & 0xff);
+    assert!(bits(x) != bits(200), "exact");
+}
+
+//= failed "found" SYMX_DISABLE=fuzzing SYMX_CHECK_SOLVER=0 at ("ab",)
+#[symbolic_test(max_failures = 1)]
+fn seeded_hashers_find_symbolic_text(#[symx(len = 2..=2, each(range = b'a'..=b'c'))] text: &[u8]) {
+    let stored: &[u8] = b"ab";
+    let fold = HashSet::<_, Fold>::from_iter([stored]);
+    let a = HashSet::<_, ahash::RandomState>::from_iter([stored]);
+    assert!(!(fold.contains(text) && a.contains(text)), "found");
+}
+
+//= failed "equal" SYMX_DISABLE=fuzzing SYMX_CHECK_SOLVER=0 at (7,)
+#[symbolic_test]
+fn a_seed_times_a_number_is_the_same_as_times_a_term(x: u8) {
+    let fold = |a: u64, b: u64| {
+        let product = u128::from(a) * u128::from(b);
+        product as u64 ^ (product >> 64) as u64
+    };
+    let seed = Fold::default().hash_one(1u64);
+    let hash =
+        |x: u8| fold(fold(seed, 0x243f_6a88_85a3_08d3 ^ u64::from(x)), 0x1319_8a2e_0370_7344);
+    assert!(hash(std::hint::black_box(7)) != hash(x), "equal");
+}

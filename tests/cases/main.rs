@@ -49,13 +49,16 @@ mod kernel;
 mod memory_errors;
 mod merging;
 mod native;
+mod options;
 mod printing;
+mod pruning;
 mod randomness;
 mod scripts;
 mod stacks;
 mod system;
 mod threads;
 mod unwinding;
+mod utf8;
 
 fn main() -> std::process::ExitCode {
     support::main()

@@ -64,3 +64,47 @@ fn a_size_with_no_unit_gets_one_warning() {
     folder.edit("Cargo.toml", "512", "'512MiB'");
     run(&mut folder.test("fails::quiet")).passes().never_says("warning");
 }
+
+#[test]
+fn a_saved_case_may_exit_where_that_is_allowed() {
+    let (folder, name) = (Folder::new(), "replayed::misbehaves");
+    folder.write(&regression_file(name), "#[test]\nfn exits() { symx::call!(misbehaves(2)); }\n");
+    let case = || folder.test(&format!("{name}::exits"));
+    run(&mut case()).fails().says("exited");
+    run(case().env("SYMX_EXIT", "allow-zero")).passes().says("1 passed");
+    folder.write("Cargo.toml", "[workspace.metadata.symx]\nexit = 'allow'\n");
+    run(&mut case()).passes().says("1 passed");
+}
+
+#[test]
+fn max_len_decides_whether_a_saved_case_is_stale() {
+    let (folder, name) = (Folder::new(), "unbounded");
+    let case = "#[test]\nfn long() { symx::call!(unbounded(vec![0; 10])); }\n";
+    folder.write(&regression_file(name), case);
+    run(&mut folder.test(name)).passes().says("expected at most 8 items, found 10");
+    folder.write("Cargo.toml", "[package.metadata.symx]\nmax_len = 10\n");
+    run(&mut folder.test(name)).fails().says("the saved case `long`").says("ten bytes");
+    run(folder.test(name).env("SYMX_MAX_LEN", "many")).fails().says("a number from 0 to");
+}
+
+#[test]
+fn a_proof_is_not_reused_under_another_max_len() {
+    let folder = Folder::new();
+    let cached = |max_len| {
+        run(folder.test("unbounded").envs([("SYMX_CACHE", "1"), ("SYMX_MAX_LEN", max_len)]))
+    };
+    cached("2").passes().says("at most 2 items");
+    cached("10").fails().says("ten bytes");
+}
+
+#[symx::symbolic_test(max_len = 10)]
+fn draws_text() {
+    assert!(symx::any::<String>().len() <= 10);
+}
+
+#[test]
+#[should_panic = "expected at most 10 bytes, found 11"]
+fn call_obeys_max_len() {
+    symx::call!(draws_text(), any = ("nine byte",));
+    symx::call!(draws_text(), any = ("eleven byte",));
+}

@@ -146,3 +146,22 @@ fn the_cache_keeps_only_self_contained_proofs_with_the_same_options() {
         assert_eq!([cached(test, "1"), cached(test, "1")], [false, false]);
     }
 }
+
+#[test]
+fn a_test_that_cannot_finish_says_how_far_it_is_proved() {
+    let sizes = ["1M", "20M"].map(|steps| {
+        let folder = Folder::new();
+        let ran = run(folder.test("has_too_many_paths").env("SYMX_MAX_STEPS", steps));
+        let size = folder.report()["proved_up_to"].as_u64().unwrap();
+        ran.passes().says(&format!("proved up to {size} of 40 bytes")).says("lower a `max_len`");
+        size
+    });
+    assert!(0 < sizes[0] && sizes[0] < sizes[1], "{sizes:?}");
+}
+
+#[test]
+fn a_test_with_no_collection_claims_no_size() {
+    let folder = Folder::new();
+    run(&mut folder.test("never_ends")).passes().never_says("proved up to").never_says("lower a");
+    assert!(folder.report()["proved_up_to"].is_null());
+}

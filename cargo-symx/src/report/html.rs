@@ -84,7 +84,7 @@ fn text(text: impl AsRef<str>) -> Markup {
 }
 
 /// What is known about a test, as titled lists.
-fn facts(report: &Report, sources: &[Source]) -> [(&'static str, Vec<Markup>); 10] {
+fn facts(report: &Report, sources: &[Source]) -> [(&'static str, Vec<Markup>); 11] {
     let Report { id, stats, .. } = report;
     let or_none = |items: &[String]| match items {
         [] if report.explored => vec![text("none")],
@@ -109,6 +109,7 @@ fn facts(report: &Report, sources: &[Source]) -> [(&'static str, Vec<Markup>); 1
     [
         ("Test", vec![place(&id.location, sources)]),
         ("Error", report.error.iter().map(text).collect()),
+        ("Result", report.partial.iter().map(present::partial).map(text).collect()),
         ("Bounds", or_none(&report.bounds)),
         ("Assumptions", or_none(&report.assumptions)),
         ("Left out", report.reasons.iter().map(present::reason).map(text).collect()),

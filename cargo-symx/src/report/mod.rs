@@ -44,7 +44,8 @@ pub fn run(arguments: &Arguments, color: ColorChoice) -> Result {
     let packages = selection.packages(&workspace)?;
     let target = selection.target_dir.as_ref().unwrap_or(&workspace.target_directory);
     let out = arguments.out.clone().or((!arguments.check).then(|| target.join("symx")));
-    let baseline = arguments.baseline.clone().unwrap_or(workspace.root.join("symx-proved.txt"));
+    let baseline =
+        arguments.baseline.clone().unwrap_or(workspace.root.join(symx_report::report::PROVED));
     let mut baseline = Baseline::read(baseline, arguments.check)?;
     let reports = collect(arguments, &workspace, out.is_some(), color)?;
 

@@ -1,4 +1,4 @@
-//! Which functions never return.
+//! What is known of a function at its calls, such as that it never returns.
 
 use super::Blocks;
 use super::targets::{Constants, Target};
@@ -18,13 +18,21 @@ const REACH: usize = 48;
 pub struct Callees {
     pub image: Rc<Image>,
     returns: RefCell<FxHashMap<Addr, bool>>,
+    /// By entry, and by how many further calls were followed.
+    #[cfg(feature = "qce")]
+    pub estimates: RefCell<FxHashMap<(Addr, u32), super::qce::Entry>>,
 }
 
 impl Callees {
     pub fn new(image: Rc<Image>) -> Self {
         let exits =
             LIBRARY_EXITS.iter().filter_map(|name| Some((image.system_function(name)?, false)));
-        Self { returns: RefCell::new(exits.collect()), image }
+        Self {
+            returns: RefCell::new(exits.collect()),
+            image,
+            #[cfg(feature = "qce")]
+            estimates: RefCell::default(),
+        }
     }
 
     /// False only if the function at `entry` certainly never returns.

@@ -154,7 +154,9 @@ impl Function {
     #[cfg(feature = "qce")]
     pub fn hot(&self, pc: Addr) -> Hot<'_> {
         let data = self.data();
-        let estimates = data.estimates.get_or_init(|| qce::Estimates::of(&data.graph, &data.frame));
+        let estimates = data
+            .estimates
+            .get_or_init(|| qce::Estimates::of(&data.graph, &data.frame, &self.callees));
         estimates.at(&data.frame, data.graph.starting_at(pc))
     }
 

@@ -2,14 +2,17 @@
 //!
 //! `Qt` estimates the queries that follow a point, and `Qadd(v)` those that depend on the variable
 //! `v`, which is *hot* if `Qadd(v) > α·Qt`. A query is a branch that is not a panic check, or an access
-//! through a computed address. The variables are registers and frame slots.
+//! through a computed address. The variables are registers and frame slots. A call adds its callee's
+//! estimates, for the arguments that are in registers.
 
+use super::callees::Callees;
 use super::frame::Frame;
 use super::graph::{Ending, Graph, Node};
 use super::order::Order;
-use super::targets::CALLEE_SAVED;
+use super::targets::{CALLEE_SAVED, Constants, Target};
 use crate::ir::{Addr, Exit, Op, Slot, Src};
 use std::ops::Range;
+use std::rc::Rc;
 
 /// The share of the queries that makes a variable hot.
 const ALPHA: f32 = 0.02;
@@ -21,6 +24,9 @@ const KAPPA: usize = 10;
 const MOST: f32 = 1e6;
 /// The most counts that are kept for one function. Nothing is hot in a larger one.
 const MAX_COUNTS: usize = 1 << 21;
+/// Calls are followed this deep, into functions of up to this many bytes. Each has to be lifted.
+const CALL_DEPTH: u32 = 2;
+const LARGEST_CALLEE: u64 = 512;
 
 const ARGUMENTS: [Slot; 6] = [Slot::RDI, Slot::RSI, Slot::RDX, Slot::RCX, Slot::R8, Slot::R9];
 
@@ -32,6 +38,35 @@ struct Counts {
     added: Vec<f32>,
 }
 
+/// The estimates at the entry of a function.
+#[derive(Clone, Copy, Default)]
+pub struct Entry {
+    total: f32,
+    arguments: [f32; ARGUMENTS.len()],
+}
+
+impl Entry {
+    /// That of the function which the node calls, if it is known and `depth` more calls may be followed.
+    fn called_by(node: &Node, callees: &Callees, depth: u32) -> Option<Self> {
+        let (image, depth) = (&callees.image, depth.checked_sub(1)?);
+        matches!(node.ending, Ending::Calls { .. }).then_some(())?;
+        let Target::Known(start) = Constants::default().run(&node.block, image) else {
+            return None;
+        };
+        if let Some(&known) = callees.estimates.borrow().get(&(start, depth)) {
+            return Some(known);
+        }
+        image.symbols().own_function_at(start).filter(|it| it.end.0 - start.0 <= LARGEST_CALLEE)?;
+        let mut blocks = |start| Rc::new(crate::x86::lift(start, &|addr| image.code(addr)));
+        let graph = Graph::build(callees, start, false, &mut blocks);
+        let estimates = Estimates::within(&graph, &Frame::of(&graph), callees, depth);
+        let Counts { total, added } = estimates.counts.get(graph.entry)?;
+        let entry = Self { total: *total, arguments: ARGUMENTS.map(|slot| added[slot.index()]) };
+        callees.estimates.borrow_mut().insert((start, depth), entry);
+        Some(entry)
+    }
+}
+
 pub struct Estimates {
     /// The offsets at which accesses start or end, sorted. A cell lies between two neighbours.
     edges: Vec<i64>,
@@ -40,7 +75,11 @@ pub struct Estimates {
 }
 
 impl Estimates {
-    pub fn of(graph: &Graph, frame: &Frame) -> Self {
+    pub fn of(graph: &Graph, frame: &Frame, callees: &Callees) -> Self {
+        Self::within(graph, frame, callees, CALL_DEPTH)
+    }
+
+    fn within(graph: &Graph, frame: &Frame, callees: &Callees, depth: u32) -> Self {
         let accesses = frame.nodes.iter().flat_map(|node| &node.accesses);
         let mut edges: Vec<i64> =
             accesses.flat_map(|access| [access.bytes.start, access.bytes.end]).collect();
@@ -63,14 +102,21 @@ impl Estimates {
         };
         for _ in 0..if nodes.iter().any(loops) { KAPPA } else { 1 } {
             for &at in &nodes {
-                estimates.counts[at] = estimates.before(graph, frame, at, none.clone());
+                let callee = Entry::called_by(&graph.nodes[at], callees, depth).unwrap_or_default();
+                estimates.counts[at] = estimates.before((graph, frame), at, callee, none.clone());
             }
         }
         estimates
     }
 
-    /// The counts at the start of a node, from those of its successors.
-    fn before(&self, graph: &Graph, frame: &Frame, at: usize, mut counts: Counts) -> Counts {
+    /// The counts at the start of a node, from those of its successors and its callee.
+    fn before(
+        &self,
+        (graph, frame): (&Graph, &Frame),
+        at: usize,
+        callee: Entry,
+        mut counts: Counts,
+    ) -> Counts {
         let node = &graph.nodes[at];
         let ways = || node.successors.iter().filter(|&&next| !graph.nodes[next].doomed);
         let forks = ways().count() > 1;
@@ -88,6 +134,11 @@ impl Estimates {
         slots.resize(usize::from(node.block.slots).max(Slot::REGISTERS), 0.0);
         if matches!(node.ending, Ending::Calls { .. }) {
             pass_through_call(node, &mut slots);
+            counts.total += callee.total;
+            ARGUMENTS
+                .iter()
+                .zip(callee.arguments)
+                .for_each(|(slot, added)| slots[slot.index()] += added);
         }
         match node.block.exit {
             _ if node.ending == Ending::FallsThrough => {}

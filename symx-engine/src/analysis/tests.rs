@@ -78,6 +78,9 @@ assemble! {
         "sub rsp, 40", "mov [rsp], rdi", "mov [rsp + 8], rdi", "mov [rsp + 24], rsi", "mov rax, [rsp]", "jmp flow_lending",
         "point lending", "lea rdi, [rsp + 16]", "call flow_helper", "add rsp, 40", "ret",
     ]
+    "decides": ["test rsi, rsi", "jz 2f", "inc rdi", "2: ret"]
+    "passes_on": ["push rax", "call flow_decides", "pop rax", "ret"]
+    "asks": ["push rax", "jmp flow_asking", "point asking", "call flow_passes_on", "pop rax", "ret"]
     "carries": ["cmp rdi, rsi", "jmp flow_carried", "point carried", "adc rax, 0", "jmp r11"]
 }
 
@@ -209,6 +212,14 @@ fn what_decides_branches_and_addresses_is_hot() {
         [8, 16, 24, 32, 33].map(|offset| hot.memory(RSP, Addr(RSP + offset), 1)),
         [false, false, true, true, false]
     );
+}
+
+#[cfg(feature = "qce")]
+#[test]
+fn what_a_callee_branches_on_is_hot() {
+    let asks = Program::new().function(label!("asks"));
+    let hot = asks.hot(label!("asking"));
+    assert_eq!([Slot::RDI, Slot::RSI].map(|slot| hot.register(slot)), [false, true]);
 }
 
 #[inline(never)]

@@ -4,13 +4,14 @@ use super::collect::Collector;
 use super::failures::Failures;
 use super::guess::HashGuess;
 use super::hybrid::Hybrid;
+use super::patience::Patience;
 use super::portfolio::Portfolio;
 use super::workers::{Pool, Side};
 use super::{Sink, coverage, shard, spot_check};
 use crate::config::Config;
 use crate::exec::{Executor, Ledger, Restart};
 use crate::merge::Merger;
-use crate::outcome::{Outcome, ReasonKind, Stats};
+use crate::outcome::{Outcome, Partial, ReasonKind, Stats};
 use crate::search::Origin;
 use crate::tuning::drive::PROGRESS_PERIOD;
 use std::rc::Rc;
@@ -27,6 +28,8 @@ pub struct Driver<'a> {
     guess: HashGuess,
     failures: Failures<'a>,
     collector: Collector,
+    patience: Patience,
+    has_stopped_early: bool,
     /// Equal for shards that divided the input in the same way.
     division: Option<u64>,
     /// When start-up ended.
@@ -60,6 +63,8 @@ impl<'a> Driver<'a> {
             guess: HashGuess::new(config),
             failures: Failures::new(sink),
             collector: Collector::new(config),
+            patience: Patience::new(config),
+            has_stopped_early: false,
             exec,
             division,
             ready,
@@ -76,7 +81,7 @@ impl<'a> Driver<'a> {
                 self.pool.report_progress(self.stats(), self.sink);
             }
         }
-        if !self.portfolio.is_proof() && self.config.shard.is_none() {
+        if !self.portfolio.is_proof() && self.config.shard.is_none() && !self.has_stopped_early {
             self.hybrid.finish(&mut self.exec, &mut self.failures);
         }
         self.failures.finish_minimizing(&mut self.exec);
@@ -97,8 +102,12 @@ impl<'a> Driver<'a> {
         if exec.has_enough_failures() || portfolio.is_done() {
             return false;
         }
-        if let Some(kind) = pool.spent(exec) {
-            tracing::debug!(?kind, "a budget is spent");
+        self.has_stopped_early = !pool.is_worker()
+            && !failures.any()
+            && self.patience.is_over(exec, portfolio, hybrid.discoveries());
+        let is_hopeless = self.has_stopped_early.then_some(ReasonKind::Timeout);
+        if let Some(kind) = pool.spent(exec).or(is_hopeless) {
+            tracing::debug!(?kind, early = self.has_stopped_early, "a budget is spent");
             pool.abandon(exec, portfolio, failures, kind);
             return false;
         }
@@ -146,8 +155,11 @@ impl<'a> Driver<'a> {
     fn conclude(mut self) -> Outcome {
         self.exec.budget.measure();
         let stats = self.stats();
-        let Self { config, mut exec, merger, portfolio, pool, failures, division, .. } = self;
-        let left = portfolio.waiting();
+        let Self { config, mut exec, merger, portfolio, pool, failures, division, hybrid, .. } =
+            self;
+        let (left, least_open) = (portfolio.waiting(), portfolio.least_open());
+        // A shard has only a part of each size.
+        let mut proved_up_to = portfolio.proved_up_to().filter(|_| division.is_none());
         let is_cut_short = !portfolio.is_done();
         let mut ledger = portfolio.finish();
         let failed = failures.any();
@@ -163,14 +175,27 @@ impl<'a> Driver<'a> {
                 !is_cut_short || pool.is_worker(),
                 "a search stopped early, and gave no reason"
             );
-            refuse_inlined_hints(&exec, &mut ledger);
         }
+        let claims = !failed && (ledger.is_complete() || proved_up_to.is_some());
+        let has_inlined_hint = claims && refuse_inlined_hints(&exec, &mut ledger);
+        let least_open = if has_inlined_hint { Some(0) } else { least_open };
         let image = Rc::clone(&exec.m.image);
         let explains = config.coverage || !(failed || ledger.is_complete() && !is_cut_short);
+        let reasons = ledger.reasons(&image);
+        let diverged = reasons.iter().any(|reason| reason.kind == ReasonKind::Divergence);
+        proved_up_to.take_if(|_| failed || diverged || has_inlined_hint || reasons.is_empty());
+        let partial = proved_up_to.and_then(|size| {
+            let limits = exec.world.length_limits();
+            let of = limits.last().map(|&(limit, _)| limit).filter(|&limit| limit > size)?;
+            let in_bytes = limits.iter().all(|&(_, is_bytes)| is_bytes);
+            Some(Partial { size, of, in_bytes, larger_runs: hybrid.passes_over(size) })
+        });
         let mut outcome = Outcome {
+            partial,
+            stopped_early: self.has_stopped_early && is_cut_short,
             satisfiable: stats.paths > 0 || failed,
             failures: failures.into_reported(),
-            reasons: ledger.reasons(&image),
+            reasons,
             assumptions: exec.world.relied_on(&exec.m),
             read_outside: exec.world.has_read_outside(&exec.m),
             cover_labels: exec.world.cover_labels.iter().cloned().collect(),
@@ -182,7 +207,7 @@ impl<'a> Driver<'a> {
             stats,
         };
         coverage::finish(&mut exec, &mut outcome);
-        let mut outcome = pool.conclude(&mut exec, outcome, &ledger.work, left);
+        let mut outcome = pool.conclude(&mut exec, outcome, &ledger.work, (left, least_open));
         spot_check::check(&exec.runner, config, ledger.sample(), &mut outcome);
         // The process is about to end, and freeing every term and page one by one takes a while.
         std::mem::forget((exec, merger));
@@ -191,12 +216,15 @@ impl<'a> Driver<'a> {
 }
 
 /// A hint does not reach a copy of its function that was inlined, so a proof cannot rest on it.
-fn refuse_inlined_hints(exec: &Executor, ledger: &mut Ledger) {
+/// Says whether there is one.
+fn refuse_inlined_hints(exec: &Executor, ledger: &mut Ledger) -> bool {
     let code = &exec.m.code;
     let blocks = code.reached.iter().filter_map(|&start| code.lifted(start));
     let instructions = blocks.flat_map(|block| block.marks.iter().map(|mark| mark.addr));
-    if let Some((name, at)) = exec.world.hinted.find_inlined(&exec.m.image, instructions) {
-        let detail = format!("a hint for `{name}`, which is also inlined");
-        ledger.drop_inputs(ReasonKind::Unsupported, detail, [at].into());
-    }
+    let Some((name, at)) = exec.world.hinted.find_inlined(&exec.m.image, instructions) else {
+        return false;
+    };
+    let detail = format!("a hint for `{name}`, which is also inlined");
+    ledger.drop_inputs(ReasonKind::Unsupported, detail, [at].into());
+    true
 }

@@ -14,7 +14,7 @@ use crate::machine::{Machine, Stop, Value};
 use crate::merge::Merger;
 use crate::outcome::Tape;
 use crate::search::{Origin, Search, Settings, Style};
-use crate::tuning::drive::{PROBE_STEPS, SMALLEST_HASH};
+use crate::tuning::drive::{GUESS_TRIAL, PROBE_STEPS, SMALLEST_HASH};
 use crate::world::{Graph, Inputs};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -32,6 +32,14 @@ struct Second {
     /// The clock when it began, and the time that it has had since.
     began: Duration,
     spent: Duration,
+    /// How much of that it had had when it last reached new code.
+    last_news: Duration,
+}
+
+impl Second {
+    fn is_promising(&self) -> bool {
+        self.spent < GUESS_TRIAL + 2 * self.last_news
+    }
 }
 
 impl HashGuess {
@@ -39,7 +47,10 @@ impl HashGuess {
         // With no script locations to go by, no one strategy does as well as all in turn.
         let order = Order::Auto;
         let (seed, timeout) = (config.seed, config.timeout);
-        Self { settings: Settings { style: Style::Plain, order, seed, timeout }, second: None }
+        Self {
+            settings: Settings { style: Style::Plain, order, seed, timeout, prunes: false },
+            second: None,
+        }
     }
 
     /// Leaves the second search to another process.
@@ -48,14 +59,15 @@ impl HashGuess {
     }
 
     pub fn is_searching(&self) -> bool {
-        self.second.is_some()
+        self.second.as_ref().is_some_and(|second| second.is_promising())
     }
 
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
         self.second.iter().for_each(|second| second.search.each_term(visit));
     }
 
-    /// Gives the second search a quantum, if it has had at most three quarters of the time.
+    /// Gives the second search a quantum, if it has had at most three quarters of the time, or a
+    /// quarter once it reaches nothing new.
     pub fn step(
         &mut self,
         exec: &mut Executor,
@@ -66,16 +78,19 @@ impl HashGuess {
             self.second = self.begin(exec, tape);
         }
         let now = exec.clock();
-        let Some(mut second) = self.second.take_if(|it| 4 * it.spent <= 3 * (now - it.began))
-        else {
-            return false;
-        };
-        let Second { search, script, spent, .. } = &mut *second;
+        let quarters = if self.is_searching() { 3 } else { 1 };
+        let is_due = |it: &mut Box<Second>| 4 * it.spent <= quarters * (now - it.began);
+        let Some(mut second) = self.second.take_if(is_due) else { return false };
+        let reached = exec.m.code.reached.len();
+        let Second { search, script, spent, last_news, .. } = &mut *second;
         exec.hypothetically(script, |exec| {
             search.step(exec, merger, true);
             failures.confirm_all(exec, search.ledger_mut());
         });
         *spent += exec.clock() - now;
+        if exec.m.code.reached.len() > reached {
+            *last_news = *spent;
+        }
         self.second = (!search.is_done()).then_some(second);
         true
     }
@@ -92,7 +107,13 @@ impl HashGuess {
         task.info.local.script.neutralize(function);
         let origin = Rc::new(Origin { tasks: vec![task], ledger: Ledger::default() });
         let search = Search::new(exec, self.settings, &origin);
-        Some(Box::new(Second { search, script, began, spent: Duration::ZERO }))
+        Some(Box::new(Second {
+            search,
+            script,
+            began,
+            spent: Duration::ZERO,
+            last_news: Duration::ZERO,
+        }))
     }
 }
 

@@ -11,6 +11,7 @@ mod forecast;
 mod guess;
 mod hybrid;
 mod literals;
+mod patience;
 mod portfolio;
 mod shard;
 mod share;

@@ -5,15 +5,18 @@
 
 use super::forecast::Forecast;
 use super::share;
-use crate::config::{Config, Merge};
+use crate::config::{Config, Merge, Technique};
 use crate::exec::{Executor, Ledger};
 use crate::expr::Term;
 use crate::merge::Merger;
 use crate::outcome::Stats;
 use crate::search::{Generation, Origin, Part, Search, Settings, Style};
-use crate::tuning::drive::{EVEN_SHARE, IDLE_SHARE, LEAST_QUERY, PLAIN_HEAD_START, TRIAL_SHARE};
+use crate::tuning::drive::{
+    CLEAR_LEAD, EVEN_SHARE, GREAT_LAG, IDLE_SHARE, LEARNING_TIME, LEAST_QUERY, PLAIN_HEAD_START,
+    TRIAL_SHARE,
+};
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub struct Portfolio {
     /// Each covers all of the inputs. The second, if there is one, merges.
@@ -54,12 +57,17 @@ pub struct Offer {
 impl Portfolio {
     pub fn new(exec: &Executor, config: &Config, mut origin: Origin) -> Self {
         let style = match config.merge {
-            Merge::Auto | Merge::Off => Style::Plain,
+            Merge::Auto | Merge::Off | Merge::Prune => Style::Plain,
             Merge::Static | Merge::Always => Style::InStep,
             Merge::Dynamic => Style::Dynamic,
         };
-        let settings =
-            Settings { style, order: config.search, seed: config.seed, timeout: config.timeout };
+        let settings = Settings {
+            style,
+            order: config.search,
+            seed: config.seed,
+            timeout: config.timeout,
+            prunes: config.merge != Merge::Off && config.uses(Technique::Pruning),
+        };
         let work = std::mem::take(&mut origin.ledger.work);
         let root = Rc::new(origin);
         let mut first = Search::new(exec, settings, &root);
@@ -91,6 +99,33 @@ impl Portfolio {
         self.searches.iter().map(Search::waiting).sum()
     }
 
+    /// The least size that the best search has left open.
+    pub fn least_open(&self) -> Option<usize> {
+        self.searches[self.best_index()].least_open()
+    }
+
+    /// How often its searches have started again.
+    pub fn restarts(&self) -> usize {
+        self.searches.iter().map(|search| search.restarts() as usize).sum()
+    }
+
+    pub fn proved_up_to(&self) -> Option<usize> {
+        self.searches.iter().filter_map(Search::proved_up_to).max()
+    }
+
+    /// The least time that any search is likely to need. One that has no forecast does not count while
+    /// it is far behind one that has.
+    pub fn forecast(&self, exec: &Executor) -> Option<Duration> {
+        let known = || self.searches.iter().filter_map(|it| Some((it.forecast(exec)?, it)));
+        let furthest = known().filter_map(|(_, search)| search.least_busy()).max()?;
+        // What a merging search learns can make it several times faster.
+        let keeps_up = |it: &Search| it.least_busy().is_none_or(|size| size + GREAT_LAG > furthest);
+        let is_judged = |it: &Search| it.forecast(exec).is_some() || !keeps_up(it);
+        let may_gain = |it: &Search| it.merges() && keeps_up(it);
+        let times = known().map(|(time, it)| if may_gain(it) { time / CLEAR_LEAD } else { time });
+        times.min().filter(|_| self.searches.iter().all(is_judged))
+    }
+
     pub fn searches(&mut self) -> &mut [Search] {
         &mut self.searches
     }
@@ -120,6 +155,7 @@ impl Portfolio {
             path_multiplicity: best.multiplicity(),
             forks: work().map(|work| work.forks).sum(),
             merges: work().map(|work| work.merges).sum(),
+            pruned: work().map(|work| work.pruned).sum(),
             high_level_paths: scripts.len() as u64,
             ..Stats::default()
         }
@@ -165,10 +201,11 @@ impl Portfolio {
                 IDLE_SHARE
             } else {
                 race.forecast.update(plain);
-                share::of(merging, plain, &race.forecast)
+                share::by_progress(exec, merging, plain)
+                    .unwrap_or_else(|| share::of(merging, plain, &race.forecast))
             };
             if std::mem::replace(&mut race.share, share) != share {
-                tracing::debug!(share, "the merging search's share of the time has changed");
+                tracing::debug!(share, open = ?[plain.least_busy(), merging.least_busy()], "the merging search's share of the time has changed");
             }
         }
         let share = race.share;
@@ -215,10 +252,13 @@ impl Portfolio {
         self.searches[self.favoured()].waiting() == 0
     }
 
-    /// Half of the favoured search or, if that cannot be divided, all of the other.
+    /// Half of the favoured search or, if that cannot be divided, all of the other. A merging search
+    /// cannot start again once any of it has been lent, so the plain one goes first.
     pub fn offer(&self) -> Option<Offer> {
         let (index, part) = match self.favoured() {
+            1 if self.searches[1].spent() < LEARNING_TIME => (0, Part::Whole),
             favoured if self.searches[favoured].can_be_halved() => (favoured, Part::Half),
+            0 if self.searches.len() > 1 && self.searches[0].gains_by_pruning() => (0, Part::Whole),
             favoured => (1 - favoured, Part::Whole),
         };
         let search = self.searches.get(index).filter(|search| search.waiting() > 0)?;

@@ -1,6 +1,6 @@
 use super::portfolio::Portfolio;
 use super::*;
-use crate::config::{Merge, Search as Order, Shard};
+use crate::config::{Merge, Search as Order, Shard, Technique};
 use crate::exec::Ledger;
 use crate::exec::testing::*;
 use crate::image::Entry;
@@ -41,7 +41,7 @@ fn what_the_losing_search_drops_does_not_spoil_the_proof() {
     extern "C-unwind" fn test() {
         std::hint::black_box(sevens::<40>());
     }
-    let config = Config { search: Order::Dfs, ..config() };
+    let config = Config { search: Order::Dfs, disabled: vec![Technique::Pruning], ..config() };
     let mut exec = executor(test, &config);
     let mut merger = Merger::new(Rc::clone(&exec.m.image), &config);
     let origin = Origin { tasks: vec![exec.root()], ledger: Ledger::default() };

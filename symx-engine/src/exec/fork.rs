@@ -6,9 +6,10 @@ use crate::ir::Addr;
 use crate::machine::{Need, Value};
 use crate::outcome::ReasonKind;
 use crate::solver::{Answer, Effort};
-use crate::tuning::exec::{CONTEXT_FRAMES, FORKED_AT_ONCE};
+use crate::tuning::exec::{CONTEXT_FRAMES, FORKED_AT_ONCE, NOTABLE_QUERY};
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::rc::Rc;
+use std::time::Instant;
 
 impl Run<'_> {
     /// Goes where the model does. With `eager`, Z3 is asked at once about the other side.
@@ -78,15 +79,19 @@ impl Run<'_> {
                     {
                         task.state.answers.push((term, other));
                         task.info.fixed.push((term, other));
+                        task.info.local.inputs.note_least(term, other);
                         task.info.turns.take(task.info.context, other);
                     }
                 }
             }
             None => {
                 let at_most = self.compare(BinOp::Ule, term, value);
-                for cond in [self.exec.m.terms.not(at_most), self.compare(BinOp::Ult, term, value)]
-                {
-                    self.fork_off(cond, self.is_eager() && need == Need::Exact);
+                let above = (self.exec.m.terms.not(at_most), value.saturating_add(1));
+                for (cond, least) in [above, (self.compare(BinOp::Ult, term, value), 0)] {
+                    if let Some(task) = self.fork_off(cond, self.is_eager() && need == Need::Exact)
+                    {
+                        task.info.local.inputs.note_least(term, least);
+                    }
                 }
             }
         }
@@ -126,6 +131,7 @@ impl Run<'_> {
                     cond,
                     Some(model),
                 );
+                self.info.stem.edge = Some(cond);
                 true
             }
             Answer::Unsat => false,
@@ -164,16 +170,13 @@ impl Run<'_> {
     /// Adds a condition that the model satisfies.
     fn constrain(&mut self, cond: Term) {
         self.exec.m.solver.add(&mut self.exec.m.terms, &mut self.exec.m.state.path, cond, None);
+        self.info.stem.edge = Some(cond);
+        self.info.fixed.extend(self.exec.selected(&self.exec.m.state.path, cond));
     }
 
     /// Spawns a copy of the running task for the inputs where `cond` holds, unless there are none.
     fn fork_off(&mut self, cond: Term, eager: bool) -> Option<&mut Task> {
-        let answer = match self.exec.m.solver.check(
-            &mut self.exec.m.terms,
-            &self.exec.m.state.path,
-            cond,
-            Effort::Cheap,
-        ) {
+        let answer = match self.ask_cheaply(cond) {
             Answer::Unsat => return None,
             Answer::Unknown if eager => {
                 self.hard_conditions.push(cond);
@@ -202,6 +205,17 @@ impl Run<'_> {
         self.forks.last_mut().map(|task| &mut **task)
     }
 
+    fn ask_cheaply(&mut self, cond: Term) -> Answer {
+        let (m, began) = (&mut self.exec.m, Instant::now());
+        let answer = m.solver.check(&mut m.terms, &m.state.path, cond, Effort::Cheap);
+        let spent = began.elapsed();
+        if spent >= NOTABLE_QUERY {
+            let context = self.context_here();
+            self.ledger.work.charge(context, |cost| cost.solver_us += spent.as_micros() as u64);
+        }
+        answer
+    }
+
     fn ask_briefly(&mut self, cond: Term) -> Answer {
         self.note_context();
         let path = self.exec.m.state.path.clone();
@@ -213,6 +227,11 @@ impl Run<'_> {
     }
 
     fn note_context(&mut self) {
+        self.info.context = self.context_here();
+    }
+
+    /// A hash of the call stack, under which its costs are counted from now on.
+    fn context_here(&mut self) -> u64 {
         let mut hasher = rustc_hash::FxBuildHasher.build_hasher();
         self.exec.m.state.pc.hash(&mut hasher);
         self.exec
@@ -223,9 +242,16 @@ impl Run<'_> {
             .rev()
             .take(CONTEXT_FRAMES)
             .for_each(|frame| frame.returns_to.hash(&mut hasher));
-        self.info.context = hasher.finish();
-        self.ledger.work.meet(self.info.context, || {
-            self.exec.m.backtrace().into_iter().take(2 * CONTEXT_FRAMES).collect()
+        let context = hasher.finish();
+        // Unlike a backtrace, this leaves the state as it is, however long a query took.
+        let state = &self.exec.m.state;
+        let calls = state.frames.iter().rev().map(|frame| frame.returns_to);
+        let (code, resume) = (&self.exec.m.code, state.resume);
+        self.ledger.work.meet(context, || {
+            let place = resume.and_then(|at| Some(code.lifted(state.pc)?.addr_of(at as usize)));
+            let here = place.unwrap_or(state.pc);
+            [here].into_iter().chain(calls).take(2 * CONTEXT_FRAMES).collect()
         });
+        context
     }
 }

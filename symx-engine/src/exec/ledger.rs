@@ -29,6 +29,11 @@ pub struct Ledger {
     dropped: BTreeMap<(ReasonKind, String), BTreeSet<Rc<[Addr]>>>,
     /// The same, from workers, which have looked the lines up themselves.
     dropped_elsewhere: BTreeSet<Reason>,
+    /// The least size of the inputs that were dropped, and of those that passed.
+    least_dropped: Option<usize>,
+    least_passed: Option<usize>,
+    /// How often inputs have been dropped or have reached a fault.
+    gaps: u64,
     /// These hold terms, so they are taken before the next collection.
     faults: Vec<Faulted>,
     /// The states that ran to the end.
@@ -47,6 +52,19 @@ impl Ledger {
 
     /// Records that some inputs were not covered. The stack may be empty.
     pub fn drop_inputs(&mut self, kind: ReasonKind, detail: impl Into<String>, stack: Rc<[Addr]>) {
+        self.drop_from(0, kind, detail, stack);
+    }
+
+    /// The same, for inputs that each have a collection of at least `size` items.
+    pub fn drop_from(
+        &mut self,
+        size: usize,
+        kind: ReasonKind,
+        detail: impl Into<String>,
+        stack: Rc<[Addr]>,
+    ) {
+        self.least_dropped = least(self.least_dropped, Some(size));
+        self.gaps += 1;
         let detail = detail.into();
         tracing::debug!(?kind, detail, "inputs were dropped");
         let stacks = self.dropped.entry((kind, detail)).or_default();
@@ -56,6 +74,7 @@ impl Ledger {
     }
 
     pub(super) fn add_fault(&mut self, faulted: Faulted) {
+        self.gaps += 1;
         self.faults.push(faulted);
     }
 
@@ -71,6 +90,7 @@ impl Ledger {
     pub(super) fn count_path(&mut self, m: &Machine, info: &Info) {
         self.sample.offer(|| info.local.inputs.tape(&m.terms, m.state.path.model()));
         self.paths += 1;
+        self.least_passed = least(self.least_passed, Some(info.local.inputs.size()));
         self.multiplicity += 1.0 + info.merged_paths;
         let script = &info.local.script;
         if script.location.is_some() {
@@ -98,6 +118,31 @@ impl Ledger {
         self.dropped_elsewhere.extend(reasons);
     }
 
+    /// Notes the least size of what a worker did not cover.
+    pub fn add_remote_gap(&mut self, size: Option<usize>) {
+        self.least_dropped = least(self.least_dropped, size);
+    }
+
+    /// A count that changes whenever some inputs have not passed.
+    pub(super) fn gaps(&self) -> u64 {
+        self.gaps
+    }
+
+    /// Counts a state that has passed because an earlier one has.
+    pub(super) fn count_pruned(&mut self) {
+        self.paths += 1;
+        self.multiplicity += 1.0;
+        self.work.pruned += 1;
+    }
+
+    pub fn least_dropped(&self) -> Option<usize> {
+        if self.has_faults() { Some(0) } else { self.least_dropped }
+    }
+
+    pub fn least_passed(&self) -> Option<usize> {
+        self.least_passed
+    }
+
     /// Whether no input has been dropped so far.
     pub fn is_complete(&self) -> bool {
         self.dropped.is_empty() && self.dropped_elsewhere.is_empty() && self.faults.is_empty()
@@ -105,12 +150,25 @@ impl Ledger {
 
     /// A ledger for another search that goes on from where this one is. The work stays here.
     pub fn branch_off(&self) -> Self {
-        let Self { dropped, dropped_elsewhere, faults, paths, multiplicity, sample, work: _ } =
-            self;
+        let Self {
+            dropped,
+            dropped_elsewhere,
+            least_dropped,
+            least_passed,
+            faults,
+            paths,
+            multiplicity,
+            sample,
+            gaps: _,
+            work: _,
+        } = self;
         assert!(faults.is_empty(), "the other search would not hear how a fault was settled");
         Self {
             dropped: dropped.clone(),
             dropped_elsewhere: dropped_elsewhere.clone(),
+            least_dropped: *least_dropped,
+            least_passed: *least_passed,
+            gaps: 0,
             faults: Vec::new(),
             paths: *paths,
             multiplicity: *multiplicity,
@@ -124,13 +182,26 @@ impl Ledger {
     pub fn inherit(&mut self, mut other: Self) {
         other.dropped.retain(|(kind, _), _| *kind == ReasonKind::Divergence);
         other.dropped_elsewhere.retain(|reason| reason.kind == ReasonKind::Divergence);
+        let diverged = !other.dropped.is_empty() || !other.dropped_elsewhere.is_empty();
+        other.least_dropped = diverged.then_some(0);
         self.explain_with(other);
     }
 
     /// As [`Self::inherit`], but with all of the other's reasons.
     pub fn explain_with(&mut self, other: Self) {
-        let Self { dropped, dropped_elsewhere, faults, work, paths: _, multiplicity: _, sample: _ } =
-            other;
+        let Self {
+            dropped,
+            dropped_elsewhere,
+            least_dropped,
+            faults,
+            work,
+            least_passed: _,
+            gaps: _,
+            paths: _,
+            multiplicity: _,
+            sample: _,
+        } = other;
+        self.add_remote_gap(least_dropped);
         for (reason, stacks) in dropped {
             self.dropped.entry(reason).or_default().extend(stacks);
         }
@@ -153,11 +224,16 @@ impl Ledger {
     }
 }
 
+fn least(a: Option<usize>, b: Option<usize>) -> Option<usize> {
+    a.into_iter().chain(b).min()
+}
+
 /// What a search has cost. No verdict rests on it.
 #[derive(Default)]
 pub struct Work {
     pub forks: u64,
     pub merges: u64,
+    pub pruned: u64,
     /// The distinct `log_hlpc` traces that ran to the end.
     pub script_paths: FxHashSet<u64>,
     /// Keyed by [`Info::context`].
@@ -202,9 +278,10 @@ impl Work {
     }
 
     fn absorb(&mut self, other: Self) {
-        let Self { forks, merges, script_paths, costs } = other;
+        let Self { forks, merges, pruned, script_paths, costs } = other;
         self.forks += forks;
         self.merges += merges;
+        self.pruned += pruned;
         self.script_paths.extend(script_paths);
         for (context, (stack, cost)) in costs {
             self.costs.entry(context).or_insert((stack, HotSpot::default())).1.absorb(&cost);

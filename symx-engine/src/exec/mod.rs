@@ -11,6 +11,7 @@ mod fork;
 mod leads;
 mod ledger;
 pub mod lineage;
+mod prune;
 mod retry;
 mod run;
 mod sample;
@@ -26,12 +27,13 @@ pub use budget::Budget;
 pub use follow::Ended;
 pub use leads::{Leads, mixes};
 pub use ledger::{Faulted, Ledger, Work};
+pub use prune::Pruner;
 pub use run::{Progress, Purpose, Run};
 pub use task::{Info, Pending, Task};
 pub use turns::Turns;
 
 use crate::config::{Config, Ffi};
-use crate::expr::{Model, Term};
+use crate::expr::{Model, Support, Term};
 use crate::image::Object;
 use crate::ir::Addr;
 use crate::machine::{Machine, Stop};
@@ -145,7 +147,7 @@ impl Executor {
         self.budget.has_enough_failures(&self.m)
     }
 
-    /// Asks the solver, and charges the time that Z3 takes to the call stack `context`.
+    /// Asks the solver, and charges the time that it takes to the call stack `context`.
     pub fn ask(
         &mut self,
         ledger: &mut Ledger,
@@ -154,9 +156,9 @@ impl Executor {
         context: u64,
     ) -> Answer {
         let Some(effort) = self.budget.allow(effort) else { return Answer::Unknown };
-        let before = self.m.solver.stats().z3_time;
+        let began = Instant::now();
         let answer = self.m.solver.check(&mut self.m.terms, path, cond, effort);
-        let spent = self.m.solver.stats().z3_time - before;
+        let spent = began.elapsed();
         ledger.work.charge(context, |cost| cost.solver_us += spent.as_micros() as u64);
         answer
     }
@@ -164,9 +166,18 @@ impl Executor {
     /// Completes a fork whose condition turned out to be satisfiable.
     pub fn accept(&mut self, ledger: &mut Ledger, task: &mut Task, cond: Term, model: Model) {
         self.m.solver.add(&mut self.m.terms, &mut task.state.path, cond, Some(model));
+        task.info.stem.edge = Some(cond);
+        task.info.fixed.extend(self.selected(&task.state.path, cond));
         if self.m.terms.as_const(cond).is_none() {
             ledger.work.count_fork(task.info.context);
         }
+    }
+
+    /// The selector of a variant with its value, if adding `cond` to the path has fixed that.
+    fn selected(&self, path: &Path, cond: Term) -> Option<(Term, u64)> {
+        let Support::One(var) = self.m.terms.support(cond) else { return None };
+        let selector = Some(self.m.terms.var_term(var)).filter(|&it| self.world.is_selector(it))?;
+        Some((selector, path.fixed(&self.m.terms, var)?))
     }
 
     /// The name of the function through which the test's own code was left.

@@ -64,12 +64,12 @@ impl Executor {
         if let Some(recorder) = &mut self.coverage {
             recorder.begin(purpose);
         }
-        let Task { state, mut info } = task;
+        let Task { state, info } = task;
         self.m.enter(state, mode);
-        if !info.fixed.is_empty() {
-            self.m.specialize(&std::mem::take(&mut info.fixed));
-        }
-        Run { exec: self, ledger, info, purpose, forks: Vec::new(), hard_conditions: Vec::new() }
+        let (forks, hard_conditions) = Default::default();
+        let mut run = Run { exec: self, ledger, info, purpose, forks, hard_conditions };
+        run.apply_fixed();
+        run
     }
 }
 
@@ -114,12 +114,26 @@ impl Run<'_> {
 
     /// Runs the machine and the world's models until they stop for any other reason.
     pub fn resume(&mut self, until: u64, watch: usize) -> Stop {
+        self.apply_fixed();
         loop {
             let pause = until.min(self.exec.m.steps + BUDGET_PERIOD);
             match self.run_with_models(pause, watch) {
                 Stop::Paused if self.is_due_to_go_on(pause, until) => {}
                 stop => return stop,
             }
+        }
+    }
+
+    /// Puts numbers in place of the terms that the last fork fixed.
+    fn apply_fixed(&mut self) {
+        let (fixed, Executor { m, world, .. }) =
+            (std::mem::take(&mut self.info.fixed), &mut *self.exec);
+        // It may have taken several forks to leave a selector one value.
+        for &(term, _) in fixed.iter().filter(|it| world.is_selector(it.0)) {
+            m.solver.note_subject(&m.terms, &m.state.path, term);
+        }
+        if !fixed.is_empty() {
+            m.specialize(&fixed);
         }
     }
 
@@ -195,7 +209,8 @@ impl Run<'_> {
             Stop::Fault(fault) => return Some(self.fail(fault)),
             Stop::Unsupported(what) => {
                 let stack = self.exec.m.backtrace().into();
-                self.ledger.drop_inputs(ReasonKind::Unsupported, what, stack);
+                let size = self.info.local.inputs.size();
+                self.ledger.drop_from(size, ReasonKind::Unsupported, what, stack);
                 return Some(Progress::Ended);
             }
             Stop::Intercept(_) | Stop::Syscall(_) => unreachable!("models do not stop for models"),

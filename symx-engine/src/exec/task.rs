@@ -41,6 +41,8 @@ pub struct Info {
     /// For dynamic merging: its latest fingerprints, and for how long it has been run out of turn.
     pub history: Vec<u64>,
     pub forwarded: u8,
+    /// Where it hangs among the traced runs of a search that prunes.
+    pub stem: super::prune::Stem,
 }
 
 #[derive(Clone)]
@@ -69,6 +71,7 @@ impl Info {
             waits_at: _,
             history: _,
             forwarded: _,
+            stem: _,
         } = self;
         local.merge(&other.local, terms, guard);
         *depth = other.depth.min(*depth);
@@ -77,6 +80,11 @@ impl Info {
 }
 
 impl Task {
+    /// Each of its inputs has a collection with at least this many items.
+    pub fn size(&self) -> usize {
+        self.info.local.inputs.size()
+    }
+
     /// Calls `visit` with every term that must outlive a collection for the task to run.
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
         let Self { state, info } = self;
@@ -86,6 +94,7 @@ impl Task {
             fixed,
             trail,
             group,
+            stem,
             merged_paths: _,
             depth: _,
             context: _,
@@ -100,6 +109,7 @@ impl Task {
         local.each_term(visit);
         trail.each_term(visit);
         group.iter().for_each(|group| group.each_term(visit));
+        stem.edge.into_iter().for_each(&mut *visit);
         pending.iter().for_each(|pending| visit(pending.cond));
         fixed.iter().for_each(|&(term, _)| visit(term));
     }

@@ -75,3 +75,11 @@ pub extern "C-unwind" fn drops_one_input() {
     }
     std::hint::black_box(sevens::<3>());
 }
+
+/// One side of its first branch takes a long way round to the rest.
+pub extern "C-unwind" fn detour() {
+    if is_seven(byte()) == 1 {
+        std::hint::black_box(sevens::<120>());
+    }
+    std::hint::black_box(sevens::<200>());
+}

@@ -108,6 +108,12 @@ impl Fuzzer {
         Status::of(&self.connection.shared)
     }
 
+    /// How many inputs have passed that are known to have had a collection longer than `size`.
+    pub fn passes_over(&self, size: usize) -> u64 {
+        let larger = Status::of(&self.connection.shared).passes.iter().skip(size + 1);
+        larger.map(|count| count.load(Ordering::Relaxed)).sum()
+    }
+
     /// How often it has run the test.
     pub fn runs(&self) -> u64 {
         self.status().runs.load(Ordering::Relaxed)

@@ -5,8 +5,8 @@ use super::feedback::Objective;
 use super::observers::Coverage;
 use super::protocol::Status;
 use crate::ir::Addr;
-use crate::native::Server;
 use crate::native::tape::Layout;
+use crate::native::{Ending, Server};
 use crate::outcome::Tape;
 use crate::tuning::fuzz::MAX_NEW_DEPTH;
 use std::sync::atomic::Ordering;
@@ -46,9 +46,14 @@ impl<'a> Executor<'a> {
     pub fn run(&mut self, mut tape: Tape, mut watched: Option<Addr>) -> Result<Observation, Found> {
         let Self { server, objective, coverage } = self;
         let shared = server.shared;
-        let run_once = |tape: Tape| {
-            Status::of(shared).runs.fetch_add(1, Ordering::Relaxed);
-            server.run_again(tape);
+        let mut is_counted = false;
+        let mut run_once = |tape: Tape| {
+            let Status { runs, passes, .. } = Status::of(shared);
+            runs.fetch_add(1, Ordering::Relaxed);
+            if server.run_again(tape) == Ending::Passed && !std::mem::replace(&mut is_counted, true)
+            {
+                passes[server.latest_size().min(passes.len() - 1)].fetch_add(1, Ordering::Relaxed);
+            }
             if objective.is_met(shared) { Err(Found) } else { Ok(()) }
         };
         let mut seen = Observation::default();

@@ -35,6 +35,8 @@ pub struct Status {
     pub held: AtomicU64,
     /// Nonzero while a failure waits among the results.
     pub alarm: AtomicU64,
+    /// How many inputs have passed, by their longest collection. The last counts all longer ones too.
+    pub passes: [AtomicU64; 120],
 }
 
 impl Status {

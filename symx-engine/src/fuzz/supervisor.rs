@@ -24,17 +24,21 @@ pub fn serve(server: &Server) {
     let mut objective = Objective::default();
     let mut effects = 0;
     let mut false_alarms = 0;
+    let mut has_exited = false;
     let pace = Pace::start();
     let mut careful = Campaign::new(server, seeds.fork(), pace);
     for restarts in 0_u64.. {
         // A test that keeps failing only after other runs has state, and needs a process per input.
-        let shares_process = false_alarms < MAX_FALSE_ALARMS;
+        // An allowed `exit` ends a shared process, perhaps at the same seed each time. The careful
+        // campaign outlives its runs, so it then gets every other turn.
+        let shares_process = false_alarms < MAX_FALSE_ALARMS && !has_exited;
         let mut ending = if shares_process {
             let campaign = Campaign::new(server, seeds.fork(), pace.resumed());
             server.supervise(patience, || campaign.run_in_this_process(&objective))
         } else {
             careful.run_one_fresh(patience)
         };
+        has_exited = shares_process && ending == Ending::Passed;
         let (tape, _) = shared.trace.read();
         if shares_process && matches!(ending, Ending::Failed(_)) {
             ending = server.run_fresh(tape.clone(), patience);

@@ -4,14 +4,22 @@ use super::heap::Heap;
 use super::memory::Access;
 use super::observers::{Observer, Observers};
 use super::page::{Byte, GUARDED, PAGE, UNINIT, assemble, locate};
+use super::relevance::Event;
 use super::{Machine, Stop, Value};
 use crate::expr::Width;
 use crate::ir::Addr;
 
 impl Machine {
     /// Reads a whole number of bytes.
-    #[inline(always)]
+    #[inline]
     pub fn load(&mut self, addr: Addr, width: Width) -> Result<Value, Stop> {
+        self.recorder.hear(Event::Read(addr, width.bytes() as u64));
+        self.load_unheard(addr, width)
+    }
+
+    /// The same for an operation, which a trace has by itself.
+    #[inline(always)]
+    pub(super) fn load_unheard(&mut self, addr: Addr, width: Width) -> Result<Value, Stop> {
         let (number, at) = locate(addr);
         match self.cpu.tlb.readable(number).and_then(|page| page.number(at, width)) {
             Some(number) => Ok(Value::Known(number)),
@@ -44,6 +52,7 @@ impl Machine {
 
     /// Reads mapped memory without telling the observers.
     pub(super) fn load_unchecked(&mut self, addr: Addr, width: Width) -> Result<Value, Stop> {
+        self.recorder.hear(Event::Read(addr, width.bytes() as u64));
         let mut bytes = [Byte::Uninit; 8];
         let bytes = &mut bytes[..width.bytes()];
         for (offset, byte) in (0..).zip(bytes.iter_mut()) {
@@ -59,8 +68,21 @@ impl Machine {
     }
 
     /// Writes the low `width` bits of `value`, a whole number of bytes.
-    #[inline(always)]
+    #[inline]
     pub fn store(&mut self, addr: Addr, width: Width, value: Value) -> Result<(), Stop> {
+        self.store_unheard(addr, width, value)?;
+        self.recorder.hear(Event::Wrote(addr, width.bytes() as u64));
+        Ok(())
+    }
+
+    /// The same for an operation, which a trace has by itself.
+    #[inline(always)]
+    pub(super) fn store_unheard(
+        &mut self,
+        addr: Addr,
+        width: Width,
+        value: Value,
+    ) -> Result<(), Stop> {
         let (number, at) = locate(addr);
         if let Value::Known(known) = value
             && self
@@ -136,7 +158,9 @@ impl Machine {
             return Ok(());
         }
         // What may be accessed in the heap is for its observer to say.
-        if !Heap::spans(addr) {
+        if Heap::spans(addr) {
+            self.recorder.hear(Event::Checked(addr));
+        } else {
             self.check_mapped(addr, len, access)?;
         }
         Observers::check_access(self, addr, len, access)

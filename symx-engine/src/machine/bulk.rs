@@ -5,6 +5,7 @@
 
 use super::memory::Access;
 use super::page::{Byte, PAGE, locate};
+use super::relevance::Event;
 use super::{Contents, Machine, Need, Stop, Value};
 use crate::expr::Width;
 use crate::ir::Addr;
@@ -61,14 +62,14 @@ impl Machine {
     pub fn plain(&mut self, from: Addr, most: u64) -> &[u8] {
         let ((number, at), len) = (locate(from), within_page(from, most));
         if let Some(Byte::Known(byte)) = self.uniform(number) {
+            self.recorder.hear(Event::Read(from, len as u64));
             self.scratch.plain.clear();
             self.scratch.plain.extend_from_slice(&[byte; PAGE][..len]);
             return &self.scratch.plain;
         }
-        match self.page(number) {
-            Some(page) => &page.bytes[at..at + plain_prefix(&page.shadow[at..at + len])],
-            None => &[],
-        }
+        let len = self.page(number).map_or(0, |page| plain_prefix(&page.shadow[at..at + len]));
+        self.recorder.hear(Event::Read(from, len as u64));
+        self.page(number).map_or(&[], |page| &page.bytes[at..at + len])
     }
 
     /// How many of the first `most` bytes at `a` and at `b` are the same plain numbers.
@@ -115,6 +116,7 @@ impl Machine {
                 .ok_or_else(|| self.bad_access(to, len, Access::Write))?;
             left -= run;
         }
+        self.recorder.hear(Event::Copied { to, from, len });
         Ok(())
     }
 
@@ -171,6 +173,7 @@ impl Machine {
                 .ok_or_else(|| self.bad_access(to, len, Access::Write))?;
             done += run as u64;
         }
+        self.recorder.hear(Event::Wrote(to, len));
         Ok(())
     }
 
@@ -243,11 +246,13 @@ impl Machine {
             let value = value.bits(&mut self.terms, 0, Width::W8);
             self.store_unchecked(to.offset(offset), Width::W8, value)?;
         }
+        self.recorder.hear(Event::Wrote(to, values.len() as u64));
         Ok(())
     }
 
     pub fn write_bytes(&mut self, mut to: Addr, mut bytes: &[u8]) -> Result<(), Stop> {
         self.begin_run(to, bytes.len() as u64, MAX_RUN, Access::Write)?;
+        self.recorder.hear(Event::Wrote(to, bytes.len() as u64));
         while !bytes.is_empty() {
             let (number, at) = locate(to);
             let (run, rest) = bytes.split_at(within_page(to, bytes.len() as u64));

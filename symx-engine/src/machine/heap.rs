@@ -9,6 +9,7 @@ mod whole;
 use super::memory::Backing;
 use super::observers::{Observer, Observers};
 use super::page::{PAGE, Page, UNINIT};
+use super::relevance::Event;
 use super::sparse::Deferred;
 use super::trie::Trie;
 use super::{Machine, Stop, Value};
@@ -116,10 +117,15 @@ impl Heap {
 
     /// Whether the two heaps have the same live blocks.
     pub fn agrees_with(&self, other: &Self) -> bool {
+        self.agrees_on(other, |_| true)
+    }
+
+    /// The same, of the blocks whose keys are `wanted`.
+    pub fn agrees_on(&self, other: &Self, wanted: impl Fn(u64) -> bool) -> bool {
         // `absorb` sees to the slots that are used.
         let Self { blocks, used: _, retired } = self;
         *retired == other.retired
-            && blocks.unshared(&other.blocks).into_iter().all(|key| {
+            && blocks.unshared(&other.blocks).into_iter().filter(|&key| wanted(key)).all(|key| {
                 let [mine, theirs] =
                     [self, other].map(|heap| heap.blocks.get(key).filter(|block| block.live));
                 mine == theirs
@@ -216,6 +222,7 @@ impl Machine {
             heap.blocks.remove(old);
             Observers::on_forget(self, forgotten);
         }
+        self.recorder.hear(Event::Allocated(start, most));
         Observers::on_allocate(self, start);
         Ok(Some(start))
     }
@@ -227,6 +234,7 @@ impl Machine {
 
     /// The size of the live block that starts at `start`, or the fault for freeing that address.
     pub fn size_to_free(&mut self, start: Addr) -> Result<Value, Stop> {
+        self.recorder.hear(Event::Checked(start));
         Observers::check_free(self, start)?;
         if !Heap::spans(start) {
             return self.inherited_size(start).map(Value::Known);

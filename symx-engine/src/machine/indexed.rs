@@ -2,6 +2,7 @@
 
 use super::memory::Access;
 use super::observers::{Bounds, Observer, Observers};
+use super::relevance::Event;
 use super::sparse::Sparse;
 use super::{Machine, Mode, Need, Stop, Value};
 use crate::expr::{BinOp, Term, Width};
@@ -83,7 +84,10 @@ impl Machine {
             return self.store_sparse(access, width, value);
         }
         match addresses[..] {
-            [only] => return self.store_unchecked(Addr(only), width, value),
+            [only] => {
+                self.recorder.hear(Event::Wrote(Addr(only), width.bytes() as u64));
+                return self.store_unchecked(Addr(only), width, value);
+            }
             _ if addresses.len() > MAX_CHOICES => return Err(Stop::Choose(base, Need::Exact)),
             _ => {}
         }

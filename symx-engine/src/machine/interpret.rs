@@ -26,7 +26,9 @@ impl Machine {
                     self.steps += entry.block.marks.len() as u64;
                     match entry.translated.get() {
                         Some(translated)
-                            if self.code.inspections == 0 && self.suits_translated_code() =>
+                            if self.code.inspections == 0
+                                && !self.recorder.is_on
+                                && self.suits_translated_code() =>
                         {
                             self.run_translated(&mut entry, translated, until, watch)
                         }
@@ -38,6 +40,9 @@ impl Machine {
             self.came_from = block.start;
             let ended = match left {
                 Left::After => Ok(()),
+                Left::Within(first) if self.recorder.is_on => {
+                    self.run_traced(&entry.block, first, entry.foreign)
+                }
                 Left::Within(first) if self.code.inspections > 0 => {
                     self.code.inspections -= 1;
                     self.run_inspected(block, first, entry.foreign)
@@ -94,13 +99,15 @@ impl Machine {
         let cpu = &mut *self.cpu;
         let (dst, value) = match *op {
             Op::Load { w, dst, base, disp } => match cpu.read(base) {
-                Known(base) => (dst, self.load(Addr(base).offset(i64::from(disp) as u64), w)?),
+                Known(base) => {
+                    (dst, self.load_unheard(Addr(base).offset(i64::from(disp) as u64), w)?)
+                }
                 Term(_) => return self.step_symbolic(op, block, foreign),
             },
             Op::Store { w, base, disp, a } => {
                 return match (cpu.read(base), cpu.read(a)) {
                     (Known(base), value) => {
-                        self.store(Addr(base).offset(i64::from(disp) as u64), w, value)
+                        self.store_unheard(Addr(base).offset(i64::from(disp) as u64), w, value)
                     }
                     _ => self.step_symbolic(op, block, foreign),
                 };

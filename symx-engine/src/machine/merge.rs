@@ -3,8 +3,8 @@
 use super::memory::Memory;
 use super::observers::Observer;
 use super::page::{Byte, PAGE, Page, assemble, locate};
-use super::{Machine, State, Value};
-use crate::expr::Term;
+use super::{Machine, State, Stop, Value};
+use crate::expr::{Term, Width};
 use crate::ir::{Addr, Slot};
 use std::borrow::Cow;
 
@@ -118,7 +118,7 @@ impl Machine {
         }
     }
 
-    fn page_of<'a>(&mut self, state: &'a State, number: u64) -> Option<Cow<'a, Page>> {
+    pub(super) fn page_of<'a>(&mut self, state: &'a State, number: u64) -> Option<Cow<'a, Page>> {
         match state.memory.pages.get(number) {
             Some(page) => Some(Cow::Borrowed(page)),
             None => {
@@ -187,11 +187,50 @@ impl Machine {
         }
     }
 
+    /// Copies `len` bytes for the inputs where `guard` holds, and keeps numbers and terms whole.
+    pub fn copy_if(&mut self, guard: Term, to: Addr, from: Addr, len: u64) -> Result<(), Stop> {
+        let mut found = Vec::new();
+        for offset in (0..len).step_by(8) {
+            let mut words = [[Byte::Known(0); 8]; 2];
+            for (word, start) in words.iter_mut().zip([from, to].map(|it| it.offset(offset))) {
+                let len = (len - offset).min(8) as usize;
+                let value = self.load(start, Width::new(8 * len as u32))?;
+                for (at, byte) in word.iter_mut().enumerate().take(len) {
+                    let (number, within) = locate(start.offset(at as u64));
+                    let stored = self.page(number).map(|page| page.byte(within));
+                    *byte = stored.filter(|&it| it != Byte::Uninit).unwrap_or(Byte::of(
+                        &self.terms,
+                        value,
+                        at,
+                    ));
+                }
+            }
+            self.compare_word(to.offset(offset), words, &mut found);
+        }
+        for Difference { place, values: [new, old], .. } in found {
+            let Place::Memory(addr, len) = place else { continue };
+            let value = Value::select(&mut self.terms, guard, new, old);
+            self.store(addr, Width::new(8 * u32::from(len)), value)?;
+        }
+        Ok(())
+    }
+
     fn put(&mut self, into: &mut State, place: Place, value: Value) {
         let (addr, len) = match place {
             Place::Register(slot) => return into.registers.set(slot, value),
             Place::Memory(addr, len) => (addr, len),
         };
+        for part in 0..len {
+            self.put_byte(
+                into,
+                addr.offset(part.into()),
+                Byte::of(&self.terms, value, part.into()),
+            );
+        }
+    }
+
+    /// Changes a byte of a waiting state.
+    pub(super) fn put_byte(&mut self, into: &mut State, addr: Addr, byte: Byte) {
         let (number, at) = locate(addr);
         if into.memory.pages.get(number).is_none()
             && let Some(page) = into.memory.untouched(&mut self.backing, &mut self.terms, number)
@@ -199,8 +238,6 @@ impl Machine {
             into.memory.pages.insert(number, page);
         }
         let page = into.memory.pages.get_mut(number).expect("a page that differs is writable");
-        for part in 0..usize::from(len) {
-            page.set_byte(at + part, Byte::of(&self.terms, value, part));
-        }
+        page.set_byte(at, byte);
     }
 }

@@ -23,6 +23,7 @@ mod placement;
 mod poison;
 #[cfg(test)]
 mod processor_tests;
+mod relevance;
 mod sparse;
 mod specialize;
 mod state;
@@ -37,6 +38,7 @@ pub use confined::{Read, Seal};
 pub use heap::{Contents, MIN_ALIGN};
 pub use memory::Protection;
 pub use merge::{Difference, Place};
+pub use relevance::{Pair, Probe, Relevant, Scratch, Trace};
 pub use state::{Frame, Registers, State};
 pub use stop::{Fault, Need, Stop};
 pub use value::Value;
@@ -89,6 +91,7 @@ pub struct Machine {
     /// Every path may free the same block from before the test, and checking one takes many reads.
     inherited_sizes: std::cell::RefCell<rustc_hash::FxHashMap<Addr, u64>>,
     scratch: bulk::Scratch,
+    recorder: relevance::Recorder,
 }
 
 impl Machine {
@@ -115,6 +118,7 @@ impl Machine {
             inherited_sizes: Default::default(),
             backing: Backing::new(Rc::clone(&image)),
             scratch: bulk::Scratch::default(),
+            recorder: relevance::Recorder::default(),
             image,
         };
         machine.set(Slot::RSP, Value::Known(machine.image.stack().top.0));
@@ -127,20 +131,24 @@ impl Machine {
 
     #[inline]
     pub fn get(&self, slot: Slot) -> Value {
+        self.recorder.hear_get(slot);
         self.cpu.get(slot)
     }
 
     #[inline]
     pub fn set(&mut self, slot: Slot, value: Value) {
+        self.recorder.hear_set(slot);
         self.cpu.set(slot, value);
     }
 
     /// A copy of the live registers.
-    pub fn registers(&self) -> Registers {
+    pub fn registers(&mut self) -> Registers {
+        self.recorder.spoil();
         self.cpu.registers()
     }
 
     pub fn set_registers(&mut self, registers: &Registers) {
+        self.recorder.spoil();
         self.cpu.set_registers(registers);
     }
 
@@ -231,7 +239,7 @@ impl Machine {
     /// The number that `value` is on this path, or a request to fork on it.
     #[inline]
     pub fn concrete(&mut self, value: Value, need: Need) -> Result<u64, Stop> {
-        match value {
+        match self.unseeded(value) {
             Value::Known(number) => Ok(number),
             Value::Term(term) if need == Need::Foreign => self.concretize(term),
             Value::Term(term) => self.only_value(term).ok_or(Stop::Choose(term, need)),
@@ -263,7 +271,11 @@ impl Machine {
         if let Some(&(_, value)) = self.state.answers.iter().rfind(|answer| answer.0 == term) {
             return Some(value);
         }
+        let mark = self.solver.notes_mark();
         let (low, high) = self.range(Value::Term(term));
+        if low != high {
+            self.solver.drop_notes(mark);
+        }
         (low == high).then_some(low)
     }
 }

@@ -66,6 +66,7 @@ fn write_le(bytes: &mut [u8; PAGE], at: usize, width: Width, number: u64) {
 
 /// The shadow of a whole 64-bit term.
 const WHOLE: u64 = 0x0f0e_0d0c_0b0a_0908;
+const ANY_SYMBOLIC: u64 = u64::from_le_bytes([SYMBOLIC; 8]);
 const ANY_GUARDED: u64 = u64::from_le_bytes([GUARDED; 8]);
 
 impl Page {
@@ -161,10 +162,12 @@ impl Page {
     /// The offset and term of each symbolic byte.
     pub fn terms(&self) -> impl Iterator<Item = (usize, Term)> {
         let Self { bytes: _, shadow, terms } = self;
-        let stored = terms.iter().flat_map(|terms| terms.iter().enumerate());
-        stored
-            .filter(|(at, _)| shadow[*at] & SYMBOLIC != 0)
-            .filter_map(|(at, term)| Some((at, (*term)?)))
+        let words = shadow.as_chunks::<8>().0.iter().take(if terms.is_some() { PAGE } else { 0 });
+        let words = words.enumerate().filter(|it| u64::from_le_bytes(*it.1) & ANY_SYMBOLIC != 0);
+        let places = words.flat_map(|(word, _)| 8 * word..8 * word + 8);
+        places
+            .filter(|&at| shadow[at] & SYMBOLIC != 0)
+            .filter_map(|at| Some((at, terms.as_ref()?[at]?)))
     }
 
     /// Whether the eight bytes at `at` are certainly the same in both pages.

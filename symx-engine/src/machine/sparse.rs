@@ -163,6 +163,7 @@ impl Machine {
         if pages.len() > SPARSE_PAGES || block.changes().len() >= SPARSE_STORES {
             return None;
         }
+        self.recorder.spoil();
         self.charge(SPARSE_BYTE_COST * page * pages.len() as u64);
         let touched = pages.iter().flat_map(|number| number * page..(number + 1) * page);
         let touched = touched.filter(|addr| reach.contains(addr)).collect();

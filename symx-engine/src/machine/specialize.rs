@@ -18,10 +18,10 @@ impl Machine {
             (rebuilt != term).then(|| Value::of(terms, rebuilt))
         };
         for slot in (0..self.slots_in_use()).map(Slot) {
-            if let Value::Term(term) = self.get(slot)
+            if let Value::Term(term) = self.cpu.get(slot)
                 && let Some(value) = replace(&mut self.terms, term)
             {
-                self.set(slot, value);
+                self.cpu.set(slot, value);
             }
         }
         let dead = self.dead_stack(self.get(Slot::RSP));

@@ -89,7 +89,7 @@ impl Machine {
 
     #[inline]
     fn operand(&mut self, src: Src, width: Width, foreign: bool) -> Result<Term, Stop> {
-        let mut value = self.cpu.read(src);
+        let mut value = self.unseeded(self.cpu.read(src));
         if foreign {
             let read = value.bits(&mut self.terms, 0, width);
             value = Value::Known(self.concrete(read, Need::Foreign)?);
@@ -98,7 +98,7 @@ impl Machine {
     }
 
     fn base(&mut self, src: Src, foreign: bool) -> Result<Value, Stop> {
-        let value = self.cpu.read(src);
+        let value = self.unseeded(self.cpu.read(src));
         if foreign { self.concrete(value, Need::Foreign).map(Value::Known) } else { Ok(value) }
     }
 

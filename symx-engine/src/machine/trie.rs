@@ -92,6 +92,25 @@ impl<T: Clone> Trie<T> {
         }
     }
 
+    /// Adds the entries of `other`. Where both have a key, it gets the `union` of their values.
+    pub fn unite(&mut self, other: &Self, union: &impl Fn(&T, &T) -> T)
+    where
+        T: PartialEq,
+    {
+        if matches!(self, Self::Empty) {
+            return self.clone_from(other);
+        }
+        for key in self.unshared(other) {
+            match (self.get(key), other.get(key)) {
+                (None, Some(theirs)) => self.insert(key, theirs.clone()),
+                (Some(own), Some(theirs)) if union(own, theirs) != *own => {
+                    self.insert(key, union(own, theirs));
+                }
+                _ => {}
+            }
+        }
+    }
+
     /// The keys whose values the two maps do not share. The values may still be equal.
     pub fn unshared(&self, other: &Self) -> Vec<u64> {
         let mut keys = Vec::new();

@@ -1,4 +1,4 @@
-//! Inside a native run: turns signals and `exit` into failures, with the call stack.
+//! Inside a native run: turns signals and `exit` into endings, with the call stack.
 //!
 //! A handler uses no thread-local of the engine's, as its first use on a thread calls `malloc`.
 
@@ -7,11 +7,13 @@ use super::ending::Ending;
 use super::memory;
 use super::process::leave;
 use super::shared::Shared;
+use crate::config::Exit;
 use crate::image::Stack;
 use crate::outcome::FailureKind;
 use crate::tuning::native::{HANDLER_STACK, MAX_FRAMES};
 use libc::{c_int, c_void};
 use std::io::Write;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 const SIGNALS: [(c_int, &str); 6] = [
@@ -24,6 +26,7 @@ const SIGNALS: [(c_int, &str); 6] = [
 ];
 
 static STACK_LIMIT: AtomicU64 = AtomicU64::new(0);
+static EXIT: OnceLock<Exit> = OnceLock::new();
 
 unsafe extern "C" {
     fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
@@ -34,7 +37,8 @@ unsafe extern "C" {
     fn _Unwind_GetIPInfo(context: *mut c_void, interrupted: &mut c_int) -> u64;
 }
 
-pub fn install(stack: Stack) {
+pub fn install(stack: Stack, exit: Exit) {
+    EXIT.get_or_init(|| exit);
     STACK_LIMIT.store(stack.limit.0, Ordering::Relaxed);
     let null = std::ptr::null_mut::<c_void>();
     // SAFETY: the handlers have the signatures that these calls expect, and a stack of their own.
@@ -83,6 +87,9 @@ extern "C" fn exiting(status: c_int, _: *mut c_void) {
 }
 
 pub fn record_exit(status: c_int) {
+    if EXIT.get().is_some_and(|exit| exit.allows(status)) {
+        return Ending::Passed.record(shared(), "");
+    }
     record(FailureKind::Exit, format_args!("the process exited with status {status}"));
 }
 

@@ -31,10 +31,12 @@ struct State {
     purpose: Purpose,
     /// The bounds of the byte string whose length was just drawn.
     bounds: (usize, usize),
+    /// The longest collection so far, of those whose length varies.
+    size: usize,
 }
 
 static STATE: Mutex<State> =
-    Mutex::new(State { reader: Reader::empty(), purpose: Purpose::Check, bounds: (0, 0) });
+    Mutex::new(State { reader: Reader::empty(), purpose: Purpose::Check, bounds: (0, 0), size: 0 });
 static SHARED: OnceLock<&'static Shared> = OnceLock::new();
 
 fn state() -> MutexGuard<'static, State> {
@@ -71,12 +73,17 @@ static DRIVER: Driver = Driver {
 
 /// Runs the test once, and records how it ended.
 pub fn call_test(entry: Entry, tape: Tape, purpose: Purpose) {
-    *state() = State { reader: Reader::new(tape), purpose, bounds: (0, 0) };
+    *state() = State { reader: Reader::new(tape), purpose, bounds: (0, 0), size: 0 };
     // SAFETY: it is this thread's own. An earlier run must not make this one look starved.
     unsafe { libc::__errno_location().write(0) };
     // A thread that has ended could not run the test again.
     let ends_thread = purpose != Purpose::Repeat;
     (table().native.call_test)(entry, ends_thread);
+}
+
+/// The longest collection that the latest run in this process drew.
+pub fn latest_size() -> usize {
+    state().size
 }
 
 extern "C" fn returned() {
@@ -162,6 +169,7 @@ extern "C" fn choice(count: usize) -> usize {
 extern "C" fn len(min: usize, max: usize) -> usize {
     let mut state = state();
     let len = state.reader.len(min, max);
+    state.size = state.size.max(if min < max { len } else { 0 });
     shared().trace.draw(Shape::Len { min, max }, len as u64, &[]);
     len
 }
@@ -174,7 +182,9 @@ extern "C" fn item(begins: bool) {
 extern "C" fn bytes_len(min: usize, max: usize) -> usize {
     let mut state = state();
     state.bounds = (min, max);
-    state.reader.bytes_len(min, max)
+    let len = state.reader.bytes_len(min, max);
+    state.size = state.size.max(if min < max { len } else { 0 });
+    len
 }
 
 unsafe extern "C" fn fill(start: *mut u8, len: usize, text: bool) {

@@ -5,6 +5,7 @@ use super::server::Subject;
 use super::service::{self, Job};
 use super::shared::Shared;
 use super::snapshot::{Connection, Service, Snapshot};
+use crate::config::Config;
 use crate::image::{Entry, Image, Process, Stack, regions_of};
 use crate::ir::Addr;
 use crate::outcome::Tape;
@@ -23,23 +24,24 @@ pub struct Runner {
 
 impl Runner {
     /// Freezes a copy of this process, with `test` about to run on this thread.
-    pub fn capture(test: symx_abi::Test, max_memory: u64) -> Result<Self, String> {
+    pub fn capture(test: symx_abi::Test, config: &Config) -> Result<Self, String> {
         let manifest_dir = test.manifest_dir.get();
         // Locations then read like those of panics, which the compiler gives from the workspace.
         let mut folders = std::path::Path::new(manifest_dir).ancestors();
         let workspace = folders.find(|folder| folder.join(test.file.get()).is_file());
         let workspace = workspace.and_then(|it| it.to_str()).unwrap_or(manifest_dir);
-        Self::capture_within(test.run, workspace, max_memory)
+        Self::capture_within(test.run, workspace, config)
     }
 
     /// Source locations are given relative to the folder `workspace`.
     pub(super) fn capture_within(
         entry: Entry,
         workspace: &'static str,
-        max_memory: u64,
+        config: &Config,
     ) -> Result<Self, String> {
         let stack = Stack::current()?;
-        let snapshot = Arc::new(Snapshot::take(Subject { entry, stack, max_memory })?);
+        let &Config { max_memory, exit, .. } = config;
+        let snapshot = Arc::new(Snapshot::take(Subject { entry, stack, max_memory, exit })?);
         let regions = regions_of(snapshot.pid(), stack)?;
         // SAFETY: it has no preconditions. With glibc on x86-64, this is where `fs` points.
         let fs_base = Addr(unsafe { libc::pthread_self() });

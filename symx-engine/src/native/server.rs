@@ -5,6 +5,7 @@ use super::ending::Ending;
 use super::process::{close_from, die_with, leave};
 use super::shared::Shared;
 use super::{crash, memory, sandbox};
+use crate::config::Exit;
 use crate::image::{Entry, Stack};
 use crate::outcome::{FailureKind, Tape};
 use crate::tuning::native::{KEPT_OUTPUT, WATCH_PERIOD};
@@ -20,6 +21,7 @@ pub struct Subject {
     pub entry: Entry,
     pub stack: Stack,
     pub max_memory: u64,
+    pub exit: Exit,
 }
 
 pub struct Server {
@@ -32,7 +34,7 @@ pub struct Server {
 
 impl Server {
     pub(super) fn new(client: UnixStream, shared: &'static Shared, subject: Subject) -> Self {
-        let Subject { entry, stack, max_memory } = subject;
+        let Subject { entry, stack, max_memory, exit } = subject;
         // SAFETY: these change only this process.
         unsafe {
             libc::signal(libc::SIGCHLD, libc::SIG_DFL);
@@ -44,7 +46,7 @@ impl Server {
         // First, as a unit test has one std and needs the guest's hook.
         crash::contain_engine_panics(shared);
         driver::install(shared);
-        crash::install(stack);
+        crash::install(stack, exit);
         Self {
             client,
             pid: std::process::id(),
@@ -76,6 +78,11 @@ impl Server {
         self.beat();
         driver::call_test(self.entry, tape, Purpose::Repeat);
         Ending::of(self.shared)
+    }
+
+    /// The longest collection that [`Self::run_again`] last drew.
+    pub fn latest_size(&self) -> usize {
+        driver::latest_size()
     }
 
     /// Shows the supervisor that this process has not hung.

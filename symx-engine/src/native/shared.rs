@@ -24,7 +24,7 @@ pub struct Shared {
     pub output: Log<{ 128 << 10 }>,
     pub trace: Trace,
     /// For a service and its client to use as they agree.
-    pub words: [AtomicU64; 8],
+    pub words: [AtomicU64; 128],
     /// The tapes that the service came up with.
     pub results: Log<{ 16 << 20 }>,
     /// The client's requests.

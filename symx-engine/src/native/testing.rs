@@ -15,7 +15,7 @@ pub fn no_snapshots() -> MutexGuard<'static, ()> {
 
 pub(super) fn capture_within(entry: Entry, workspace: &'static str, max_memory: u64) -> Runner {
     let _turn = no_snapshots();
-    Runner::capture_within(entry, workspace, max_memory).unwrap()
+    Runner::capture_within(entry, workspace, &Config { max_memory, ..Config::default() }).unwrap()
 }
 
 pub fn capture(entry: Entry) -> Runner {

@@ -5,12 +5,19 @@ use crate::config::Search;
 use crate::exec::Task;
 use crate::machine::Machine;
 use crate::merge::{Bundle, Ticket, Waiting};
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 
 pub struct Frontier {
     /// Tickets count up, so the last entry is the newest.
     waiting: BTreeMap<Ticket, (Bundle, Traits)>,
+    /// The same by the least size of their tasks, and the newest first within a size.
+    by_size: BTreeSet<(usize, Reverse<Ticket>)>,
     strategy: Box<dyn Strategy>,
+    /// The strategy has been told of the tickets up to this one. Most later ones are gone before it
+    /// is next asked.
+    announced: Ticket,
     search: Search,
     seed: u64,
     issued: Ticket,
@@ -22,7 +29,18 @@ pub struct Frontier {
 impl Frontier {
     pub fn new(search: Search, seed: u64) -> Self {
         let strategy = strategy::new(search, seed);
-        Self { waiting: BTreeMap::new(), strategy, search, seed, issued: 0, taken: 0, tasks: 0 }
+        let (waiting, by_size) = Default::default();
+        Self {
+            waiting,
+            by_size,
+            strategy,
+            announced: 0,
+            search,
+            seed,
+            issued: 0,
+            taken: 0,
+            tasks: 0,
+        }
     }
 
     pub fn tasks(&self) -> usize {
@@ -37,15 +55,40 @@ impl Frontier {
         self.waiting.len()
     }
 
-    /// Asks `keep` about each bundle, oldest first.
-    pub fn retain(&mut self, keep: &mut dyn FnMut() -> bool) {
-        let dropped: Vec<_> = self.waiting.keys().copied().filter(|_| !keep()).collect();
+    /// The least and the greatest size of its bundles.
+    pub fn sizes(&self) -> Option<RangeInclusive<usize>> {
+        Some(self.by_size.first()?.0..=self.by_size.last()?.0)
+    }
+
+    /// Every second of the sizes that it has, after the least.
+    pub fn alternate_sizes(&self) -> Vec<usize> {
+        let mut sizes: Vec<_> = self.by_size.iter().map(|&(size, _)| size).collect();
+        sizes.dedup();
+        sizes.into_iter().skip(1).step_by(2).collect()
+    }
+
+    /// Whether it has at least `count` bundles of the least size.
+    pub fn has_smallest(&self, count: usize) -> bool {
+        let nth = self.by_size.iter().nth(count - 1);
+        nth.zip(self.by_size.first()).is_some_and(|(nth, first)| nth.0 == first.0)
+    }
+
+    /// The newest bundle of the least size.
+    pub fn pop_smallest(&mut self) -> Option<Bundle> {
+        self.take(self.by_size.first()?.1.0)
+    }
+
+    /// Asks `keep` about the size of each bundle, oldest first.
+    pub fn retain(&mut self, keep: &mut dyn FnMut(usize) -> bool) {
+        let dropped = self.waiting.iter().filter(|(_, (bundle, _))| !keep(size_of_bundle(bundle)));
+        let dropped: Vec<_> = dropped.map(|(&ticket, _)| ticket).collect();
         dropped.into_iter().for_each(|ticket| drop(self.take(ticket)));
     }
 
     /// The strategy's choice, or with `newest` the depth-first one, which keeps the frontier small.
     pub fn pop(&mut self, newest: bool) -> Option<Bundle> {
         self.forget_taken();
+        self.announce();
         while !newest && let Some(ticket) = self.strategy.pick() {
             if let Some(bundle) = self.take(ticket) {
                 return Some(bundle);
@@ -56,7 +99,15 @@ impl Frontier {
 
     /// Tells the strategy how many new blocks the last bundle reached.
     pub fn ran(&mut self, new_blocks: usize) {
+        self.announce();
         self.strategy.ran(new_blocks);
+    }
+
+    fn announce(&mut self) {
+        for (&ticket, (_, traits)) in self.waiting.range(self.announced + 1..) {
+            self.strategy.add(ticket, traits);
+        }
+        self.announced = self.issued;
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Task> {
@@ -66,12 +117,14 @@ impl Frontier {
     fn forget_taken(&mut self) {
         if self.taken > 8 * self.waiting.len() + 50_000 {
             self.strategy = strategy::new(self.search, self.seed ^ self.issued);
-            self.waiting
-                .iter()
-                .for_each(|(&ticket, (_, traits))| self.strategy.add(ticket, traits));
+            self.announced = 0;
             self.taken = 0;
         }
     }
+}
+
+pub fn size_of_bundle(bundle: &Bundle) -> usize {
+    bundle.iter().map(|task| task.size()).min().unwrap_or(0)
 }
 
 impl Waiting for Frontier {
@@ -80,7 +133,7 @@ impl Waiting for Frontier {
         let traits = Traits::of(next, m.code.visits(next.state.pc));
         self.issued += 1;
         self.tasks += bundle.len();
-        self.strategy.add(self.issued, &traits);
+        self.by_size.insert((size_of_bundle(&bundle), Reverse(self.issued)));
         self.waiting.insert(self.issued, (bundle, traits));
         self.issued
     }
@@ -91,7 +144,8 @@ impl Waiting for Frontier {
 
     fn take(&mut self, ticket: Ticket) -> Option<Bundle> {
         let (bundle, _) = self.waiting.remove(&ticket)?;
-        self.taken += 1;
+        self.by_size.remove(&(size_of_bundle(&bundle), Reverse(ticket)));
+        self.taken += usize::from(ticket <= self.announced);
         self.tasks -= bundle.len();
         Some(bundle)
     }

@@ -1,10 +1,16 @@
 //! Divides a search between a process and its fork, and takes the fork's account of its part.
 //!
 //! After the fork both processes have the same waiting bundles in the same order. One keeps those at
-//! odd positions and the other those at even ones, so each bundle is in exactly one of them.
+//! odd positions and the other those at even ones, so each bundle is in exactly one of them. Where the
+//! smallest inputs are enough work, only they are divided, so that both processes cover them first.
+//! A search that gains by pruning is divided only by whole sizes, as states of one size share
+//! their futures, and a future is known only where all of it ran.
 
 use super::Search;
+use crate::config::Search as Order;
 use crate::exec::Ledger;
+use crate::tuning::search::BUNDLES_TO_SHARE;
+use std::time::Duration;
 
 /// How much of a search a worker gets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,18 +26,31 @@ impl Part {
 }
 
 impl Search {
+    pub fn gains_by_pruning(&self) -> bool {
+        self.pruner.is_gaining()
+    }
+
     pub fn can_be_halved(&self) -> bool {
+        if self.gains_by_pruning() {
+            return self.frontier.sizes().is_some_and(|sizes| sizes.start() < sizes.end());
+        }
         self.frontier.bundles() + self.deferred.len() > 1
     }
 
     /// Drops what a fork of this process has taken. Somebody must then wait for its account.
     pub fn give(&mut self, part: Part) {
-        self.retain(|position| !part.has(position));
+        let least = self.least_waiting().unwrap_or(0);
+        self.least_lent = if self.has_loans() { self.least_lent.min(least) } else { least };
+        self.workers_at = self.least_lent;
+        if part == Part::Whole {
+            self.largest_lent = self.frontier.sizes().map_or(0, |sizes| *sizes.end());
+        }
+        self.retain(part, false);
     }
 
     /// In the fork, drops all else, and forgets what the other process will report.
     pub fn take(&mut self, part: Part) {
-        self.retain(|position| part.has(position));
+        self.retain(part, true);
         self.ledger = Ledger::with_work(self.ledger.work.afresh());
         self.lent = 0;
         self.left_by_workers = 0;
@@ -55,12 +74,31 @@ impl Search {
         self.left_by_workers += states;
     }
 
-    fn retain(&mut self, keep: impl Fn(usize) -> bool) {
+    /// Notes the least size that each worker says it still has, and that it has had `time` more for it.
+    pub fn hear_workers(&mut self, sizes: &[usize], time: Duration) {
+        self.workers_at = sizes.iter().copied().min().unwrap_or(self.workers_at);
+        sizes.iter().for_each(|&size| self.growth.charge(size, time));
+    }
+
+    /// Keeps what is in the part, or what is not.
+    fn retain(&mut self, part: Part, inside: bool) {
         // Starting again would take back what the other process has.
         self.origin = None;
         let mut positions = 0..;
-        let mut next = || positions.next().is_some_and(&keep);
+        let is_by_size = part == Part::Half
+            && self.settings.order == Order::Auto
+            && self.frontier.has_smallest(BUNDLES_TO_SHARE);
+        let largest = self.frontier.sizes().filter(|_| is_by_size).map(|sizes| *sizes.start());
+        let is_pruning = part == Part::Half && self.gains_by_pruning();
+        let sizes = if is_pruning { self.frontier.alternate_sizes() } else { Vec::new() };
+        let mut next = |size| {
+            if !sizes.is_empty() {
+                return inside == sizes.contains(&size);
+            }
+            let is_shared = largest.is_none_or(|largest| size <= largest);
+            inside == (is_shared && positions.next().is_some_and(|position| part.has(position)))
+        };
         self.frontier.retain(&mut next);
-        self.deferred.retain(|_, _| next());
+        self.deferred.retain(&mut next);
     }
 }

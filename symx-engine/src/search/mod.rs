@@ -5,8 +5,12 @@
 //! and no worker is out, and it is a proof if nothing was dropped.
 
 mod batch;
+mod deferred;
 mod frontier;
+mod growth;
+mod hardness;
 mod lending;
+mod sizes;
 mod strategy;
 #[cfg(test)]
 mod tests;
@@ -14,7 +18,7 @@ mod tests;
 pub use lending::Part;
 
 use crate::config::Search as Order;
-use crate::exec::{Executor, Ledger, Progress, Purpose, Task};
+use crate::exec::{Executor, Ledger, Progress, Pruner, Purpose, Task};
 use crate::expr::Term;
 use crate::merge::{Bundle, Encounters, Merger, Waiting};
 use crate::outcome::ReasonKind;
@@ -24,8 +28,9 @@ use crate::tuning::search::{
     WORKERS_TURN,
 };
 use batch::Batch;
+use deferred::{Deferred, give_up};
 use frontier::Frontier;
-use std::collections::BTreeMap;
+use growth::Growth;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
@@ -44,6 +49,8 @@ pub struct Settings {
     pub order: Order,
     pub seed: u64,
     pub timeout: Duration,
+    /// Whether a plain search drops the states whose futures it knows.
+    pub prunes: bool,
 }
 
 /// Where a search starts: tasks, and what is known of all other inputs.
@@ -70,14 +77,19 @@ pub struct Search {
     ledger: Ledger,
     frontier: Frontier,
     encounters: Encounters,
+    pruner: Box<Pruner>,
     /// Empty between steps.
     batch: Batch,
-    /// Hard queries and the other values of concretizations, by attempts made and then by age.
-    deferred: BTreeMap<(u32, u64), Box<Task>>,
-    deferred_so_far: u64,
+    deferred: Deferred,
+    growth: Growth,
     /// How many parts of it workers have, and how many states they have left unexplored.
     lent: usize,
     left_by_workers: usize,
+    /// The least size that was in those parts, and that which their workers say they have got to.
+    least_lent: usize,
+    workers_at: usize,
+    /// The greatest size that it had, if it has been lent out whole.
+    largest_lent: usize,
     /// Where a merging search can start again, for as long as it has lent nothing out.
     origin: Option<Rc<Origin>>,
     history: History,
@@ -107,11 +119,15 @@ impl Search {
             ledger: origin.ledger.branch_off(),
             frontier: Frontier::new(settings.order, settings.seed),
             encounters: Encounters::default(),
+            pruner: Box::new(Pruner::new(settings.prunes && settings.style == Style::Plain)),
             batch: Batch::default(),
-            deferred: BTreeMap::new(),
-            deferred_so_far: 0,
+            deferred: Deferred::default(),
+            growth: Growth::default(),
             lent: 0,
             left_by_workers: 0,
+            least_lent: 0,
+            workers_at: 0,
+            largest_lent: 0,
             origin: (settings.style != Style::Plain).then(|| Rc::clone(origin)),
             history: History::default(),
         };
@@ -138,6 +154,14 @@ impl Search {
 
     pub fn generation(&self) -> Generation {
         self.generation
+    }
+
+    pub fn restarts(&self) -> u32 {
+        self.history.restarts
+    }
+
+    pub fn merges(&self) -> bool {
+        self.settings.style != Style::Plain
     }
 
     pub fn ledger(&self) -> &Ledger {
@@ -188,7 +212,7 @@ impl Search {
     }
 
     pub fn tasks(&self) -> impl Iterator<Item = &Task> {
-        self.frontier.iter().chain(self.deferred.values().map(|task| &**task))
+        self.frontier.iter().chain(self.deferred.iter())
     }
 
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
@@ -198,23 +222,27 @@ impl Search {
             origin,
             ledger,
             batch,
+            pruner,
             settings: _,
             generation: _,
             encounters: _,
-            deferred_so_far: _,
+            growth: _,
+            least_lent: _,
+            workers_at: _,
+            largest_lent: _,
             lent: _,
             left_by_workers: _,
             history: _,
         } = self;
         assert!(!ledger.has_faults() && batch.is_empty(), "terms are collected between steps");
+        pruner.each_term(self.tasks(), visit);
         let origin = origin.iter().flat_map(|origin| &origin.tasks);
-        let deferred = deferred.values().map(|task| &**task);
-        frontier.iter().chain(deferred).chain(origin).for_each(|task| task.each_term(visit));
+        frontier.iter().chain(deferred.iter()).chain(origin).for_each(|task| task.each_term(visit));
     }
 
     /// How long the next step may take, if it is a long query.
     pub fn next_cost(&self) -> Duration {
-        let attempts = self.deferred.first_key_value().map_or(0, |((attempts, _), _)| *attempts);
+        let attempts = self.deferred.next_attempts();
         if self.retries_next() && attempts > 0 { allowance(attempts) } else { Duration::ZERO }
     }
 
@@ -227,34 +255,51 @@ impl Search {
             self.history.on_frontier += exec.clock() - began;
             return;
         }
+        if exec.budget.is_short_of_memory() {
+            self.pruner.forget();
+        }
+        if self.pruner.has_trial() {
+            self.pruner.run_trials(exec, exec.pause_at(QUANTUM_STEPS));
+            let time = exec.clock() - began;
+            self.history.on_frontier += time;
+            // It is no part of any size's cost, as larger ones gain by it.
+            return self.growth.ran(time, None, false);
+        }
         let retries = self.retries_next();
-        let bundle = if retries {
-            self.deferred.pop_first().map(|(_, task)| vec![task])
-        } else {
-            self.choose(exec)
+        let takes_smallest = if retries { None } else { self.takes_smallest(exec) };
+        let bundle = match takes_smallest {
+            _ if retries => self.deferred.pop().map(|task| vec![task]),
+            Some(true) => self.forwarded().or_else(|| self.frontier.pop_smallest()),
+            _ => self.forwarded().or_else(|| self.frontier.pop(self.is_crowded(exec))),
         };
+        let reached = exec.m.code.reached.len();
         let mut bundle = bundle.unwrap_or_default();
-        if let Some(task) = bundle.pop() {
+        let size = frontier::size_of_bundle(&bundle);
+        if let Some(mut task) = bundle.pop() {
+            self.pruner.begin(exec, &mut task);
             bundle.extend(self.settle(exec, task, has_rival));
         }
         if !bundle.is_empty() {
-            let reached = exec.m.code.reached.len();
             let wants_restart = self.run(exec, merger, bundle);
             self.batch.sift(&mut exec.m).into_iter().for_each(|task| self.add(exec, task));
-            self.frontier.ran(exec.m.code.reached.len() - reached);
+            if takes_smallest != Some(true) {
+                self.frontier.ran(exec.m.code.reached.len() - reached);
+            }
             if wants_restart {
                 self.restart_if_early(exec);
             }
         }
         let History { on_frontier, on_deferred, .. } = &mut self.history;
-        *if retries { on_deferred } else { on_frontier } += exec.clock() - began;
+        let time = exec.clock() - began;
+        *if retries { on_deferred } else { on_frontier } += time;
+        self.growth.ran(time, takes_smallest, exec.m.code.reached.len() > reached);
+        self.growth.charge(size, time);
     }
 
     fn add(&mut self, exec: &Executor, task: Box<Task>) {
         match &task.info.pending {
             Some(pending) if pending.attempts > 0 || pending.concretized.is_some() => {
-                self.deferred_so_far += 1;
-                self.deferred.insert((pending.attempts, self.deferred_so_far), task);
+                self.deferred.push(pending.attempts, task);
             }
             _ => _ = self.frontier.push(&exec.m, vec![task]),
         }
@@ -283,10 +328,18 @@ impl Search {
         }
     }
 
-    fn choose(&mut self, exec: &Executor) -> Option<Bundle> {
-        let forwarded = self.encounters.next_forwarded().and_then(|it| self.frontier.take(it));
-        let is_crowded = exec.budget.is_short_of_memory() || self.waiting() > CROWDED;
-        forwarded.or_else(|| self.frontier.pop(is_crowded))
+    /// Whether the next step is for the smallest inputs or for the strategy, if those differ.
+    fn takes_smallest(&self, exec: &Executor) -> Option<bool> {
+        let sizes = self.frontier.sizes().filter(|_| self.settings.order == Order::Auto)?;
+        (sizes.start() < sizes.end()).then(|| self.growth.wants_smallest() || self.is_crowded(exec))
+    }
+
+    fn is_crowded(&self, exec: &Executor) -> bool {
+        exec.budget.is_short_of_memory() || self.waiting() > CROWDED
+    }
+
+    fn forwarded(&mut self) -> Option<Bundle> {
+        self.encounters.next_forwarded().and_then(|it| self.frontier.take(it))
     }
 
     /// Runs the bundle for a quantum, and says whether merging wants to start again.
@@ -334,14 +387,19 @@ impl Search {
         match exec.ask(&mut self.ledger, query, effort, task.info.context) {
             Answer::Sat(model) => {
                 exec.accept(&mut self.ledger, &mut task, pending.cond, model);
+                self.pruner.settle(&mut task);
                 return Some(task);
             }
-            Answer::Unsat => {}
-            Answer::Unknown if pending.attempts > MOST_RETRIES => give_up(&mut self.ledger, &task),
+            Answer::Unsat => self.pruner.rule_out(exec),
+            Answer::Unknown if pending.attempts > MOST_RETRIES => {
+                self.pruner.put_back(exec, &mut task);
+                give_up(exec, &mut self.ledger, &task)
+            }
             Answer::Unknown => {
                 pending.attempts += 1;
                 tracing::debug!(attempts = pending.attempts, "a hard query is deferred");
                 task.info.pending = Some(pending);
+                self.pruner.put_back(exec, &mut task);
                 self.add(exec, task);
             }
         }
@@ -357,7 +415,7 @@ impl Search {
         let mut forks = Vec::new();
         let mut run = exec.start(task, Purpose::Search, &mut self.ledger);
         let progress = loop {
-            let progress = run.advance(until, 0);
+            let progress = self.pruner.advance(&mut run, until);
             forks_left -= u32::from(progress == Progress::Forked);
             forks.append(&mut run.take_forks());
             if !matches!(progress, Progress::Forked | Progress::Watched) || forks_left == 0 {
@@ -365,7 +423,10 @@ impl Search {
             }
         };
         let depth = run.info.depth;
-        let task = (progress != Progress::Ended).then(|| run.leave());
+        let task = (progress != Progress::Ended).then(|| {
+            self.pruner.pause(&mut run);
+            run.leave()
+        });
         self.add_forks(exec, forks);
         let Some(task) = task else {
             self.history.ends += 1;
@@ -382,27 +443,14 @@ impl Search {
     pub fn abandon(&mut self, exec: &Executor, kind: ReasonKind) {
         let left = self.waiting() + self.left_by_workers + self.lent;
         let detail = format!("{left} state{} left unexplored", if left == 1 { "" } else { "s" });
-        self.ledger.drop_inputs(kind, detail, Rc::default());
+        self.ledger.drop_from(self.least_open().unwrap_or(0), kind, detail, Rc::default());
         self.explain_deferred(exec);
     }
 
     /// Records why the deferred tasks have not been run.
     pub fn explain_deferred(&mut self, exec: &Executor) {
-        let mut sites = rustc_hash::FxHashSet::default();
-        for task in self.deferred.values().filter(|task| sites.insert(task.info.context)) {
-            match task.info.pending.as_ref().and_then(|pending| pending.concretized.clone()) {
-                Some(stack) => {
-                    self.ledger.drop_inputs(ReasonKind::Concretized, exec.boundary(&stack), stack);
-                }
-                None => give_up(&mut self.ledger, task),
-            }
-        }
+        self.deferred.explain(exec, &mut self.ledger);
     }
-}
-
-fn give_up(ledger: &mut Ledger, task: &Task) {
-    let stack = ledger.work.stack(task.info.context);
-    ledger.drop_inputs(ReasonKind::SolverUnknown, "Z3 did not settle a query", stack);
 }
 
 /// Z3's time for a query that has been tried this often.

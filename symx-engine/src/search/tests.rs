@@ -1,5 +1,5 @@
 use super::*;
-use crate::config::{Config, Merge};
+use crate::config::{Config, Merge, Technique};
 use crate::exec::testing::*;
 use crate::image::Entry;
 
@@ -11,14 +11,18 @@ struct Bench {
 
 impl Bench {
     fn new(entry: Entry) -> Self {
-        let config = Config { merge: Merge::Always, ..config() };
+        Self::without(entry, &[])
+    }
+
+    fn without(entry: Entry, disabled: &[Technique]) -> Self {
+        let config = Config { merge: Merge::Always, disabled: disabled.to_vec(), ..config() };
         let exec = executor(entry, &config);
         let origin = Rc::new(Origin { tasks: vec![exec.root()], ledger: Ledger::default() });
         Self { merger: Merger::new(Rc::clone(&exec.m.image), &config), exec, origin }
     }
 
     fn search(&self, style: Style, order: Order) -> Search {
-        let settings = Settings { style, order, seed: 0, timeout: Duration::MAX };
+        let settings = Settings { style, order, seed: 0, timeout: Duration::MAX, prunes: false };
         Search::new(&self.exec, settings, &self.origin)
     }
 
@@ -40,6 +44,23 @@ fn every_style_and_order_covers_each_path_once() {
             assert_eq!(search.ledger().multiplicity(), 64.0, "{style:?} {order:?}");
         }
     }
+}
+
+#[test]
+fn a_state_on_the_track_of_another_is_run_ahead_to_merge_with_it() {
+    let [(_, with), (held_back, without)] = [true, false].map(|forwards| {
+        let mut bench = Bench::without(detour, &[Technique::Veritesting, Technique::Summaries]);
+        let (mut search, mut held_back) = (bench.search(Style::Dynamic, Order::RandomPath), 0);
+        while !search.is_done() {
+            search.step(&mut bench.exec, &mut bench.merger, false);
+            while !forwards && search.encounters.next_forwarded().is_some() {
+                held_back += 1;
+            }
+        }
+        assert!(search.ledger().is_complete());
+        (held_back, search.ledger().paths())
+    });
+    assert!(held_back > 0 && with < without, "{held_back} held back, {with} and {without} paths");
 }
 
 #[test]

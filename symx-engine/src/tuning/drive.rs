@@ -76,6 +76,9 @@ pub const MAX_EARLY_INPUTS: usize = 64;
 /// end a test that passes.
 pub const CONCOLIC_OUTWEIGHED_BY: u32 = 3;
 
+/// And this many times as long again, once no new code has turned up for half of the time.
+pub const STALE_DISCOUNT: u32 = 4;
+
 /// One input is followed this far, and further once the search has run for a while, so that a slow
 /// input does not hold up a quick proof.
 pub const CONCOLIC_STEPS: u64 = 1 << 20;
@@ -209,3 +212,26 @@ pub const LEAST_GROWTH_WHEN_CHECKED: usize = 300;
 
 /// Finding the terms in one state costs about as much as making this many.
 pub const TERMS_PER_STATE: usize = 50;
+
+/// A hopeless test goes on until nothing new has been reached for this long, or for a quarter of its
+/// time so far. Most shallow failures come within it.
+pub const LEAST_QUIET: Duration = Duration::from_millis(300);
+
+/// No test stops early before this. It buys one more size or so, and a file of tests still ends soon.
+pub const LEAST_SEARCH: Duration = Duration::from_secs(1);
+
+/// Forecasts decide the shares of a race once the plain search has had this long, and one is this many
+/// times the other. Earlier they mostly measure the lifting of code.
+pub const FORECASTS_AFTER: Duration = Duration::from_millis(100);
+pub const CLEAR_LEAD: u32 = 4;
+
+/// A merging search that is this many sizes behind gets at most a fifth of the time. It may still win
+/// where the plain one grows exponentially.
+pub const GREAT_LAG: usize = 3;
+
+/// A search with a guessed hash function has most of the time until it has had this much, or as much
+/// again as it took to reach its last new code. A test that is no interpreter then gets its time back.
+pub const GUESS_TRIAL: Duration = Duration::from_millis(300);
+
+/// A merging search in a race is kept in one process for this long. Most of its lessons come sooner.
+pub const LEARNING_TIME: Duration = Duration::from_millis(1500);

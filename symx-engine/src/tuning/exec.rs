@@ -98,3 +98,47 @@ pub const KEPT_STEPS: usize = 200;
 
 /// The user's line is nearly always among this many calls.
 pub const STEP_FRAMES: usize = 24;
+
+/// A cheap query is charged to its line if it takes this long. Finding the line costs a few percent of that.
+pub const NOTABLE_QUERY: Duration = Duration::from_micros(30);
+
+// Pruning
+
+/// Tracing starts only with this many steps in hand, and a search begins with twice as many. That
+/// is about a tenth of a second's worth, in which the first small inputs show whether states recur.
+pub const FREE_TRACING: f64 = 1.5e6;
+
+/// Each step that is not traced pays for this much tracing, which takes about twice as long.
+pub const TRACING_SHARE: f64 = 0.08;
+
+/// And each step that pruning saves pays for this much. A subtree that was itself pruned counts in
+/// full, so a search that gains keeps ahead.
+pub const TRACING_PAYBACK: f64 = 1.0;
+
+/// Pruning that saves this many times what it traces is worth more than a second core.
+pub const CLEAR_GAIN: u64 = 16;
+
+/// A run that goes on for longer than this without a fork is better off translated.
+pub const LONGEST_TRACE: u64 = 2_000_000;
+
+/// A return becomes a node only this many steps after the last one, which cost about as much as it.
+pub const RETURN_SPACING: u64 = 300;
+
+/// How many known futures a state is compared with, of those that no byte tells from it.
+pub const LISTED_FUTURES: usize = 8;
+
+/// The table starts again at this many, which is some hundreds of megabytes.
+pub const KEPT_FUTURES: usize = 60_000;
+
+/// A trial starts once a state has just missed this many futures. With fewer, no more may come.
+pub const MISSES_BEFORE_TRIAL: usize = 2;
+
+/// A trial gets this many steps, and this many times those of the future that it widens.
+pub const LEAST_TRIAL: u64 = 300_000;
+pub const TRIAL_GROWTH: u64 = 16;
+
+/// How many trials may be open within each other, which bounds what one failure throws away.
+pub const NESTED_TRIALS: usize = 24;
+
+/// No more are made once this many more have failed than have passed lately.
+pub const FAILED_TRIALS: u32 = 12;

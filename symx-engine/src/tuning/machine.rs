@@ -97,3 +97,14 @@ pub const INSPECTED_BLOCKS: u32 = 256;
 /// The values that could become seeds are forgotten when there are this many. A seed is used long
 /// before that.
 pub const SEED_CANDIDATES: usize = 1 << 16;
+
+// Relevance
+
+/// How many pages' masks a backward pass keeps at hand. All are looked at when it ends.
+pub const RELEVANCE_LINES: usize = 64;
+
+/// A trace with a longer read, write or copy is of no use, as each page would get a mask.
+pub const TRACED_RUN: u64 = 1 << 16;
+
+/// Two states are not taken to be alike if that needs more terms than this to be paired up.
+pub const RENAMED_TERMS: usize = 2048;

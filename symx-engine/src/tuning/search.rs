@@ -37,3 +37,23 @@ pub const BATCH_SIZES: std::ops::RangeInclusive<usize> = 6..=64;
 /// The most depth-first picks in a row, so that the other strategies still get their turns in a
 /// long proof.
 pub const LONGEST_DIVE: u32 = 96;
+
+/// The strategy's share of the time beside covering the smallest inputs: most of it while new code
+/// turns up, as that is where failures are, and afterwards enough to notice more.
+pub const SHARE_WHILE_FRESH: f64 = 0.6;
+pub const SHARE_WHILE_STALE: f64 = 0.1;
+
+/// Code counts as turning up for this long after it last did, plus a quarter of the time so far.
+pub const FRESH_CODE: Duration = Duration::from_millis(5);
+
+/// Added to every cost in a forecast, as smaller ones are noise.
+pub const LEAST_COST: Duration = Duration::from_millis(1);
+
+/// A worker gets half of only the smallest inputs if they are in this many bundles. With fewer it
+/// would be done before its fork had paid.
+pub const BUNDLES_TO_SHARE: usize = 4;
+
+/// How many terms of a hard query are looked through for its cause, and how many values each factor
+/// must have for a product to be blamed. Fewer are enumerated.
+pub const TERMS_EXAMINED: usize = 4096;
+pub const WIDE_OPERAND: u64 = 1 << 10;

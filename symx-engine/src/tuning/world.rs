@@ -64,3 +64,6 @@ pub const MOST_LENGTHS: usize = 4;
 /// An opcode is a branch if one in this many of its instructions has a second successor. Any
 /// instruction can raise an error, so a rarer one does not count.
 pub const RARE_SUCCESSOR: u32 = 10;
+
+/// Longer bytes are left to std's own check for UTF-8, as they are mostly numbers.
+pub const KNOWN_TEXT: u64 = 4096;

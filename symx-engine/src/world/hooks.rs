@@ -1,6 +1,6 @@
 //! The engine's side of the runtime's hooks.
 
-use super::inputs::Count;
+use super::inputs::{Count, blend};
 use super::{Call, Registry};
 use crate::expr::{BinOp, Term, Width};
 use crate::guest::table;
@@ -15,6 +15,9 @@ pub fn register(registry: &mut Registry) {
             call.draw_count(Count::Choice, 0, count.checked_sub(1).ok_or(Stop::Rejected)?)?;
         call.finish(index)
     });
+    registry.function(table().hooks.blends, blend::is_wanted);
+    registry.function(table().hooks.variants, blend::begin);
+    registry.function(table().hooks.variant, blend::add);
     registry.function(table().hooks.len, |call| length(call, Count::Items));
     registry.function(table().hooks.bytes_len, |call| length(call, Count::Bytes));
     registry.function(table().hooks.item, |call| call.finish(0));

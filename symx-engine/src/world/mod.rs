@@ -5,6 +5,7 @@
 
 mod allocator;
 mod assumption;
+mod exit;
 mod hooks;
 mod inputs;
 mod libraries;
@@ -16,13 +17,14 @@ mod script;
 mod stdio;
 mod strings;
 mod system;
+mod utf8;
 mod wide;
 
 pub use inputs::Inputs;
 pub use registry::TEST_RETURN;
 pub use script::{Graph, Instruction, Script};
 
-use crate::config::{Config, Ffi, Technique};
+use crate::config::{Config, Exit, Ffi, Technique};
 use crate::expr::{Term, Terms};
 use crate::image::Image;
 use crate::ir::Addr;
@@ -48,6 +50,9 @@ pub struct World {
     /// What `log_hlpc` has shown of the script, over all paths.
     pub script: script::Graph,
     pub hinted: script::Hinted,
+    exit: Exit,
+    /// Whether the variants of a list's items are drawn on one path.
+    blends: bool,
     variables: inputs::Variables,
     catchers: panic::Catchers,
     adapters: print::Adapters,
@@ -79,6 +84,17 @@ impl Local {
         self.describes = describes;
     }
 
+    /// All that [`Self::can_merge`] looks at.
+    pub fn without_inputs(&self) -> Self {
+        let Self { inputs: _, script, describes, system, counts: _ } = self;
+        Self {
+            script: script.clone(),
+            describes: *describes,
+            system: system.clone(),
+            ..Self::default()
+        }
+    }
+
     /// Whether the two differ only in ways that [`Self::merge`] can express.
     pub fn can_merge(&self, other: &Self) -> bool {
         let Self { inputs: _, script, describes, system, counts: _ } = self;
@@ -108,8 +124,10 @@ impl World {
         libraries::register(&mut registry);
         memory::register(&mut registry);
         strings::register(&mut registry);
+        utf8::register(&mut registry);
         wide::register(&mut registry);
         panic::register(&mut registry);
+        exit::register(&mut registry);
         print::register(&mut registry);
         stdio::register(&mut registry);
         system::register(&mut registry);
@@ -123,6 +141,8 @@ impl World {
             covered: BTreeMap::new(),
             script: script::Graph::default(),
             hinted,
+            exit: config.exit,
+            blends: config.uses(Technique::LazyVariants),
             variables: inputs::Variables::default(),
             catchers: panic::Catchers::default(),
             adapters: print::Adapters::default(),
@@ -144,6 +164,16 @@ impl World {
                 config.uses(Technique::Jit),
             ),
         )
+    }
+
+    /// The greatest length of each collection that has been drawn, and whether it holds bytes.
+    pub fn length_limits(&self) -> &BTreeSet<(usize, bool)> {
+        &self.variables.limits
+    }
+
+    /// Whether the variable has stood for which variant an item is.
+    pub fn is_selector(&self, variable: Term) -> bool {
+        self.variables.selectors.contains(&variable)
     }
 
     /// Runs the model of the function that the machine has just entered.
@@ -187,6 +217,8 @@ impl World {
             covered: _,
             script: _,
             hinted: _,
+            exit: _,
+            blends: _,
             variables,
             catchers: _,
             adapters: _,

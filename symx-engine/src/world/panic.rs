@@ -1,4 +1,4 @@
-//! The ways in which a test fails by its own act: panics, `Err`, `abort` and `exit`.
+//! The ways in which a test fails by its own act: panics, `Err` and `abort`.
 //!
 //! A panic that nothing can catch ends the path where it enters the runtime, before its message is
 //! formatted from symbolic values. Any other panic unwinds through the real unwinder.
@@ -51,10 +51,6 @@ pub fn register(registry: &mut Registry) {
     });
     registry.library(&["abort", "__assert_fail", "__stack_chk_fail", "__chk_fail"], |_| {
         Err(Stop::fault(FailureKind::Abort, "the process aborted"))
-    });
-    registry.library(&["exit", "_exit", "quick_exit"], |call| {
-        let status = call.m.example(call.m.argument(0)) as i32;
-        Err(Stop::fault(FailureKind::Exit, format!("the process exited with status {status}")))
     });
 }
 

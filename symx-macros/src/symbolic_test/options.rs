@@ -23,7 +23,8 @@ const OPTIONS: &[(&str, Kind)] = &[
     ("max_steps", Kind::Amount("k m g", "a number, such as 1_000_000")),
     ("max_memory", Kind::Amount(SIZE_UNITS, r#"a size, such as "512MiB""#)),
     ("max_failures", Kind::Amount("", "a number, such as 5")),
-    ("merge", Kind::Word(&["auto", "off", "static", "dynamic", "always"])),
+    ("max_len", Kind::Amount("", "a number, such as 16")),
+    ("merge", Kind::Word(&["auto", "off", "prune", "static", "dynamic", "always"])),
     (
         "search",
         Kind::Word(&[
@@ -38,6 +39,7 @@ const OPTIONS: &[(&str, Kind)] = &[
         ]),
     ),
     ("ffi", Kind::Word(&["concretize", "symbolic", "unconstrained"])),
+    ("exit", Kind::Word(&["fail", "allow-zero", "allow"])),
     ("exhaustive", Kind::Flag),
     ("should_fail", Kind::Flag),
 ];

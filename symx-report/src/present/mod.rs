@@ -9,7 +9,7 @@ pub mod terminal;
 mod tests;
 
 use super::report::{Report, Stale, Verdict, word};
-use crate::outcome::{Case, Reason};
+use crate::outcome::{Case, Partial, Reason, ReasonKind};
 use terminal::{Palette, Style, one_line};
 
 pub use advice::advice;
@@ -57,12 +57,42 @@ pub fn reason(reason: &Reason) -> String {
     text
 }
 
+/// `proved up to 5 of 8 bytes; 2.8M larger inputs ran without a failure`.
+pub fn partial(partial: &Partial) -> String {
+    let Partial { size, of, in_bytes, larger_runs } = *partial;
+    let whole = amount(of as u64, if in_bytes { "byte" } else { "item" });
+    let mut text = format!("proved up to {size} of {whole}");
+    if larger_runs > 0 {
+        text += &format!("; {} ran without a failure", amount(larger_runs, "larger input"));
+    }
+    text
+}
+
+/// The first reasons, each kind once. The details list the others.
+fn brief_reasons(report: &Report) -> String {
+    let mut firsts: Vec<_> = report.reasons.iter().collect();
+    firsts.dedup_by_key(|reason| reason.kind);
+    let brief = |it: &Reason| match it.kind {
+        ReasonKind::Timeout if report.stopped_early => "stopped early".into(),
+        _ => reason(it),
+    };
+    let mut reasons: Vec<_> = firsts.into_iter().take(FEW).map(brief).collect();
+    if report.reasons.len() > reasons.len() {
+        reasons.push(format!("and {} more", report.reasons.len() - reasons.len()));
+    }
+    reasons.join(", ")
+}
+
 /// One line: the verdict, why, and what it rests on.
 pub fn result_line(report: &Report, palette: Palette) -> String {
     let mut parts = Vec::new();
     let work = || {
         let (paths, seconds) = (report.stats.paths, report.stats.wall_ms as f64 / 1e3);
-        format!("{} in {seconds:.2}s", amount(paths, "path"))
+        let runs = match (report.verdict, report.stats.native_runs) {
+            (Verdict::Incomplete, runs @ 1..) => format!(" and {}", amount(runs, "native run")),
+            _ => String::new(),
+        };
+        format!("{}{runs} in {seconds:.2}s", amount(paths, "path"))
     };
     match report.verdict {
         Verdict::Incomplete if !report.explored => {
@@ -71,11 +101,8 @@ pub fn result_line(report: &Report, palette: Palette) -> String {
             parts.push(format!("ran {}", amount(report.saved_cases as u64, "saved case")));
         }
         Verdict::Incomplete => {
-            let mut reasons: Vec<_> = report.reasons.iter().take(FEW).map(reason).collect();
-            if report.reasons.len() > FEW {
-                reasons.push(format!("and {} more", report.reasons.len() - FEW));
-            }
-            parts.extend([reasons.join(", "), format!("no failure on {}", work())]);
+            parts.extend(report.partial.as_ref().map(partial));
+            parts.extend([brief_reasons(report), format!("no failure on {}", work())]);
             let uncovered: Vec<_> = report.uncovered().map(|label| format!("{label:?}")).collect();
             if !uncovered.is_empty() {
                 parts.push(format!("not yet covered: {}", uncovered.join(", ")));
@@ -127,7 +154,9 @@ pub fn details(report: &Report) -> String {
         lines.extend(script::missed_lines(report));
     }
     if report.verdict == Verdict::Incomplete {
-        lines.extend(report.reasons.iter().skip(FEW).map(|more| format!("also {}", reason(more))));
+        let brief = brief_reasons(report);
+        let others = report.reasons.iter().map(reason).filter(|text| !brief.contains(text));
+        lines.extend(others.map(|more| format!("also {more}")));
         for spot in report.hot_spots.iter().take(FEW) {
             let (forks, merges) = (amount(spot.forks, "fork"), amount(spot.merges, "merge"));
             let (at, solver_ms) = (without_cargo_home(&spot.location), spot.solver_us / 1000);

@@ -7,8 +7,8 @@ mod tests;
 use super::files;
 use crate::config::{Config, Shard};
 use crate::outcome::{
-    Case, Coverage, Failure, FailureKind, HotSpot, Input, Outcome, Reason, ReasonKind, Stats,
-    Witness,
+    Case, Coverage, Failure, FailureKind, HotSpot, Input, Outcome, Partial, Reason, ReasonKind,
+    Stats, Witness,
 };
 use serde::{Deserialize, Serialize};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -21,6 +21,9 @@ pub use shards::combine;
 pub const SCHEMA: u32 = 1;
 /// The folder in a package that holds its saved cases.
 pub const REGRESSIONS: &str = "symx-regressions";
+
+/// The file at a workspace's root that lists its proved tests.
+pub const PROVED: &str = "symx-proved.txt";
 
 /// What a run showed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -143,6 +146,12 @@ pub struct Report {
     pub bounds: Vec<String>,
     pub assumptions: Vec<String>,
     pub reasons: Vec<Reason>,
+    /// If it is incomplete: every input in which no collection has more items than this was covered.
+    pub proved_up_to: Option<usize>,
+    /// The same, with what the result line says about it.
+    pub partial: Option<Partial>,
+    /// Whether it gave up before its timeout.
+    pub stopped_early: bool,
     pub failures: Vec<Finding>,
     pub stats: Stats,
     /// The settings of the exploration.
@@ -173,6 +182,8 @@ impl Report {
     /// Takes in what an exploration found, but for its failures, which are saved first.
     pub fn absorb(&mut self, outcome: Outcome) {
         self.reasons.extend(outcome.reasons);
+        self.partial = outcome.partial;
+        self.stopped_early = outcome.stopped_early;
         self.assumptions.clear();
         for line in outcome.assumptions {
             match line.strip_prefix(BOUND) {
@@ -219,6 +230,8 @@ impl Report {
             self.failures = self.uncovered().map(|label| self.uncovered_finding(label)).collect();
             if self.failures.is_empty() { Verdict::Proved } else { Verdict::Failed }
         };
+        self.partial.take_if(|_| self.verdict != Verdict::Incomplete);
+        self.proved_up_to = self.partial.map(|partial| partial.size);
     }
 
     /// The `cover!` labels that no input has made true.

@@ -1,7 +1,7 @@
 //! The bounds that apply to any source: `len`, `max_len` and `filter`.
 
 use super::integer::Ints;
-use super::{DEFAULT_LEN, Len, Limits, NESTED_LEN, Notes, Scope, Source, no_value};
+use super::{Len, Limits, Notes, Scope, Source, no_value};
 use crate::hooks;
 use crate::literal::{Literal, Misfit};
 use std::ops::{self, Bound, RangeBounds};
@@ -65,7 +65,7 @@ impl<S> Measured<S> {
     fn scope<'a>(&self, outer: &Scope<'a>) -> Scope<'a> {
         let max = match self.max {
             Some(max) => max,
-            None => self.min.max(if outer.nested { NESTED_LEN } else { DEFAULT_LEN }),
+            None => self.min.max(outer.default_len),
         };
         Scope { len: Len { min: self.min, max }, ..*outer }
     }

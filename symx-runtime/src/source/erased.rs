@@ -14,6 +14,7 @@ pub struct Erased<B, T> {
     pub(crate) build: fn(&B, &Literal, &Scope) -> Result<T, Misfit>,
     pub(crate) explain: fn(&B, &str, &Scope, &mut Notes),
     pub(crate) fits: fn(&B, &Scope) -> bool,
+    pub(crate) is_flat: fn(&B) -> bool,
     /// Makes a value concrete.
     pub fix: fn(&T),
 }
@@ -28,6 +29,7 @@ macro_rules! erase {
             build: |$bounds, literal, scope| $source.build(literal, scope),
             explain: |$bounds, path, scope, notes| $source.explain(path, scope, notes),
             fits: |$bounds, scope| $source.fits(scope),
+            is_flat: |$bounds| $source.is_flat(),
             fix: $fix,
         }
     };
@@ -37,6 +39,10 @@ pub(crate) use erase;
 
 impl<B, T> Source for Erased<B, T> {
     type Value = T;
+
+    fn is_flat(&self) -> bool {
+        (self.is_flat)(&self.bounds)
+    }
 
     fn draw(&self, scope: &Scope) -> T {
         (self.draw)(&self.bounds, scope)

@@ -67,6 +67,10 @@ macro_rules! float {
         impl Source for Floats<$type> {
             type Value = $type;
 
+            fn is_flat(&self) -> bool {
+                self.0.is_none() || !self.is_empty()
+            }
+
             fn draw(&self, _: &Scope) -> $type {
                 $type::from_bits(match self.0 {
                     None => Self::draw_bits(0, $bits::MAX),

@@ -82,6 +82,10 @@ fn literal<T: Primitive>(value: T) -> Literal {
 impl<T: Primitive> Source for Ints<T> {
     type Value = T;
 
+    fn is_flat(&self) -> bool {
+        !self.empty
+    }
+
     fn draw(&self, _: &Scope) -> T {
         if self.empty {
             no_value()
@@ -138,6 +142,10 @@ pub(crate) fn draw_bytes(len: Len, text: u64) -> Vec<u8> {
 
 impl Source for Bytes {
     type Value = u8;
+
+    fn is_flat(&self) -> bool {
+        true
+    }
 
     fn draw(&self, _: &Scope) -> u8 {
         hooks::int(8, 0, 255, Flavor::Unsigned) as u8

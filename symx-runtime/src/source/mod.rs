@@ -19,11 +19,14 @@ pub mod text;
 pub mod tuple;
 pub mod wrapper;
 
-pub use scope::{DEFAULT_LEN, Len, NESTED_LEN, Notes, Scope};
+pub use scope::{DEFAULT_LEN, Len, MAX_LEN, Notes, Scope, set_max_len};
 
 use crate::hooks;
 use crate::literal::{Literal, Misfit};
 use std::ops::Bound;
+
+/// The variants of a larger item would make too many terms.
+const BLENDED_SIZE: usize = 128;
 
 /// The values of one type that lie within some bounds.
 pub trait Source {
@@ -73,10 +76,22 @@ pub trait Source {
         false
     }
 
+    /// Whether drawing only puts numbers together, with no allocation and none of the user's code.
+    fn is_flat(&self) -> bool {
+        false
+    }
+
     /// Draws a list of values, with no spare capacity so that reading past its end shows.
     fn draw_list(&self, len: Len, scope: &Scope) -> Vec<Self::Value> {
         let mut left = hooks::len(len.min, len.max);
         let mut items = Vec::with_capacity(left);
+        // Forking on each item's variant here would repeat the test for every sequence of them.
+        let blends = size_of::<Self::Value>() <= BLENDED_SIZE
+            && !scope.tight
+            && left > 1
+            && hooks::blends() != 0
+            && self.is_flat();
+        let scope = &Scope { blends, ..*scope };
         while left != 0 {
             hooks::item(1);
             items.push(self.draw(scope));

@@ -17,6 +17,7 @@ pub trait Fields {
     /// Takes one path for each field.
     fn explain(&self, paths: &mut dyn Iterator<Item = String>, scope: &Scope, notes: &mut Notes);
     fn fits(&self, scope: &Scope) -> bool;
+    fn is_flat(&self) -> bool;
     /// Draws parameters by way of their literals, each of which goes to `report` before its value
     /// is built. If building one panics, the later ones are still reported.
     fn describe(&self, report: &mut dyn FnMut(Literal)) -> std::thread::Result<Self::Values>;
@@ -30,6 +31,10 @@ pub struct Field<S>(pub S);
 
 impl<S: Source> Fields for Field<S> {
     type Values = S::Value;
+
+    fn is_flat(&self) -> bool {
+        self.0.is_flat()
+    }
 
     fn draw(&self, scope: &Scope) -> S::Value {
         self.0.draw(scope)
@@ -57,15 +62,19 @@ impl<S: Source> Fields for Field<S> {
     }
 
     fn describe(&self, report: &mut dyn FnMut(Literal)) -> std::thread::Result<S::Value> {
-        let literal = self.0.sketch(&Scope::TOP);
+        let literal = self.0.sketch(&Scope::top());
         report(literal.clone());
-        let built = catch_unwind(AssertUnwindSafe(|| self.0.build(&literal, &Scope::TOP)))?;
+        let built = catch_unwind(AssertUnwindSafe(|| self.0.build(&literal, &Scope::top())))?;
         Ok(built.unwrap_or_else(|_| hooks::driver().reject()))
     }
 }
 
 impl Fields for () {
     type Values = ();
+
+    fn is_flat(&self) -> bool {
+        true
+    }
 
     fn draw(&self, _: &Scope) {}
 
@@ -88,6 +97,10 @@ impl Fields for () {
 
 impl<A: Fields, B: Fields> Fields for (A, B) {
     type Values = (A::Values, B::Values);
+
+    fn is_flat(&self) -> bool {
+        self.0.is_flat() && self.1.is_flat()
+    }
 
     fn draw(&self, scope: &Scope) -> Self::Values {
         (self.0.draw(scope), self.1.draw(scope))
@@ -115,7 +128,7 @@ impl<A: Fields, B: Fields> Fields for (A, B) {
     fn describe(&self, report: &mut dyn FnMut(Literal)) -> std::thread::Result<Self::Values> {
         let first = self.0.describe(report).inspect_err(|_| {
             let mut rest = Vec::new();
-            self.1.sketch(&Scope::TOP, &mut rest);
+            self.1.sketch(&Scope::top(), &mut rest);
             rest.into_iter().for_each(&mut *report);
         })?;
         Ok((first, self.1.describe(report)?))
@@ -263,6 +276,10 @@ where
 
 impl<F: Fields, M: Fn(F::Values) -> T, T> Source for Product<F, M> {
     type Value = T;
+
+    fn is_flat(&self) -> bool {
+        !matches!(self.shape, Shape::Call(..)) && self.fields.is_flat()
+    }
 
     fn draw(&self, scope: &Scope) -> T {
         (self.make)(self.fields.draw(scope))

@@ -15,6 +15,10 @@ struct Bools;
 impl Source for Bools {
     type Value = bool;
 
+    fn is_flat(&self) -> bool {
+        true
+    }
+
     fn draw(&self, _: &Scope) -> bool {
         hooks::int(8, 0, 1, Flavor::Unsigned) != 0
     }
@@ -45,6 +49,10 @@ struct Chars(Option<(char, char)>);
 
 impl Source for Chars {
     type Value = char;
+
+    fn is_flat(&self) -> bool {
+        self.0.is_some()
+    }
 
     #[expect(unnecessary_transmutes, reason = "`from_u32_unchecked` branches in debug builds")]
     fn draw(&self, _: &Scope) -> char {
@@ -107,6 +115,10 @@ struct Orderings;
 
 impl Source for Orderings {
     type Value = Ordering;
+
+    fn is_flat(&self) -> bool {
+        true
+    }
 
     fn draw(&self, _: &Scope) -> Ordering {
         // SAFETY: `Ordering` is `repr(i8)`, and its variants are -1, 0 and 1.

@@ -1,13 +1,22 @@
 //! What a value's surroundings decide about it: how long it may be, and how deep.
 
 use crate::literal::Misfit;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// The most items in a collection that has no bound of its own.
+/// The most items in a collection that has no bound of its own, unless the test has a `max_len`.
 pub const DEFAULT_LEN: usize = 8;
-/// The same, for a collection inside another.
-pub const NESTED_LEN: usize = 3;
+/// The same, for a collection inside another. A `max_len` can only lower it.
+const NESTED_LEN: usize = 3;
 /// The most items that a bound may ask for.
-const MAX_LEN: usize = 1 << 20;
+pub const MAX_LEN: usize = 1 << 20;
+
+/// The `max_len` of the one test that this process runs, if it is a guest.
+static GUEST_LEN: AtomicUsize = AtomicUsize::new(DEFAULT_LEN);
+
+/// Gives every value that this process draws or builds from now on the option `max_len`.
+pub fn set_max_len(max_len: usize) {
+    GUEST_LEN.store(max_len, Ordering::Relaxed);
+}
 
 /// How many items a collection may have, both ends included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,21 +69,33 @@ pub(crate) struct Level<'a> {
 pub struct Scope<'a> {
     /// The length of the next collection.
     pub(crate) len: Len,
+    /// The most items that it has if no bound says otherwise.
+    pub(crate) default_len: usize,
     /// Whether the value is inside a collection.
     pub(crate) nested: bool,
     /// Whether some enclosing type may not recur again, so that choices need a look ahead.
     pub(crate) tight: bool,
+    /// Whether all variants are drawn at once, for the engine to choose between later.
+    pub(crate) blends: bool,
     pub(crate) level: Option<&'a Level<'a>>,
 }
 
 impl Scope<'_> {
-    /// Around a parameter.
-    pub(crate) const TOP: Self =
-        Self { len: Len { min: 0, max: DEFAULT_LEN }, nested: false, tight: false, level: None };
+    /// Around a parameter of the test that this process runs.
+    pub(crate) fn top() -> Self {
+        Self::within(GUEST_LEN.load(Ordering::Relaxed))
+    }
+
+    /// Around a parameter of a test with this `max_len`.
+    pub(crate) fn within(max_len: usize) -> Self {
+        let len = Len { min: 0, max: max_len };
+        Self { len, default_len: max_len, nested: false, tight: false, blends: false, level: None }
+    }
 
     /// Around the items of a collection.
     pub(crate) fn items(&self) -> Self {
-        Self { len: Len { min: 0, max: NESTED_LEN }, nested: true, ..*self }
+        let max = if self.default_len < NESTED_LEN { self.default_len } else { NESTED_LEN };
+        Self { len: Len { min: 0, max }, default_len: max, nested: true, ..*self }
     }
 }
 

@@ -7,6 +7,7 @@ use crate::literal::{Literal, Misfit, tail};
 use crate::saved::trail::{self, Drawn};
 use crate::{Symbolic, hooks};
 use std::marker::PhantomData;
+use std::mem::MaybeUninit;
 use std::ops::Bound;
 
 /// The source of one variant's values.
@@ -49,6 +50,20 @@ impl<V: Variants> Sum<V> {
         }
     }
 
+    /// Draws every variant, which must be flat, and has the engine make one value of them.
+    fn draw_all(&self, scope: &Scope) -> V::Value {
+        let mut whole = MaybeUninit::<V::Value>::uninit();
+        hooks::variants(V::COUNT);
+        let mut index = 0;
+        while index < V::COUNT {
+            let mut value = MaybeUninit::new(self.0.visit(index, |variant| variant.draw(scope)));
+            hooks::variant((&raw mut whole).cast(), (&raw mut value).cast(), size_of::<V::Value>());
+            index += 1;
+        }
+        // SAFETY: only the engine sets `blends`, and for each input it has copied one variant here.
+        unsafe { whole.assume_init() }
+    }
+
     /// Notes the draw by which [`Self::choose`] gives `index`, if it makes one.
     fn retrace(&self, index: usize, scope: &Scope) {
         if !scope.tight && V::COUNT > 1 {
@@ -62,7 +77,15 @@ impl<V: Variants> Sum<V> {
 impl<V: Variants> Source for Sum<V> {
     type Value = V::Value;
 
+    fn is_flat(&self) -> bool {
+        (1..=256).contains(&V::COUNT)
+            && (0..V::COUNT).all(|index| self.0.visit(index, |variant| variant.is_flat()))
+    }
+
     fn draw(&self, scope: &Scope) -> V::Value {
+        if scope.blends && V::COUNT > 1 {
+            return self.draw_all(scope);
+        }
         self.0.visit(self.choose(scope), |variant| variant.draw(scope))
     }
 
@@ -234,6 +257,10 @@ impl<T: Derive> Derived<T> {
 
 impl<T: Derive> Source for Derived<T> {
     type Value = T;
+
+    fn is_flat(&self) -> bool {
+        T::MAX_DEPTH > 0 && Self::VARIANTS.is_flat()
+    }
 
     fn draw(&self, scope: &Scope) -> T {
         Self::enter(scope, false, |scope| Self::VARIANTS.draw(scope), || no_value())

@@ -14,6 +14,7 @@ mod probe;
 #[cfg(test)]
 mod tests;
 mod thread_end;
+mod utf8;
 
 pub use symx_abi as abi;
 pub use thread_end::{end_thread, prepare_thread, whole_case, whole_test};
@@ -45,8 +46,8 @@ macro_rules! hooks {
 /// The linker fills it in, so it costs nothing at run time.
 pub static TABLE: Table = Table {
     hooks: hooks!(
-        int, choice, len, item, bytes_len, fill, drawing, assume, fail, describing, cover,
-        concretize, contains, hlpc, hint
+        int, choice, blends, variants, variant, len, item, bytes_len, fill, drawing, assume, fail,
+        describing, cover, concretize, contains, hlpc, hint
     ),
     formatting: print::FORMATTING,
     printing: print::PRINTING,
@@ -54,6 +55,7 @@ pub static TABLE: Table = Table {
     literals: literals::LITERALS,
     copy_in_parts: Address(long::copy_in_parts as *const ()),
     measure_rest: Address(long::measure_rest as *const ()),
+    utf8: utf8::CHECKS,
     native: native::NATIVE,
     explain,
 };

@@ -83,14 +83,14 @@ fn bounds_are_stated() {
         "references are unshared and aligned",
         "no spare capacity",
     ];
-    assert_eq!(test_named("lengths").bounds(), expected);
+    assert_eq!(test_named("lengths").bounds(8), expected);
     let expected = [
         "Tree: recursion at most 2 deep",
         "Block: recursion at most 3 deep",
         "tree.Block.rest: at most 1 item",
     ];
-    assert_eq!(test_named("recursive").bounds()[..3], expected);
-    assert_eq!(test_named("nonzero").bounds(), [""; 0]);
+    assert_eq!(test_named("recursive").bounds(8)[..3], expected);
+    assert_eq!(test_named("nonzero").bounds(8), [""; 0]);
 }
 
 const NONE: u8 = 0;
@@ -116,6 +116,6 @@ fn wrong_bounds_are_refused() {
          `_e`: its range is empty",
         usize::MAX
     );
-    assert_eq!(test_named("misbounded").check(), Err(expected));
+    assert_eq!(test_named("misbounded").check(8), Err(expected));
     assert_eq!(test_named("misbounded").ignore, Some("its bounds are wrong"));
 }

@@ -46,7 +46,7 @@ fn arrays_behind_pointers_need_no_stack() {
 
 #[test]
 fn the_extra_stack_is_enough_and_is_stated() {
-    assert!(test_named("by_value").bounds()[0].ends_with("MiB of extra stack for large inputs"));
+    assert!(test_named("by_value").bounds(8)[0].ends_with("MiB of extra stack for large inputs"));
     round_trip("by_value", 2);
 }
 

@@ -22,6 +22,10 @@ pub use symx_runtime::{Symbolic, any, any_bounded, any_where, assume, concretize
 mod __private {
     pub use crate::random::check_round_trips as run_test;
     pub use symx_runtime::expansion;
+
+    pub fn max_len(_: &symx_runtime::Test) -> usize {
+        8
+    }
 }
 
 fn test_named(name: &str) -> &'static symx_runtime::Test {

@@ -160,7 +160,7 @@ pub fn accepted(test: &Test, count: u64) -> impl Iterator<Item = (u64, Run)> {
 
 /// Drawing, describing and reading back must all give the body the same values.
 pub fn check_round_trips(test: &'static Test) {
-    assert_eq!(test.check(), Ok(()));
+    assert_eq!(test.check(8), Ok(()));
     let mut tried = 0;
     for (seed, drawn) in accepted(test, 300) {
         assert!(!drawn.panicked, "seed {seed}");

@@ -105,12 +105,12 @@ fn what_is_not_drawn_is_stated() {
         "no `a..=b` is exhausted",
         "hash tables are newly built with a default hasher",
     ];
-    assert_eq!(test_named("undrawn").bounds(), expected);
+    assert_eq!(test_named("undrawn").bounds(8), expected);
     let expected = [
         "Outer: recursion at most 3 deep",
         "Inner: recursion at most 3 deep",
         "_outer.1: as for _outer.0",
         "Detour: recursion at most 0 deep",
     ];
-    assert_eq!(test_named("cycles").bounds(), expected);
+    assert_eq!(test_named("cycles").bounds(8), expected);
 }

@@ -6,7 +6,7 @@ mod z3;
 pub use self::z3::evaluate as evaluate_with_z3;
 
 use crate::config::Config;
-use crate::expr::Terms;
+use crate::expr::{Facts, Terms};
 use crate::limits::Limits;
 use crate::path::byte_table::ByteTables;
 use crate::problem::linear::system::System;
@@ -46,6 +46,16 @@ pub trait Backend {
         budget: Budget,
         limits: &Limits,
     ) -> Option<Verdict>;
+
+    /// Whether the problem has no solution even if floats are rounded in any monotonic way. `facts`
+    /// hold of each step in every solution.
+    fn refutes_as_reals(
+        &mut self,
+        problem: &Problem,
+        facts: &[Facts],
+        budget: Budget,
+        limits: &Limits,
+    ) -> bool;
 
     /// Solves the problem with every term at its full width, relying on no facts about it, in at most
     /// `work` of the units of [`Budget::Limited`]. The other answers are checked against this one.

@@ -38,6 +38,8 @@ pub struct Terms {
     table_bytes: usize,
     pub(super) scratch: RefCell<super::walk::Scratch>,
     pub(super) budget: super::simplify::Budget,
+    /// What the rules have lately made of nodes that are not terms. It is direct-mapped, or empty.
+    pub(super) rewritten: Vec<Option<(Node, Width, Term)>>,
 }
 
 const FALSE: Term = Term(NonZeroU32::MIN);
@@ -71,6 +73,7 @@ impl Terms {
             table_bytes: 0,
             scratch: RefCell::default(),
             budget: Default::default(),
+            rewritten: Vec::new(),
         };
         assert_eq!([0, 1].map(|value| terms.constant(Width::BOOL, value)), [FALSE, TRUE]);
         terms
@@ -166,6 +169,7 @@ impl Terms {
             table_bytes: _,
             scratch: _,
             budget: _,
+            rewritten: _,
         } = self;
         let mut alive = vec![false; self.entries.len()];
         let mut used_tables = vec![false; self.tables.len()];
@@ -191,6 +195,7 @@ impl Terms {
             alive[term.index()]
         });
         self.scratch.take();
+        self.rewritten.clear();
 
         self.table_ids.retain(|values, id| {
             let used = used_tables[id.0 as usize];

@@ -44,6 +44,12 @@ impl Ends {
     }
 }
 
+/// The least and the greatest float that fits `facts`, if only finite ones do.
+pub fn finite_range(facts: Facts, w: Width) -> Option<[f64; 2]> {
+    let ends = Ends::of_numbers(facts, w).filter(|ends| ends.is_finite(w))?;
+    Some(ends.0.map(|end| f64::from_bits(UnOp::FConvert(Width::W64).eval(w, end))))
+}
+
 /// The facts of the floats between the least and the greatest of `values`, unless one is a NaN.
 fn hull(values: &[u64], w: Width) -> Option<Facts> {
     let (sign, mask) = (sign_bit(w), w.mask());

@@ -18,7 +18,7 @@ mod walk;
 
 pub use arena::Terms;
 pub use facts::Facts;
-pub use floats::infinity;
+pub use floats::{finite_range, infinity};
 pub use model::Model;
 pub use node::{Node, Support, TableId, Term, Var};
 pub use op::{BinOp, Rounding, TriOp, UnOp, Width};

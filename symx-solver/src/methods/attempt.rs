@@ -67,6 +67,8 @@ pub struct Progress {
     pub(super) rounds: u8,
     /// Whether its reading as integers has a solution that is not one of the problem.
     pub(super) integers_fail: bool,
+    /// The same, with its products kept.
+    pub(super) products_fail: bool,
 }
 
 impl Progress {

@@ -4,23 +4,45 @@ use super::attempt::{Attempt, Resources};
 use super::chain::Stages;
 use super::method::{Method, Stage};
 use super::propagate::{State, cones};
-use super::{algebra, circuit, integer, nearby, split, sweep};
+use super::{algebra, circuit, integer, nearby, pieces, scan, split, sweep};
 use crate::backend::Budget;
 use crate::expr::Terms;
 use crate::problem::{Problem, Tables, Verdict};
 use crate::tuning::{
-    BRIEF_DIAGRAM_WORK, BRIEF_EVALUATIONS, BRIEF_INTEGERS_LIMIT, BRIEF_WORK, CHEAP_WORK,
-    LONG_DIAGRAM_TIME, LONG_DIAGRAM_WORK, READING_WORK, STEPS_PER_MICROSECOND, THOROUGH_BITS_LIMIT,
-    TURN_GROWTH,
+    BRIEF_DIAGRAM_WORK, BRIEF_EVALUATIONS, BRIEF_INTEGERS_LIMIT, BRIEF_PIECES, BRIEF_SCAN,
+    BRIEF_WORK, CHEAP_WORK, LONG_DIAGRAM_TIME, LONG_DIAGRAM_WORK, NONLINEAR_LIMIT, READING_WORK,
+    SCAN_OF_PRODUCTS, STEPS_PER_MICROSECOND, THOROUGH_BITS_LIMIT, TURN_GROWTH,
 };
 use std::time::Instant;
 
 /// A new method implements [`Method`], and is named here in each stage that it joins.
 pub const STAGES: Stages = Stages {
     cheap: &[&Guess, &Search],
-    brief: &[&Cones, &Search, &CaseSplits, &Enumeration, &Diagrams, &SmtIntegers, &SmtBits],
-    thorough: &[&Cones, &Enumeration, &Diagrams, &CaseSplits, &SmtIntegers, &SmtBits, &Search],
-    timed: &[&Enumeration, &Diagrams, &SmtIntegers, &SmtBits],
+    brief: &[
+        &Cones,
+        &Search,
+        &CaseSplits,
+        &Enumeration,
+        &Pieces,
+        &Diagrams,
+        &Scan,
+        &SmtIntegers,
+        &SmtBits,
+    ],
+    thorough: &[
+        &Cones,
+        &Enumeration,
+        &Pieces,
+        &Diagrams,
+        &CaseSplits,
+        &Scan,
+        &SmtIntegers,
+        &SmtProducts,
+        &SmtReals,
+        &SmtBits,
+        &Search,
+    ],
+    timed: &[&Enumeration, &Pieces, &Diagrams, &SmtIntegers, &SmtProducts, &SmtReals, &SmtBits],
 };
 
 /// About how many steps of the problem a search may visit.
@@ -138,6 +160,49 @@ impl Method for Enumeration {
     }
 }
 
+/// Every value of a problem's one input.
+struct Scan;
+
+impl Method for Scan {
+    fn name(&self) -> &'static str {
+        "scan"
+    }
+
+    fn solve(&self, attempt: &mut Attempt, stage: Stage) -> Option<Verdict> {
+        let Attempt { terms, problem, ref root, .. } = *attempt;
+        let limits = attempt.resources.limits;
+        // Z3 is quicker on anything but products, if it is given as long.
+        let scale =
+            if problem.traits.products { stage.scale() * SCAN_OF_PRODUCTS } else { stage.scale() };
+        scan::solve(terms, problem, root, scale * BRIEF_SCAN, &|| limits.must_stop())
+    }
+}
+
+/// Cells of inputs on which every step is affine.
+struct Pieces;
+
+impl Method for Pieces {
+    fn name(&self) -> &'static str {
+        "affine pieces"
+    }
+
+    fn solve(&self, attempt: &mut Attempt, stage: Stage) -> Option<Verdict> {
+        let Attempt { terms, problem, ref root, .. } = *attempt;
+        let (work, until) = match stage {
+            _ if !problem.traits.products || problem.traits.floats || problem.inputs.is_empty() => {
+                return None;
+            }
+            Stage::Timed(round) => {
+                let time = round.turn.min(round.left() / 2) / problem.inputs.len().pow(2) as u32;
+                (usize::MAX, Some(Instant::now() + time))
+            }
+            // Sums of several inputs seldom come apart into few cells.
+            _ => (stage.scale() * BRIEF_PIECES / problem.inputs.len().pow(4), problem.deadline),
+        };
+        pieces::solve(terms, problem, root, work, until)
+    }
+}
+
 /// A binary decision diagram for each bit.
 struct Diagrams;
 
@@ -191,6 +256,69 @@ impl Method for SmtIntegers {
         // The reading has solutions that the problem lacks. Asking again would only find another.
         attempt.progress.integers_fail = !problem.confirms(terms, &verdict);
         (!attempt.progress.integers_fail).then_some(verdict)
+    }
+}
+
+/// What the back end gets for nonlinear arithmetic, on which it is quick or else never done.
+fn nonlinear_budget(stage: Stage) -> Budget {
+    match stage {
+        Stage::Timed(round) => Budget::Timed((round.turn / 2).min(round.left() / 3)),
+        _ => Budget::Limited(NONLINEAR_LIMIT),
+    }
+}
+
+/// The same, with the products of unknowns kept as such.
+struct SmtProducts;
+
+impl Method for SmtProducts {
+    fn name(&self) -> &'static str {
+        "smt products"
+    }
+
+    fn uses_backend(&self) -> bool {
+        true
+    }
+
+    fn solve(&self, attempt: &mut Attempt, stage: Stage) -> Option<Verdict> {
+        let Attempt { terms, problem, .. } = *attempt;
+        if !problem.traits.products || problem.traits.floats || attempt.progress.products_fail {
+            return None;
+        }
+        let mut work = READING_WORK;
+        let mut system = integer::read(terms, problem, &attempt.root, &mut work)?;
+        system.keep_products().then_some(())?;
+        let verdict = attempt.resources.ask(|resources| {
+            resources.backend.solve_integers(
+                problem,
+                &system,
+                nonlinear_budget(stage),
+                resources.limits,
+            )
+        })?;
+        attempt.progress.products_fail = !problem.confirms(terms, &verdict);
+        (!attempt.progress.products_fail).then_some(verdict)
+    }
+}
+
+/// The back end, on finite floats as real numbers that are rounded somehow.
+struct SmtReals;
+
+impl Method for SmtReals {
+    fn name(&self) -> &'static str {
+        "smt reals"
+    }
+
+    fn uses_backend(&self) -> bool {
+        true
+    }
+
+    fn solve(&self, attempt: &mut Attempt, stage: Stage) -> Option<Verdict> {
+        let Attempt { problem, ref root, ref mut resources, .. } = *attempt;
+        problem.traits.floats.then_some(())?;
+        resources.ask(|Resources { backend, limits, .. }| {
+            let budget = nonlinear_budget(stage);
+            backend.refutes_as_reals(problem, &root.facts, budget, limits).then_some(Verdict::Unsat)
+        })
     }
 }
 

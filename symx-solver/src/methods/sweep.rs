@@ -248,7 +248,7 @@ fn choices(problem: &Problem, root: &State, input: usize, limit: usize) -> Optio
 }
 
 /// What an operation costs, compared with an addition.
-fn cost(node: Node) -> usize {
+pub fn cost(node: Node) -> usize {
     use BinOp::*;
     match node {
         Node::Bin(Add | Sub | Mul | And | Or | Xor | Eq | Ult | Slt | Shl, ..) => 1,

@@ -6,7 +6,7 @@ use super::propagate::State;
 use super::stages::{Cones, SmtBits, SmtIntegers};
 use super::*;
 use crate::backend::{Backend, Budget};
-use crate::expr::{BinOp, Terms, Width};
+use crate::expr::{BinOp, Facts, Terms, Width};
 use crate::limits::Limits;
 use crate::path::Path;
 use crate::path::byte_table::ByteTables;
@@ -28,6 +28,8 @@ pub fn each_refuting_procedure(
 ) -> Vec<Option<Verdict>> {
     vec![
         sweep::solve(terms, problem, root, work, None),
+        pieces::solve(terms, problem, root, work.min(1 << 18), None),
+        scan::solve(terms, problem, root, work, &|| false),
         split::by_halves(terms, problem, root, work),
         split::by_cases(terms, problem, root, 1 << 14),
         circuit::solve(terms, problem, root, 1 << 16),
@@ -103,6 +105,10 @@ impl Backend for Scripted {
     ) -> Option<Verdict> {
         self.budgets.push(budget);
         self.answer.clone()
+    }
+
+    fn refutes_as_reals(&mut self, _: &Problem, _: &[Facts], _: Budget, _: &Limits) -> bool {
+        false
     }
 
     fn solve_integers(

@@ -1,7 +1,7 @@
 //! The value of a term for each value of the one byte variable that it mentions.
 
 use super::sets::ByteSet;
-use crate::expr::{BinOp, Facts, Model, Node, Support, Term, Terms, Var, Width};
+use crate::expr::{BinOp, Facts, Model, Node, Support, Term, Terms, UnOp, Var, Width};
 use crate::tuning::MAX_BYTE_TABLES;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -148,6 +148,7 @@ fn one_by_one(terms: &Terms, term: Term) -> Rc<ByteTable> {
 }
 
 /// Evaluates `node` on many rows of operands. The operation is chosen once, so the loops vectorize.
+#[inline(always)]
 pub fn apply_columns(
     terms: &Terms,
     node: Node,
@@ -169,6 +170,8 @@ pub fn apply_columns(
     match node {
         Node::Const(value) => each!(|_, _, _| value),
         Node::Var(_) => {}
+        Node::Un(UnOp::Not, _) => each!(|a, _, _| a ^ mask),
+        Node::Un(UnOp::Neg, _) => each!(|a, _, _| a.wrapping_neg() & mask),
         Node::Un(op, _) => each!(|a, _, _| op.eval(from, a)),
         Node::Bin(BinOp::Add, ..) => each!(|a, b, _| a.wrapping_add(b) & mask),
         Node::Bin(BinOp::Sub, ..) => each!(|a, b, _| a.wrapping_sub(b) & mask),
@@ -179,6 +182,10 @@ pub fn apply_columns(
         Node::Bin(BinOp::Eq, ..) => each!(|a, b, _| u64::from(a == b)),
         Node::Bin(BinOp::Ult, ..) => each!(|a, b, _| u64::from(a < b)),
         Node::Bin(BinOp::Slt, ..) => each!(|a, b, _| u64::from(from.signed(a) < from.signed(b))),
+        Node::Bin(BinOp::LShr, ..) => each!(|a, b, _| BinOp::LShr.eval(from, a, b)),
+        Node::Bin(BinOp::AShr, ..) => each!(|a, b, _| BinOp::AShr.eval(from, a, b)),
+        Node::Bin(BinOp::SDiv, ..) => each!(|a, b, _| BinOp::SDiv.eval(from, a, b)),
+        Node::Bin(BinOp::SRem, ..) => each!(|a, b, _| BinOp::SRem.eval(from, a, b)),
         Node::Bin(BinOp::Shl, ..) => each!(|a, b, _| BinOp::Shl.eval(from, a, b)),
         Node::Bin(BinOp::UDiv, ..) => each!(|a, b, _| BinOp::UDiv.eval(from, a, b)),
         Node::Bin(BinOp::URem, ..) => each!(|a, b, _| BinOp::URem.eval(from, a, b)),

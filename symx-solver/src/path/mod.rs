@@ -2,6 +2,7 @@
 
 pub mod byte_table;
 pub mod guarded;
+pub mod premises;
 pub mod restriction;
 pub mod sets;
 pub mod slice;
@@ -87,6 +88,15 @@ impl Path {
         roots
     }
 
+    /// Whether the two have declared the same bytes to be UTF-8.
+    pub fn has_texts_of(&self, other: &Self) -> bool {
+        self.texts.iter().map(|text| &text.vars).eq(other.texts.iter().map(|text| &text.vars))
+    }
+
+    pub fn text_variables(&self) -> impl Iterator<Item = Var> {
+        self.texts.iter().flat_map(|text| text.vars.iter().copied())
+    }
+
     /// Whether it is plain that every input of this path takes `other` too.
     pub fn extends(&self, terms: &Terms, other: &Self) -> bool {
         let Self { bytes: _, words: _, relations: _, texts, related: _, model: _ } = other;
@@ -153,7 +163,7 @@ impl Path {
     }
 
     /// The value of a variable that has only one left.
-    pub(crate) fn fixed(&self, terms: &Terms, var: Var) -> Option<u64> {
+    pub fn fixed(&self, terms: &Terms, var: Var) -> Option<u64> {
         if is_byte(terms, var) {
             let mut members = self.byte_set(terms, var).iter();
             members.next().filter(|_| members.next().is_none()).map(u64::from)

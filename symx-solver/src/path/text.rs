@@ -8,6 +8,7 @@ use super::sets::ByteSet;
 use crate::expr::{Model, Term, Terms, Var};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
+use std::ops::Range;
 use std::rc::Rc;
 
 const fn span(low: u8, high: u8) -> ByteSet {
@@ -106,6 +107,31 @@ impl Text {
             return positions.get(&var).copied();
         }
         var.index().checked_sub(self.vars.first()?.index()).filter(|&at| at < self.vars.len())
+    }
+
+    /// The bytes around `at`, from one that surely starts a character to just before the next such.
+    /// Validity ties none of them to a byte outside.
+    pub fn stretch(&self, at: usize) -> Range<usize> {
+        let starts = |&at: &usize| !self.sets[at].meets(TAIL);
+        let len = self.vars.len();
+        (0..=at).rfind(starts).unwrap_or(0)..(at + 1..len).find(starts).unwrap_or(len)
+    }
+
+    /// The stretches that hold any of `vars`, in order.
+    pub fn stretches(&self, vars: impl IntoIterator<Item = Var>) -> Vec<Range<usize>> {
+        let mut places: Vec<_> = vars.into_iter().filter_map(|var| self.position(var)).collect();
+        places.sort_unstable();
+        let mut all: Vec<Range<usize>> = Vec::new();
+        for at in places {
+            all.extend(all.last().is_none_or(|last| last.end <= at).then(|| self.stretch(at)));
+        }
+        all
+    }
+
+    /// What makes a stretch what it is: its bytes' sets, and that a character starts after it.
+    pub fn premises(&self, stretch: Range<usize>) -> impl Iterator<Item = (Var, ByteSet)> {
+        let next = self.vars.get(stretch.end).map(|&var| (var, !TAIL));
+        stretch.map(|at| (self.vars[at], self.sets[at])).chain(next)
     }
 
     /// Keeps the texts whose byte `at` is in `allowed`. There must be one.

@@ -30,6 +30,9 @@ impl Solver {
             }
         };
         self.audit_values(terms, path, term, || Ranges::between(min, max));
+        if (min, max) != (terms.facts(term).min, terms.facts(term).max) {
+            self.note_values(terms, path, term, |value| (min..=max).contains(&value));
+        }
         (min, max)
     }
 
@@ -51,7 +54,9 @@ impl Solver {
         self.audit_values(terms, path, term, || {
             Ranges::collect(values.iter().map(|&value| (value, value)))
         });
-        (values.len() <= limit).then_some(values)
+        let values = Some(values).filter(|values| values.len() <= limit)?;
+        self.note_values(terms, path, term, |value| values.binary_search(&value).is_ok());
+        Some(values)
     }
 
     fn survey(&mut self, terms: &mut Terms, path: &Path, term: Term) -> Survey {

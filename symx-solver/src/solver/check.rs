@@ -24,8 +24,8 @@ pub struct Cache {
 pub(super) struct Touched {
     pub vars: SmallVec<[Var; 4]>,
     pub relations: SmallVec<[Term; 2]>,
-    /// The first variable of each text that was turned into relations.
-    spelled: Vec<Var>,
+    /// The first variable of each stretch of text that was turned into relations.
+    pub spelled: Vec<Var>,
 }
 
 impl Solver {
@@ -39,11 +39,15 @@ impl Solver {
     ) -> Answer {
         self.stats.queries += 1;
         let z3_queries = self.stats.z3_queries;
+        let mark = self.notes_mark();
         let condition = match effort {
             Effort::Cheap => condition,
             _ => self.with_fixed_values(terms, path, condition),
         };
         let answer = self.decide(terms, path, condition, effort);
+        if !matches!(answer, Answer::Unsat) {
+            self.drop_notes(mark);
+        }
         self.stats.z3_queries = self.stats.z3_queries.min(z3_queries + 1);
         answer
     }
@@ -55,6 +59,7 @@ impl Solver {
         for var in terms.vars(condition) {
             if let Some(value) = path.fixed(terms, var) {
                 let variable = terms.var_term(var);
+                self.note_subject(terms, path, variable);
                 memo.insert(variable, terms.constant(terms.width(variable), value));
             }
         }
@@ -90,6 +95,7 @@ impl Solver {
         let mut touched = Touched::default();
         if !self.narrow(terms, &mut path, condition, &mut touched) {
             tracing::trace!(by = "value sets", sat = false, "decided");
+            self.note_conflict(terms, original, condition);
             return Answer::Unsat;
         }
         if touched
@@ -102,7 +108,7 @@ impl Solver {
             return Answer::Sat(path.model);
         }
 
-        // Texts are left out at first. One that the solution cannot be fitted to is then spelled out.
+        // Texts are left out at first. Where the solution cannot be fitted to one, that is then spelled out.
         loop {
             let mut model = path.model.clone();
             let mut solved = Vec::new();
@@ -114,7 +120,11 @@ impl Solver {
                         Some(Verdict::Sat(values)) => {
                             model.set_all(slice.vars.iter().copied().zip(values))
                         }
-                        Some(Verdict::Unsat) => return Answer::Unsat,
+                        Some(Verdict::Unsat) => {
+                            self.note_slice(terms, original, &slice);
+                            self.note_touched(terms, original, &touched);
+                            return Answer::Unsat;
+                        }
                         None => {
                             tracing::debug!(?effort, inputs = slice.vars.len(), "undecided");
                             return Answer::Unknown;
@@ -137,17 +147,22 @@ impl Solver {
                 }
                 return Answer::Sat(model);
             };
-            if touched.spelled.contains(&text.vars[0]) {
+            let whole =
+                original.texts.iter().find(|it| it.vars[0] == text.vars[0]).unwrap_or(&text);
+            let mut stretches = whole.stretches(solved.into_iter().chain(touched.vars.clone()));
+            stretches.retain(|stretch| !touched.spelled.contains(&text.vars[stretch.start]));
+            if stretches.is_empty() {
                 return Answer::Unknown;
             }
-            touched.spelled.push(text.vars[0]);
-            touched.vars.extend_from_slice(&text.vars);
-            for at in 0..text.vars.len() {
+            touched.spelled.extend(stretches.iter().map(|stretch| text.vars[stretch.start]));
+            for at in stretches.into_iter().flatten() {
+                touched.vars.push(text.vars[at]);
                 if at >= LONG_TEXT && self.limits.is_over_limit(at * BYTES_PER_SPELLED_BYTE) {
                     return Answer::Unknown;
                 }
                 for clause in text.clauses_at(terms, at) {
                     if !self.narrow(terms, &mut path, clause, &mut touched) {
+                        self.note_all(original);
                         return Answer::Unsat;
                     }
                 }
@@ -198,7 +213,12 @@ impl Solver {
             Some(&Err(progress)) => progress,
             None => Progress::default(),
         };
-        let verdict = if has_merges && is_tall(terms, slice) {
+        let may_instantiate =
+            has_merges && effort != Effort::Cheap && progress.has_had_cheap_stage();
+        let instances = may_instantiate.then(|| self.by_instances(terms, (path, slice), effort));
+        let verdict = if let Some(Some(verdict)) = instances.flatten() {
+            Some(verdict)
+        } else if has_merges && is_tall(terms, slice) {
             self.run_chain_with_cases(terms, path, slice, effort, &mut progress)
         } else {
             self.run_chain(terms, path, slice, effort, &mut progress)

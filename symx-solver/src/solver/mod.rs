@@ -11,18 +11,24 @@ mod bounds;
 mod cases;
 mod check;
 mod escalate;
+mod instances;
 mod merge;
 mod minimize;
+mod premises;
 mod routes;
+mod utf8;
+mod widen;
 
 #[cfg(test)]
 mod tests;
 
 pub use crate::methods::{Effort, SolverStats};
 pub use crate::path::Path;
+pub use crate::path::premises::Premises;
 #[cfg(any(test, feature = "check"))]
 pub use audit::evaluate_with_z3;
 pub use minimize::Wish;
+pub use premises::ByteTest;
 
 use crate::backend::{self, Backend};
 use crate::config::Config;
@@ -59,6 +65,7 @@ pub struct Solver {
     limits: Limits,
     /// Whether every answer is checked against a plain query to the back end.
     audited: bool,
+    notes: Option<premises::Notes>,
     stats: SolverStats,
 }
 
@@ -75,6 +82,7 @@ impl Solver {
             backend: backend::for_config(config),
             limits: Limits::new(deadline, config.max_memory),
             audited: config.check_solver,
+            notes: None,
             stats: SolverStats::default(),
         }
     }
@@ -114,6 +122,7 @@ impl Solver {
             backend,
             limits: _,
             audited: _,
+            notes,
             stats: _,
         } = self;
         *byte_tables = Default::default();
@@ -121,6 +130,7 @@ impl Solver {
         *cache = Default::default();
         *guards = Default::default();
         *guarded = Default::default();
+        assert!(notes.is_none(), "terms are collected while no notes are kept");
         cases.forget();
         backend.reset();
     }
@@ -160,6 +170,7 @@ impl Solver {
             path.restrict(terms, &restriction);
         }
         path.settle_all(terms, &[variable(terms, var)]);
+        self.note_declared(&[variable(terms, var)]);
     }
 
     /// Moves the path's model to a value that a fresh variable's declaration allows.
@@ -170,6 +181,7 @@ impl Solver {
     /// Makes fresh byte variables valid UTF-8.
     pub fn declare_utf8(&mut self, terms: &mut Terms, path: &mut Path, bytes: &[Term]) {
         let vars: Rc<[Var]> = bytes.iter().map(|&byte| variable(terms, byte)).collect();
+        self.note_declared(&vars);
         let sets = vars.iter().map(|&var| path.asserted_set(terms, var)).collect();
         let text = Text::within(vars, sets);
         text.repair(&mut path.model, |_| false);

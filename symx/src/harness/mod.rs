@@ -40,6 +40,14 @@ pub fn run_test(test: &'static Test) {
     }
 }
 
+/// The test's `max_len`, for a `call!` in an ordinary test.
+pub fn max_len(test: &Test) -> usize {
+    let mut options = options::Options::default();
+    let loaded = options.load(&runner::identify(test).root, test.options);
+    loaded.unwrap_or_else(|problem| panic!("{problem}"));
+    options.config.max_len
+}
+
 /// When a guest is killed. The engine keeps to the timeout itself, and then needs time to confirm
 /// and minimize a failure, or to choose the cases that cover the code.
 fn watchdog_limit(config: &Config) -> Duration {

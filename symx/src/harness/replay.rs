@@ -64,7 +64,12 @@ fn run_in_guest(
     let limit = watchdog_limit(config);
     // The budgets are for exploring. One input gets as long as it needs, up to the watchdog's limit.
     let engine = needs_engine.then(|| Config { timeout: limit, max_steps: None, ..config.clone() });
-    let job = Job::Replay { file: id.root.join(&case.file), name: saved.name.clone(), engine };
+    let job = Job::Replay {
+        file: id.root.join(&case.file),
+        name: saved.name.clone(),
+        max_len: config.max_len,
+        engine,
+    };
     let (mut last_panic, mut tape) = (None, None);
     let Finished { end, started, output } =
         process::run(&id.test, job, limit, &mut |event| match event {
@@ -79,7 +84,12 @@ fn run_in_guest(
         End::Interrupted => return Ok(Rerun::Skipped("interrupted".into())),
         End::Answered(Answer::Error(problem)) => return Err(broken(&problem)),
         End::Answered(Answer::Failed(failure)) => *failure,
-        End::Died(status) if started && !needs_engine => death(status, &output),
+        End::Died(status) if started && !needs_engine => {
+            if status.code().is_some_and(|code| config.exit.allows(code)) {
+                return Ok(Rerun::Passed(None));
+            }
+            death(status, &output)
+        }
         End::Overdue if started && !needs_engine => {
             let message = format!("still running after {:.0} s", limit.as_secs_f64());
             native_failure(FailureKind::Deadlock, message)

@@ -94,10 +94,12 @@ impl Run {
         self.options.load(&self.report.id.root, self.test.options)?;
         self.report.should_fail = self.options.should_fail;
         self.report.exhaustive = self.options.exhaustive;
-        self.test.check()?;
-        self.report.bounds = self.test.bounds();
+        self.test.check(self.options.config.max_len)?;
+        self.report.bounds = self.test.bounds(self.options.config.max_len);
         self.run_saved_cases()?;
 
+        self.options.config.stops_early =
+            self.options.may_stop_early() && !is_listed_as_proved(&self.report.id);
         let config = &self.options.config;
         let why_not = match self.options.mode {
             Mode::Replay => Some("SYMX_MODE is `replay`"),
@@ -248,6 +250,15 @@ impl Run {
         self.report.failures.push(finding);
         seen.push(failure);
     }
+}
+
+/// Whether the workspace's list of proved tests names this one.
+fn is_listed_as_proved(id: &Identity) -> bool {
+    let lists = id.root.ancestors().map(|folder| folder.join(super::report::PROVED));
+    let key = id.key();
+    let is_ours = |line: &str| line.split_whitespace().eq(key.split(' '));
+    let mut texts = lists.filter_map(|list| std::fs::read_to_string(list).ok());
+    texts.any(|text| symx_report::files::lines(text.trim_start_matches('\u{feff}')).any(is_ours))
 }
 
 /// As many seeds as the guest's orders have room for, since they travel in a variable.

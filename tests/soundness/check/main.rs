@@ -5,7 +5,7 @@
 //! | Variable | Meaning |
 //! |---|---|
 //! | `SOUNDNESS_FIRST`, `SOUNDNESS_COUNT` | the seeds of the functions to generate (0 and 300) |
-//! | `SOUNDNESS_TURNS` | how many sets of options each claim is explored under (1; 35 is all) |
+//! | `SOUNDNESS_TURNS` | how many sets of options each claim is explored under (1; 42 is all) |
 
 mod claim;
 mod function;
@@ -13,6 +13,7 @@ mod function;
 mod generated;
 mod load;
 mod run;
+mod scanner;
 mod subject;
 mod tally;
 mod wide;
@@ -22,9 +23,11 @@ use fastrand::Rng;
 use function::Function;
 use libtest_mimic::{Arguments, Failed, Trial};
 use load::Load;
-use run::Options;
+use run::{Options, Verdict};
+use scanner::Scanner;
 use std::env;
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use subject::Subject;
 use wide::Wide;
 
@@ -33,6 +36,8 @@ const HAS_ENGINE: bool = cfg!(all(target_arch = "x86_64", target_os = "linux", t
 /// One in this many narrow functions also runs against the clock, and one in this many with workers.
 const RACED: usize = 5;
 const SHARED: usize = 30;
+/// There is a scanner for one in this many.
+const SCANNED: usize = 8;
 /// The busy work of a run with workers. It doubles, a few times at most, until one starts.
 /// A turn of unoptimized code takes the engine about twenty times as long.
 const LEAST_TURNS: u64 = if cfg!(debug_assertions) { 400_000 } else { 8_000_000 };
@@ -79,7 +84,7 @@ fn race(function: &Function, number: u64) -> Result<(), Failed> {
 fn with_workers(function: &Function, number: u64) -> Result<(), Failed> {
     let restarts = number % 2 == 1;
     let mut options = Options::timed(number, "60s");
-    options.set("SYMX_MERGE", ["off", "off", "auto", "auto"][number as usize % 4]);
+    options.set("SYMX_MERGE", ["off", "prune", "auto", "auto"][number as usize % 4]);
     options.set("SYMX_JOBS", ["2", "3", "4"][number as usize % 3]);
     // The other part has to outlast the hashing, so that its worker is still out at the restart.
     let (parts, least_turns) = if restarts { (2, 6 * LEAST_TURNS) } else { (8, LEAST_TURNS) };
@@ -92,7 +97,7 @@ fn with_workers(function: &Function, number: u64) -> Result<(), Failed> {
         for turns in (0..=MOST_DOUBLINGS).map(|doublings| least_turns << doublings) {
             let load = Some(Load { parts, slow, turns, restarts });
             let subject = Subject::Narrow { seed: function.seed, claim: claim.clone(), load };
-            workers = tally::TIMED.check(&options, &subject, failure.is_none())?;
+            workers = tally::TIMED.check(&options, &subject, failure.is_none())?.workers;
             if workers > 0 {
                 break;
             }
@@ -114,6 +119,55 @@ fn wide(function: &Wide, turns: u64) -> Result<(), Failed> {
         }
     }
     Ok(())
+}
+
+/// How many runs of scanners have pruned a path, and have ended with a bound.
+static PRUNED: AtomicU64 = AtomicU64::new(0);
+static BOUNDED: AtomicU64 = AtomicU64::new(0);
+
+/// Claims that a scanner has only its outputs, and that it lacks one of the two rarest.
+fn scan(seed: u64, turns: u64) -> Result<(), Failed> {
+    let outputs = Scanner::new(seed).outputs();
+    let mut rarest = Vec::from_iter(&outputs);
+    rarest.sort_by_key(|(_, (count, _))| count);
+    let claims = rarest.into_iter().take(2).map(Some).chain([None]);
+    for ((index, lacks), turn) in
+        (0..).zip(claims).flat_map(|it| (0..turns).map(move |at| (it, at)))
+    {
+        let kept = outputs.keys().filter(|&output| lacks.is_none_or(|it| it.0 != output));
+        let subject = Subject::Scanner { seed, outputs: kept.copied().collect() };
+        let mut options = Options::for_turn(first_turn(seed) + 17 * index + turn, u32::MAX);
+        options.set("SYMX_MAX_LEN", scanner::MAX_LEN);
+        options
+            .set("SYMX_MERGE", ["prune", "prune", "auto"][(seed / 3 + index + turn) as usize % 3]);
+        let run = tally::SCANNER.check(&options, &subject, lacks.is_none())?;
+        PRUNED.fetch_add(run.pruned.min(1), Relaxed);
+
+        // A search that is cut short must not claim the size of the smallest failure.
+        let Some((_, &(_, least))) = lacks.filter(|_| run.verdict == Verdict::Failed) else {
+            continue;
+        };
+        let mut options = Options::for_turn(first_turn(seed) + index + turn, u32::MAX);
+        options.set("SYMX_MAX_LEN", scanner::MAX_LEN);
+        options.set("SYMX_MAX_STEPS", run.steps * (2 + index) / 4 + 1);
+        let size = tally::TIMED.check(&options, &subject, false)?.proved_up_to;
+        BOUNDED.fetch_add(size.is_some().into(), Relaxed);
+        if let Some(size) = size.filter(|&size| size >= least as u64) {
+            let again = options.command_line(&serde_json::to_string(&subject)?);
+            return Err(format!("proved up to {size}, but {least} fails\nagain: {again}").into());
+        }
+    }
+    Ok(())
+}
+
+/// Whether the scanners have tried what they are for, if enough of them ran.
+fn scanners_took_effect() -> bool {
+    let [pruned, bounded] = [&PRUNED, &BOUNDED].map(|count| count.load(Relaxed));
+    let has_run = tally::SCANNER.runs() >= 50;
+    if has_run {
+        println!("{pruned} scanner runs pruned a path, and {bounded} ended with a bound");
+    }
+    !has_run || pruned > 0 && bounded > 0
 }
 
 /// A seed's last digit gives the kind of function, and must not also fix the merge mode.
@@ -140,6 +194,9 @@ fn trials(turns: u64) -> Vec<Trial> {
         trials
             .push(Trial::test(format!("wide::f{}", function.seed), move || wide(function, turns)));
     }
+    for seed in generated::NARROW.iter().step_by(SCANNED).map(|function| function.seed) {
+        trials.push(Trial::test(format!("scanner::s{seed}"), move || scan(seed, turns)));
+    }
     trials.into_iter().map(|trial| trial.with_ignored_flag(!HAS_ENGINE)).collect()
 }
 
@@ -155,6 +212,11 @@ fn main() -> ExitCode {
     // The functions panic on many inputs. Any other panic is reported with its trial.
     std::panic::set_hook(Box::new(|_| {}));
     let conclusion = libtest_mimic::run(&Arguments::from_args(), trials(turns));
-    let settled = [&tally::NARROW, &tally::WIDE, &tally::TIMED].map(|tally| tally.report());
-    if settled.contains(&false) { ExitCode::FAILURE } else { conclusion.exit_code() }
+    let settled =
+        [&tally::NARROW, &tally::WIDE, &tally::SCANNER, &tally::TIMED].map(|tally| tally.report());
+    if settled.contains(&false) || !scanners_took_effect() {
+        ExitCode::FAILURE
+    } else {
+        conclusion.exit_code()
+    }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::process::Command;
 use std::{env, fs};
 
-const MERGES: [&str; 5] = ["auto", "off", "static", "dynamic", "always"];
+const MERGES: [&str; 6] = ["auto", "off", "prune", "static", "dynamic", "always"];
 const SEARCHES: [&str; 7] = ["auto", "dfs", "bfs", "random-path", "coverage", "cupa", "concolic"];
 /// The lengths have no common factor, so this many turns in a row give every pair.
 pub const TURNS: u64 = (MERGES.len() * SEARCHES.len()) as u64;
@@ -14,6 +14,10 @@ pub const TURNS: u64 = (MERGES.len() * SEARCHES.len()) as u64;
 pub struct Run {
     pub verdict: Verdict,
     pub workers: u64,
+    pub pruned: u64,
+    pub steps: u64,
+    /// The most that any shard says it has proved, if it is incomplete.
+    pub proved_up_to: Option<u64>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -27,7 +31,7 @@ pub enum Verdict {
 
 /// The variables for one run. The fuzzer is off, as it would try every input before the solver did.
 pub struct Options {
-    variables: BTreeMap<&'static str, &'static str>,
+    variables: BTreeMap<&'static str, String>,
     shards: u32,
 }
 
@@ -45,7 +49,10 @@ impl Options {
             ("SYMX_CACHE", "0"),
             ("SYMX_WRITE", "never"),
         ];
-        Self { variables: variables.into(), shards: if turn % 13 == 5 { 2 } else { 1 } }
+        Self {
+            variables: variables.map(|(name, value)| (name, value.to_owned())).into(),
+            shards: if turn % 13 == 5 { 2 } else { 1 },
+        }
     }
 
     /// A run with no step budget, which may therefore go by the clock and have workers.
@@ -56,8 +63,8 @@ impl Options {
         options
     }
 
-    pub fn set(&mut self, variable: &'static str, value: &'static str) {
-        self.variables.insert(variable, value);
+    pub fn set(&mut self, variable: &'static str, value: impl ToString) {
+        self.variables.insert(variable, value.to_string());
     }
 
     /// A shell command that does the same run.
@@ -72,10 +79,23 @@ impl Options {
         let reports = (1..=self.shards).map(|shard| self.report(subject, shard));
         match reports.collect::<Result<Vec<_>, _>>() {
             Ok(all) => {
-                let workers = all.iter().map(|report| report["stats"]["workers"].as_u64().unwrap());
-                Run { verdict: judge(&all), workers: workers.sum() }
+                let sum = |name| all.iter().map(|it| it["stats"][name].as_u64().unwrap()).sum();
+                let proved_up_to = all.iter().filter_map(|it| it["proved_up_to"].as_u64()).max();
+                Run {
+                    verdict: judge(&all),
+                    workers: sum("workers"),
+                    pruned: sum("pruned"),
+                    steps: sum("instructions"),
+                    proved_up_to,
+                }
             }
-            Err(problem) => Run { verdict: Verdict::Broken(problem), workers: 0 },
+            Err(problem) => Run {
+                verdict: Verdict::Broken(problem),
+                workers: 0,
+                pruned: 0,
+                steps: 0,
+                proved_up_to: None,
+            },
         }
     }
 

@@ -3,6 +3,7 @@
 use crate::claim::Claim;
 use crate::generated::{NARROW, WIDE};
 use crate::load::Load;
+use crate::scanner::Scanner;
 use crate::wide::Needle;
 use serde::{Deserialize, Serialize};
 use std::process::ExitCode;
@@ -12,8 +13,20 @@ pub const VARIABLE: &str = "SOUNDNESS_SUBJECT";
 
 #[derive(Serialize, Deserialize)]
 pub enum Subject {
-    Narrow { seed: u64, claim: Claim, load: Option<Load> },
-    Wide { seed: u64, needle: Needle },
+    Narrow {
+        seed: u64,
+        claim: Claim,
+        load: Option<Load>,
+    },
+    Wide {
+        seed: u64,
+        needle: Needle,
+    },
+    /// The claim that the scanner gives none but these outputs.
+    Scanner {
+        seed: u64,
+        outputs: Vec<u32>,
+    },
 }
 
 static TEST: OnceLock<Box<dyn Fn() + Send + Sync>> = OnceLock::new();
@@ -38,6 +51,10 @@ impl Subject {
             Self::Wide { seed, needle } => {
                 let function = WIDE.iter().find(|function| function.seed == seed).unwrap();
                 Box::new(move || function.test(&needle))
+            }
+            Self::Scanner { seed, outputs } => {
+                let scanner = Scanner::new(seed);
+                Box::new(move || assert!(outputs.contains(&scanner.run_on_any())))
             }
         });
         symx::__private::main()

@@ -17,7 +17,8 @@ pub struct Tally {
 
 pub static NARROW: Tally = Tally::new("narrow", 2);
 pub static WIDE: Tally = Tally::new("wide", 25);
-/// How far these get depends on the clock, so any number may be incomplete.
+pub static SCANNER: Tally = Tally::new("scanner", 2);
+/// These are cut short, by the clock or on purpose, so any number may be incomplete.
 pub static TIMED: Tally = Tally::new("timed", 100);
 
 impl Tally {
@@ -26,14 +27,14 @@ impl Tally {
         Self { name, tolerance, runs, holding, incomplete }
     }
 
-    /// Explores a claim, and fails if the verdict is wrong. Returns how many workers took part.
-    pub fn check(&self, options: &Options, subject: &Subject, holds: bool) -> Result<u64, Failed> {
+    /// Explores a claim, and fails if the verdict is wrong.
+    pub fn check(&self, options: &Options, subject: &Subject, holds: bool) -> Result<Run, Failed> {
         let subject = serde_json::to_string(subject)?;
-        let Run { verdict, workers } = options.explore(&subject);
+        let run = options.explore(&subject);
         let again = options.command_line(&subject);
         self.runs.fetch_add(1, Relaxed);
         self.holding.fetch_add(holds.into(), Relaxed);
-        match (verdict, holds) {
+        match (&run.verdict, holds) {
             (Verdict::Proved, true) | (Verdict::Failed, false) => {}
             (Verdict::Incomplete(reasons), _) => {
                 self.incomplete.fetch_add(1, Relaxed);
@@ -46,7 +47,11 @@ impl Tally {
                 return Err(format!("{problem}\nsource: {SOURCE}\nagain: {again}").into());
             }
         }
-        Ok(workers)
+        Ok(run)
+    }
+
+    pub fn runs(&self) -> usize {
+        self.runs.load(Relaxed)
     }
 
     /// Prints the counts, and tells whether enough runs were settled.

@@ -10,7 +10,7 @@ use crate::native::boundary_inputs;
 use crate::outcome::Tape;
 use crate::solver::{Answer, Effort};
 use crate::tuning::drive::{
-    CONCOLIC_OUTWEIGHED_BY, CONCOLIC_STEPS, MAX_WAITING_SEEDS, TRIES_PER_BRANCH,
+    CONCOLIC_OUTWEIGHED_BY, CONCOLIC_STEPS, MAX_WAITING_SEEDS, STALE_DISCOUNT, TRIES_PER_BRANCH,
 };
 use crate::world::Inputs;
 use rustc_hash::FxHashMap;
@@ -51,6 +51,8 @@ pub struct Concolic {
     wants_boundaries: bool,
     tries: FxHashMap<(u64, Addr), u8>,
     spent: Duration,
+    /// How many blocks had been reached at the last look, and since when.
+    reached: (usize, Duration),
 }
 
 impl Concolic {
@@ -87,8 +89,14 @@ impl Concolic {
             }
             let Some(&(rank, _)) = self.waiting.keys().next_back() else { return };
             let began = exec.clock();
+            if self.reached.0 != exec.m.code.reached.len() {
+                self.reached = (exec.m.code.reached.len(), began);
+            }
+            // Its share is of the time in which new code turned up, and a little of the rest.
+            let fresh = began.min(self.reached.1 * 2);
             let is_due = self.leads && rank > Rank::Found(0)
-                || self.spent * (CONCOLIC_OUTWEIGHED_BY + 1) <= began;
+                || self.spent * (CONCOLIC_OUTWEIGHED_BY + 1)
+                    <= fresh + (began - fresh) / STALE_DISCOUNT;
             if !is_due || fuzzing.has_failure() || exec.must_stop() {
                 return;
             }

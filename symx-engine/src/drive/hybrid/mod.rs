@@ -100,6 +100,15 @@ impl Hybrid {
         }
     }
 
+    pub fn discoveries(&self) -> usize {
+        self.discoveries
+    }
+
+    /// How many of the fuzzer's inputs have passed that had a collection longer than `size`.
+    pub fn passes_over(&self, size: usize) -> u64 {
+        if let Fuzzing::Running(fuzzer) = &self.fuzzing { fuzzer.passes_over(size) } else { 0 }
+    }
+
     pub fn native_runs(&self) -> u64 {
         self.runs
     }

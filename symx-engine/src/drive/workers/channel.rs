@@ -13,6 +13,8 @@ use std::os::unix::net::UnixDatagram;
 #[derive(Serialize, Deserialize)]
 pub enum Message {
     Progress(Stats),
+    /// The least size of input that it is still working on.
+    Reached(usize),
     Failure(Box<Failure>),
     /// The search should start again, at this stage of choosing a hash key.
     Restart(u8),
@@ -29,6 +31,8 @@ pub struct Account {
     /// How many it left unexplored, and the budget that it ran out of if it was not told to stop.
     pub left: usize,
     pub ran_out: Option<ReasonKind>,
+    /// The least size among the states that it left or dropped.
+    pub least_open: Option<usize>,
 }
 
 pub struct Sender(UnixDatagram);

@@ -8,7 +8,7 @@ use crate::outcome::{Outcome, ReasonKind, Stats};
 use crate::search::{Generation, Search};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// The states that one of the leader's workers was given, which it may have shared out in turn.
 pub struct Loan {
@@ -21,12 +21,22 @@ pub struct Loan {
     given: Vec<u32>,
     accounted: FxHashSet<u32>,
     is_settled: bool,
+    /// The least size that each of its running workers still has.
+    sizes: FxHashMap<u32, usize>,
 }
 
 impl Loan {
     pub fn new(process: libc::pid_t, id: u32, lender: Generation, receiver: Receiver) -> Self {
         let (given, accounted) = (vec![id], FxHashSet::default());
-        Self { process, lender, receiver, given, accounted, is_settled: false }
+        Self {
+            process,
+            lender,
+            receiver,
+            given,
+            accounted,
+            is_settled: false,
+            sizes: FxHashMap::default(),
+        }
     }
 }
 
@@ -43,6 +53,7 @@ pub struct Leader {
     pub is_idle: bool,
     /// How long this thread had waited for a core, when it last found that it had none of its own.
     queued: Option<Duration>,
+    last_read: Option<Instant>,
 }
 
 impl Leader {
@@ -77,6 +88,7 @@ impl Leader {
             while let Some((id, message)) = loan.receiver.receive() {
                 match message {
                     Message::Progress(stats) => _ = self.running.insert(id, stats),
+                    Message::Reached(size) => _ = loan.sizes.insert(id, size),
                     Message::Failure(_) if exec.has_enough_failures() => {}
                     Message::Failure(failure) => failures.report(exec, *failure),
                     Message::Restart(stage) => exec.m.hash_keys_mut().adopt_stage(stage),
@@ -84,6 +96,7 @@ impl Leader {
                         tracing::debug!(id, left = account.left, "a worker has ended");
                         self.running.remove(&id);
                         loan.accounted.insert(id);
+                        loan.sizes.remove(&id);
                         loan.given.extend(&account.passed_to);
                         match &mut search {
                             Some(search) => self.take_in(search, *account),
@@ -104,16 +117,25 @@ impl Leader {
             }
         }
         loans.retain(|loan| !loan.receiver.is_closed);
+        let now = Instant::now();
+        let time = now - self.last_read.replace(now).unwrap_or(now);
+        for search in searches {
+            let own = loans.iter().filter(|loan| loan.lender == search.generation());
+            let sizes: Vec<_> = own.flat_map(|loan| loan.sizes.values().copied()).collect();
+            search.hear_workers(&sizes, time);
+        }
         self.loans = loans;
     }
 
     fn take_in(&mut self, search: &mut Search, account: Account) {
-        let Account { mut outcome, script_paths, left, ran_out, .. } = account;
+        let Account { mut outcome, script_paths, left, ran_out, least_open, passed_to: _ } =
+            account;
         // Searches cover the same inputs, so each keeps its own counts and reasons.
         let paths = std::mem::take(&mut outcome.stats.paths);
         let multiplicity = std::mem::take(&mut outcome.stats.path_multiplicity);
         let ledger = search.ledger_mut();
         ledger.add_remote(paths, multiplicity, std::mem::take(&mut outcome.reasons));
+        ledger.add_remote_gap(least_open);
         ledger.work.script_paths.extend(script_paths);
         search.leave_undone(left);
         self.ran_out = self.ran_out.or(ran_out);

@@ -148,6 +148,7 @@ impl Pool {
             }
             Role::Worker(worker) => {
                 worker.send_failures(failures.reported(), counters);
+                worker.send_size(portfolio.best().least_busy());
                 if self.jobs.is_some() {
                     cores.take();
                 } else {
@@ -279,14 +280,14 @@ impl Pool {
         }
     }
 
-    /// Adds the workers' outcomes to this process's, which `left` states are missing from. In a
-    /// worker this does not return.
+    /// Adds the workers' outcomes to this process's, which has `left` a count of states, from a
+    /// least size up. In a worker this does not return.
     pub fn conclude(
         self,
         exec: &mut Executor,
         mut outcome: Outcome,
         work: &Work,
-        left: usize,
+        left: (usize, Option<usize>),
     ) -> Outcome {
         match (self.role, self.shared) {
             (Role::Worker(mut worker), Some((counters, mut cores))) => {

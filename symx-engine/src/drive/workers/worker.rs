@@ -18,6 +18,7 @@ pub struct Worker {
     pub ran_out: Option<ReasonKind>,
     first_step: u64,
     failures_sent: usize,
+    size_sent: Option<usize>,
 }
 
 impl Worker {
@@ -45,6 +46,7 @@ impl Worker {
             ran_out: None,
             first_step: exec.m.steps,
             failures_sent: 0,
+            size_sent: None,
         }
     }
 
@@ -57,6 +59,12 @@ impl Worker {
     pub fn send_progress(&self, stats: Stats) {
         let instructions = stats.instructions - self.first_step;
         self.send(&Message::Progress(Stats { instructions, ..stats }));
+    }
+
+    pub fn send_size(&mut self, size: Option<usize>) {
+        if let Some(size) = size.filter(|_| std::mem::replace(&mut self.size_sent, size) != size) {
+            self.send(&Message::Reached(size));
+        }
     }
 
     pub fn is_recalled(&self) -> bool {
@@ -97,13 +105,13 @@ impl Worker {
         mut self,
         mut outcome: Outcome,
         script_paths: Vec<u64>,
-        left: usize,
+        (left, least_open): (usize, Option<usize>),
         counters: &Counters,
     ) -> ! {
         outcome.stats.instructions -= self.first_step;
         outcome.failures.clear();
         let (passed_to, ran_out) = (std::mem::take(&mut self.passed_to), self.ran_out);
-        let account = Account { outcome, script_paths, passed_to, left, ran_out };
+        let account = Account { outcome, script_paths, passed_to, left, ran_out, least_open };
         self.send(&Message::Done(Box::new(account)));
         if self.signals.holders.fetch_sub(1, SeqCst) == 1 || ran_out.is_some() {
             counters.news.store(1, SeqCst);

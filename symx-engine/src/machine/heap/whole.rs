@@ -5,6 +5,7 @@ use crate::expr::{Terms, Width};
 use crate::ir::Addr;
 use crate::machine::memory::Access;
 use crate::machine::page::{Byte, PAGE, Page};
+use crate::machine::relevance::Event;
 use crate::machine::sparse::{Cut, Deferred};
 use crate::machine::{Machine, Stop, Value};
 use crate::tuning::machine::{BYTEWISE_MOVE, UNBROKEN_COPY_PAGES};
@@ -37,6 +38,7 @@ impl Machine {
 
     /// Gives the untouched block at `to` the first `len` bytes of `old`, as far as `cut`.
     fn take_contents(&mut self, old: Block, to: Addr, len: u64, cut: Option<Cut>, moves: bool) {
+        self.recorder.hear(Event::Copied { to, from: old.start, len });
         let first = old.start.0 / PAGE as u64;
         for number in self.written_pages(first..(old.start.0 + len).div_ceil(PAGE as u64)) {
             let Some(mut page) = self.state.memory.pages.get(number).cloned() else { continue };
@@ -118,6 +120,7 @@ impl Machine {
     pub fn fill_block(&mut self, start: Addr, len: Value, byte: u8) -> Result<bool, Stop> {
         let Some(&Block { most, .. }) = self.whole_block(start, len) else { return Ok(false) };
         self.announce(start, most, Access::Write)?;
+        self.recorder.hear(Event::Wrote(start, most));
         if let Some(block) = self.state.memory.heap.block_mut(start) {
             block.contents = Contents::Filled(byte);
             block.deferred = None;

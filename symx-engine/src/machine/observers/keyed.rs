@@ -7,9 +7,12 @@
 //! forking if need be, and a number stands in for it. So equal bytes get the same concrete hash,
 //! and different bytes different ones. A hasher with fixed keys is never marked, and stays exact.
 //!
+//! [`folded`] does the same for hashers that multiply.
+//!
 //! Marked arithmetic is slow. A test that hashes a lot, and nothing symbolic, starts again with a
 //! plain key, and once more with a marked one if a symbolic value then gets into a SipHash.
 
+mod folded;
 mod seeds;
 mod statics;
 
@@ -69,6 +72,8 @@ pub struct HashKeys {
     marker: Option<Term>,
     stage: Stage,
     wants_restart: bool,
+    /// Whether a hasher that multiplies has been given a seed.
+    has_seeds: bool,
     seeds: seeds::Seeds,
 }
 
@@ -185,15 +190,21 @@ impl Machine {
         &mut self.shared.keys
     }
 
-    /// Writes one of many keys for `RandomState`. A run on concrete inputs needs no marks.
+    /// What marks a new key, unless that is to be plain. A run on concrete inputs needs no marks.
+    fn key_marker(&mut self) -> Option<Term> {
+        let is_plain = self.mode == Mode::Concrete || self.shared.keys.stage == Stage::Plain;
+        let marker = &mut self.shared.keys.marker;
+        (!is_plain).then(|| *marker.get_or_insert_with(|| self.terms.new_var(Width::W64)))
+    }
+
+    /// Writes one of many keys for `RandomState`.
     pub fn write_hash_key(&mut self, to: Addr, which: u64) -> Result<(), Stop> {
         let own = [mix(which, 0), mix(0, which)];
-        if self.mode == Mode::Concrete || self.shared.keys.stage == Stage::Plain {
+        let Some(marker) = self.key_marker() else {
             let key =
                 u128::from_le_bytes(*PLAIN_KEY) ^ u128::from(own[0]) ^ u128::from(own[1]) << 64;
             return self.write_bytes(to, &key.to_le_bytes());
-        }
-        let marker = *self.shared.keys.marker.get_or_insert_with(|| self.terms.new_var(Width::W64));
+        };
         for (offset, roles, own) in [(0, role::KEY_0, own[0]), (8, role::KEY_1, own[1])] {
             let word = Word { number: mix(1, offset) ^ own, roles, outside: Value::Known(0) };
             let value = self.marked(marker, word);
@@ -204,7 +215,7 @@ impl Machine {
 
     /// Whether the value is a word of a key or of hasher state, which must not be merged.
     pub fn is_keyed(&self, value: Value) -> bool {
-        self.word(value).is_some()
+        self.word(value).is_some() || self.is_seeded(value)
     }
 
     /// Fails if the path has branched on hasher state that got past [`Self::keyed_operation`].
@@ -229,15 +240,16 @@ impl Machine {
         let Some(marker) = self.shared.keys.marker else { return Ok(None) };
         // Anything else, such as a flag that nothing reads, makes an ordinary term of the marker.
         let is_sip = matches!(op, BinOp::Xor | BinOp::Add | BinOp::Sub | BinOp::RotateLeft);
-        if !is_sip || width != Width::W64 || !operands.iter().any(|&it| self.is_keyed(it)) {
+        if !is_sip || width != Width::W64 || operands.iter().all(|&it| self.word(it).is_none()) {
             let is_round = op == BinOp::RotateLeft
                 && matches!(operands[1], Value::Known(count) if count % 64 == 21);
             if is_round && self.shared.keys.stage == Stage::Plain {
                 self.shared.keys.restart_at(Stage::Marked);
             }
-            return Ok(None);
+            let is_seeded = self.shared.keys.has_seeds && width == Width::W64;
+            return if is_seeded { self.seeded_operation(marker, op, operands) } else { Ok(None) };
         }
-        let word = self.combine(op, operands)?;
+        let word = self.combine(op, operands.map(|it| self.unseeded(it)))?;
         Ok(Some(self.marked(marker, word)))
     }
 
@@ -291,6 +303,7 @@ impl Machine {
             Value::Known(number) if earlier.is_empty() => return Ok(self.remember(state, number)),
             _ => message.term(&mut self.terms, Width::W64),
         };
+        self.recorder.spoil();
         if self.shared.keys.stage == Stage::MarkedSoFar {
             self.shared.keys.stage = Stage::Marked;
         }

@@ -1,5 +1,6 @@
 //! The symbols that a path has drawn, and the tape that a model makes of them.
 
+pub mod blend;
 mod bounds;
 mod log;
 
@@ -11,7 +12,8 @@ use crate::solver::Wish;
 use crate::tuning::world::MOST_WISHES;
 use bounds::Bounds;
 use log::Log;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use symx_abi::{BOUND, Flavor};
 
@@ -22,11 +24,15 @@ pub struct Variables {
     /// caches.
     terms: FxHashMap<(u32, Width), Term>,
     bounds: Bounds,
+    /// The greatest length of each collection whose length varies, and whether it holds bytes.
+    pub limits: BTreeSet<(usize, bool)>,
+    /// Those of `terms` that have selected a variant on some path.
+    pub selectors: FxHashSet<Term>,
 }
 
 impl Variables {
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
-        let Self { terms, bounds: _ } = self;
+        let Self { terms, bounds: _, limits: _, selectors: _ } = self;
         terms.values().for_each(|&term| visit(term));
     }
 }
@@ -35,8 +41,13 @@ impl Variables {
 enum Drawn {
     Int(Term, Flavor),
     Choice(usize),
+    /// A choice that the path has not forked on.
+    Variant(Term),
     Len(usize),
-    Bytes { bytes: Rc<[Term]>, text: bool },
+    Bytes {
+        bytes: Rc<[Term]>,
+        text: bool,
+    },
 }
 
 #[derive(Clone, PartialEq)]
@@ -61,6 +72,9 @@ pub struct Inputs {
     /// The symbol of a choice or length that is waiting to be forked on.
     counting: Option<(Term, Count)>,
     guide: Option<Guide>,
+    blend: Option<Rc<blend::Blend>>,
+    /// Every input of the path has a collection with at least this many items.
+    size: usize,
 }
 
 /// Which hook a count is drawn for.
@@ -92,12 +106,29 @@ impl Inputs {
         matches!(self.counting, Some((_, Count::Items | Count::Bytes)))
     }
 
+    /// Whether it is in the middle of a draw, which its machine state does not show.
+    pub fn is_counting(&self) -> bool {
+        self.counting.is_some() || self.blend.is_some()
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// Notes that the path's inputs have `term` at `least` or above, in case it is a length.
+    pub fn note_least(&mut self, term: Term, least: u64) {
+        if self.is_drawing_length() && self.counting.is_some_and(|(length, _)| length == term) {
+            self.size = self.size.max(least as usize);
+        }
+    }
+
     pub fn tape(&self, terms: &Terms, model: &Model) -> Tape {
         let happened =
             |entry: &&Entry| entry.guard.is_none_or(|guard| terms.eval(guard, model) != 0);
         let draw = |entry: &Entry| match &entry.drawn {
             Drawn::Int(term, _) => Draw::Int(terms.eval(*term, model)),
             Drawn::Choice(index) => Draw::Choice(*index),
+            Drawn::Variant(term) => Draw::Choice(terms.eval(*term, model) as usize),
             Drawn::Len(len) => Draw::Len(*len),
             Drawn::Bytes { bytes, .. } => {
                 Draw::Bytes(bytes.iter().map(|&b| terms.eval(b, model) as u8).collect())
@@ -117,7 +148,7 @@ impl Inputs {
             match &entry.drawn {
                 Drawn::Int(term, Flavor::Signed) => wishes.push((*term, Wish::SmallSigned)),
                 Drawn::Int(term, Flavor::Char) => wishes.push((*term, Wish::Printable)),
-                Drawn::Int(term, _) => wishes.push((*term, Wish::Small)),
+                Drawn::Int(term, _) | Drawn::Variant(term) => wishes.push((*term, Wish::Small)),
                 Drawn::Bytes { bytes, text } => {
                     wishes.extend(
                         bytes
@@ -132,7 +163,9 @@ impl Inputs {
     }
 
     pub(super) fn merge(&mut self, other: &Self, terms: &mut Terms, guard: Term) {
-        let Self { log, variables, counting, guide } = self;
+        // States at one point are drawing the same variants.
+        let Self { log, variables, counting, guide, size, blend: _ } = self;
+        *size = other.size.min(*size);
         *variables = other.variables.max(*variables);
         // A count that waits belongs to its own path. The hook draws a new one for both.
         if *counting != other.counting {
@@ -154,13 +187,14 @@ impl Inputs {
     }
 
     pub(super) fn each_term(&self, visit: &mut dyn FnMut(Term)) {
-        let Self { log, counting, variables: _, guide: _ } = self;
+        let Self { log, counting, blend, variables: _, guide: _, size: _ } = self;
+        blend.iter().for_each(|blend| blend.each_term(visit));
         // The symbols themselves are kept by `Variables`, but a replayed draw is a constant.
         counting.iter().for_each(|&(term, _)| visit(term));
         for Entry { guard, drawn } in log.iter() {
             guard.iter().for_each(|&guard| visit(guard));
             match drawn {
-                Drawn::Int(term, _) => visit(*term),
+                Drawn::Int(term, _) | Drawn::Variant(term) => visit(*term),
                 Drawn::Bytes { bytes, text: _ } => bytes.iter().for_each(|&byte| visit(byte)),
                 Drawn::Choice(_) | Drawn::Len(_) => {}
             }
@@ -174,10 +208,6 @@ impl Inputs {
     fn is_concrete(&self) -> bool {
         self.guide.as_ref().is_some_and(|guide| guide.concrete)
     }
-
-    fn record(&mut self, drawn: Drawn) {
-        self.log.push(Entry { guard: None, drawn });
-    }
 }
 
 impl Call<'_> {
@@ -186,6 +216,12 @@ impl Call<'_> {
             // There are a few lines for each type, and they are needed until the process ends.
             self.world.assumptions.insert(format!("{BOUND}{line}").leak());
         }
+    }
+
+    fn record(&mut self, drawn: Drawn) {
+        let inputs = &mut self.local.inputs;
+        let guard = inputs.blend.as_ref().map(|blend| blend.guard(&mut self.m.terms));
+        inputs.log.push(Entry { guard, drawn });
     }
 
     fn fresh(&mut self, width: Width) -> Term {
@@ -229,7 +265,7 @@ impl Call<'_> {
             _ => None,
         };
         let term = self.ranged(width, low & width.mask(), high & width.mask(), wanted);
-        self.local.inputs.record(Drawn::Int(term, flavor));
+        self.record(Drawn::Int(term, flavor));
         term
     }
 
@@ -245,10 +281,14 @@ impl Call<'_> {
         });
         self.local.inputs.counting = Some((term, count));
         let value = self.m.concrete(Value::of(&self.m.terms, term), Need::Exact)?;
+        if min < max && count != Count::Choice {
+            self.local.inputs.note_least(term, value);
+            self.world.variables.limits.insert((max as usize, count == Count::Bytes));
+        }
         self.local.inputs.counting = None;
         match count {
-            Count::Choice => self.local.inputs.record(Drawn::Choice(value as usize)),
-            Count::Items => self.local.inputs.record(Drawn::Len(value as usize)),
+            Count::Choice => self.record(Drawn::Choice(value as usize)),
+            Count::Items => self.record(Drawn::Len(value as usize)),
             Count::Bytes => {}
         }
         Ok(value)
@@ -277,7 +317,7 @@ impl Call<'_> {
             self.prefer(&bytes, wanted.into_iter().map(u64::from));
             bytes
         };
-        self.local.inputs.record(Drawn::Bytes { bytes: Rc::clone(&bytes), text });
+        self.record(Drawn::Bytes { bytes: Rc::clone(&bytes), text });
         bytes
     }
 }

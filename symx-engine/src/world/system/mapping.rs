@@ -201,7 +201,8 @@ pub fn unmap(request: &mut Request) -> Reply {
         return errno(EINVAL);
     }
     // glibc may give up the stack of a thread that ended before the test, and never uses it again.
-    if !request.is_from_glibc() {
+    // Nor does std use the stack of its signal handler, once the process is ending.
+    if !request.is_from_glibc() && !request.is_exiting() {
         own_parts(request, start, len)?;
     }
     request.m.unmap(start, len);

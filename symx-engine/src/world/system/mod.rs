@@ -160,6 +160,17 @@ impl Request<'_, '_> {
         })
     }
 
+    /// Whether std is cleaning up before the process exits.
+    fn is_exiting(&self) -> bool {
+        let mut callers = self.m.state.frames.iter().map(|frame| frame.returns_to);
+        callers.any(|addr| {
+            let name = self.m.image.symbols().name(addr);
+            name.is_some_and(|name| {
+                name == "std::process::exit" || name.contains("std::rt::cleanup")
+            })
+        })
+    }
+
     /// Whether the library function with this name has called the system call's wrapper.
     fn is_within(&self, name: &str) -> bool {
         let image = &self.m.image;

@@ -3,9 +3,7 @@
 use super::signals::Action;
 use super::{Reply, Request, errno, host, threads, unsupported};
 use crate::ir::Addr;
-use crate::machine::Stop;
-use crate::outcome::FailureKind;
-use crate::world::{Call, Registry, assumption};
+use crate::world::{Call, Registry, assumption, exit};
 use libc::*;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -59,9 +57,8 @@ pub fn dispatch(request: &mut Request, number: c_long) -> Option<Reply> {
         SYS_prctl => control(request),
         SYS_pause => threads::wait(request, threads::Wait::Time, None),
         SYS_exit_group => {
-            let status = request.m.example(request.value(0)) as i32;
-            let message = format!("the process exited with status {status}");
-            Err(Stop::fault(FailureKind::Exit, message).into())
+            let status = request.value(0);
+            Err(exit::at_once(request, status).into())
         }
         _ => return None,
     })

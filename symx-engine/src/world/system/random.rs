@@ -12,12 +12,20 @@ use crate::x86;
 const STD_ASKERS: [&str; 2] =
     ["std::sys::random::linux::getrandom", "std::sys::random::linux::hashmap_random_keys"];
 
+/// The functions that give each map of foldhash and ahash its seed.
+const SEEDERS: [&str; 2] = [
+    "foldhash::seed::gen_per_hasher_seed",
+    "<ahash::random_state::DefaultRandomSource as ahash::random_state::RandomSource>::gen_hasher_seed",
+];
+
 /// How many times a path has asked.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Stream(u64);
 
 /// Newer versions of glibc would answer from the vDSO.
 pub fn register(registry: &mut Registry) {
+    SEEDERS.into_iter().for_each(|name| registry.rust(name, give_seed));
+    registry.rust("foldhash::seed::SharedSeed::from_u64", mark_shared_seed);
     registry.library(&["srand", "srandom", "srand48"], |call| {
         call.m.note_seed(call.m.argument(0));
         call.m.decline_intercept();
@@ -33,6 +41,30 @@ pub fn register(registry: &mut Registry) {
         let len = answer(call, to, len, flags as u32)?;
         call.finish(len)
     });
+}
+
+fn give_seed(call: &mut Call) -> Result<(), Stop> {
+    let seed = call.m.hash_seed(generator(call).u64(..));
+    call.world.assumptions.extend([assumption::HASH_ORDER, assumption::HASH_COLLISIONS]);
+    advance(call);
+    call.m.finish_call(seed)
+}
+
+/// foldhash makes the seed that all its random maps share as it makes a fixed one.
+fn mark_shared_seed(call: &mut Call) -> Result<(), Stop> {
+    let is_random = caller(call).is_some_and(|it| it.ends_with("::global::generate_global_seed"));
+    // The place for the result comes first.
+    if let (true, Value::Known(number)) = (is_random, call.m.argument(1)) {
+        let seed = call.m.hash_seed(number);
+        call.world.assumptions.extend([assumption::HASH_ORDER, assumption::HASH_COLLISIONS]);
+        call.m.set_arguments(1, &[seed]);
+    }
+    call.m.decline_intercept();
+    Ok(())
+}
+
+fn caller(call: &Call) -> Option<String> {
+    call.m.image.symbols().name(call.m.state.frames.last()?.returns_to)
 }
 
 pub fn getrandom(request: &mut Request) -> Reply {
@@ -53,9 +85,7 @@ fn answer(call: &mut Call, to: Addr, len: u64, flags: u32) -> Result<u64, Stop> 
         return fill(call, to, len);
     }
     // std asks once in each thread. Another caller is std only if LTO has inlined its functions.
-    let caller = call.m.state.frames.last().map(|frame| frame.returns_to);
-    let name = caller.and_then(|addr| call.m.image.symbols().name(addr));
-    if name.is_some_and(|name| name.starts_with("std::sys::random::")) {
+    if caller(call).is_some_and(|name| name.starts_with("std::sys::random::")) {
         let thread = threads::id(call) - process::ID;
         call.m.write_hash_key(to, thread.into())?;
     } else if !call.m.image.symbols().named(&STD_ASKERS).is_empty() {

@@ -4,12 +4,13 @@ mod alarm;
 mod float;
 mod fused;
 mod integer;
+mod real;
 #[cfg(test)]
 mod tests;
 mod translate;
 
 use super::{Backend, Budget};
-use crate::expr::Terms;
+use crate::expr::{Facts, Terms};
 use crate::limits::Limits;
 use crate::path::byte_table::ByteTables;
 use crate::problem::linear::{self, system::System};
@@ -20,6 +21,9 @@ use std::time::Duration;
 use translate::{Translation, Translator};
 use z3::ast::Bool;
 use z3::{Params, SatResult, Solver, Tactic};
+
+/// A value of Z3's parameter `arith.solver`.
+const OLDER_SIMPLEX: u32 = 2;
 
 /// The connection to Z3, which is not touched before the first query.
 pub struct Z3 {
@@ -94,6 +98,13 @@ impl Backend for Z3 {
         alarm::unless(&limits.alarms, || {
             let solver = Tactic::new("simplify").and_then(&Tactic::new("smt")).solver();
             let solver = within(solver, budget, left, limits.mebibytes);
+            // The newer simplex often branches for ever on remainders of 64-bit numbers, and its work
+            // on them goes uncounted. It has its turn in the timed rounds.
+            if !system.is_nonlinear && !matches!(budget, Budget::Timed(_)) {
+                let mut params = Params::new();
+                params.set_u32("arith.solver", OLDER_SIMPLEX);
+                solver.set_params(&params);
+            }
             self.pose(&solver, problem, &assertions);
             verdict(&solver, |model| {
                 let values = inputs.iter().map(|input| {
@@ -103,6 +114,23 @@ impl Backend for Z3 {
                 Some(linear::inputs(problem, &values.collect::<Option<Vec<_>>>()?))
             })
         })
+    }
+
+    fn refutes_as_reals(
+        &mut self,
+        problem: &Problem,
+        facts: &[Facts],
+        budget: Budget,
+        limits: &Limits,
+    ) -> bool {
+        let refutation = || {
+            let assertions = real::translate(problem, facts)?;
+            let tactic = Tactic::new("simplify").and_then(&Tactic::new("smt"));
+            let solver = within(tactic.solver(), budget, limits.time_left()?, limits.mebibytes);
+            self.pose(&solver, problem, &assertions);
+            (solver.check() == SatResult::Unsat).then_some(())
+        };
+        alarm::unless(&limits.alarms, refutation).is_some()
     }
 
     fn solve_plainly(&mut self, terms: &Terms, problem: &Problem, work: u32) -> Option<Verdict> {

@@ -29,7 +29,7 @@ mod slices;
 mod table;
 
 use super::{BinOp, Facts, Node, Term, Terms, TriOp, UnOp, Width};
-use crate::tuning::{MAX_REWRITE_ATTEMPTS, MAX_REWRITE_NESTING};
+use crate::tuning::{MAX_REWRITE_ATTEMPTS, MAX_REWRITE_NESTING, REMEMBERED_REWRITES};
 
 /// How much of the limits the outermost constructor call has used.
 #[derive(Default)]
@@ -158,7 +158,13 @@ impl Terms {
 
     fn build(&mut self, node: Node, w: Width) -> Term {
         // A node that is already a term has been through the rules.
-        if let Ok(term) = self.find(node, w) {
+        let slot = match self.find(node, w) {
+            Ok(term) => return term,
+            Err((hash, _)) => hash as usize % REMEMBERED_REWRITES,
+        };
+        if let Some(&Some((known, width, term))) = self.rewritten.get(slot)
+            && (known, width) == (node, w)
+        {
             return term;
         }
         if self.budget.nesting == 0 {
@@ -175,7 +181,13 @@ impl Terms {
         self.budget.nesting += 1;
         let simpler = self.apply_rules(node, w);
         self.budget.nesting -= 1;
-        simpler.unwrap_or_else(|| self.intern(node, w))
+        let Some(term) = simpler else { return self.intern(node, w) };
+        // A short run does not pay for the table, and a result that was cut short is not kept.
+        if self.count() > REMEMBERED_REWRITES / 8 && self.budget.attempts < MAX_REWRITE_ATTEMPTS {
+            self.rewritten.resize(REMEMBERED_REWRITES, None);
+            self.rewritten[slot] = Some((node, w, term));
+        }
+        term
     }
 
     fn apply_rules(&mut self, node: Node, w: Width) -> Option<Term> {

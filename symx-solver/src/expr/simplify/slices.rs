@@ -1,6 +1,6 @@
 //! Extraction, concatenation and extension: what partial registers and bytewise memory make.
 
-use crate::expr::{BinOp, Node, Term, Terms, UnOp, Width};
+use crate::expr::{BinOp, Node, Term, Terms, TriOp, UnOp, Width};
 
 impl Terms {
     pub(super) fn simplify_extract(&mut self, of: Term, low: u32, w: Width) -> Option<Term> {
@@ -12,6 +12,9 @@ impl Terms {
         match self.node(of) {
             Node::Extract { of, low: inner } => {
                 rule!("extract of extract", self.extract(of, inner + low, w))
+            }
+            Node::Tri(TriOp::UDivWide, _, x, by) if self.as_const(by) == Some(1) => {
+                rule!("extract of a wide division by one", self.extract(x, low, w))
             }
             Node::Concat(high, rest) => {
                 rule!("extract of concat", self.extract_across(high, rest, low, w))

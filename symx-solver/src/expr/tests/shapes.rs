@@ -157,6 +157,9 @@ impl<'a> Pool<'a> {
                 a.bin(Xor, sum).bin(And, self.lab.pick(&[a, sum]).bin(Xor, b)).with(Slt, 0)
             }
             5 => a.bin(MulHighS, b).bin(Eq, a.bin(Mul, self.lab.pick(&[b, b, c])).with(AShr, top)),
+            6 if self.lab.below(4) == 0 => {
+                c.tri(TriOp::UDivWide, a, a.of(1)).resize(a.bits().div_ceil(2)).resize(a.bits())
+            }
             6 => {
                 let op = self.lab.pick(&[
                     TriOp::UDivWide,

@@ -306,7 +306,12 @@ impl Reader<'_> {
             UDiv | URem => self.divide(x, y)?,
             _ => {
                 let product = self.system.multiply(x, y)?;
-                return self.system.floor(&product, modulus(w));
+                // The product's own bounds may be too large to hold.
+                let least = if op == MulHighS { -modulus(w) / 2 } else { 0 };
+                let range = Interval::new(least, least + modulus(w) - 1);
+                let high = self.system.floor(&product, modulus(w))?;
+                self.system.require(&high.sum, range);
+                return Some(Form { range: high.range.meet(range), ..high });
             }
         };
         Some(if op == UDiv { quotient } else { remainder })

@@ -10,7 +10,8 @@ pub type Parts = SmallVec<[(Atom, i128); 3]>;
 /// Factors and constants stay below this, so that negating or adding a few cannot overflow.
 const LIMIT: u128 = 1 << 124;
 
-fn small(value: Option<i128>) -> Option<i128> {
+#[inline]
+pub fn small(value: Option<i128>) -> Option<i128> {
     value.filter(|value| value.unsigned_abs() < LIMIT)
 }
 

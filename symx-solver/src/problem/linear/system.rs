@@ -76,10 +76,18 @@ pub struct System {
     pub bounds: FxHashMap<Parts, Interval>,
     /// Whether the bounds already contradict each other.
     pub refuted: bool,
+    /// Whether a back end is to multiply unknowns, and not only to bound their products.
+    pub is_nonlinear: bool,
     known: FxHashMap<Definition, Atom>,
 }
 
 impl System {
+    /// Makes it nonlinear, and says whether that changes anything.
+    pub fn keep_products(&mut self) -> bool {
+        self.is_nonlinear = self.atoms.iter().any(|atom| matches!(atom, Definition::Product(_)));
+        self.is_nonlinear
+    }
+
     pub fn unknown(&mut self, range: Interval) -> Form {
         self.atoms.push(Definition::Unknown);
         self.ranges.push(range);

@@ -299,13 +299,15 @@ impl Game {
             let work = if is_planted { 1 << 11 } else { 1 << 24 };
             verdicts = each_refuting_procedure(terms, &problem, &root, work);
             if with_z3 {
-                let (system, budget) =
-                    (read_as_integers(terms, &problem, &root), Budget::Limited(100_000));
-                let verdict =
-                    solver.backend.solve_integers(&problem, &system, budget, &solver.limits);
-                verdicts.push(
-                    (system.refuted || verdict == Some(Verdict::Unsat)).then_some(Verdict::Unsat),
-                );
+                let [linear, mut products] =
+                    [(); 2].map(|()| read_as_integers(terms, &problem, &root));
+                let products = products.keep_products().then_some(products);
+                for system in products.into_iter().chain([linear]) {
+                    let (budget, limits) = (Budget::Limited(100_000), &solver.limits);
+                    let verdict = solver.backend.solve_integers(&problem, &system, budget, limits);
+                    let is_refuted = system.refuted || verdict == Some(Verdict::Unsat);
+                    verdicts.push(is_refuted.then_some(Verdict::Unsat));
+                }
             }
         }
         if with_z3 && !is_planted {

@@ -4,6 +4,7 @@ mod cases;
 mod differential;
 mod long;
 mod propagation;
+mod reals;
 mod shapes;
 
 use super::*;

@@ -8,7 +8,7 @@ mod tests;
 mod values;
 
 use super::present::terminal;
-use crate::config::{Config, Ffi, Merge, Search, Technique};
+use crate::config::{Config, Exit, Ffi, Merge, Search, Technique};
 use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
@@ -36,6 +36,8 @@ pub enum Write {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
     pub config: Config,
+    /// Whether `timeout` was given, and is not just the default.
+    has_timeout: bool,
     pub exhaustive: bool,
     pub should_fail: bool,
     pub mode: Mode,
@@ -68,6 +70,7 @@ const PER_TEST: &[Source] = &[Source::Attribute];
 const MERGES: &[(&str, Merge)] = &[
     ("auto", Merge::Auto),
     ("off", Merge::Off),
+    ("prune", Merge::Prune),
     ("static", Merge::Static),
     ("dynamic", Merge::Dynamic),
     ("always", Merge::Always),
@@ -87,9 +90,13 @@ const FFIS: &[(&str, Ffi)] = &[
     ("symbolic", Ffi::Symbolic),
     ("unconstrained", Ffi::Unconstrained),
 ];
+const EXITS: &[(&str, Exit)] =
+    &[("fail", Exit::Fail), ("allow-zero", Exit::AllowZero), ("allow", Exit::Allow)];
 const TECHNIQUES: &[(&str, Technique)] = &[
     ("qce", Technique::Qce),
     ("learning", Technique::Learning),
+    ("pruning", Technique::Pruning),
+    ("lazy-variants", Technique::LazyVariants),
     ("veritesting", Technique::Veritesting),
     ("summaries", Technique::Summaries),
     ("fuzzing", Technique::Fuzzing),
@@ -121,9 +128,11 @@ const SETTINGS: &[Setting] = settings! {
     "max_steps", ANYWHERE, config.max_steps = values::budget;
     "max_memory", ANYWHERE, config.max_memory = values::size;
     "max_failures", ANYWHERE, config.max_failures = |text| count_or_auto(text, 1000);
+    "max_len", ANYWHERE, config.max_len = values::length;
     "merge", ANYWHERE, config.merge = |text| choice(text, MERGES);
     "search", ANYWHERE, config.search = |text| choice(text, SEARCHES);
     "ffi", ANYWHERE, config.ffi = |text| choice(text, FFIS);
+    "exit", ANYWHERE, config.exit = |text| choice(text, EXITS);
     "exhaustive", ANYWHERE, exhaustive = values::switch;
     "should_fail", PER_TEST, should_fail = values::switch;
     "mode", PER_RUN, mode = |text| choice(text, MODES);
@@ -220,6 +229,7 @@ impl Options {
                 (setting.apply)(self, value).map_err(|expected| {
                     format!("invalid value {value:?} for `{name}` in {place}: expected {expected}")
                 })?;
+                self.has_timeout |= setting.name == "timeout";
                 if setting.name == "max_memory" && values::size_lacks_unit(value) {
                     let value = value.trim();
                     warn_once(format!(
@@ -236,6 +246,13 @@ impl Options {
             }
             None => Ok(()),
         }
+    }
+
+    /// Whether nothing asks for the test to have its whole budget.
+    pub fn may_stop_early(&self) -> bool {
+        let Config { max_steps, max_failures, shard, .. } = self.config;
+        let has_budget = self.has_timeout || max_steps.is_some() || max_failures.is_some();
+        !(has_budget || self.exhaustive || self.should_fail || shard.is_some())
     }
 
     /// Why failures are not saved, if they are not.

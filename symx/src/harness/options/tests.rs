@@ -235,3 +235,13 @@ fn a_table_in_the_wrong_case_or_place_is_an_error() {
                     [package.metadata.other]\ntimeout = 3\nignored = ['symx']\n";
     assert_eq!(configured(&[("", ordinary)]), Ok(Config::default()));
 }
+
+#[test]
+fn only_a_test_with_no_budget_or_demand_may_stop_early() {
+    assert!(variable("SYMX_MAX_LEN", "20").may_stop_early());
+    let demands =
+        [("timeout", "10s"), ("max_steps", "1M"), ("max_failures", "2"), ("exhaustive", "true")];
+    for (name, value) in demands.into_iter().chain([("should_fail", "true")]) {
+        assert!(!from(Source::Attribute, name, value).unwrap().may_stop_early(), "{name}");
+    }
+}

@@ -6,6 +6,7 @@
 
 use crate::config::Shard;
 use std::time::Duration;
+use symx_runtime::guest::MAX_LEN;
 
 /// The longest timeout. It keeps deadline arithmetic far from overflow.
 const MAX_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -132,6 +133,12 @@ pub fn budget(text: &str) -> Parsed<Option<u64>> {
 pub fn count(text: &str, most: usize) -> Parsed<usize> {
     let number = text.trim().replace('_', "").parse().ok();
     number.filter(|n| (1..=most).contains(n)).ok_or_else(|| format!("a number from 1 to {most}"))
+}
+
+/// The length of a collection.
+pub fn length(text: &str) -> Parsed<usize> {
+    let number = text.trim().replace('_', "").parse().ok();
+    number.filter(|&n| n <= MAX_LEN).ok_or_else(|| format!("a number from 0 to {MAX_LEN}"))
 }
 
 /// A 64-bit number, decimal or hexadecimal.

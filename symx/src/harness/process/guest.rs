@@ -30,9 +30,13 @@ pub fn serve(test: &'static Test) {
     die_with(runner);
     send(&Message::Started);
     let orders = orders.as_ref();
+    let (Job::Explore(Config { max_len, .. }) | Job::Replay { max_len, .. }) = job;
+    symx_runtime::guest::set_max_len(max_len);
     let answered = match job {
         Job::Explore(config) => call_engine(test, None, &config, orders),
-        Job::Replay { file, name, engine } => replay(test, &file, &name, engine.as_ref(), orders),
+        Job::Replay { file, name, engine, .. } => {
+            replay(test, &file, &name, engine.as_ref(), orders)
+        }
     };
     if let Err(why) = answered {
         send(&Message::Answer(Answer::Error(why)));

@@ -35,6 +35,7 @@ pub enum Job {
     Replay {
         file: PathBuf,
         name: String,
+        max_len: usize,
         engine: Option<Config>,
     },
 }

@@ -222,7 +222,7 @@ impl Machine {
         self.run_block(block, block.ops.len(), foreign)
     }
 
-    fn inspect(&mut self, op: &Op, addresses: bool) {
+    pub(in crate::machine) fn inspect(&mut self, op: &Op, addresses: bool) {
         match *op {
             Op::Bin { op, w, a, b, .. } if w.bits() >= 32 => {
                 self.inspect_bin(op, w, a, b, addresses)

@@ -1,0 +1,291 @@
+//! Whether a state agrees with an earlier one on all that was relevant to that.
+//!
+//! The earlier state was explored for every value of its variables that meets some premises. So it
+//! stands just as well for a state that has other terms in their places, as long as each variable is
+//! replaced by the same term throughout.
+
+use super::backward::{Mask, Relevant};
+use crate::expr::{Memo, Node, Term, Terms, Width};
+use crate::ir::{Addr, Slot};
+use crate::machine::memory::Memory;
+use crate::machine::observers::Observer;
+use crate::machine::page::{Byte, PAGE, locate};
+use crate::machine::{Machine, State, Value};
+use crate::solver::Path;
+use crate::tuning::machine::RENAMED_TERMS;
+
+/// A byte at which two states were seen to differ.
+#[derive(Clone, Copy, Debug)]
+pub enum Probe {
+    Slot(Slot, u8),
+    Memory(Addr),
+}
+
+/// A byte that is that `part` of one term in the earlier state, and of another in the later.
+#[derive(Clone, Copy)]
+pub struct Pair {
+    at: Probe,
+    pub terms: [Term; 2],
+    part: u8,
+}
+
+/// What each term of the earlier state is in the later one.
+#[derive(Default)]
+pub struct Renaming(Memo);
+
+impl Renaming {
+    /// Whether `old` becomes `new`, once any variables that are still free have been given terms.
+    fn unify(&mut self, terms: &Terms, old: Term, new: Term) -> bool {
+        let mut pending: smallvec::SmallVec<[_; 8]> = smallvec::smallvec![(old, new)];
+        while let Some((old, new)) = pending.pop() {
+            let (from, to) = (terms.node(old), terms.node(new));
+            let is_alike = match self.0.insert(old, new) {
+                Some(bound) if bound == new => continue,
+                Some(_) => false,
+                None => matches!(from, Node::Var(_)) || from.map(|_| new) == to.map(|_| new),
+            };
+            if !is_alike || terms.width(old) != terms.width(new) || self.0.len() > RENAMED_TERMS {
+                return false;
+            }
+            pending.extend(from.children().zip(to.children()));
+        }
+        true
+    }
+
+    /// Whether nothing is renamed.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether `term` can stay itself, which it then must.
+    pub fn keep(&mut self, terms: &Terms, term: Term) -> bool {
+        self.is_empty() || self.unify(terms, term, term)
+    }
+
+    /// The variables that change, each with its term.
+    pub fn into_substitution(mut self, terms: &Terms) -> Memo {
+        self.0.retain(|&old, new| old != *new && terms.as_var(old).is_some());
+        self.0
+    }
+}
+
+fn offsets(mask: &Mask) -> impl Iterator<Item = usize> {
+    mask.iter().enumerate().flat_map(|(word, &bits)| {
+        let rest = std::iter::successors(Some(bits), |&bits| Some(bits & bits.wrapping_sub(1)));
+        rest.take_while(|&bits| bits != 0).map(move |it| 64 * word + it.trailing_zeros() as usize)
+    })
+}
+
+impl State {
+    fn slot(&self, slot: Slot) -> Value {
+        match slot.index().checked_sub(Slot::REGISTERS) {
+            None => self.registers.get(slot),
+            Some(index) => self.temporaries.get(index).copied().unwrap_or(Value::Known(0)),
+        }
+    }
+
+    fn set_slot(&mut self, slot: Slot, value: Value) {
+        match slot.index().checked_sub(Slot::REGISTERS) {
+            None => self.registers.set(slot, value),
+            Some(index) => self.temporaries[index] = value,
+        }
+    }
+}
+
+impl Machine {
+    /// Lends the running state, with its registers up to date. Nothing may run meanwhile.
+    pub fn with_state<T>(&mut self, look: impl FnOnce(&mut Self, &State) -> T) -> T {
+        self.save();
+        let state = std::mem::take(&mut self.state);
+        let result = look(self, &state);
+        self.state = state;
+        result
+    }
+
+    /// A number that is the same for all states that could agree at the probe.
+    pub fn probe(&mut self, state: &State, probe: Probe) -> u64 {
+        let byte = match probe {
+            Probe::Slot(slot, part) => Byte::of(&self.terms, state.slot(slot), part.into()),
+            Probe::Memory(addr) => {
+                let (number, at) = locate(addr);
+                self.page_of(state, number).map_or(Byte::Uninit, |page| page.byte(at))
+            }
+        };
+        match alone(&mut self.terms, byte) {
+            Byte::Known(byte) => byte.into(),
+            Byte::Uninit => 0x100,
+            Byte::Part(_, part) => 0x200 + u64::from(part),
+        }
+    }
+
+    /// The `relevant` bytes in which the states hold different terms, if they differ in nothing else.
+    /// An error may name a byte that differs.
+    pub fn compare(
+        &mut self,
+        [old, new]: [&State; 2],
+        relevant: &Relevant,
+    ) -> Result<Vec<Pair>, Option<Probe>> {
+        // The caller sees to the paths. Registers and temporaries are compared as slots.
+        let State { pc, resume, frames, answers, memory, path: _, registers: _, temporaries: _ } =
+            old;
+        // Where later blocks and mappings will lie is open to the allocator in any case.
+        let Memory { pages, heap, observers, mappings, mapped_end: _ } = memory;
+        let mut pairs = Vec::new();
+        let mut compare = |terms: &mut Terms, at: Probe, bytes: [Byte; 2]| {
+            match (bytes[0] != bytes[1]).then(|| bytes.map(|byte| alone(terms, byte))) {
+                Some([Byte::Part(old, part), Byte::Part(new, to)]) if part == to => {
+                    pairs.extend((old != new).then_some(Pair { at, terms: [old, new], part }));
+                }
+                Some([old, new]) if old != new => return Err(Some(at)),
+                _ => {}
+            }
+            Ok(())
+        };
+        self.each_slot_byte([old, new], relevant, &mut compare)?;
+        for number in pages.unshared(&new.memory.pages) {
+            if let Some(mask) = relevant.pages.get(number) {
+                self.each_page_byte([old, new], (number, mask), &mut compare)?;
+            }
+        }
+        let is_alike = (*pc, *resume, frames) == (new.pc, new.resume, &new.frames)
+            && answers.is_empty()
+            && new.answers.is_empty()
+            && *mappings == new.memory.mappings
+            && observers.agrees_with(&new.memory.observers)
+            && heap.agrees_on(&new.memory.heap, |key| relevant.blocks.get(key).is_some());
+        is_alike.then_some(pairs).ok_or(None)
+    }
+
+    /// Leaves out the slots in which both have the same number.
+    fn each_slot_byte(
+        &mut self,
+        states: [&State; 2],
+        relevant: &Relevant,
+        visit: &mut impl FnMut(&mut Terms, Probe, [Byte; 2]) -> Result<(), Option<Probe>>,
+    ) -> Result<(), Option<Probe>> {
+        for &(slot, bytes) in &relevant.slots {
+            let values = states.map(|state| state.slot(slot));
+            if matches!(values, [Value::Known(a), Value::Known(b)] if a == b) {
+                continue;
+            }
+            for part in (0..8).filter(|part| bytes >> part & 1 == 1) {
+                let bytes = values.map(|value| Byte::of(&self.terms, value, part.into()));
+                visit(&mut self.terms, Probe::Slot(slot, part), bytes)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A page that the earlier state lacks is one that its future makes, or cannot write.
+    fn each_page_byte(
+        &mut self,
+        [old, new]: [&State; 2],
+        (number, mask): (u64, &Mask),
+        visit: &mut impl FnMut(&mut Terms, Probe, [Byte; 2]) -> Result<(), Option<Probe>>,
+    ) -> Result<(), Option<Probe>> {
+        let Some(before) = self.page_of(old, number) else { return Ok(()) };
+        let after = self.page_of(new, number).ok_or(None)?;
+        offsets(mask).try_for_each(|at| match [before.byte(at), after.byte(at)] {
+            [Byte::Known(a), Byte::Known(b)] if a == b => Ok(()),
+            bytes => {
+                let probe = Probe::Memory(Addr(number * PAGE as u64 + at as u64));
+                visit(&mut self.terms, probe, bytes)
+            }
+        })
+    }
+
+    /// How the earlier state becomes the later, given the `pairs` in which alone they differ.
+    pub fn rename(
+        &mut self,
+        [old, new]: [&State; 2],
+        relevant: &Relevant,
+        pairs: &[Pair],
+    ) -> Option<Renaming> {
+        let mut renaming = Renaming::default();
+        let mut terms = pairs.iter().map(|pair| pair.terms);
+        terms.all(|[old, new]| renaming.unify(&self.terms, old, new)).then_some(())?;
+        if renaming.is_empty() {
+            return Some(renaming);
+        }
+        // The terms that both have must stay as they are.
+        let mut unwritten = Vec::new();
+        let mut keep = |terms: &mut Terms, at: Probe, bytes: [Byte; 2]| {
+            match (at, bytes.map(|byte| alone(terms, byte))) {
+                (_, [Byte::Part(old, _), Byte::Part(new, _)])
+                    if !renaming.unify(terms, old, new) =>
+                {
+                    return Err(None);
+                }
+                (Probe::Memory(addr), [Byte::Uninit, _]) => unwritten.push(addr),
+                _ => {}
+            }
+            Ok(())
+        };
+        let mut fits = self.each_slot_byte([old, new], relevant, &mut keep).is_ok();
+        relevant.pages.each(&mut |number, mask| {
+            let start = Addr(number * PAGE as u64);
+            if old.memory.pages.get(number).is_some() || old.memory.heap.block(start).is_some() {
+                fits = fits && self.each_page_byte([old, new], (number, mask), &mut keep).is_ok();
+            }
+        });
+        // An unwritten byte reads as the variable of its address.
+        unwritten.retain(|&addr| self.backing.has_uninit(addr));
+        let unwritten = unwritten.into_iter().map(|it| self.backing.uninit(&mut self.terms, it));
+        let unwritten: Vec<Term> = unwritten.collect();
+        let mut keep = |term| fits = fits && renaming.keep(&self.terms, term);
+        old.memory.heap.each_term(&mut keep);
+        self.shared.terms().chain(unwritten).for_each(keep);
+        fits.then_some(renaming)
+    }
+
+    /// Puts a new variable into `wide` for each pair of terms. It has the values that they have on `paths`.
+    pub fn cover_pairs(&mut self, wide: &mut State, pairs: &[Pair], paths: [&Path; 2]) {
+        let mut variables = rustc_hash::FxHashMap::default();
+        let (mut pairs, mut replaced) = (pairs.to_vec(), [Memo::default(), Memo::default()]);
+        pairs.sort_by_key(|pair| self.terms.height(pair.terms[1]));
+        for Pair { at, terms: [old, new], part } in pairs {
+            let variable = *variables.entry([old, new]).or_insert_with(|| {
+                // A term that differs only by its parts stays tied to them.
+                let [first, second] =
+                    [(old, &replaced[0]), (new, &replaced[1])].map(|(term, known)| {
+                        self.terms.rewrite(term, &mut known.clone(), &mut |_, _| None)
+                    });
+                if first == second {
+                    return second;
+                }
+                let of = [(old, paths[0]), (new, paths[1])];
+                let variable = self.solver.declare_cover(&mut self.terms, &mut wide.path, of);
+                replaced[0].insert(old, variable);
+                replaced[1].insert(new, variable);
+                variable
+            });
+            let byte = Value::Term(variable).bits(&mut self.terms, 8 * u32::from(part), Width::W8);
+            match at {
+                Probe::Memory(addr) => {
+                    let value = Value::of(&self.terms, variable);
+                    self.put_byte(wide, addr, Byte::of(&self.terms, value, part.into()));
+                }
+                Probe::Slot(slot, _) if wide.slot(slot) == Value::Term(variable) => {}
+                Probe::Slot(slot, _) if wide.slot(slot) == Value::Term(new) => {
+                    wide.set_slot(slot, Value::of(&self.terms, variable));
+                }
+                Probe::Slot(slot, at) => {
+                    let value = self.insert(wide.slot(slot), byte, 8 * u32::from(at), Width::W8);
+                    wide.set_slot(slot, value);
+                }
+            }
+        }
+    }
+}
+
+/// The byte with none of its neighbours in its term, where that is only put together from parts. A
+/// write to the low byte of a register makes such a term of whatever was there.
+fn alone(terms: &mut Terms, byte: Byte) -> Byte {
+    match byte {
+        Byte::Part(term, part) if matches!(terms.node(term), Node::Concat(..)) => {
+            let value = Value::Term(term).bits(terms, 8 * u32::from(part), Width::W8);
+            Byte::of(terms, value, 0)
+        }
+        _ => byte,
+    }
+}

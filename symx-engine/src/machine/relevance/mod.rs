@@ -1,0 +1,15 @@
+//! Which bytes of a state decide what it goes on to do.
+//!
+//! A traced run keeps a [`Trace`]. Going through that backwards gives the [`Relevant`] bytes at its
+//! start: those that flow into a branch, an address, a trap or anything that a model reads. Bytes that
+//! are only moved or overwritten are not among them. Another state that agrees on the relevant bytes
+//! takes the same branches, whatever it holds elsewhere.
+
+mod backward;
+mod compare;
+mod trace;
+
+pub use backward::{Relevant, Scratch};
+pub use compare::{Pair, Probe};
+pub(super) use trace::Event;
+pub use trace::{Recorder, Trace};

@@ -1,0 +1,72 @@
+//! Paths that have more inputs than they need, so that they can stand for several.
+
+use super::Solver;
+use crate::expr::{Term, Terms, Var};
+use crate::path::byte_table::is_byte;
+use crate::path::premises::Premises;
+use crate::path::restriction::Restriction;
+use crate::path::sets::{ByteSet, Ranges};
+use crate::path::text::Text;
+use crate::path::{Path, whole_range};
+use std::rc::Rc;
+
+impl Path {
+    /// This path with the inputs of `other` too, which meets `premises`. A byte that fails its premise
+    /// may be anything. It keeps its model. `None` if that adds no input.
+    pub fn widened(&self, terms: &Terms, other: &Self, premises: &Premises) -> Option<Self> {
+        let (mut wide, mut is_wider) = (self.clone(), false);
+        for &(var, set) in &premises.bytes {
+            let all = ByteSet::range(0, terms.width(terms.var_term(var)).mask() as u8);
+            let own = self.asserted_set(terms, var);
+            let set = if self.byte_set(terms, var).is_subset(set) { set } else { all };
+            is_wider |= !(set & all).is_subset(own);
+            wide.bytes.insert(var.index() as u32, (var, own | set & all));
+        }
+        for restriction in self.restrictions() {
+            let Restriction::Term(term, own) = restriction else { continue };
+            let needed = premises.terms.binary_search_by_key(&term, |it| it.0).ok();
+            let theirs =
+                needed.map_or(other.domain(terms, term), |at| premises.terms[at].1.clone());
+            let both = own.union(&theirs).intersect(&whole_range(terms, term));
+            is_wider |= both != own;
+            wide.record(terms, term, both);
+        }
+        let texts = self.texts.iter().map(|text| {
+            let sets = text.vars.iter().map(|&var| wide.asserted_set(terms, var));
+            Text::within(text.vars.clone(), sets.collect())
+        });
+        wide.texts = Rc::new(texts.collect());
+        is_wider.then_some(wide)
+    }
+}
+
+impl Solver {
+    /// A new variable on `path` that can be any value that either term has on its own path.
+    pub fn declare_cover(
+        &mut self,
+        terms: &mut Terms,
+        path: &mut Path,
+        of: [(Term, &Path); 2],
+    ) -> Term {
+        let mark = self.notes_mark();
+        let [first, second] = of.map(|(term, path)| match self.values(terms, path, term, 256) {
+            Some(values) => Ranges::collect(values.into_iter().map(|value| (value, value))),
+            None => {
+                let (low, high) = self.range(terms, path, term);
+                Ranges::between(low, high)
+            }
+        });
+        self.drop_notes(mark);
+        let (values, variable) = (first.union(&second), terms.new_var(terms.width(of[1].0)));
+        let var: Var = super::variable(terms, variable);
+        let restriction = match is_byte(terms, var) {
+            true => {
+                Restriction::Byte(var, (!ByteSet::EMPTY).filter(|it| values.contains(it.into())))
+            }
+            false => Restriction::Term(variable, values),
+        };
+        path.restrict(terms, &restriction);
+        path.settle_all(terms, &[var]);
+        variable
+    }
+}

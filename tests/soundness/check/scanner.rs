@@ -1,0 +1,161 @@
+//! Random state machines over a collection, whose states recur. They are for pruning, lazy variants and
+//! growing bounds.
+//!
+//! A machine looks only at each item's class and lowest bit, so a few items stand for all, and every
+//! list of those is run.
+
+use fastrand::Rng;
+use std::collections::BTreeMap;
+use symx::Symbolic;
+
+/// The most items in an input, which is given to symx as `max_len`.
+pub const MAX_LEN: usize = 5;
+const STATES: usize = 3;
+const CLASSES: usize = 3;
+/// Each class with each lowest bit.
+const BYTES: [u8; 6] = [0, 1, b'0', b'1', b'a', b'b'];
+/// The same, and each with every length in UTF-8 that its class has.
+const CHARACTERS: &str = "\0\u{1}01ab\u{e8}\u{e9}\u{800}\u{801}\u{10000}\u{10001}";
+
+#[derive(Clone, Copy, Symbolic)]
+enum Item {
+    Plain,
+    Byte(u8),
+    Pair(bool, Option<u16>),
+}
+
+#[derive(Clone, Copy)]
+enum Action {
+    Nothing,
+    Count,
+    Push,
+    Pop,
+    Remember,
+    /// Goes to state zero unless the lowest bit is that of the remembered item.
+    Compare,
+    /// Stops, and goes through the items again to say where.
+    Reject,
+}
+
+pub struct Scanner {
+    seed: u64,
+    rules: [[(usize, Action); CLASSES]; STATES],
+    /// What of the final state is left out of the output, a bit for each part.
+    hidden: u8,
+}
+
+/// A class, and a number of which only the lowest bit is branched on.
+type Token = (usize, u32);
+
+fn token(number: u32) -> Token {
+    match number {
+        ..0x30 => (0, number),
+        0x30..=0x39 => (1, number),
+        _ => (2, number),
+    }
+}
+
+impl Item {
+    fn token(self) -> Token {
+        match self {
+            Self::Plain => (0, 0),
+            Self::Byte(byte) => (1, byte.into()),
+            Self::Pair(flag, None) => (0, flag.into()),
+            Self::Pair(_, Some(number)) => (2, number.into()),
+        }
+    }
+}
+
+/// Every list of the items whose `size` is at most [`MAX_LEN`], with that size.
+fn lists<T: Copy>(items: &[T], size: impl Fn(T) -> usize) -> Vec<(Vec<T>, usize)> {
+    let (mut all, mut next) = (vec![(Vec::new(), 0)], 0);
+    while let Some((list, len)) = all.get(next).cloned() {
+        let longer = items.iter().map(|&item| ([&list[..], &[item]].concat(), len + size(item)));
+        all.extend(longer.filter(|it| it.1 <= MAX_LEN));
+        next += 1;
+    }
+    all
+}
+
+impl Scanner {
+    pub fn new(seed: u64) -> Self {
+        use Action::*;
+        let mut rng = Rng::with_seed(seed);
+        let actions = [Nothing, Nothing, Nothing, Count, Push, Pop, Remember, Compare, Reject];
+        let mut rule = |()| (rng.usize(..STATES), actions[rng.usize(..actions.len())]);
+        let rules = [(); STATES].map(|()| [(); CLASSES].map(&mut rule));
+        Self { seed, rules, hidden: rng.u8(..) & rng.u8(..) }
+    }
+
+    fn run(&self, tokens: impl Iterator<Item = Token> + Clone) -> u32 {
+        let (mut state, mut count, mut stack) = (0, 0, Vec::new());
+        let (mut remembered, mut unread, mut place) = (0, 0u32, 0);
+        for (at, (class, number)) in tokens.clone().enumerate() {
+            let action;
+            (state, action) = self.rules[state][class];
+            unread = unread.rotate_left(state as u32) ^ number;
+            match action {
+                Action::Count => count += 1,
+                Action::Push => stack.push((state, number)),
+                Action::Pop => (state, remembered) = stack.pop().unwrap_or((state, remembered)),
+                Action::Remember => remembered = number,
+                Action::Compare if (remembered ^ number) & 1 == 1 => state = 0,
+                Action::Nothing | Action::Compare => {}
+                Action::Reject => {
+                    place = 1 + tokens.take(at).filter(|token| token.0 == 1).count();
+                    break;
+                }
+            }
+        }
+        std::hint::black_box(unread);
+        let parts = [state, count, stack.len(), place].into_iter().enumerate();
+        let shown = parts.filter(|(at, _)| self.hidden >> at & 1 == 0);
+        shown.fold(0, |output, (_, part)| output << 4 | part as u32)
+    }
+
+    fn run_on_bytes(&self, bytes: &[u8]) -> u32 {
+        self.run(bytes.iter().map(|&byte| token(byte.into())))
+    }
+
+    fn run_on_text(&self, text: &str) -> u32 {
+        // A start within a character makes the rest invalid.
+        let rest = text.as_bytes().get(self.seed as usize / 3 % 2..).unwrap_or_default();
+        str::from_utf8(rest).map_or(u32::MAX, |it| self.run(it.chars().map(|it| token(it.into()))))
+    }
+
+    fn run_on_items(&self, items: &[Item]) -> u32 {
+        self.run(items.iter().map(|item| item.token()))
+    }
+
+    /// The output for a symbolic input.
+    pub fn run_on_any(&self) -> u32 {
+        match self.seed % 3 {
+            0 => self.run_on_bytes(&symx::any::<Vec<u8>>()),
+            1 => self.run_on_text(&symx::any::<String>()),
+            _ => self.run_on_items(&symx::any::<Vec<Item>>()),
+        }
+    }
+
+    /// Every output that some input gives: how many of the lists give it, and the least size of those.
+    pub fn outputs(&self) -> BTreeMap<u32, (usize, usize)> {
+        let runs: Vec<_> = match self.seed % 3 {
+            0 => lists(&BYTES, |_| 1).iter().map(|it| (self.run_on_bytes(&it.0), it.1)).collect(),
+            1 => {
+                let texts = lists(&Vec::from_iter(CHARACTERS.chars()), char::len_utf8);
+                texts.iter().map(|it| (self.run_on_text(&String::from_iter(&it.0)), it.1)).collect()
+            }
+            _ => {
+                let [even, odd] =
+                    [0, 1].map(|it| [Item::Byte(it), Item::Pair(true, Some(it.into()))]);
+                let items = [[Item::Plain, Item::Pair(true, None)], even, odd].concat();
+                lists(&items, |_| 1).iter().map(|it| (self.run_on_items(&it.0), it.1)).collect()
+            }
+        };
+        let mut outputs = BTreeMap::new();
+        for (output, size) in runs {
+            let (count, least) = outputs.entry(output).or_insert((0, size));
+            (*count, *least) = (*count + 1, size.min(*least));
+        }
+        outputs
+    }
+}
