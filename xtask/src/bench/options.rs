@@ -15,7 +15,7 @@ const OPTIONS: &str = "\
   --bug-limit S       seconds for symx or libFuzzer on one bug (60)
   --symbolic-limit S  seconds for symx on one bug with fuzzing off (10)
   --script-limit S    seconds for each of the five searches of a script (30)
-  --off-limit S       seconds for echo with merging off (60)
+  --off-limit S       seconds for one of the Coreutils at one size (60)
   --memory-time S     seconds of the depth-first run (600)";
 const PEERS: [&str; 3] = ["angr", "libfuzzer", "proptest"];
 

@@ -86,6 +86,7 @@ impl Suite {
     pub fn build(name: &str) -> Result<Self> {
         let features: &[&str] = match name {
             "real_bugs" | "held_out" => &["--features", "bugs"],
+            "coreutils" => &["--features", "coreutils"],
             _ => &[],
         };
         Self::build_in(&package(), name, features)

@@ -6,8 +6,9 @@ use crate::bench::page::{Page, ratio, time};
 use crate::bench::suite::{Run, Suite};
 
 /// Each column's heading, merge mode and disabled part.
-const COLUMNS: [(&str, &str, &str); 11] = [
+const COLUMNS: [(&str, &str, &str); 12] = [
     ("off", "off", ""),
+    ("prune", "prune", ""),
     ("always", "always", ""),
     ("dynamic", "dynamic", ""),
     ("auto", "auto", ""),
@@ -28,14 +29,12 @@ pub fn run_alone(
     case: &str,
     (mode, disabled): (&str, &str),
     limit: f64,
-    size: usize,
+    max_len: Option<usize>,
 ) -> Result<Run> {
     let (disabled, limit) = (format!("fuzzing{disabled}"), format!("{limit}s"));
     let fixed = [("SYMX_JOBS", "1"), ("SYMX_DISABLE", &disabled), ("SYMX_TIMEOUT", &limit)];
-    suite.run(
-        case,
-        &[&fixed[..], &[("SYMX_MERGE", mode), ("INPUT_SIZE", &size.to_string())]].concat(),
-    )
+    let max_len = max_len.map(|size| size.to_string()).unwrap_or_default();
+    suite.run(case, &[&fixed[..], &[("SYMX_MERGE", mode), ("SYMX_MAX_LEN", &max_len)]].concat())
 }
 
 pub fn is_finished(run: &Run) -> bool {
@@ -52,7 +51,7 @@ pub fn ablation(options: &Options) -> Result<Page> {
     for (suite, case) in suites.iter().flat_map(|it| it.wanted(options).map(move |case| (it, case)))
     {
         let each =
-            COLUMNS.map(|(_, mode, off)| run_alone(suite, &case.name, (mode, off), LIMIT, 0));
+            COLUMNS.map(|(_, mode, off)| run_alone(suite, &case.name, (mode, off), LIMIT, None));
         let runs = each.into_iter().collect::<Result<Vec<_>>>()?;
         let cell = |run: &Run| match run.verdict() {
             "incomplete" => "—".into(),

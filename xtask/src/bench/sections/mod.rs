@@ -4,10 +4,10 @@ mod angr;
 mod bugs;
 mod build_time;
 mod concrete;
+mod coreutils;
 mod memory;
 mod merging;
 mod scripts;
-mod sizes;
 mod speed;
 mod start_up;
 mod symbolic;
@@ -31,7 +31,7 @@ pub const ALL: &[Section] = &[
     Section { name: "speed", about: "the speed cases, and how often they need Z3", run: speed::run },
     Section { name: "angr", about: "the speed and merging cases, against angr", run: angr::run },
     Section { name: "ablation", about: "each merge mode, and each part of merging switched off", run: merging::ablation },
-    Section { name: "speed-up", about: "merging's gain against the size of the input", run: sizes::speed_up },
+    Section { name: "coreutils", about: "12 of the Rust Coreutils at growing sizes, with merging off and on", run: coreutils::run },
     Section { name: "harm", about: "what merging costs where it does not help", run: merging::harm },
     Section { name: "concrete", about: "concrete execution, against qemu-user", run: concrete::run },
     Section { name: "scripts", about: "Lua scripts, with and without CUPA and hints", run: scripts::run },
