@@ -9,14 +9,18 @@
 
 #![no_std]
 
+mod automaton;
 mod hooks;
 mod native;
 mod request;
+mod stub;
 mod table;
 
+pub use automaton::Automaton;
 pub use hooks::{BOUND, Fault, Flavor, Hint};
-pub use native::{Driver, Native, Panic, Place};
+pub use native::{Driver, Native, Panic, Place, repeats_a_panic};
 pub use request::{Digest, Entry, Job, Reply, Request, Test, TestFunction, VERSION};
+pub use stub::{Asker, Patcher, Stub};
 pub use table::{FIRST_METHOD, FMT_OK, FormatterLayout, Formatting, Hooks, Locks, Printing};
 pub use table::{Literals, PANIC, Panicking, StreamWriter, Table, Utf8Check, ValueFormatter, note};
 

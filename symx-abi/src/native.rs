@@ -1,6 +1,6 @@
 //! Native runs, in which the guest's code and the engine's call each other in a fork of the guest.
 
-use crate::{Fault, Flavor, TestFunction, Text};
+use crate::{Automaton, Fault, Flavor, Stub, TestFunction, Text};
 
 /// The guest's half. It starts and catches every panic of a run, so none passes an engine's frame.
 #[repr(C)]
@@ -23,14 +23,19 @@ pub struct Driver {
     pub choice: extern "C" fn(count: usize) -> usize,
     pub len: extern "C" fn(min: usize, max: usize) -> usize,
     pub item: extern "C" fn(begins: bool),
+    pub pattern: extern "C" fn(&'static Automaton),
     pub bytes_len: extern "C" fn(min: usize, max: usize) -> usize,
     /// `start` must lead to `len` initialized bytes that may be written.
     pub fill: unsafe extern "C" fn(start: *mut u8, len: usize, text: bool),
-    /// If either of these returns, the process has more runs to do, and the guest unwinds this one.
+    /// Gives why the stub cannot hold, or an empty text.
+    pub stub: unsafe extern "C" fn(&Stub) -> Text<'static>,
+    /// If one of these three returns, the process has more runs to do, and the guest unwinds this one.
     pub reject: extern "C" fn(),
+    pub unsupported: extern "C" fn(),
     pub fail: extern "C" fn(Fault, message: Text),
     pub describing: extern "C" fn() -> bool,
-    /// A parameter, or with no name a value drawn in the body, as a Rust literal.
+    /// A parameter, or with no name a value drawn in the body, as a Rust literal. With an empty
+    /// name, a remark on one of those.
     pub input: extern "C" fn(name: Option<&Text>, literal: Text),
     pub observed: extern "C" fn(label: Text, text: Text),
     pub cover: extern "C" fn(holds: bool, label: Text),
@@ -54,4 +59,11 @@ pub struct Place<'a> {
     pub file: Text<'a>,
     pub line: u32,
     pub column: u32,
+}
+
+/// Whether a panic's message only says that a thread or a task has panicked, as at a `join`.
+pub fn repeats_a_panic(message: &str) -> bool {
+    message.ends_with(": Any { .. }")
+        || message == "a scoped thread panicked"
+        || message.contains(": JoinError::Panic(")
 }

@@ -51,6 +51,11 @@ pub struct Hooks {
     pub contains: Address,
     pub hlpc: Address,
     pub hint: Address,
+    pub insist: Address,
+    pub pattern: Address,
+    pub step: Address,
+    pub stub: Address,
+    pub unsupported: Address,
 }
 
 /// A function of std that checks bytes for UTF-8, and one of its type that takes them to be valid.

@@ -69,8 +69,8 @@ pub fn expand(call: &Call) -> TokenStream {
         }
     });
     let observed = call.observed.as_ref().map_or(quote!([]), ToTokens::to_token_stream);
-    let max_len = quote!(::symx::__private::max_len);
-    quote!(#runtime::call(&#descriptor, #max_len, [#(#any),*], &#observed, || #body(#arguments)))
+    let host = quote!(&::symx::__private::HOST);
+    quote!(#runtime::call(&#descriptor, #host, [#(#any),*], &#observed, || #body(#arguments)))
 }
 
 /// Whether an expression can be read without compiling it. Within a struct or a variant, a call may

@@ -56,6 +56,14 @@ impl Exit {
     }
 }
 
+/// Whether what the clock or the system's generator gives is an input.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Readings {
+    #[default]
+    Fixed,
+    Any,
+}
+
 /// One of `count` disjoint parts of the input. `index` starts at 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shard {
@@ -94,6 +102,10 @@ pub struct Config {
     pub max_len: usize,
     #[serde(default)]
     pub exit: Exit,
+    #[serde(default)]
+    pub clock: Readings,
+    #[serde(default)]
+    pub random: Readings,
     /// The most workers for this test. `None` takes whatever cores are idle.
     pub jobs: Option<usize>,
     pub shard: Option<Shard>,
@@ -140,6 +152,8 @@ impl Default for Config {
             ffi: Ffi::Concretize,
             max_len: default_max_len(),
             exit: Exit::Fail,
+            clock: Readings::Fixed,
+            random: Readings::Fixed,
             jobs: None,
             shard: None,
             seed: 0,

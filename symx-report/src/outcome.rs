@@ -103,6 +103,9 @@ pub struct Case {
     pub any: Vec<String>,
     /// The label and `Debug` text of each `observe`, in order.
     pub observed: Vec<(String, String)>,
+    /// What the values that can only be written as bytes or numbers stand for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remarks: Vec<String>,
 }
 
 /// A failure that a concrete run confirmed.

@@ -2,6 +2,7 @@
 
 use crate::source::adapter::max_len;
 use crate::source::{Notes, Scope, Source};
+use crate::stub::paused;
 use crate::{Symbolic, hooks, script};
 use std::fmt::Debug;
 
@@ -38,6 +39,11 @@ pub fn any_bounded<T: Symbolic + 'static>(max_len: usize) -> T {
     take(&self::max_len(T::source(), max_len))
 }
 
+/// Has a proof state these bounds, for a value that symx itself is about to draw in the body.
+pub fn note_bounds(explain: hooks::Explain) {
+    hooks::drawing(explain as *const (), 0);
+}
+
 /// The bounds of what `function` draws from `source`.
 fn bounds<S: Source>(function: &str, source: &S) -> Vec<String> {
     let words = std::any::type_name::<S::Value>().split_inclusive(|c| "<>()[],;& ".contains(c));
@@ -50,7 +56,7 @@ fn bounds<S: Source>(function: &str, source: &S) -> Vec<String> {
 }
 
 /// Keeps no copy of the value in its frame, and lets a large one be made on the heap.
-fn take<T: 'static>(source: &impl Source<Value = T>) -> T {
+pub(crate) fn take<T: 'static>(source: &impl Source<Value = T>) -> T {
     const LARGE: usize = 4096;
     if size_of::<T>() > LARGE || script::any_running() || hooks::describing() != 0 {
         *take_boxed(source)
@@ -68,8 +74,8 @@ fn take_boxed<T: 'static>(source: &impl Source<Value = T>) -> Box<T> {
     if hooks::describing() == 0 {
         return source.draw_boxed(&Scope::top());
     }
-    let literal = source.sketch(&Scope::top());
-    hooks::driver().input(None, &literal.to_string());
+    let literal = paused(|| source.sketch(&Scope::top()));
+    paused(|| hooks::driver().input(None, &literal.to_string()));
     source.build_boxed(&literal, &Scope::top()).unwrap_or_else(|_| hooks::driver().reject())
 }
 
@@ -96,7 +102,7 @@ pub fn concretize<T: Symbolic>(value: T) -> T {
 /// It formats nothing while exploring, and does nothing in an ordinary test.
 pub fn observe<T: Debug + ?Sized>(label: &str, value: &T) {
     if hooks::describing() != 0 {
-        hooks::driver().observed(label, &format!("{value:?}"));
+        paused(|| hooks::driver().observed(label, &format!("{value:?}")));
     }
 }
 

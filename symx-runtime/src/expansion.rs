@@ -1,22 +1,31 @@
 //! What the macros' expansions refer to. None of it is stable.
 
+pub use crate::body::note_bounds;
+pub use crate::executor::block_on;
 pub use crate::job::{Job, Returned};
 pub use crate::script::Given;
 pub use crate::setup::SetupSite;
 pub use crate::source::Source;
-pub use crate::source::adapter::{filter, len, max_len};
+pub use crate::source::adapter::{accepted, computed_len, filter, len, max_len, skipped};
+#[cfg(feature = "arbitrary")]
+pub use crate::source::arbitrary::from_bytes;
+pub use crate::source::dependent::dependent;
+pub use crate::source::listed::{one_of_ranges, one_of_values};
+pub use crate::source::pattern::{Pattern, regex};
 pub use crate::source::product::{Field, Shape, product};
-pub use crate::source::sum::{Derive, Derived, Variant};
+pub use crate::source::sum::{Constructed, Derive, Derived, Variant};
+pub use crate::source::tuple::Spread;
+pub use crate::stub::{is_optimized, stub};
 pub use crate::symbolic::fix_bytes;
 pub use crate::test::{CoverSite, Registration, Test};
 pub use inventory::submit;
 
-use crate::literal::{Reader, guarded};
+use crate::host::{Host, Settings};
 use crate::script::{InTest, Origin, Running, Stop};
 use crate::source::erased::{Erased, borrowed, erase};
 use crate::source::tuple::Constructor;
 use crate::source::wrapper::lent;
-use crate::source::{Container, DEFAULT_LEN, Ranged};
+use crate::source::{Container, Limits, Ranged};
 use crate::{Symbolic, hooks, job};
 use std::borrow::Borrow;
 use std::marker::PhantomData;
@@ -36,6 +45,16 @@ pub fn range<T: Ranged, R: RangeBounds<T::End>>(_: Type<T>, range: R) -> Erased<
     erase!(range, fix_bytes, |range| {
         T::within((range.start_bound().cloned(), range.end_bound().cloned()))
     })
+}
+
+/// The ends of a range in a `one_of`.
+pub fn limits<T: Copy>(range: impl RangeBounds<T>) -> Limits<T> {
+    (range.start_bound().cloned(), range.end_bound().cloned())
+}
+
+/// Ends the run with no verdict, as symx cannot do `what`.
+pub fn unsupported(what: &str) -> ! {
+    hooks::unsupported(&symx_abi::Text::new(what))
 }
 
 /// Applies `each`.
@@ -92,10 +111,9 @@ pub fn cover(condition: bool, label: &'static str) {
 /// A value in a `call!`'s `any = (..)` that is written as a literal, and so may leave its type out.
 #[track_caller]
 pub fn given_literal(text: &str) -> Given {
-    let parse = |tokens| Reader::default().literal(&syn::parse2(tokens)?);
-    match guarded(text, parse, |error| error.to_string()) {
-        Ok(literal) => Given::Literal(literal),
-        Err(_) => panic!("`any = (..)` cannot read `{text}`; put it in a variable and give that"),
+    match crate::literal::read(text) {
+        Some(literal) => Given::Literal(literal),
+        None => panic!("`any = (..)` cannot read `{text}`; put it in a variable and give that"),
     }
 }
 
@@ -104,11 +122,11 @@ pub fn given_value<T: Send + 'static>(value: T) -> Given {
     Given::Value(Box::new(value))
 }
 
-/// Runs a `call!`. `max_len` looks up that option of a test.
+/// Runs a `call!`.
 #[track_caller]
 pub fn call<R: Returned, const N: usize>(
     test: &Test,
-    max_len: fn(&Test) -> usize,
+    host: &'static Host,
     any: [Given; N],
     observed: &[(&str, &str)],
     body: impl FnOnce() -> R,
@@ -120,14 +138,30 @@ pub fn call<R: Returned, const N: usize>(
         return job::judge(test, body);
     }
     let observed = observed.iter().map(|&(label, text)| (label.into(), text.into())).collect();
-    // Only `any` needs it, and looking it up reads the manifests.
-    let max_len = if N == 0 { DEFAULT_LEN } else { max_len(test) };
-    let script = Running::start(Origin::Call { max_len }, any.into(), observed);
-    let result = catch_unwind(AssertUnwindSafe(|| job::judge(test, body)));
+    host.introduce();
+    // Only `any` needs them, and looking them up reads the manifests.
+    let settings = if N == 0 { Settings::DEFAULT } else { (host.settings)(test) };
+    let script = Running::start(Origin::Call { max_len: settings.max_len }, any.into(), observed);
+    let result = catch_unwind(AssertUnwindSafe(|| {
+        crate::readings::start(&settings);
+        job::judge(test, body);
+    }));
     match (script.stop(), result) {
         (Some(Stop::Stale(why)), _) => panic!("this case does not fit `{}`: {why}", test.function),
+        (Some(Stop::Skipped(why)), _) => eprintln!("symx: skipped `{}`: {why}", test.function),
         (Some(Stop::Fault(_, message)), _) => panic!("{message}"),
         (None, Err(panic)) => resume_unwind(panic),
         (None, Ok(())) => script.check_observations(),
     }
 }
+
+/// Stands in for the source of `#[symx(arbitrary)]`, so that the error names the feature.
+#[cfg(not(feature = "arbitrary"))]
+pub fn from_bytes<T: NeedsFeature>(marker: Type<T>, _has_len: bool) -> Erased<(), T> {
+    whole(marker)
+}
+
+/// Nothing implements it.
+#[cfg(not(feature = "arbitrary"))]
+#[diagnostic::on_unimplemented(message = "`arbitrary` needs symx's cargo feature `arbitrary`")]
+pub trait NeedsFeature: Symbolic {}

@@ -3,7 +3,7 @@
 //! Orders travel in the environment. A constructor takes them out before `main`, while there is
 //! only one thread, so that neither the test nor a process that it starts inherits them.
 
-pub use crate::source::{MAX_LEN, set_max_len};
+pub use crate::source::MAX_LEN;
 
 use std::env;
 use std::process::Command;

@@ -5,7 +5,7 @@
 
 use std::sync::OnceLock;
 
-pub use symx_abi::{BOUND, Fault, Flavor, Hint};
+pub use symx_abi::{Automaton, BOUND, Fault, Flavor, Hint, Stub};
 
 /// Supplies inputs to a native run and hears what happened in it.
 pub trait Driver: Sync {
@@ -17,17 +17,31 @@ pub trait Driver: Sync {
     fn len(&self, min: usize, max: usize) -> usize;
     /// See [`item`].
     fn item(&self, begins: bool);
+    /// See [`pattern`].
+    fn pattern(&self, _automaton: &'static Automaton) {}
     /// See [`bytes_len`].
     fn bytes_len(&self, min: usize, max: usize, text: bool) -> usize;
     /// See [`fill`].
     fn fill(&self, bytes: &mut [u8], text: bool);
     /// An assumption was false: the run is over.
     fn reject(&self) -> !;
+    /// See [`unsupported`].
+    fn unsupported(&self, _what: &str) -> ! {
+        self.reject()
+    }
+    /// See [`stub`].
+    ///
+    /// # Errors
+    /// With the reason, if the stub cannot hold.
+    fn stub(&self, _stub: &Stub) -> Result<(), String> {
+        Err("a stub, which needs the engine".into())
+    }
     /// See [`fail`].
     fn fail(&self, fault: Fault, message: &str) -> !;
     /// See [`describing`].
     fn describing(&self) -> bool;
-    /// A parameter, or with no name a value drawn in the body, as a Rust literal.
+    /// A parameter, or with no name a value drawn in the body, as a Rust literal. With an empty
+    /// name, a remark on one of those.
     fn input(&self, name: Option<&str>, literal: &str);
     /// The `Debug` text of a value given to `observe`.
     fn observed(&self, label: &str, text: &str);
@@ -118,6 +132,55 @@ pub unsafe extern "C-unwind" fn fill(start: *mut u8, len: usize, text: u64) {
     driver().fill(bytes, text != 0);
 }
 
+/// Says that the next bytes are to match, so that a native driver can draw some that do.
+#[inline(never)]
+pub extern "C-unwind" fn pattern(automaton: &'static Automaton) {
+    driver().pattern(automaton);
+}
+
+/// The state after `byte`, which is concrete on every path. The engine drops the inputs that cannot
+/// end in a match after exactly `left` more bytes.
+#[inline(never)]
+pub extern "C-unwind" fn step(
+    automaton: &Automaton,
+    state: usize,
+    byte: u64,
+    left: usize,
+) -> usize {
+    std::hint::black_box(left);
+    automaton.after(state, byte as u8)
+}
+
+/// Gives `holds` if it is concrete. Otherwise the engine drops the inputs for which it is zero.
+///
+/// A source that gets zero mends its value to one that is allowed, so no native run is wasted.
+#[inline(never)]
+pub extern "C-unwind" fn insist(holds: u64) -> u64 {
+    std::hint::black_box((holds, "insist")).0
+}
+
+/// Has each later call of one function run another.
+#[inline(never)]
+pub extern "C-unwind" fn stub(stub: &Stub) {
+    let driver = current().expect("a function can only be stubbed inside a #[symbolic_test]");
+    if let Err(why) = driver.stub(stub) {
+        driver.unsupported(&why);
+    }
+}
+
+/// Ends the run with no verdict, as symx cannot do `what`.
+#[inline(never)]
+pub extern "C-unwind" fn unsupported(what: &symx_abi::Text) -> ! {
+    driver().unsupported(what.get())
+}
+
+/// Has a report and a saved case say this of the value that is being described.
+pub(crate) fn remark(text: std::fmt::Arguments) {
+    if describing() != 0 {
+        crate::stub::paused(|| driver().input(Some(""), &text.to_string()));
+    }
+}
+
 /// States the bounds of a value that is drawn in the body, given the `max_len` of its call.
 pub type Explain = fn(max_len: usize) -> Vec<String>;
 
@@ -138,7 +201,7 @@ pub extern "C-unwind" fn assume(holds: u64) {
 /// Ends the run as a failure. The engine never asks for the message, which may be costly to format.
 #[inline(never)]
 pub extern "C-unwind" fn fail(fault: Fault, message: &&dyn Fn() -> String) -> ! {
-    driver().fail(fault, &message())
+    driver().fail(fault, &crate::stub::paused(message))
 }
 
 /// Nonzero when the run should report its inputs and observations as text. Zero in the engine.

@@ -51,6 +51,9 @@ impl Job<'_> {
     ) {
         if matches!(self, Self::Run | Self::Replay(_)) {
             test.set_up();
+            if let Some(settings) = crate::host::guest_settings() {
+                crate::readings::start(settings);
+            }
         }
         let values = match self {
             Self::Run if hooks::describing() == 0 => parameters.draw(&Scope::top()),

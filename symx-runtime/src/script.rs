@@ -1,12 +1,13 @@
 //! Runs a body on given values, for `call!` and saved cases, by standing in as the driver.
 
-use crate::hooks::{self, Driver, Fault, Flavor};
+use crate::hooks::{self, Driver, Fault, Flavor, Stub};
+use crate::host;
 use crate::literal::Literal;
 use crate::source::{Scope, Source};
 use std::any::Any;
 use std::cell::Cell;
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 
@@ -32,6 +33,8 @@ pub(crate) enum Origin {
 #[derive(Clone, Debug)]
 pub(crate) enum Stop {
     Stale(String),
+    /// It needs what symx cannot do here.
+    Skipped(String),
     Fault(Fault, String),
 }
 
@@ -41,6 +44,10 @@ pub(crate) struct Stopped;
 struct Script {
     thread: ThreadId,
     origin: Origin,
+    /// Where its stubs hold: see [`symx_abi::Patcher`].
+    scope: u64,
+    has_stubs: bool,
+    is_past_the_end: bool,
     any: VecDeque<Given>,
     taken: usize,
     observed: VecDeque<(String, String)>,
@@ -100,14 +107,26 @@ pub(crate) struct Running(());
 impl Running {
     pub(crate) fn start(origin: Origin, any: Vec<Given>, observed: Vec<(String, String)>) -> Self {
         let (thread, any, observed) = (thread::current().id(), any.into(), observed.into());
-        scripts().push(Script { thread, origin, any, taken: 0, observed, stop: None });
+        static SCOPES: AtomicU64 = AtomicU64::new(1);
+        let is_alone = origin == Origin::Saved;
+        scripts().push(Script {
+            thread,
+            origin,
+            scope: if is_alone { 0 } else { SCOPES.fetch_add(1, Ordering::Relaxed) },
+            has_stubs: false,
+            is_past_the_end: false,
+            any,
+            taken: 0,
+            observed,
+            stop: None,
+        });
         RUNNING.fetch_add(1, Ordering::Relaxed);
         Self(())
     }
 
     /// What cut the run short, even if the body caught the unwinding.
     pub(crate) fn stop(&self) -> Option<Stop> {
-        current(|script| script.stop.clone()).flatten()
+        stop()
     }
 
     /// Panics if the body has not made every observation that was pinned.
@@ -126,6 +145,11 @@ impl Drop for Running {
         RUNNING.fetch_sub(1, Ordering::Relaxed);
         // Unused values run the user's destructors, which must not find the lock held.
         drop(scripts);
+        if let Some(Script { scope, has_stubs: true, .. }) = script
+            && let Ok(patcher) = host::patcher()
+        {
+            (patcher.clear)(scope);
+        }
         drop(script);
     }
 }
@@ -146,6 +170,7 @@ pub(crate) fn stale(reason: String) -> ! {
 pub(crate) fn next_value<T: 'static>(source: &impl Source<Value = T>) -> Option<Box<T>> {
     let (given, number, origin) = current(|script| {
         script.taken += 1;
+        script.is_past_the_end = script.any.is_empty();
         (script.any.pop_front(), script.taken, script.origin)
     })?;
     let built = match given {
@@ -166,6 +191,31 @@ pub(crate) fn next_value<T: 'static>(source: &impl Source<Value = T>) -> Option<
         None => return None,
     };
     Some(built.unwrap_or_else(|why| stale(format!("value {number} of `any = (..)`: {why}"))))
+}
+
+/// The next value of `any`, unread. `None` if it is to be drawn instead.
+#[cfg(feature = "proptest")]
+pub(crate) fn next_literal() -> Option<Literal> {
+    /// It builds each literal as itself.
+    struct Verbatim;
+
+    impl Source for Verbatim {
+        type Value = Literal;
+
+        fn draw(&self, _: &Scope) -> Literal {
+            Literal::Tuple(Vec::new())
+        }
+
+        fn sketch(&self, scope: &Scope) -> Literal {
+            self.draw(scope)
+        }
+
+        fn build(&self, literal: &Literal, _: &Scope) -> Result<Literal, crate::literal::Misfit> {
+            Ok(literal.clone())
+        }
+    }
+
+    next_value(&Verbatim).map(|literal| *literal)
 }
 
 /// The driver that this thread's scripts call for, if there is one.
@@ -202,6 +252,22 @@ impl Driver for Scripted {
         std::panic::resume_unwind(Box::new(Stopped))
     }
 
+    fn unsupported(&self, what: &str) -> ! {
+        record(Stop::Skipped(format!("it reaches {what}")));
+        std::panic::resume_unwind(Box::new(Stopped))
+    }
+
+    fn stub(&self, stub: &Stub) -> Result<(), String> {
+        crate::stub::paused(|| {
+            let name = stub.name.get();
+            let patcher =
+                host::patcher().map_err(|why| format!("a stub of `{name}`, and {why}"))?;
+            current(|script| script.has_stubs = true);
+            // SAFETY: whoever made the stub vouches that its two functions have one type.
+            crate::stub::outcome(unsafe { (patcher.add)(stub, scope()) })
+        })
+    }
+
     fn fail(&self, fault: Fault, message: &str) -> ! {
         record(Stop::Fault(fault, message.to_owned()));
         std::panic::resume_unwind(Box::new(Stopped))
@@ -224,7 +290,17 @@ impl Driver for Scripted {
     fn cover(&self, _: bool, _: &str) {}
 }
 
-/// Whether the run has drawn more values than its case holds.
-pub(crate) fn ran_past(given: usize) -> bool {
-    current(|script| script.taken > given) == Some(true)
+/// Whether the latest value of `any` was made up, as the saved case had none left.
+pub(crate) fn is_past_the_end() -> bool {
+    any_running() && current(|script| script.is_past_the_end) == Some(true)
+}
+
+/// The scope of this thread's stubs.
+pub(crate) fn scope() -> u64 {
+    if any_running() { current(|script| script.scope).unwrap_or(0) } else { 0 }
+}
+
+/// What has cut this thread's run short.
+pub(crate) fn stop() -> Option<Stop> {
+    current(|script| script.stop.clone()).flatten()
 }

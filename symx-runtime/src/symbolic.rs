@@ -9,9 +9,11 @@ use crate::source::Source;
 /// States that are not drawn, such as spare capacity or a shared `Rc`, are among the stated bounds.
 /// It is implemented for:
 ///
-/// - integers, `NonZero` integers, floats, `bool`, `char`, `Ordering` and `Duration`;
+/// - integers, `NonZero` integers, floats, `bool`, `char`, `Ordering`, `Duration` and `SystemTime`;
+/// - the addresses of [`std::net`], and the atomic integers;
 /// - tuples of up to 12, arrays, ranges, `Option`, `Result`, `Bound` and `PhantomData`;
 /// - `String`, `Vec`, and everything in [`std::collections`];
+/// - `Path`, `OsStr` and `CStr`, and their owned forms;
 /// - references, `Box`, `Rc` and `Arc` of any of these or of `str` or a slice, and `Cow`;
 /// - `Cell`, `RefCell`, `Mutex`, `RwLock`, `Wrapping`, `Saturating` and `Reverse`.
 ///

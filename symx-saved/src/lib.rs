@@ -19,6 +19,7 @@ use symx_runtime::saved::{self, SavedCase};
 const IN_ENGINE: &str = "// symx: replay in the engine";
 /// Far above any real file, and refused before it is parsed.
 const MAX_FILE_BYTES: u64 = 16 << 20;
+const MAX_REMARK_CHARS: usize = 1000;
 
 /// A case in a file.
 #[derive(Clone)]
@@ -76,7 +77,16 @@ fn parse(path: &Path, text: &str) -> Result<Vec<Saved>, String> {
 pub fn render(function: &str, name: &str, case: &Case) -> String {
     let inputs: Vec<_> = case.inputs.iter().map(|input| input.value.as_str()).collect();
     let call = saved::render_call(function, &inputs, &case.any, &case.observed);
-    format!("#[test]\nfn {name}() {{\n    {call}\n}}\n")
+    let remark = |remark: &String| {
+        let shown: String = remark.chars().take(MAX_REMARK_CHARS).collect();
+        format!(
+            "    // {}{}\n",
+            one_line(&shown),
+            if shown.len() < remark.len() { "…" } else { "" }
+        )
+    };
+    let remarks: String = case.remarks.iter().map(remark).collect();
+    format!("#[test]\nfn {name}() {{\n{remarks}    {call}\n}}\n")
 }
 
 /// The test that keeps `failure`, with a name that `taken` does not claim.

@@ -152,7 +152,7 @@ fn test(report: &Report, sources: &[Source]) -> Markup {
 }
 
 fn failure(found: &Finding, sources: &[Source]) -> Markup {
-    let case = Case { inputs: found.inputs.clone(), any: found.any.clone(), observed: Vec::new() };
+    let case = Case { inputs: found.inputs.clone(), any: found.any.clone(), ..Case::default() };
     html! {
         div.failure {
             b { (word(&found.kind)) }

@@ -24,11 +24,14 @@ pub struct Callees {
 }
 
 impl Callees {
-    pub fn new(image: Rc<Image>) -> Self {
+    /// What is `redirected` may return, whatever its own code does.
+    pub fn new(image: Rc<Image>, redirected: &[Addr]) -> Self {
         let exits =
             LIBRARY_EXITS.iter().filter_map(|name| Some((image.system_function(name)?, false)));
         Self {
-            returns: RefCell::new(exits.collect()),
+            returns: RefCell::new(
+                exits.chain(redirected.iter().map(|&start| (start, true))).collect(),
+            ),
             image,
             #[cfg(feature = "qce")]
             estimates: RefCell::default(),

@@ -38,8 +38,9 @@ pub struct Flow {
 }
 
 impl Flow {
-    pub fn new(image: Rc<Image>) -> Self {
-        Self { callees: Rc::new(Callees::new(image)), by_pc: FxHashMap::default() }
+    /// Other functions may run in place of the `redirected` ones.
+    pub fn new(image: Rc<Image>, redirected: &[Addr]) -> Self {
+        Self { callees: Rc::new(Callees::new(image, redirected)), by_pc: FxHashMap::default() }
     }
 
     /// The function that holds `pc`. A return address can lie just past its function, so ask about

@@ -96,7 +96,7 @@ struct Program {
 impl Program {
     fn new() -> Self {
         let image = Rc::new(Image::capture_entry(nothing, env!("CARGO_MANIFEST_DIR")).unwrap());
-        Self { flow: Flow::new(image.clone()), image }
+        Self { flow: Flow::new(image.clone(), &[]), image }
     }
 
     fn block(&self, start: Addr) -> Block {

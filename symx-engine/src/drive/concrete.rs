@@ -7,7 +7,7 @@
 use super::literals;
 use crate::exec::{Ended, Executor, Ledger, Purpose};
 use crate::expr::{BinOp, Model, Term, Terms};
-use crate::machine::{Fault, Machine};
+use crate::machine::Fault;
 use crate::outcome::{Case, Failure, Tape, Witness};
 use crate::solver::{Answer, Effort};
 use crate::tuning::drive::MAX_GUESSES;
@@ -23,7 +23,7 @@ struct Guess {
 pub fn run(exec: &mut Executor, tape: &Tape) -> Result<Option<Failure>, String> {
     let (ended, mut answers) = run_guess(exec, tape, None, u64::MAX);
     let Some(fault) = ended? else { return Ok(None) };
-    let failure = describe(&mut exec.m, *fault);
+    let failure = describe(exec, *fault);
     let (mut left, mut settled) = (Vec::new(), 0);
     for _ in 0..MAX_GUESSES {
         if !other_guesses(exec, &answers, settled, &mut left) {
@@ -33,7 +33,7 @@ pub fn run(exec: &mut Executor, tape: &Tape) -> Result<Option<Failure>, String> 
         settled = guess.settled;
         let ended;
         (ended, answers) = run_guess(exec, tape, Some(guess.model), u64::MAX);
-        let other = ended?.map(|fault| describe(&mut exec.m, *fault));
+        let other = ended?.map(|fault| describe(exec, *fault));
         if other.is_none_or(|it| (it.kind, &it.location) != (failure.kind, &failure.location)) {
             break;
         }
@@ -115,8 +115,10 @@ fn bits(terms: &mut Terms, term: Term, value: u64) -> Vec<Term> {
     (0..count).map(condition).collect()
 }
 
-fn describe(m: &mut Machine, fault: Fault) -> Failure {
-    let stack = m.backtrace();
+fn describe(Executor { m, world, .. }: &mut Executor, fault: Fault) -> Failure {
+    let caught = std::mem::take(&mut world.caught);
+    let is_repeat = symx_abi::repeats_a_panic(&fault.message) && !caught.is_empty();
+    let stack = if is_repeat { caught } else { m.backtrace() };
     let image = &m.image;
     let mut message = fault.message;
     for (event, stack) in [("allocated", fault.allocated), ("freed", fault.freed)] {

@@ -177,13 +177,13 @@ impl<'a> Driver<'a> {
             );
         }
         let claims = !failed && (ledger.is_complete() || proved_up_to.is_some());
-        let has_inlined_hint = claims && refuse_inlined_hints(&exec, &mut ledger);
-        let least_open = if has_inlined_hint { Some(0) } else { least_open };
+        let has_escape = claims && refuse_escapes(&exec, &mut ledger);
+        let least_open = if has_escape { Some(0) } else { least_open };
         let image = Rc::clone(&exec.m.image);
         let explains = config.coverage || !(failed || ledger.is_complete() && !is_cut_short);
         let reasons = ledger.reasons(&image);
         let diverged = reasons.iter().any(|reason| reason.kind == ReasonKind::Divergence);
-        proved_up_to.take_if(|_| failed || diverged || has_inlined_hint || reasons.is_empty());
+        proved_up_to.take_if(|_| failed || diverged || has_escape || reasons.is_empty());
         let partial = proved_up_to.and_then(|size| {
             let limits = exec.world.length_limits();
             let of = limits.last().map(|&(limit, _)| limit).filter(|&limit| limit > size)?;
@@ -215,16 +215,20 @@ impl<'a> Driver<'a> {
     }
 }
 
-/// A hint does not reach a copy of its function that was inlined, so a proof cannot rest on it.
-/// Says whether there is one.
-fn refuse_inlined_hints(exec: &Executor, ledger: &mut Ledger) -> bool {
+/// Neither a hint nor a stub reaches a copy of its function that was inlined, so a proof cannot rest
+/// on it. Says whether there is one.
+fn refuse_escapes(exec: &Executor, ledger: &mut Ledger) -> bool {
     let code = &exec.m.code;
     let blocks = code.reached.iter().filter_map(|&start| code.lifted(start));
     let instructions = blocks.flat_map(|block| block.marks.iter().map(|mark| mark.addr));
-    let Some((name, at)) = exec.world.hinted.find_inlined(&exec.m.image, instructions) else {
+    let hinted = exec.world.hinted.find_inlined(&exec.m.image, instructions.clone());
+    let hinted =
+        hinted.map(|(name, at)| (format!("a hint for `{name}`, which is also inlined"), at));
+    let Some((detail, at)) =
+        hinted.or_else(|| exec.world.stubbed.find_escape(&exec.m, instructions))
+    else {
         return false;
     };
-    let detail = format!("a hint for `{name}`, which is also inlined");
     ledger.drop_inputs(ReasonKind::Unsupported, detail, [at].into());
     true
 }

@@ -25,6 +25,7 @@ pub fn read(m: &mut Machine) -> Option<Case> {
     while let (Some(kind), Some(name), Some(text)) = (fields.next(), fields.next(), fields.next()) {
         let (name, value) = (name.into_owned(), text.into_owned());
         match &*kind {
+            PARAMETER if name.is_empty() => case.remarks.push(value),
             PARAMETER => case.inputs.push(Input { name, value }),
             ANY => case.any.push(value),
             _ => case.observed.push((name, value)),

@@ -37,6 +37,12 @@ impl Elf {
         symbols.filter_map(|symbol| symbol.name().ok())
     }
 
+    /// The bytes from `addr` in memory to the end of their section.
+    pub fn code(&self, addr: u64) -> Option<&'static [u8]> {
+        let text = self.file.section_by_name(".text")?;
+        text.data().ok()?.get(addr.checked_sub(self.bias)?.checked_sub(text.address())? as usize..)
+    }
+
     /// A section's bytes. One that is missing is empty, and one that is compressed is inflated
     /// anew, for good.
     pub fn section(&self, name: &str) -> &'static [u8] {

@@ -43,6 +43,16 @@ pub struct Row {
     pub is_user: bool,
 }
 
+/// What the debug information says of a function.
+pub struct Definition {
+    /// Without its path, but with its generic arguments.
+    pub name: String,
+    pub file: String,
+    pub line: u32,
+    /// Where the compiler ran, which is the same for all crates of a workspace.
+    pub folder: String,
+}
+
 type Context = addr2line::Context<Bytes>;
 
 /// A compilation unit. Each is parsed on its own when it is first needed, as parsing them all
@@ -132,6 +142,15 @@ impl Lines {
         self.frames(addr).into_iter().filter(|frame| frame.is_user).collect()
     }
 
+    /// The function that starts at `start`.
+    pub fn definition(&self, start: Addr) -> Option<Definition> {
+        let Frame { file, line, .. } = self.frames(start).pop()?;
+        let offset = start.0.wrapping_sub(self.bias);
+        let mut units = self.units(offset..offset.saturating_add(1));
+        let (name, folder) = units.find_map(|unit| name_at(&self.dwarf(unit.bytes), offset))?;
+        Some(Definition { name, file, line, folder })
+    }
+
     fn relative(&self, file: &str) -> String {
         let inside = Path::new(file).strip_prefix(self.workspace).ok().and_then(Path::to_str);
         inside.unwrap_or(file).into()
@@ -187,6 +206,28 @@ impl Lines {
         })
         .collect()
     }
+}
+
+/// The name of the function at `offset` in the first unit, and the unit's folder.
+fn name_at(dwarf: &gimli::Dwarf<Bytes>, offset: u64) -> Option<(String, String)> {
+    let unit = dwarf.unit(dwarf.units().next().ok()??).ok()?;
+    let mut entries = unit.entries();
+    let mut entry = loop {
+        let entry = entries.next_dfs().ok()??;
+        let start = entry.attr_value(gimli::DW_AT_low_pc);
+        let start = start.and_then(|start| dwarf.attr_address(&unit, start).ok()?);
+        if entry.tag() == gimli::DW_TAG_subprogram && start == Some(offset) {
+            break entry.clone();
+        }
+    };
+    // An instance may refer to an abstract one, and that to a declaration.
+    for link in [gimli::DW_AT_abstract_origin, gimli::DW_AT_specification] {
+        if let Some(gimli::AttributeValue::UnitRef(next)) = entry.attr_value(link) {
+            entry = unit.entry(next).ok()?;
+        }
+    }
+    let name = dwarf.attr_string(&unit, entry.attr_value(gimli::DW_AT_name)?).ok()?;
+    Some((name.to_string_lossy().into_owned(), unit.comp_dir?.to_string_lossy().into_owned()))
 }
 
 /// Whether a source file is outside the standard library and symx.

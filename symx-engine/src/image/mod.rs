@@ -4,6 +4,7 @@
 //! The engine runs inside the guest, so code has the same address in the engine and the image. Only
 //! the test binary's file is parsed. The engine and Z3 are shared libraries like any other.
 
+mod copies;
 mod elf;
 mod lines;
 mod regions;
@@ -12,8 +13,9 @@ mod symbols;
 mod units;
 mod unwind;
 
+pub use copies::Copies;
 pub use lines::{Frame, is_user_file};
-pub use regions::{Object, Region, Stack, find_region, regions_of};
+pub use regions::{Object, Region, Stack, code_around, find_region, regions_of};
 pub use symbols::{Function, Symbols};
 pub use unwind::Landing;
 
@@ -24,6 +26,11 @@ use std::sync::Arc;
 use std::sync::LazyLock;
 
 pub use symx_abi::TestFunction as Entry;
+
+/// The test binary's code from `addr` on, as it is in the file.
+pub fn code_in_file(addr: Addr) -> Option<&'static [u8]> {
+    elf::Elf::of_this_program().ok()?.code(addr.0)
+}
 
 /// The guest's writable memory, kept from changing.
 pub trait FrozenMemory: Send + Sync {
@@ -143,7 +150,6 @@ impl Image {
     }
 
     /// The source of the instruction at `addr`, innermost inlined call first.
-    #[cfg(test)]
     pub fn locate(&self, addr: Addr) -> Vec<Frame> {
         self.lines_for(addr).map_or_else(Vec::new, |lines| lines.frames(addr))
     }

@@ -64,6 +64,33 @@ impl Stack {
     }
 }
 
+/// The loaded segment of this process that holds `addr`.
+pub fn code_around(addr: Addr) -> std::ops::Range<u64> {
+    unsafe extern "C" fn visit(
+        object: *mut libc::dl_phdr_info,
+        _: usize,
+        found: *mut libc::c_void,
+    ) -> libc::c_int {
+        // SAFETY: the loader describes an object, and the range is the one below.
+        let (object, found) = unsafe { (&*object, &mut *found.cast::<std::ops::Range<u64>>()) };
+        // SAFETY: the object has this many headers.
+        let headers =
+            unsafe { std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into()) };
+        for header in headers.iter().filter(|header| header.p_type == libc::PT_LOAD) {
+            let start = object.dlpi_addr + header.p_vaddr;
+            if (start..start + header.p_memsz).contains(&found.start) {
+                *found = start..start + header.p_memsz;
+                return 1;
+            }
+        }
+        0
+    }
+    let mut found = addr.0..addr.0;
+    // SAFETY: the callback takes that type.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut found).cast()) };
+    found
+}
+
 pub fn find_region(regions: &[Region], addr: Addr) -> Option<&Region> {
     let index = regions.partition_point(|region| region.end <= addr);
     regions.get(index).filter(|region| region.start <= addr)

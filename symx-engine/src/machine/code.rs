@@ -38,6 +38,8 @@ pub struct Code {
     jit: Option<Jit>,
     /// The blocks that have run, in the order in which they first did.
     pub reached: Vec<Addr>,
+    /// The functions in whose place some path may run another.
+    pub redirected: Vec<Addr>,
     /// How many more blocks are to be inspected for the seeding of a generator.
     pub(super) inspections: u32,
     /// Whether code has been met that may move to another stack.
@@ -60,6 +62,7 @@ impl Code {
             translates,
             jit: None,
             reached: Vec::new(),
+            redirected: Vec::new(),
             inspections: 0,
             switches_stacks: false,
         }
@@ -90,6 +93,14 @@ impl Code {
             jit.retire(translated);
         }
         true
+    }
+
+    /// The same, for a function of which nothing may be assumed any more, even if it has a model.
+    pub fn redirect(&mut self, start: Addr, which: Intercept) {
+        self.intercept(start, which);
+        if !self.redirected.contains(&start) {
+            self.redirected.push(start);
+        }
     }
 
     pub fn is_modelled(&self, start: Addr) -> bool {

@@ -70,20 +70,36 @@ pub struct Sites {
     flow: Flow,
     known: FxHashMap<Addr, Site>,
     cuts: FxHashMap<Addr, Option<Rc<Block>>>,
+    /// How many stubbed functions all this takes into account.
+    redirected: usize,
 }
 
 impl Sites {
     pub fn new(image: Rc<Image>) -> Self {
-        Self { flow: Flow::new(image), known: FxHashMap::default(), cuts: FxHashMap::default() }
+        Self::with(image, &[])
+    }
+
+    fn with(image: Rc<Image>, redirected: &[Addr]) -> Self {
+        let (known, cuts) = Default::default();
+        Self { flow: Flow::new(image, redirected), known, cuts, redirected: redirected.len() }
+    }
+
+    /// A stub may return where its original only panics, which changes the graphs of its callers.
+    fn notice_stubs(&mut self, m: &Machine) {
+        if self.redirected != m.code.redirected.len() {
+            *self = Self::with(Rc::clone(&m.image), &m.code.redirected);
+        }
     }
 
     /// The function around `pc`, unless its code is not what runs there.
     pub fn function(&mut self, m: &mut Machine, pc: Addr) -> Option<Rc<Function>> {
+        self.notice_stubs(m);
         let runs = !m.code.is_modelled(pc) && m.image.code(pc).is_some();
         runs.then(|| self.flow.function(pc, &mut |start| m.code.block(start)))
     }
 
     pub fn site(&mut self, m: &mut Machine, pc: Addr) -> Site {
+        self.notice_stubs(m);
         if let Some(&site) = self.known.get(&pc) {
             return site;
         }

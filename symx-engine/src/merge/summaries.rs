@@ -58,12 +58,14 @@ pub struct Summaries {
     entry_of: FxHashMap<Addr, Option<Addr>>,
     /// A variable for each register's value at the call.
     parameters: Vec<Term>,
+    /// How many functions were stubbed when these were made.
+    redirected: usize,
 }
 
 impl Summaries {
     pub fn new(enabled: bool) -> Self {
         let (by_entry, entry_of) = Default::default();
-        Self { enabled, by_entry, entry_of, parameters: Vec::new() }
+        Self { enabled, by_entry, entry_of, parameters: Vec::new(), redirected: 0 }
     }
 
     pub fn forget_terms(&mut self) {
@@ -173,6 +175,11 @@ impl Merger {
     /// Returns from the function that the running state has just entered, if it has a summary that fits.
     pub(super) fn use_summary(&mut self, run: &mut Run) -> bool {
         let (entry, depth) = (run.exec.m.state.pc, run.exec.m.state.frames.len());
+        // A summary may have run through a function that has been stubbed since.
+        if self.summaries.redirected != run.exec.m.code.redirected.len() {
+            self.summaries.redirected = run.exec.m.code.redirected.len();
+            self.summaries.by_entry.clear();
+        }
         let known = self.summaries.by_entry.get(&entry);
         let Some(summary) = known.and_then(|candidate| candidate.summary.clone()) else {
             return false;

@@ -7,13 +7,13 @@ use super::log::Record;
 use super::process::leave;
 use super::shared::{Shared, note};
 use super::tape::{IntShape, Reader, Shape};
-use super::{crash, memory};
+use super::{Pattern, crash, memory, stubs};
 use crate::guest::table;
 use crate::image::{Entry, is_user_file};
 use crate::outcome::{FailureKind, Tape};
 use std::io::Write;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
-use symx_abi::{Driver, Fault, Flavor, Panic, Place, Text};
+use symx_abi::{Automaton, Driver, Fault, Flavor, Panic, Place, Stub, Text};
 
 /// What a run is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,10 +33,17 @@ struct State {
     bounds: (usize, usize),
     /// The longest collection so far, of those whose length varies.
     size: usize,
+    /// What the next byte string is to match.
+    pattern: Option<&'static Automaton>,
 }
 
-static STATE: Mutex<State> =
-    Mutex::new(State { reader: Reader::empty(), purpose: Purpose::Check, bounds: (0, 0), size: 0 });
+impl State {
+    const fn new(reader: Reader, purpose: Purpose) -> Self {
+        Self { reader, purpose, bounds: (0, 0), size: 0, pattern: None }
+    }
+}
+
+static STATE: Mutex<State> = Mutex::new(State::new(Reader::empty(), Purpose::Check));
 static SHARED: OnceLock<&'static Shared> = OnceLock::new();
 
 fn state() -> MutexGuard<'static, State> {
@@ -58,9 +65,12 @@ static DRIVER: Driver = Driver {
     choice,
     len,
     item,
+    pattern,
     bytes_len,
     fill,
+    stub,
     reject,
+    unsupported,
     fail,
     describing,
     input,
@@ -73,7 +83,7 @@ static DRIVER: Driver = Driver {
 
 /// Runs the test once, and records how it ended.
 pub fn call_test(entry: Entry, tape: Tape, purpose: Purpose) {
-    *state() = State { reader: Reader::new(tape), purpose, bounds: (0, 0), size: 0 };
+    *state() = State::new(Reader::new(tape), purpose);
     // SAFETY: it is this thread's own. An earlier run must not make this one look starved.
     unsafe { libc::__errno_location().write(0) };
     // A thread that has ended could not run the test again.
@@ -96,6 +106,7 @@ extern "C" fn unwound(message: Text) {
 }
 
 fn finish(ending: Ending, message: &str) {
+    stubs::clear(0);
     let purpose = {
         let state = state();
         ending.record(shared(), message);
@@ -119,6 +130,16 @@ fn stop(ending: Ending, message: &str) {
 
 extern "C" fn reject() {
     stop(Ending::Rejected, "");
+}
+
+/// The engine meets the same on this input, and names it.
+extern "C" fn unsupported() {
+    stop(Ending::Effect, "");
+}
+
+unsafe extern "C" fn stub(stub: &Stub) -> Text<'static> {
+    // SAFETY: the guest vouches for the functions' types.
+    unsafe { stubs::add(stub, 0) }
 }
 
 extern "C" fn fail(fault: Fault, message: Text) {
@@ -179,10 +200,17 @@ extern "C" fn item(begins: bool) {
     shared().trace.item(begins);
 }
 
+extern "C" fn pattern(automaton: &'static Automaton) {
+    state().pattern = Some(automaton);
+}
+
 extern "C" fn bytes_len(min: usize, max: usize) -> usize {
     let mut state = state();
     state.bounds = (min, max);
-    let len = state.reader.bytes_len(min, max);
+    let mut len = state.reader.bytes_len(min, max);
+    if let Some(automaton) = state.pattern {
+        len = Pattern::with(automaton, |pattern| pattern.fit_len(len, min, max));
+    }
     state.size = state.size.max(if min < max { len } else { 0 });
     len
 }
@@ -192,6 +220,9 @@ unsafe extern "C" fn fill(start: *mut u8, len: usize, text: bool) {
     let bytes = unsafe { std::slice::from_raw_parts_mut(start, len) };
     let mut state = state();
     state.reader.fill(bytes, text);
+    if let Some(automaton) = state.pattern.take() {
+        Pattern::with(automaton, |pattern| pattern.mend(bytes));
+    }
     let (min, max) = state.bounds;
     shared().trace.draw(Shape::Bytes { min, max, text }, 0, bytes);
 }

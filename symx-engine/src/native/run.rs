@@ -81,6 +81,7 @@ pub fn read_run(image: &Image, shared: &Shared, describe: bool) -> Run {
     for record in shared.notes.records() {
         match record.tag {
             note::LABEL => label = record.text(),
+            note::INPUT if label.is_empty() => run.case.remarks.push(record.text()),
             note::INPUT => {
                 run.case.inputs.push(Input { name: label.clone(), value: record.text() })
             }

@@ -1,6 +1,6 @@
 //! The engine's side of the runtime's hooks.
 
-use super::inputs::{Count, blend};
+use super::inputs::{Count, blend, pattern};
 use super::{Call, Registry};
 use crate::expr::{BinOp, Term, Width};
 use crate::guest::table;
@@ -29,27 +29,53 @@ pub fn register(registry: &mut Registry) {
         call.finish(0)?;
         Err(Stop::Assume(holds))
     });
+    registry.function(table().hooks.insist, |call| match call.m.argument(0) {
+        Value::Known(holds) => call.finish(holds),
+        holds => {
+            let holds = call.m.is_nonzero(holds, Width::W64);
+            call.finish(1)?;
+            Err(Stop::Assume(holds))
+        }
+    });
+    registry.function(table().hooks.pattern, |call| call.finish(0));
+    registry.function(table().hooks.step, pattern::step);
     registry.function(table().hooks.cover, cover);
     registry.function(table().hooks.concretize, concretize);
     registry.function(table().hooks.contains, contains);
 }
 
 fn int(call: &mut Call) -> Result<(), Stop> {
-    let (bits, low, high, flavor) =
-        (call.number(0)?, call.number(1)?, call.number(2)?, call.number(3)?);
+    let (bits, flavor) = (call.number(0)?, call.number(3)?);
     let flavors = [Flavor::Signed, Flavor::Char, Flavor::Float];
     let flavor =
         flavors.into_iter().find(|&known| known as u64 == flavor).unwrap_or(Flavor::Unsigned);
     let width = Width::new(bits.clamp(1, 64) as u32);
-    let drawn = call.draw_int(width, low, high, flavor);
+    let mut conditions = Vec::new();
+    let drawn = match [1, 2].map(|index| call.m.argument(index)) {
+        [Value::Known(low), Value::Known(high)] => call.draw_int(width, low, high, flavor),
+        // Its bounds name an earlier input.
+        ends => {
+            let (low, high) = match flavor {
+                Flavor::Signed => (0, width.mask()),
+                _ => (call.m.range(ends[0]).0, call.m.range(ends[1]).1.min(width.mask())),
+            };
+            let drawn = call.draw_int(width, low, high, flavor);
+            let terms = &mut call.m.terms;
+            let [low, high] = ends.map(|end| end.bits(terms, 0, width).term(terms, width));
+            let at_most = if flavor == Flavor::Signed { BinOp::Sle } else { BinOp::Ule };
+            conditions.extend([terms.bin(at_most, low, drawn), terms.bin(at_most, drawn, high)]);
+            drawn
+        }
+    };
     call.m.finish_call(Value::of(&call.m.terms, drawn))?;
-    if flavor != Flavor::Char {
-        return Ok(());
-    }
     let terms = &mut call.m.terms;
-    let [first, count] = [0xd800, 0x800].map(|number| terms.constant(width, number));
-    let offset = terms.bin(BinOp::Sub, drawn, first);
-    Err(Stop::Assume(terms.bin(BinOp::Ule, count, offset)))
+    if flavor == Flavor::Char {
+        let [first, count] = [0xd800, 0x800].map(|number| terms.constant(width, number));
+        let offset = terms.bin(BinOp::Sub, drawn, first);
+        conditions.push(terms.bin(BinOp::Ule, count, offset));
+    }
+    let all = conditions.into_iter().reduce(|a, b| terms.and(a, b));
+    all.map_or(Ok(()), |all| Err(Stop::Assume(all)))
 }
 
 fn drawing(call: &mut Call) -> Result<(), Stop> {

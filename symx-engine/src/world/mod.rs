@@ -16,6 +16,7 @@ mod registry;
 mod script;
 mod stdio;
 mod strings;
+mod stubs;
 mod system;
 mod utf8;
 mod wide;
@@ -50,6 +51,9 @@ pub struct World {
     /// What `log_hlpc` has shown of the script, over all paths.
     pub script: script::Graph,
     pub hinted: script::Hinted,
+    pub stubbed: stubs::Stubbed,
+    /// In a concrete run, the call stack of the latest panic that a frame could catch.
+    pub caught: Vec<Addr>,
     exit: Exit,
     /// Whether the variants of a list's items are drawn on one path.
     blends: bool,
@@ -73,6 +77,7 @@ pub struct Local {
     /// Whether the test is to write its input as literals.
     describes: bool,
     system: system::System,
+    replacements: stubs::Replacements,
     /// How many of [`World::counts`] are in use.
     counts: usize,
 }
@@ -86,30 +91,34 @@ impl Local {
 
     /// All that [`Self::can_merge`] looks at.
     pub fn without_inputs(&self) -> Self {
-        let Self { inputs: _, script, describes, system, counts: _ } = self;
+        let Self { inputs: _, script, describes, system, replacements, counts: _ } = self;
         Self {
             script: script.clone(),
             describes: *describes,
             system: system.clone(),
+            replacements: replacements.clone(),
             ..Self::default()
         }
     }
 
     /// Whether the two differ only in ways that [`Self::merge`] can express.
     pub fn can_merge(&self, other: &Self) -> bool {
-        let Self { inputs: _, script, describes, system, counts: _ } = self;
-        *describes == other.describes && *script == other.script && *system == other.system
+        let Self { inputs: _, script, describes, system, replacements, counts: _ } = self;
+        *describes == other.describes
+            && *script == other.script
+            && *system == other.system
+            && *replacements == other.replacements
     }
 
     /// Stays itself where `guard` is true, and becomes `other` elsewhere.
     pub fn merge(&mut self, other: &Self, terms: &mut Terms, guard: Term) {
-        let Self { inputs, script: _, describes: _, system: _, counts } = self;
+        let Self { inputs, script: _, describes: _, system: _, replacements: _, counts } = self;
         inputs.merge(&other.inputs, terms, guard);
         *counts = other.counts.max(*counts);
     }
 
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
-        let Self { inputs, script: _, describes: _, system, counts: _ } = self;
+        let Self { inputs, script: _, describes: _, system, replacements: _, counts: _ } = self;
         inputs.each_term(visit);
         system.each_term(visit);
     }
@@ -132,6 +141,7 @@ impl World {
         stdio::register(&mut registry);
         system::register(&mut registry);
         let hinted = script::register(&mut registry, config.uses(Technique::InterpreterHints));
+        let stubbed = stubs::register(&mut registry);
         let assumptions = std::mem::take(&mut registry.assumptions);
         let (models, intercepts) = registry.finish();
         let world = Self {
@@ -141,6 +151,8 @@ impl World {
             covered: BTreeMap::new(),
             script: script::Graph::default(),
             hinted,
+            stubbed,
+            caught: Vec::new(),
             exit: config.exit,
             blends: config.uses(Technique::LazyVariants),
             variables: inputs::Variables::default(),
@@ -183,7 +195,9 @@ impl World {
         local: &mut Local,
         which: Intercept,
     ) -> Result<(), Stop> {
-        self.models[usize::from(which.0)](&mut Call { m, world: self, local })
+        let model = self.models[usize::from(which.0)];
+        let call = &mut Call { m, world: self, local };
+        if stubs::divert(call)? { Ok(()) } else { model(call) }
     }
 
     /// Makes the system call that the machine has stopped at, and continues at `next`.
@@ -217,6 +231,8 @@ impl World {
             covered: _,
             script: _,
             hinted: _,
+            stubbed: _,
+            caught: _,
             exit: _,
             blends: _,
             variables,

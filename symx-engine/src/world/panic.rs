@@ -23,6 +23,10 @@ pub fn register(registry: &mut Registry) {
         match (call.is_confirming(), catching_frames(call)) {
             (true, 0) => call.m.jump(addr(table().panicking.describe_panic)),
             (false, 1) => print::abridge(call),
+            (true, _) => {
+                call.world.caught = call.m.backtrace();
+                return unwind(call);
+            }
             _ => return unwind(call),
         }
         Ok(())

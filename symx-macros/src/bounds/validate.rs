@@ -22,6 +22,10 @@ impl Bounds {
                 "`range` is for a number and `each` for a collection; move it into `each(..)`";
             return Err(Error::new_spanned(range, message));
         }
+        self.refuse_conflicts()?;
+        for entry in self.one_of.iter().flat_map(|list| &list.elems) {
+            ends(entry)?;
+        }
         if let Some(range) = &self.range {
             if let Expr::Lit(_) = ungrouped(range) {
                 return Err(Error::new_spanned(range, "expected a range, such as `1..=12`"));
@@ -34,8 +38,28 @@ impl Bounds {
                 return Err(Error::new_spanned(function, message));
             }
         }
-        self.validate_lengths(ty.filter(|_| self.with.is_none()))?;
+        self.validate_lengths(ty.filter(|_| self.with.is_none() && self.arbitrary.is_none()))?;
         self.each.as_ref().map_or(Ok(()), |(_, each)| each.validate(None))
+    }
+
+    fn refuse_conflicts(&self) -> Result<()> {
+        const LENGTHS: [&str; 2] = ["len", "max_len"];
+        const FUNCTIONS: [&str; 2] = ["with", "try_with"];
+        let allows = |first: &str, second: &str| match first {
+            "skip" => false,
+            "arbitrary" => second == "filter" || LENGTHS.contains(&second),
+            "one_of" => second == "filter" || FUNCTIONS.contains(&second),
+            "regex" => !matches!(second, "range" | "each"),
+            "with" => second != "try_with",
+            _ => true,
+        };
+        for (index, (name, span)) in self.given.iter().enumerate() {
+            let mut earlier = self.given[..index].iter().map(|(earlier, _)| earlier);
+            if let Some(other) = earlier.find(|it| !allows(it, name) || !allows(name, it)) {
+                return Err(Error::new(*span, format!("`{name}` does not go with `{other}`")));
+            }
+        }
+        Ok(())
     }
 
     fn validate_lengths(&self, ty: Option<&Type>) -> Result<()> {

@@ -15,7 +15,6 @@ pub fn input(input: &Input) -> TokenStream {
     let runtime = runtime(Span::call_site());
     let generics = generics(input);
     let (parameters, arguments, conditions) = generics.split_for_impl();
-    let count = input.variants.len();
     let depth = input.max_depth.as_ref().map_or(quote!(#DEFAULT_DEPTH), |depth| {
         let (value, message) = (local("depth"), depth_message());
         quote!({
@@ -32,9 +31,16 @@ pub fn input(input: &Input) -> TokenStream {
         variant.fields.iter().any(|field| mentions(field.ty.to_token_stream(), &is_own))
     });
     let (index, visitor) = (local("index"), local("visitor"));
-    let arms = variants.iter().enumerate().map(|(number, variant)| {
+    let sources: Vec<_> = if input.bounds.has_with() {
+        let field = input.bounds.field(&parse_quote!(Self), Some(name));
+        vec![quote!(#runtime::Constructed(#field))]
+    } else {
+        variants.iter().map(|variant| source(name, variant)).collect()
+    };
+    let count = sources.len();
+    let skipped = input.skipped.iter().map(|variant| format!("{name}::{variant}"));
+    let arms = sources.iter().enumerate().map(|(number, source)| {
         let pattern = if number + 1 == count { quote!(_) } else { quote!(#number) };
-        let source = source(name, variant);
         quote!(#pattern => #visitor(&#source),)
     });
     let fix = fix(input);
@@ -53,6 +59,7 @@ pub fn input(input: &Input) -> TokenStream {
         impl #parameters #runtime::Derive for #name #arguments #conditions {
             const VARIANTS: ::core::primitive::usize = #count;
             const MAX_DEPTH: ::core::primitive::usize = #depth;
+            const SKIPPED: &'static [&'static ::core::primitive::str] = &[#(#skipped),*];
 
             fn visit<__R>(
                 #index: ::core::primitive::usize,
@@ -70,15 +77,23 @@ pub fn input(input: &Input) -> TokenStream {
 fn generics(input: &Input) -> Generics {
     let mut generics = input.item.generics.clone();
     let parameters: Vec<_> = generics.type_params().map(|found| found.ident.clone()).collect();
-    let mut drawn = Vec::new();
+    let (mut drawn, mut defaults) = (Vec::new(), Vec::new());
     for field in input.variants.iter().flat_map(|variant| &variant.fields) {
+        let ty = field.ty.to_token_stream();
         if !field.bounds.has_constructor() {
-            find_parameters(field.ty.to_token_stream(), &parameters, &mut drawn);
+            find_parameters(ty, &parameters, &mut drawn);
+        } else if field.bounds.is_skipped() && mentions(ty, &|word| parameters.contains(word)) {
+            defaults.push(field.ty);
         }
     }
     let conditions = &mut generics.make_where_clause().predicates;
     conditions.extend(
         drawn.iter().map(|ty| -> syn::WherePredicate { parse_quote!(#ty: ::symx::Symbolic) }),
+    );
+    conditions.extend(
+        defaults
+            .iter()
+            .map(|ty| -> syn::WherePredicate { parse_quote!(#ty: ::core::default::Default) }),
     );
     generics
 }
@@ -151,8 +166,8 @@ fn fix(input: &Input) -> Option<TokenStream> {
         attribute.path().is_ident("repr")
             && mentions(attribute.to_token_stream(), &|word| word == "packed")
     });
-    if is_packed {
-        // Its fields cannot be borrowed, so the trait's default takes its bytes whole.
+    if is_packed || input.bounds.has_with() {
+        // Its fields cannot be borrowed or may not be `Symbolic`, so the trait's default takes its bytes whole.
         return None;
     }
     let runtime = runtime(Span::call_site());
@@ -169,10 +184,12 @@ fn fix(input: &Input) -> Option<TokenStream> {
         });
         quote!(#pattern => { #(#steps)* })
     });
+    let skipped = &input.skipped;
     Some(quote! {
         fn fix(&self) {
             match self {
                 #(#arms)*
+                #(Self::#skipped { .. } => #runtime::fix_bytes(self),)*
             }
         }
     })

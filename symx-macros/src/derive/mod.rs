@@ -12,8 +12,11 @@ use syn::{DeriveInput, Expr, Fields, Ident, Member, Type};
 struct Input<'a> {
     item: &'a DeriveInput,
     max_depth: Option<Expr>,
-    /// A struct has one.
+    /// What is on the type itself. If there is any, a constructor builds every value.
+    bounds: Bounds,
+    /// Those that are drawn. A struct has one.
     variants: Vec<Variant<'a>>,
+    skipped: Vec<&'a Ident>,
 }
 
 struct Variant<'a> {

@@ -12,8 +12,22 @@ pub fn depth_message() -> String {
 }
 
 pub fn input(input: &Input) -> Result<()> {
-    if input.variants.is_empty() {
-        let message = "an enum with no variants has no values to test";
+    let fields = || input.variants.iter().flat_map(|variant| &variant.fields);
+    if input.bounds.has_with() {
+        input.bounds.validate(None)?;
+        let unused = fields().find_map(|field| field.bounds.first_besides(""));
+        if let Some(span) = unused.or(input.skipped.first().map(|name| name.span())) {
+            let message = "the type's constructor builds every value, so this has no effect";
+            return Err(Error::new(span, message));
+        }
+    } else if let Some(span) = input.bounds.first_besides("") {
+        let message = "a type takes `max_depth`, `with` or `try_with`; other bounds go on fields";
+        return Err(Error::new(span, message));
+    } else if input.variants.is_empty() {
+        let message = match input.skipped[..] {
+            [] => "an enum with no variants has no values to test",
+            _ => "every variant is skipped, so there are no values to test",
+        };
         return Err(Error::new_spanned(&input.item.ident, message));
     }
     if let Some(depth) = &input.max_depth
@@ -21,6 +35,5 @@ pub fn input(input: &Input) -> Result<()> {
     {
         return Err(Error::new_spanned(depth, depth_message()));
     }
-    let mut fields = input.variants.iter().flat_map(|variant| &variant.fields);
-    fields.try_for_each(|field| field.bounds.validate(Some(field.ty)))
+    fields().try_for_each(|field| field.bounds.validate(Some(field.ty)))
 }

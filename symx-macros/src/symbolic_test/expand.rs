@@ -1,8 +1,8 @@
 //! Writes a test's body, descriptor, registration and `#[test]`.
 
-use super::Test;
+use super::{Parameter, Test, asynchronous};
 use crate::syntax::{body_name, descriptor_name, generated, local, pairs, registration, runtime};
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
@@ -40,6 +40,7 @@ pub fn test(test: &Test) -> TokenStream {
 
 /// The user's function under another name, where `call!` can reach it from anywhere in the crate.
 fn body(mut function: ItemFn) -> TokenStream {
+    asynchronous::make_blocking(&mut function);
     function.sig.ident = body_name(&function.sig.ident);
     function.sig.ident.set_span(generated(function.sig.ident.span()));
     function.vis = parse_quote!(pub(crate));
@@ -101,19 +102,68 @@ fn descriptor_value(test: &Test) -> TokenStream {
 fn perform(test: &Test) -> TokenStream {
     let signature = &test.function.sig;
     let (body, descriptor) = (body_name(&signature.ident), descriptor_name(&signature.ident));
-    let sources: Vec<_> = test
-        .parameters
-        .iter()
-        .map(|parameter| parameter.bounds.field(&parameter.ty, None))
-        .collect();
-    let values: Vec<_> = (0..sources.len()).map(|index| local(&format!("value{index}"))).collect();
-    let (sources, pattern, job) = (pairs(&sources), pairs(&values), local("job"));
+    let count = test.parameters.len();
+    let values: Vec<_> = (0..count).map(|index| local(&format!("value{index}"))).collect();
+    let (sources, job) = (sources(&test.parameters, &values), local("job"));
+    let pattern = pattern(&test.parameters, &values);
     let returned = match &signature.output {
         ReturnType::Type(_, ty) => generated(ty.span()),
         ReturnType::Default => Span::call_site(),
     };
     let call = quote!(|#pattern| #body(#(#values),*));
     quote_spanned!(returned=> |#job| #job.perform(&#descriptor, &#sources, #call))
+}
+
+/// The last parameter whose bounds name an earlier one, with those before it and those after it.
+fn split(parameters: &[Parameter]) -> Option<(&[Parameter], &Parameter, &[Parameter])> {
+    let is_dependent = |index: &usize| {
+        let mut earlier = parameters[..*index].iter().filter_map(|it| it.variable.as_ref());
+        earlier.any(|name| parameters[*index].bounds.names_parameter(name))
+    };
+    let index = (0..parameters.len()).rfind(is_dependent)?;
+    Some((&parameters[..index], &parameters[index], &parameters[index + 1..]))
+}
+
+/// Binds `names` to the values that [`sources`] gives.
+fn pattern(parameters: &[Parameter], names: &[Ident]) -> TokenStream {
+    let Some((earlier, ..)) = split(parameters) else { return pairs(names) };
+    let (own, later) = (&names[earlier.len()], pairs(&names[earlier.len() + 1..]));
+    let earlier = pattern(earlier, &names[..earlier.len()]);
+    quote!(((#earlier, #own), #later))
+}
+
+fn independent(parameters: &[Parameter]) -> TokenStream {
+    let fields = parameters.iter().map(|parameter| parameter.bounds.field(&parameter.ty, None));
+    pairs(&fields.collect::<Vec<_>>())
+}
+
+/// The parameters' sources. `values` has a hidden name for each.
+fn sources(parameters: &[Parameter], values: &[Ident]) -> TokenStream {
+    let Some((earlier, Parameter { bounds, ty, .. }, later)) = split(parameters) else {
+        return independent(parameters);
+    };
+    // Only the parameters that it names are in scope, so that no other hides a function.
+    let named = |it: &Parameter| it.variable.clone().filter(|name| bounds.names_parameter(name));
+    let names: Vec<_> = (earlier.iter().zip(values))
+        .map(|(parameter, hidden)| named(parameter).unwrap_or_else(|| hidden.clone()))
+        .collect();
+    let (mut others, mut words) = (bounds.clone(), Vec::new());
+    let others = match others.take_dependent(&names.iter().collect::<Vec<_>>(), &mut words) {
+        true => {
+            let field = others.field(ty, None);
+            quote!(::core::option::Option::Some(#field))
+        }
+        false => quote!(::core::option::Option::<()>::None),
+    };
+    let (known, field, visit) = (pattern(earlier, &names), bounds.field(ty, None), local("visit"));
+    let (earlier, later) = (sources(earlier, values), independent(later));
+    let runtime = runtime(Span::call_site());
+    let lend = quote!(|#known, #visit| {
+        #visit(&#field.0);
+        #known
+    });
+    let marker = quote!(::core::marker::PhantomData::<#ty>);
+    quote!((#runtime::dependent(#marker, #earlier, &[#(#words),*], #others, #lend), #later))
 }
 
 /// The error, and enough of the test to keep its imports used and its `call!`s resolved.

@@ -1,5 +1,6 @@
 //! `#[symbolic_test]`.
 
+mod asynchronous;
 mod expand;
 mod options;
 mod parse;
@@ -7,7 +8,7 @@ mod validate;
 
 use crate::bounds::Bounds;
 use proc_macro2::TokenStream;
-use syn::{Attribute, ItemFn, Type};
+use syn::{Attribute, Ident, ItemFn, Type};
 
 /// A test function, taken apart.
 struct Test {
@@ -23,6 +24,8 @@ struct Test {
 
 struct Parameter {
     name: String,
+    /// The name that later bounds know it by, unless it is a pattern.
+    variable: Option<Ident>,
     ty: Type,
     bounds: Bounds,
 }

@@ -40,6 +40,8 @@ const OPTIONS: &[(&str, Kind)] = &[
     ),
     ("ffi", Kind::Word(&["concretize", "symbolic", "unconstrained"])),
     ("exit", Kind::Word(&["fail", "allow-zero", "allow"])),
+    ("clock", Kind::Word(&["fixed", "any"])),
+    ("random", Kind::Word(&["fixed", "any"])),
     ("exhaustive", Kind::Flag),
     ("should_fail", Kind::Flag),
 ];

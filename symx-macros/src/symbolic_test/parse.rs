@@ -32,7 +32,8 @@ fn parameter(input: &mut FnArg) -> Result<Parameter> {
         Pat::Ident(binding) => binding.ident.unraw().to_string(),
         pattern => text(pattern, None),
     };
-    Ok(Parameter { name, ty: (*input.ty).clone(), bounds })
+    let variable = if let Pat::Ident(it) = &*input.pat { Some(it.ident.clone()) } else { None };
+    Ok(Parameter { name, variable, ty: (*input.ty).clone(), bounds })
 }
 
 /// Removes `#[name]`, `#[name = "text"]` or `#[name(key = "text")]`, and gives it with its text.

@@ -11,10 +11,6 @@ fn refuse<T: ToTokens>(found: Option<T>, message: &str) -> Result<()> {
 
 pub fn test(test: &Test) -> Result<()> {
     let signature = &test.function.sig;
-    refuse(
-        signature.asyncness,
-        "a symbolic test cannot be `async`; block on the future in its body",
-    )?;
     let unsafety = match signature.safety {
         syn::Safety::Unsafe(token) => Some(token),
         _ => None,
@@ -40,7 +36,13 @@ pub fn test(test: &Test) -> Result<()> {
         refuse(Some(ty), "a test with `#[should_panic]` must return `()`")?;
     }
 
-    for (input, parameter) in signature.inputs.iter().zip(&test.parameters) {
+    for (index, (input, parameter)) in signature.inputs.iter().zip(&test.parameters).enumerate() {
+        let later = test.parameters[index + 1..].iter().filter_map(|it| it.variable.as_ref());
+        if let Some(name) = parameter.bounds.find_use(&later.collect::<Vec<_>>()) {
+            let message =
+                format!("`{name}` is drawn later; a bound may only name earlier parameters");
+            return Err(Error::new(name.span(), message));
+        }
         if let FnArg::Typed(input) = input {
             let cfg = input.attrs.iter().find(|found| found.path().is_ident("cfg"));
             refuse(cfg, "a parameter cannot have `#[cfg]`; put it on the whole test")?;

@@ -132,6 +132,9 @@ pub fn failure(report: &Report, found: &Finding, palette: Palette) -> String {
     for (index, value) in found.any.iter().enumerate() {
         diagnostic.note("input", &format!("any #{} = {}", index + 1, abridged(value)));
     }
+    for remark in &found.remarks {
+        diagnostic.note("that is", &abridged(remark));
+    }
     let backtrace = found.backtrace.as_deref().and_then(super::backtrace::trim);
     for (label, text) in [("output", Some(&found.output)), ("backtrace", backtrace.as_ref())] {
         if let Some(text) = text.filter(|text| !text.trim().is_empty()) {

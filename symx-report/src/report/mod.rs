@@ -46,6 +46,9 @@ pub struct Finding {
     pub inputs: Vec<Input>,
     /// The values drawn in the body, in order.
     pub any: Vec<String>,
+    /// What the values that can only be written as bytes or numbers stand for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remarks: Vec<String>,
     pub confirmed_by: Witness,
     /// The file that holds this input, relative to the package.
     pub regression: Option<String>,
@@ -67,6 +70,7 @@ impl From<Failure> for Finding {
             location,
             inputs: case.inputs,
             any: case.any,
+            remarks: case.remarks,
             confirmed_by,
             regression: None,
             saved_case: None,

@@ -5,7 +5,7 @@ mod parse;
 mod print;
 mod repeat;
 
-pub(crate) use parse::{Reader, guarded, path_text};
+pub(crate) use parse::{Reader, guarded, path_text, read};
 pub(crate) use repeat::Repeat;
 
 /// A value as Rust source. Its `Display` text compiles where a value of its type is expected.
@@ -39,6 +39,11 @@ pub enum Literal {
         start: Option<Box<Literal>>,
         end: Option<Box<Literal>>,
         inclusive: bool,
+    },
+    /// A moment, as `UNIX_EPOCH + span` or `UNIX_EPOCH - span`.
+    Moment {
+        is_before: bool,
+        span: Box<Literal>,
     },
     /// `&`, `&mut `, `*` or `-`, and its operand.
     Prefix(&'static str, Box<Literal>),
@@ -240,6 +245,14 @@ impl Literal {
         }
     }
 
+    /// The bytes of a string or of a list, however that is written.
+    pub(crate) fn as_bytes(&self) -> Option<Vec<u8>> {
+        match self.core() {
+            Self::Str(text) => Some(text.clone().into_bytes()),
+            _ => self.items()?.iter().map(|item| item.integer()?.to()).collect(),
+        }
+    }
+
     pub(crate) fn is_borrowed_cow(&self) -> bool {
         self.layers()
             .any(|layer| matches!(layer, Self::Call(path, _) if tail(path) == ("Cow", "Borrowed")))
@@ -273,6 +286,9 @@ impl Literal {
                     b.iter().any(|(other, y)| name == other && x.same_value(y))
                 };
                 tail(f).1 == tail(g).1 && a.len() == b.len() && a.iter().all(in_b)
+            }
+            (Self::Moment { is_before, span }, Self::Moment { is_before: too, span: other }) => {
+                is_before == too && span.same_value(other)
             }
             (a, b) => a == b,
         }

@@ -20,6 +20,11 @@ const CONVERSIONS: &str = ".into() .to_string() .to_owned() .to_vec() .clone() .
     .into_boxed_slice() .into_iter() .iter() .copied() .cloned() .collect() .try_into() \
     .leak()";
 
+/// Reads one expression.
+pub(crate) fn read(text: &str) -> Option<Literal> {
+    guarded(text, |tokens| Reader::default().literal(&syn::parse2(tokens)?), drop).ok()
+}
+
 /// Splits `text` into tokens and runs `parse` on them, such that no text can overflow the stack.
 pub(crate) fn guarded<T: Send, E: Send>(
     text: &str,
@@ -121,7 +126,17 @@ impl Reader {
             },
             Expr::Binary(binary) => {
                 let (left, right) = (self.literal(&binary.left)?, self.literal(&binary.right)?);
-                Literal::Int(arithmetic(&left, &binary.op, &right).ok_or_else(unreadable)?)
+                match (&left, &binary.op) {
+                    (Literal::Path(path), BinOp::Add(_) | BinOp::Sub(_))
+                        if path.ends_with("UNIX_EPOCH") =>
+                    {
+                        let is_before = matches!(binary.op, BinOp::Sub(_));
+                        Literal::Moment { is_before, span: Box::new(right) }
+                    }
+                    _ => {
+                        Literal::Int(arithmetic(&left, &binary.op, &right).ok_or_else(unreadable)?)
+                    }
+                }
             }
             Expr::Index(index) => match self.literal(&index.index)? {
                 Literal::Range { start: None, end: None, .. } => {

@@ -40,7 +40,7 @@ struct Operand<'a>(&'a Literal);
 impl Display for Operand<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self.0 {
-            range @ Literal::Range { .. } => write!(f, "({range})"),
+            loose @ (Literal::Range { .. } | Literal::Moment { .. }) => write!(f, "({loose})"),
             other => other.fmt(f),
         }
     }
@@ -88,6 +88,9 @@ impl Display for Literal {
                 start.iter().try_for_each(|start| Operand(start).fmt(f))?;
                 f.write_str(if *inclusive { "..=" } else { ".." })?;
                 end.iter().try_for_each(|end| Operand(end).fmt(f))
+            }
+            Self::Moment { is_before, span } => {
+                write!(f, "std::time::UNIX_EPOCH {} {span}", if *is_before { '-' } else { '+' })
             }
             Self::Prefix(operator, operand) => write!(f, "{operator}{}", Operand(operand)),
             Self::Postfix(value, conversion) => match **value {

@@ -14,6 +14,8 @@ pub enum Replayed {
     Passed,
     /// The case no longer fits the test's types, bounds or assumptions, for this reason.
     Stale(String),
+    /// The case needs what symx cannot do here, such as a stub with no engine.
+    Skipped(String),
     /// The test failed.
     Failed {
         /// `None` for a panic, which the panic hook has seen.
@@ -21,6 +23,20 @@ pub enum Replayed {
         /// What went wrong.
         message: String,
     },
+}
+
+impl Replayed {
+    /// How this thread's case ends, if symx has begun to unwind it. That aborts in a frame which
+    /// cannot unwind, such as that of a stub for a C function, so a panic hook asks this too.
+    pub fn cut_short() -> Option<Self> {
+        Some(match script::stop()? {
+            // What the case recorded has passed. The values after it were made up.
+            Stop::Stale(_) if script::is_past_the_end() => Self::Passed,
+            Stop::Stale(reason) => Self::Stale(reason),
+            Stop::Skipped(reason) => Self::Skipped(reason),
+            Stop::Fault(fault, message) => Self::Failed { fault: Some(fault), message },
+        })
+    }
 }
 
 /// A saved case together with its test.
@@ -54,7 +70,7 @@ impl<'a> Replay<'a> {
     pub fn fits(&self) -> Result<(), String> {
         match self.attempt(|_| (self.test.perform)(Job::Build(&self.case.inputs))) {
             Replayed::Stale(reason) => Err(reason),
-            Replayed::Passed | Replayed::Failed { .. } => Ok(()),
+            Replayed::Passed | Replayed::Skipped(_) | Replayed::Failed { .. } => Ok(()),
         }
     }
 
@@ -78,13 +94,8 @@ impl<'a> Replay<'a> {
         }
         let script = self.start();
         let result = catch_unwind(AssertUnwindSafe(|| work(&script)));
-        match (script.stop(), result) {
-            // What the case recorded has passed. The values after it were made up.
-            (Some(Stop::Stale(_)), _) if script::ran_past(self.case.any.len()) => Replayed::Passed,
-            (Some(Stop::Stale(reason)), _) => Replayed::Stale(reason),
-            (Some(Stop::Fault(fault, message)), _) => {
-                Replayed::Failed { fault: Some(fault), message }
-            }
+        match (Replayed::cut_short(), result) {
+            (Some(replayed), _) => replayed,
             (None, Err(panic)) => {
                 let message = panic_text(&*panic).unwrap_or("Box<dyn Any>").to_owned();
                 Replayed::Failed { fault: None, message }

@@ -1,9 +1,11 @@
-//! The bounds that apply to any source: `len`, `max_len` and `filter`.
+//! The bounds that apply to any source: `len`, `max_len`, `filter`, `try_with` and `skip`.
 
 use super::integer::Ints;
+use super::product::{Shape, product};
 use super::{Len, Limits, Notes, Scope, Source, no_value};
 use crate::hooks;
 use crate::literal::{Literal, Misfit};
+use std::marker::PhantomData;
 use std::ops::{self, Bound, RangeBounds};
 
 /// What `len = ..` takes.
@@ -163,4 +165,100 @@ impl<S: Source, P: Fn(&S::Value) -> bool> Source for Filtered<S, P> {
     fn fits(&self, scope: &Scope) -> bool {
         self.inner.fits(scope)
     }
+}
+
+/// A source whose length bound names an earlier parameter. It is only explained.
+pub struct ComputedLen<S>(S);
+
+/// Keeps `inner` from stating the default length.
+pub fn computed_len<S: Source>(inner: S) -> ComputedLen<S> {
+    ComputedLen(inner)
+}
+
+impl<S: Source> Source for ComputedLen<S> {
+    type Value = S::Value;
+
+    fn draw(&self, scope: &Scope) -> S::Value {
+        self.0.draw(scope)
+    }
+
+    fn sketch(&self, scope: &Scope) -> Literal {
+        self.0.sketch(scope)
+    }
+
+    fn build(&self, literal: &Literal, scope: &Scope) -> Result<S::Value, Misfit> {
+        self.0.build(literal, scope)
+    }
+
+    fn explain(&self, path: &str, scope: &Scope, notes: &mut Notes) {
+        self.0.explain(path, &Scope { len: Len::COMPUTED, ..*scope }, notes);
+    }
+}
+
+/// What a function for `try_with` returns.
+#[diagnostic::on_unimplemented(
+    message = "`try_with` needs a function that returns an `Option` or a `Result`, not `{Self}`",
+    note = "for a function that never refuses, write `with`"
+)]
+pub trait Refusable {
+    type Value;
+
+    fn accepted(self) -> Option<Self::Value>;
+}
+
+impl<T> Refusable for Option<T> {
+    type Value = T;
+
+    fn accepted(self) -> Self {
+        self
+    }
+}
+
+impl<T, E> Refusable for Result<T, E> {
+    type Value = T;
+
+    fn accepted(self) -> Option<T> {
+        self.ok()
+    }
+}
+
+/// The results of a function, less its refusals.
+pub struct Accepted<S>(S);
+
+/// Applies `try_with`, given the source of its function's results.
+pub fn accepted<T, S: Source<Value: Refusable<Value = T>>>(
+    _: PhantomData<T>,
+    results: S,
+) -> Accepted<S> {
+    Accepted(results)
+}
+
+impl<S: Source<Value: Refusable>> Source for Accepted<S> {
+    type Value = <S::Value as Refusable>::Value;
+
+    fn draw(&self, scope: &Scope) -> Self::Value {
+        self.0.draw(scope).accepted().unwrap_or_else(|| no_value())
+    }
+
+    fn sketch(&self, scope: &Scope) -> Literal {
+        self.0.sketch(scope).followed_by(".unwrap()")
+    }
+
+    fn build(&self, literal: &Literal, scope: &Scope) -> Result<Self::Value, Misfit> {
+        let value = self.0.build(literal, scope)?.accepted();
+        value.ok_or_else(|| Misfit::expected("arguments that its function takes", literal))
+    }
+
+    fn explain(&self, path: &str, scope: &Scope, notes: &mut Notes) {
+        self.0.explain(path, scope, notes);
+    }
+
+    fn fits(&self, scope: &Scope) -> bool {
+        self.0.fits(scope)
+    }
+}
+
+/// Applies `skip`.
+pub fn skipped<T: Default>(_: PhantomData<T>) -> impl Source<Value = T> {
+    product(Shape::Call("Default::default", 0), (), |()| T::default())
 }

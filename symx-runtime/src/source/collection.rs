@@ -109,6 +109,14 @@ impl<T, const N: usize> Container for [T; N] {
 struct List<S>(S);
 
 impl<S: Source> List<S> {
+    /// A pattern reaches the items only if they are bytes, which are drawn at once.
+    fn items<'a>(&self, scope: &Scope<'a>) -> Scope<'a> {
+        match scope.pattern {
+            Some(_) if self.0.is_byte() => Scope { pattern: scope.pattern, ..scope.items() },
+            _ => scope.items(),
+        }
+    }
+
     fn len(&self, scope: &Scope) -> Len {
         if !scope.tight || self.0.fits(&scope.items()) {
             scope.len
@@ -124,19 +132,23 @@ impl<S: Source> Source for List<S> {
     type Value = Vec<S::Value>;
 
     fn draw(&self, scope: &Scope) -> Self::Value {
-        self.0.draw_list(self.len(scope), &scope.items())
+        self.0.draw_list(self.len(scope), &self.items(scope))
     }
 
     fn sketch(&self, scope: &Scope) -> Literal {
-        self.0.sketch_list(self.len(scope), &scope.items())
+        self.0.sketch_list(self.len(scope), &self.items(scope))
     }
 
     fn build(&self, literal: &Literal, scope: &Scope) -> Result<Self::Value, Misfit> {
+        if let Some(pattern) = self.items(scope).pattern {
+            pattern.check(&literal.as_bytes().unwrap_or_default(), literal)?;
+        }
         build_items(&self.0, literal, scope.len, true, &scope.items())
     }
 
     fn explain(&self, path: &str, scope: &Scope, notes: &mut Notes) {
         notes.len(path, scope.len, "item");
+        self.items(scope).pattern.inspect(|pattern| pattern.explain(path, false, notes));
         notes.moves::<S::Value>();
         self.0.explain(&format!("{path}[_]"), &scope.items(), notes);
     }

@@ -8,7 +8,7 @@ use crate::saved::trail;
 use std::ops::Bound;
 
 /// The floats between two ends, both included. With no ends, every bit pattern.
-struct Floats<T>(Option<(T, T)>);
+pub(super) struct Floats<T>(Option<(T, T)>);
 
 macro_rules! float {
     ($type:ident, $bits:ident) => {
@@ -32,7 +32,7 @@ macro_rules! float {
                 self.0.is_some_and(|(low, high)| (low..=high).is_empty())
             }
 
-            fn literal(value: $type) -> Literal {
+            pub(super) fn literal(value: $type) -> Literal {
                 let name = stringify!($type);
                 match Self::CONSTANTS.iter().find(|(_, known)| known.to_bits() == value.to_bits()) {
                     Some((constant, _)) => Literal::Path(format!("{name}::{constant}")),

@@ -1,5 +1,6 @@
 //! Integers, with and without zero.
 
+use super::pattern::Pattern;
 use super::wrapper::Wrapped;
 use super::{Len, Limits, Notes, Ranged, Scope, Source, no_value};
 use crate::Symbolic;
@@ -71,7 +72,7 @@ impl<T: Primitive> Ints<T> {
     }
 }
 
-fn literal<T: Primitive>(value: T) -> Literal {
+pub(crate) fn literal<T: Primitive>(value: T) -> Literal {
     match size_of::<T>() {
         2.. if value == T::MAX => Literal::Path(format!("{}::MAX", T::NAME)),
         2.. if value == T::MIN && value != T::ZERO => Literal::Path(format!("{}::MIN", T::NAME)),
@@ -129,7 +130,7 @@ struct Bytes;
 const LONG: usize = 256;
 
 /// Draws bytes, or UTF-8 if `text` is nonzero.
-pub(crate) fn draw_bytes(len: Len, text: u64) -> Vec<u8> {
+fn draw_bytes(len: Len, text: u64) -> Vec<u8> {
     let len = hooks::bytes_len(len.min, len.max, text);
     let mut bytes = Vec::with_capacity(len);
     // SAFETY: there is room for `len` bytes, and `fill` initializes them all.
@@ -137,6 +138,15 @@ pub(crate) fn draw_bytes(len: Len, text: u64) -> Vec<u8> {
         hooks::fill(bytes.as_mut_ptr(), len, text);
         bytes.set_len(len);
     }
+    bytes
+}
+
+/// The same, but matching a pattern if there is one.
+pub(crate) fn draw_matching(len: Len, text: u64, pattern: Option<&'static Pattern>) -> Vec<u8> {
+    let Some(pattern) = pattern else { return draw_bytes(len, text) };
+    pattern.announce(text != 0);
+    let bytes = draw_bytes(len, text);
+    pattern.require(&bytes);
     bytes
 }
 
@@ -167,12 +177,12 @@ impl Source for Bytes {
         true
     }
 
-    fn draw_list(&self, len: Len, _: &Scope) -> Vec<u8> {
-        draw_bytes(len, 0)
+    fn draw_list(&self, len: Len, scope: &Scope) -> Vec<u8> {
+        draw_matching(len, 0, scope.pattern)
     }
 
-    fn sketch_list(&self, len: Len, _: &Scope) -> Literal {
-        let bytes = draw_bytes(len, 0);
+    fn sketch_list(&self, len: Len, scope: &Scope) -> Literal {
+        let bytes = self.draw_list(len, scope);
         let is_printable = |byte: &u8| matches!(byte, b' '..=b'~' | b'\n' | b'\r');
         // One or two printable bytes are more often numbers than text.
         if bytes.len() > 2 && bytes.len() <= LONG && bytes.iter().all(is_printable) {
@@ -201,7 +211,7 @@ impl Source for Bytes {
     }
 
     fn sketch_array(&self, len: usize, scope: &Scope) -> Literal {
-        self.sketch_list(Len { min: len, max: len }, scope)
+        self.sketch_list(Len { min: len, max: len }, &Scope { pattern: None, ..*scope })
     }
 }
 

@@ -4,12 +4,21 @@
 //! nothing but the value, and never branches on a drawn number.
 
 pub mod adapter;
+#[cfg(feature = "arbitrary")]
+pub mod arbitrary;
+mod atomic;
 pub mod collection;
 mod cow;
+pub mod dependent;
 mod deque;
 pub mod erased;
 pub mod float;
 pub mod integer;
+pub mod listed;
+pub mod moment;
+mod net;
+mod os;
+pub mod pattern;
 pub mod product;
 pub mod scalar;
 mod scope;
@@ -162,7 +171,7 @@ pub trait Container: Sized {
 }
 
 /// Drops every input that gets here, because the bounds leave no value to draw.
-fn no_value() -> ! {
+pub(crate) fn no_value() -> ! {
     hooks::assume(0);
     unreachable!("a false assumption does not return")
 }

@@ -1,5 +1,6 @@
 //! What a value's surroundings decide about it: how long it may be, and how deep.
 
+use super::pattern::Pattern;
 use crate::literal::Misfit;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -26,6 +27,9 @@ pub struct Len {
 }
 
 impl Len {
+    /// Stands for a bound that names an earlier parameter, while bounds are put into words.
+    pub(crate) const COMPUTED: Self = Self { min: 0, max: usize::MAX };
+
     pub(crate) fn problem(self) -> Option<String> {
         if self.min > self.max {
             Some("no length is within its bounds".to_owned())
@@ -77,6 +81,8 @@ pub struct Scope<'a> {
     pub(crate) tight: bool,
     /// Whether all variants are drawn at once, for the engine to choose between later.
     pub(crate) blends: bool,
+    /// What the next text or bytes must match.
+    pub(crate) pattern: Option<&'static Pattern>,
     pub(crate) level: Option<&'a Level<'a>>,
 }
 
@@ -89,13 +95,21 @@ impl Scope<'_> {
     /// Around a parameter of a test with this `max_len`.
     pub(crate) fn within(max_len: usize) -> Self {
         let len = Len { min: 0, max: max_len };
-        Self { len, default_len: max_len, nested: false, tight: false, blends: false, level: None }
+        Self {
+            len,
+            default_len: max_len,
+            nested: false,
+            tight: false,
+            blends: false,
+            pattern: None,
+            level: None,
+        }
     }
 
     /// Around the items of a collection.
     pub(crate) fn items(&self) -> Self {
         let max = if self.default_len < NESTED_LEN { self.default_len } else { NESTED_LEN };
-        Self { len: Len { min: 0, max }, default_len: max, nested: true, ..*self }
+        Self { len: Len { min: 0, max }, default_len: max, nested: true, pattern: None, ..*self }
     }
 }
 
@@ -110,6 +124,8 @@ pub struct Notes {
     pub(crate) problems: Vec<String>,
     /// How many collections were met, to tell whether a length bound applied to any.
     pub(crate) collections: usize,
+    /// Likewise, how many texts and lists of bytes had a pattern.
+    pub(crate) patterns: usize,
     /// Derived types are explained once, or a syntax tree would take exponentially many lines.
     pub(crate) explained: Vec<Explained>,
 }
@@ -175,6 +191,7 @@ impl Notes {
     pub(crate) fn len(&mut self, path: &str, len: Len, unit: &str) {
         self.collections += 1;
         match len.problem() {
+            _ if len == Len::COMPUTED => {}
             Some(problem) => self.problem(path, problem),
             None => self.bound(path, len.text(unit)),
         }

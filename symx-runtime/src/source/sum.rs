@@ -21,6 +21,39 @@ impl<F: Fields, M: Fn(F::Values) -> T, T> Variant for Product<F, M> {
     }
 }
 
+/// The only variant of a type that has a constructor: whatever that gives.
+pub struct Constructed<S>(pub Field<S>);
+
+impl<S: Source> Source for Constructed<S> {
+    type Value = S::Value;
+
+    fn draw(&self, scope: &Scope) -> S::Value {
+        self.0.0.draw(scope)
+    }
+
+    fn sketch(&self, scope: &Scope) -> Literal {
+        self.0.0.sketch(scope)
+    }
+
+    fn build(&self, literal: &Literal, scope: &Scope) -> Result<S::Value, Misfit> {
+        self.0.0.build(literal, scope)
+    }
+
+    fn explain(&self, path: &str, scope: &Scope, notes: &mut Notes) {
+        self.0.0.explain(path, scope, notes);
+    }
+
+    fn fits(&self, scope: &Scope) -> bool {
+        self.0.0.fits(scope)
+    }
+}
+
+impl<S: Source> Variant for Constructed<S> {
+    fn shape(&self) -> Shape {
+        Shape::Call("", 0)
+    }
+}
+
 /// A list of variants, the simplest first.
 trait Variants {
     type Value;
@@ -95,6 +128,9 @@ impl<V: Variants> Source for Sum<V> {
 
     fn build(&self, literal: &Literal, scope: &Scope) -> Result<V::Value, Misfit> {
         let shapes = || (0..V::COUNT).map(|index| self.0.visit(index, |variant| variant.shape()));
+        if let Some(Shape::Call(..)) = shapes().next() {
+            return self.0.visit(0, |variant| variant.build(literal, scope));
+        }
         match shapes().position(|shape| shape.names(literal.core())) {
             Some(index) => {
                 self.retrace(index, scope);
@@ -142,7 +178,14 @@ variant_lists! {
     3: A 0 B 1 C 2;
 }
 
-fn holding<S: Source, T>(
+pub(super) fn either<T>(
+    first: impl Variant<Value = T>,
+    second: impl Variant<Value = T>,
+) -> impl Source<Value = T> {
+    Sum((first, second))
+}
+
+pub(super) fn holding<S: Source, T>(
     name: &'static str,
     source: S,
     make: fn(S::Value) -> T,
@@ -211,6 +254,8 @@ pub trait Derive: Sized {
     const VARIANTS: usize;
     /// How many times the type may recur below an outermost value of it.
     const MAX_DEPTH: usize;
+    /// The paths of the variants that have `skip`.
+    const SKIPPED: &[&str];
 
     /// Hands `f` a variant's source. It is made on demand, as it may hold this type's own.
     fn visit<R>(index: usize, f: impl FnOnce(&dyn Variant<Value = Self>) -> R) -> R;
@@ -251,7 +296,8 @@ impl<T: Derive> Derived<T> {
             outer = level.outer;
         }
         let level = Level { type_name, outer: scope.level, trial };
-        f(&Scope { level: Some(&level), tight: scope.tight || depth == T::MAX_DEPTH, ..*scope })
+        let tight = scope.tight || depth == T::MAX_DEPTH;
+        f(&Scope { level: Some(&level), tight, pattern: None, ..*scope })
     }
 }
 
@@ -301,7 +347,12 @@ impl<T: Derive> Source for Derived<T> {
             returns_to: Vec::new(),
         });
         let level = Level { type_name, outer: scope.level, trial: false };
-        Self::VARIANTS.explain(path, &Scope { level: Some(&level), ..*scope }, notes);
+        T::SKIPPED.iter().for_each(|name| notes.bound(path, format_args!("never `{name}`")));
+        Self::VARIANTS.explain(
+            path,
+            &Scope { level: Some(&level), pattern: None, ..*scope },
+            notes,
+        );
         notes.explained[index].has_bounds = notes.bounds.len() > bounds;
         notes.explained[index].has_collections = notes.collections > collections;
     }

@@ -1,7 +1,7 @@
 //! Strings. Their length is counted in bytes.
 
 use super::cow::Cows;
-use super::integer::draw_bytes;
+use super::integer::draw_matching;
 use super::wrapper::Wrapped;
 use super::{Container, Len, Notes, Scope, Source, state};
 use crate::literal::{Literal, Misfit};
@@ -20,7 +20,7 @@ impl Source for Text {
 
     fn draw(&self, scope: &Scope) -> String {
         // SAFETY: the hook draws valid UTF-8 when it is asked for text.
-        unsafe { String::from_utf8_unchecked(draw_bytes(scope.len, 1)) }
+        unsafe { String::from_utf8_unchecked(draw_matching(scope.len, 1, scope.pattern)) }
     }
 
     fn sketch(&self, scope: &Scope) -> Literal {
@@ -34,12 +34,14 @@ impl Source for Text {
             _ => return Err(Misfit::expected("a string", literal)),
         };
         scope.len.check(text.len(), "byte")?;
+        scope.pattern.map_or(Ok(()), |pattern| pattern.check(text.as_bytes(), literal))?;
         trail::note(|| Drawn::Bytes(text.into()));
         Ok(text.to_owned())
     }
 
     fn explain(&self, path: &str, scope: &Scope, notes: &mut Notes) {
         notes.len(path, scope.len, "byte");
+        scope.pattern.inspect(|pattern| pattern.explain(path, true, notes));
     }
 }
 

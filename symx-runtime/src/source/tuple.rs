@@ -13,6 +13,8 @@ macro_rules! pairs {
     ($first:tt $($rest:tt)+) => { ($first, pairs!($($rest)+)) };
 }
 
+pub(super) use pairs;
+
 /// A function that `with` can call on symbolic arguments.
 #[diagnostic::on_unimplemented(
     message = "`with` needs a function that returns `{T}`",
@@ -109,3 +111,59 @@ impl<T: ?Sized> Symbolic for PhantomData<T> {
         product(Shape::Unit("std::marker::PhantomData"), (), |()| PhantomData)
     }
 }
+
+/// Declares [`Spread`], and implements it for functions of each number of arguments.
+macro_rules! spread {
+    ($($type:ident $source:ident $bound:ident),*) => {
+        /// A function that `with` can call on arguments that have bounds.
+        ///
+        /// A macro cannot count a function's arguments, so it writes the bounds once for each that
+        /// there may be. Those that are left over get the type of the first, and never run.
+        #[diagnostic::on_unimplemented(
+            message = "`with` needs a function that returns `{T}`",
+            note = "beside a bound, it must have 1 to 12 parameters"
+        )]
+        pub trait Spread<Arguments, T> {
+            $(#[doc(hidden)] type $type;)*
+
+            /// Its results. `name` is the function as the user wrote it.
+            #[allow(clippy::too_many_arguments)]
+            fn over<$($source: Source<Value = Self::$type>),*>(
+                self,
+                marker: PhantomData<T>,
+                name: &'static str,
+                $($bound: impl FnOnce(PhantomData<Self::$type>) -> $source),*
+            ) -> impl Source<Value = T>;
+        }
+
+        spread!(@ [] $($type $source $bound)*);
+    };
+    (@ [$($taken:tt)*]) => {};
+    (@ [$($type:ident $source:ident $bound:ident)*] $t:ident $s:ident $b:ident $($rest:tt)*) => {
+        spread!(@impl [$($type $source $bound)* $t $s $b] $($rest)*);
+        spread!(@ [$($type $source $bound)* $t $s $b] $($rest)*);
+    };
+    (@impl [$($type:ident $source:ident $bound:ident)*] $($left:ident $unused:ident $idle:ident)*) => {
+        impl<M: Fn($($type),*) -> T, T, $($type),*> Spread<($($type,)*), T> for M {
+            $(type $type = $type;)*
+            $(type $left = A;)*
+
+            fn over<$($source: Source<Value = $type>,)* $($unused: Source<Value = A>),*>(
+                self,
+                _: PhantomData<T>,
+                name: &'static str,
+                $($bound: impl FnOnce(PhantomData<$type>) -> $source,)*
+                $(_: impl FnOnce(PhantomData<A>) -> $unused,)*
+            ) -> impl Source<Value = T> {
+                let count = [$(stringify!($type)),*].len();
+                $(let $bound = Field($bound(PhantomData));)*
+                let call = move |pairs!($($bound)*)| self($($bound),*);
+                product(Shape::Call(name, count), pairs!($($bound)*), call)
+            }
+        }
+    };
+}
+
+spread!(
+    A SA a, B SB b, C SC c, D SD d, E SE e, F SF f, G SG g, H SH h, I SI i, J SJ j, K SK k, L SL l
+);

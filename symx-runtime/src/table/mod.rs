@@ -46,8 +46,29 @@ macro_rules! hooks {
 /// The linker fills it in, so it costs nothing at run time.
 pub static TABLE: Table = Table {
     hooks: hooks!(
-        int, choice, blends, variants, variant, len, item, bytes_len, fill, drawing, assume, fail,
-        describing, cover, concretize, contains, hlpc, hint
+        int,
+        choice,
+        blends,
+        variants,
+        variant,
+        len,
+        item,
+        bytes_len,
+        fill,
+        drawing,
+        assume,
+        fail,
+        describing,
+        cover,
+        concretize,
+        contains,
+        hlpc,
+        hint,
+        insist,
+        pattern,
+        step,
+        stub,
+        unsupported
     ),
     formatting: print::FORMATTING,
     printing: print::PRINTING,

@@ -1,13 +1,13 @@
 //! The guest's half of a native run: passes hooks and panics on to the engine's driver.
 
 use super::whole_test;
-use crate::hooks::{self, Fault, Flavor};
+use crate::hooks::{self, Automaton, Fault, Flavor, Stub};
 use crate::job::panic_text;
 use std::any::Any;
 use std::io::Write;
 use std::panic::PanicHookInfo;
-use std::sync::OnceLock;
-use symx_abi::{Driver, Native, Panic, Place, TestFunction, Text};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use symx_abi::{Driver, Native, Panic, Place, TestFunction, Text, repeats_a_panic};
 
 pub const NATIVE: Native = Native { install, call_test, flush_stdout, is_panicking };
 
@@ -17,21 +17,31 @@ const CONSEQUENCES: [&str; 2] =
 
 static ENGINE: OnceLock<Engine> = OnceLock::new();
 
+/// The message of this run's latest panic, other than one that only repeats another.
+static CAUSE: Mutex<Option<String>> = Mutex::new(None);
+
+fn cause() -> MutexGuard<'static, Option<String>> {
+    CAUSE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 struct Engine(&'static Driver);
 
 extern "C" fn install(driver: &'static Driver) {
     hooks::install(ENGINE.get_or_init(|| Engine(driver)));
-    std::panic::set_hook(Box::new(|info| on_panic(driver, info)));
+    std::panic::set_hook(Box::new(|info| crate::stub::paused(|| on_panic(driver, info))));
 }
 
 /// The engine cuts a backtrace off at this function's name.
 #[inline(never)]
 extern "C" fn call_test(test: TestFunction, ends_thread: bool) {
     let Some(Engine(driver)) = ENGINE.get() else { return };
+    *cause() = None;
     match std::panic::catch_unwind(|| if ends_thread { whole_test(test) } else { test() }) {
         Ok(()) => (driver.returned)(),
         Err(payload) => {
-            (driver.unwound)(Text::new(message_of(&*payload)));
+            let message = message_of(&*payload);
+            let cause = cause().take().filter(|_| repeats_a_panic(message));
+            (driver.unwound)(Text::new(cause.as_deref().unwrap_or(message)));
             // Dropping a type of the test's own would run more of its code.
             if panic_text(&*payload).is_none() {
                 std::mem::forget(payload);
@@ -55,9 +65,10 @@ fn message_of(payload: &dyn Any) -> &str {
 fn on_panic(driver: &Driver, info: &PanicHookInfo) {
     let message = message_of(info.payload());
     let Some(at) = info.location() else { return };
-    if CONSEQUENCES.contains(&message) {
+    if CONSEQUENCES.contains(&message) || repeats_a_panic(message) && cause().is_some() {
         return;
     }
+    *cause() = Some(message.to_owned());
     let place = Place { file: Text::new(at.file()), line: at.line(), column: at.column() };
     let script = crate::interpreter::take_blamed();
     let blamed =
@@ -93,6 +104,10 @@ impl hooks::Driver for Engine {
         (self.0.item)(begins);
     }
 
+    fn pattern(&self, automaton: &'static Automaton) {
+        (self.0.pattern)(automaton);
+    }
+
     fn bytes_len(&self, min: usize, max: usize, _text: bool) -> usize {
         if min > max {
             self.reject();
@@ -108,6 +123,16 @@ impl hooks::Driver for Engine {
     fn reject(&self) -> ! {
         (self.0.reject)();
         unwind()
+    }
+
+    fn unsupported(&self, _what: &str) -> ! {
+        (self.0.unsupported)();
+        unwind()
+    }
+
+    fn stub(&self, stub: &Stub) -> Result<(), String> {
+        // SAFETY: whoever made the stub vouches that its two functions have one type.
+        crate::stub::outcome(unsafe { (self.0.stub)(stub) })
     }
 
     fn fail(&self, fault: Fault, message: &str) -> ! {

@@ -23,9 +23,10 @@ mod __private {
     pub use crate::random::check_round_trips as run_test;
     pub use symx_runtime::expansion;
 
-    pub fn max_len(_: &symx_runtime::Test) -> usize {
-        8
-    }
+    use symx_runtime::host::{Host, Settings};
+
+    pub static HOST: Host =
+        Host { settings: |_| Settings::DEFAULT, patcher: || Err("there is no engine".into()) };
 }
 
 fn test_named(name: &str) -> &'static symx_runtime::Test {

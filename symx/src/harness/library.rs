@@ -43,6 +43,16 @@ fn find() -> Result<PathBuf, String> {
     Err(format!("there is no engine to load\n{problems}{REBUILD}"))
 }
 
+/// What applies stubs where the engine does not drive the run. The first call loads the engine.
+pub fn patcher() -> Result<&'static abi::Patcher, String> {
+    static FOUND: LazyLock<Result<&abi::Patcher, String>> = LazyLock::new(|| {
+        let patcher = Engine::load(path()?)?.function(c"symx_engine_patcher")?;
+        // SAFETY: this build's engine has a static of this type, and stays loaded.
+        Ok(unsafe { &*patcher.cast::<abi::Patcher>() })
+    });
+    FOUND.clone()
+}
+
 /// An engine of this release, which stays loaded.
 pub struct Engine(*mut c_void);
 

@@ -16,10 +16,11 @@ mod replay;
 mod runner;
 mod stack;
 
-use crate::config::Config;
+use crate::config::{Config, Readings};
 use std::time::Duration;
 use symx_report::{present, report};
 use symx_runtime::Test;
+use symx_runtime::host::{Host, Settings};
 
 pub use mimic::main;
 
@@ -40,12 +41,23 @@ pub fn run_test(test: &'static Test) {
     }
 }
 
-/// The test's `max_len`, for a `call!` in an ordinary test.
-pub fn max_len(test: &Test) -> usize {
-    let mut options = options::Options::default();
-    let loaded = options.load(&runner::identify(test).root, test.options);
-    loaded.unwrap_or_else(|problem| panic!("{problem}"));
-    options.config.max_len
+/// What the runtime asks of the harness.
+pub static HOST: Host = Host {
+    settings: |test| {
+        let mut options = options::Options::default();
+        let loaded = options.load(&runner::identify(test).root, test.options);
+        loaded.unwrap_or_else(|problem| panic!("{problem}"));
+        settings(&options.config)
+    },
+    #[cfg(engine)]
+    patcher: library::patcher,
+    #[cfg(not(engine))]
+    patcher: || Err(NO_ENGINE.into()),
+};
+
+fn settings(config: &Config) -> Settings {
+    let (any_clock, any_random) = (config.clock == Readings::Any, config.random == Readings::Any);
+    Settings { max_len: config.max_len, any_clock, any_random }
 }
 
 /// When a guest is killed. The engine keeps to the timeout itself, and then needs time to confirm

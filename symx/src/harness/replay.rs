@@ -9,7 +9,7 @@ use crate::outcome::{Event, Failure, FailureKind, Input, Tape};
 use std::collections::BTreeMap;
 use std::process::ExitStatus;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use symx_runtime::Test;
+use symx_runtime::{Test, repeats_a_panic};
 use symx_saved::Saved;
 
 /// A saved case, and the file that it is in, relative to the package.
@@ -63,16 +63,17 @@ fn run_in_guest(
     }
     let limit = watchdog_limit(config);
     // The budgets are for exploring. One input gets as long as it needs, up to the watchdog's limit.
-    let engine = needs_engine.then(|| Config { timeout: limit, max_steps: None, ..config.clone() });
     let job = Job::Replay {
         file: id.root.join(&case.file),
         name: saved.name.clone(),
-        max_len: config.max_len,
-        engine,
+        config: Config { timeout: limit, max_steps: None, ..config.clone() },
+        in_engine: *needs_engine,
     };
     let (mut last_panic, mut tape) = (None, None);
     let Finished { end, started, output } =
         process::run(&id.test, job, limit, &mut |event| match event {
+            Some(Event::Failure(panic))
+                if repeats_a_panic(&panic.message) && last_panic.is_some() => {}
             Some(Event::Failure(panic)) => last_panic = Some(*panic),
             Some(Event::Retraced(draws)) => tape = Some(draws),
             _ => {}
@@ -81,6 +82,7 @@ fn run_in_guest(
     let mut failure = match end {
         End::Answered(Answer::Passed) => return Ok(Rerun::Passed(tape)),
         End::Answered(Answer::Stale(why)) => return Ok(Rerun::Stale(why)),
+        End::Answered(Answer::Skipped(why)) => return Ok(Rerun::Skipped(why)),
         End::Interrupted => return Ok(Rerun::Skipped("interrupted".into())),
         End::Answered(Answer::Error(problem)) => return Err(broken(&problem)),
         End::Answered(Answer::Failed(failure)) => *failure,
@@ -102,6 +104,8 @@ fn run_in_guest(
     {
         if failure.kind == FailureKind::Abort {
             failure.message += &format!(" after a panic: {}", panic.message);
+        } else if repeats_a_panic(&failure.message) {
+            failure.message = panic.message;
         }
         (failure.location, failure.backtrace) = (panic.location, panic.backtrace);
     }

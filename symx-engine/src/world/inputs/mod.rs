@@ -3,6 +3,7 @@
 pub mod blend;
 mod bounds;
 mod log;
+pub mod pattern;
 
 use super::Call;
 use crate::expr::{Model, Term, Terms, Width};

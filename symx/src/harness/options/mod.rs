@@ -8,7 +8,7 @@ mod tests;
 mod values;
 
 use super::present::terminal;
-use crate::config::{Config, Exit, Ffi, Merge, Search, Technique};
+use crate::config::{Config, Exit, Ffi, Merge, Readings, Search, Technique};
 use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
@@ -92,6 +92,7 @@ const FFIS: &[(&str, Ffi)] = &[
 ];
 const EXITS: &[(&str, Exit)] =
     &[("fail", Exit::Fail), ("allow-zero", Exit::AllowZero), ("allow", Exit::Allow)];
+const READINGS: &[(&str, Readings)] = &[("fixed", Readings::Fixed), ("any", Readings::Any)];
 const TECHNIQUES: &[(&str, Technique)] = &[
     ("qce", Technique::Qce),
     ("learning", Technique::Learning),
@@ -133,6 +134,8 @@ const SETTINGS: &[Setting] = settings! {
     "search", ANYWHERE, config.search = |text| choice(text, SEARCHES);
     "ffi", ANYWHERE, config.ffi = |text| choice(text, FFIS);
     "exit", ANYWHERE, config.exit = |text| choice(text, EXITS);
+    "clock", ANYWHERE, config.clock = |text| choice(text, READINGS);
+    "random", ANYWHERE, config.random = |text| choice(text, READINGS);
     "exhaustive", ANYWHERE, exhaustive = values::switch;
     "should_fail", PER_TEST, should_fail = values::switch;
     "mode", PER_RUN, mode = |text| choice(text, MODES);

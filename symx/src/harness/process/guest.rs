@@ -4,9 +4,11 @@
 use super::engine::call as call_engine;
 use super::{Answer, EngineOrders, Job, MARK, Message, Orders};
 use crate::config::Config;
+use crate::harness::{HOST, settings};
 use crate::outcome::{Case, Draw, Event, Failure, FailureKind, Witness};
 use std::backtrace::{Backtrace, BacktraceStatus};
 use std::io::Write;
+use std::panic::PanicHookInfo;
 use std::path::Path;
 use std::process::exit;
 use symx_runtime::Test;
@@ -30,12 +32,12 @@ pub fn serve(test: &'static Test) {
     die_with(runner);
     send(&Message::Started);
     let orders = orders.as_ref();
-    let (Job::Explore(Config { max_len, .. }) | Job::Replay { max_len, .. }) = job;
-    symx_runtime::guest::set_max_len(max_len);
+    let (Job::Explore(config) | Job::Replay { config, .. }) = &job;
+    symx_runtime::host::become_guest(&HOST, settings(config));
     let answered = match job {
         Job::Explore(config) => call_engine(test, None, &config, orders),
-        Job::Replay { file, name, engine, .. } => {
-            replay(test, &file, &name, engine.as_ref(), orders)
+        Job::Replay { file, name, config, in_engine } => {
+            replay(test, &file, &name, in_engine.then_some(&config), orders)
         }
     };
     if let Err(why) = answered {
@@ -99,32 +101,43 @@ fn replay(
 }
 
 fn replay_natively(replay: &Replay) -> Result<Answer, String> {
-    // Sent at once, because a panic may be followed by an abort.
-    std::panic::set_hook(Box::new(|panic| {
-        let payload = panic.payload();
-        let text = payload.downcast_ref::<String>().map(String::as_str);
-        let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("Box<dyn Any>");
-        let backtrace = Backtrace::capture();
-        let captured = backtrace.status() == BacktraceStatus::Captured;
-        send(&Message::Event(Event::Failure(Box::new(Failure {
-            location: panic.location().map(ToString::to_string),
-            backtrace: captured.then(|| backtrace.to_string()),
-            ..native_failure(FailureKind::Panic, text.to_owned())
-        }))));
-    }));
+    std::panic::set_hook(Box::new(|panic| symx_runtime::paused(|| on_panic(panic))));
     // Elsewhere the thread's destructors run as the process exits.
     #[cfg(engine)]
     // SAFETY: a guest runs one test.
     unsafe { symx_runtime::table::prepare_thread() }?;
     let (replayed, draws) = trail::record(|| replay.run());
-    Ok(match replayed {
-        Replayed::Passed => {
-            #[cfg(engine)]
-            symx_runtime::table::end_thread();
-            send(&Message::Event(Event::Retraced(draws.into_iter().map(draw).collect())));
-            Answer::Passed
-        }
+    if replayed == Replayed::Passed {
+        #[cfg(engine)]
+        symx_runtime::table::end_thread();
+        send(&Message::Event(Event::Retraced(draws.into_iter().map(draw).collect())));
+    }
+    Ok(answer(replayed))
+}
+
+/// Sends the panic at once, because it may be followed by an abort.
+fn on_panic(panic: &PanicHookInfo) {
+    if let Some(replayed) = Replayed::cut_short() {
+        send(&Message::Answer(answer(replayed)));
+        exit(0);
+    }
+    let payload = panic.payload();
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("Box<dyn Any>");
+    let backtrace = Backtrace::capture();
+    let captured = backtrace.status() == BacktraceStatus::Captured;
+    send(&Message::Event(Event::Failure(Box::new(Failure {
+        location: panic.location().map(ToString::to_string),
+        backtrace: captured.then(|| backtrace.to_string()),
+        ..native_failure(FailureKind::Panic, text.to_owned())
+    }))));
+}
+
+fn answer(replayed: Replayed) -> Answer {
+    match replayed {
+        Replayed::Passed => Answer::Passed,
         Replayed::Stale(why) => Answer::Stale(why),
+        Replayed::Skipped(why) => Answer::Skipped(why),
         Replayed::Failed { fault, message } => {
             let kind = match fault {
                 None => FailureKind::Panic,
@@ -133,7 +146,7 @@ fn replay_natively(replay: &Replay) -> Result<Answer, String> {
             };
             Answer::Failed(Box::new(native_failure(kind, message)))
         }
-    })
+    }
 }
 
 fn draw(drawn: Drawn) -> Draw {

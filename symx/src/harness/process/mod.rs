@@ -31,12 +31,12 @@ const LAST_WORDS: Duration = Duration::from_secs(3);
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Job {
     Explore(Config),
-    /// Run the saved case called `name`. With a `Config`, run it in the engine.
+    /// Run the saved case called `name`. It may have to run in the engine.
     Replay {
         file: PathBuf,
         name: String,
-        max_len: usize,
-        engine: Option<Config>,
+        config: Config,
+        in_engine: bool,
     },
 }
 
@@ -70,6 +70,8 @@ pub enum Answer {
     Failed(Box<Failure>),
     /// The saved case no longer fits the test, for this reason.
     Stale(String),
+    /// The saved case cannot run here, for this reason.
+    Skipped(String),
     Error(String),
 }
 
@@ -112,7 +114,7 @@ pub fn run(
 ) -> Result<Finished, String> {
     let library = match job {
         #[cfg(engine)]
-        Job::Explore(_) | Job::Replay { engine: Some(_), .. } => Some(super::library::path()?),
+        Job::Explore(_) | Job::Replay { in_engine: true, .. } => Some(super::library::path()?),
         _ => None::<&Path>,
     };
     let launch = || {
