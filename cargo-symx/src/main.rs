@@ -4,6 +4,7 @@ mod clean;
 mod doctor;
 mod generate;
 mod init;
+mod own;
 mod report;
 mod spec;
 mod suite;
