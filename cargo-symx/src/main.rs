@@ -6,6 +6,7 @@ mod generate;
 mod init;
 mod own;
 mod report;
+mod scan;
 mod spec;
 mod suite;
 mod toolchain;
@@ -35,6 +36,8 @@ enum Command {
     Init(init::Arguments),
     /// Check the platform, Rust, Z3 and the engine, and say how to fix each
     Doctor(doctor::Arguments),
+    /// Write and run tests for the public functions of a library
+    Scan(scan::Arguments),
     /// Write concrete tests that take every branch that exploring reaches
     GenTests(generate::Arguments),
     /// Write lcov and an HTML page, or check that proofs still hold
@@ -68,6 +71,7 @@ fn main() -> ExitCode {
         Command::Init(arguments) => init::run(&arguments),
         Command::Clean(arguments) => clean::run(&arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),
+        Command::Scan(arguments) => scan::run(&arguments),
         Command::GenTests(arguments) => generate::run(&arguments, color),
         Command::Report(arguments) => report::run(&arguments, color),
     };
