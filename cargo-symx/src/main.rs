@@ -10,6 +10,7 @@ mod scan;
 mod spec;
 mod suite;
 mod toolchain;
+mod trial;
 mod workspace;
 
 use clap::{ColorChoice, Parser, Subcommand};
@@ -38,6 +39,8 @@ enum Command {
     Doctor(doctor::Arguments),
     /// Write and run tests for the public functions of a library
     Scan(scan::Arguments),
+    /// Run a package's Kani harnesses, proptests and fuzz targets, and edit nothing
+    Try(trial::Arguments),
     /// Write concrete tests that take every branch that exploring reaches
     GenTests(generate::Arguments),
     /// Write lcov and an HTML page, or check that proofs still hold
@@ -64,6 +67,9 @@ fn write(path: &Path, text: &str) -> Result {
 }
 
 fn main() -> ExitCode {
+    if let Some(code) = trial::serve_as_compiler() {
+        return code;
+    }
     // Cargo passes the subcommand's own name first.
     let words = std::env::args_os().enumerate().filter(|(at, word)| *at != 1 || word != "symx");
     let Cli { command, color } = Cli::parse_from(words.map(|(_, word)| word));
@@ -72,6 +78,7 @@ fn main() -> ExitCode {
         Command::Clean(arguments) => clean::run(&arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Scan(arguments) => scan::run(&arguments),
+        Command::Try(arguments) => trial::run(&arguments),
         Command::GenTests(arguments) => generate::run(&arguments, color),
         Command::Report(arguments) => report::run(&arguments, color),
     };

@@ -131,12 +131,7 @@ impl Selection {
                 String::from_utf8_lossy(&output.stderr)
             ));
         }
-        let mut listed = Vec::new();
-        for path in files_under(folder.path())? {
-            let json = fs::read(&path).map_err(about(&path))?;
-            listed.extend(serde_json::from_slice::<Vec<Listed>>(&json).map_err(about(&path))?);
-        }
-        Ok(listed)
+        read_listed(folder.path())
     }
 
     /// Explores the selected tests with these variables set. They print as under `cargo test`.
@@ -181,7 +176,17 @@ pub fn missing_lines(reports: &[Report]) -> BTreeSet<String> {
     reports.iter().filter(has_none).map(warning).collect()
 }
 
-fn scratch() -> Result<tempfile::TempDir> {
+/// The tests that executables have listed in `folder`.
+pub fn read_listed(folder: &Path) -> Result<Vec<Listed>> {
+    let mut listed = Vec::new();
+    for path in files_under(folder)? {
+        let json = fs::read(&path).map_err(about(&path))?;
+        listed.extend(serde_json::from_slice::<Vec<Listed>>(&json).map_err(about(&path))?);
+    }
+    Ok(listed)
+}
+
+pub fn scratch() -> Result<tempfile::TempDir> {
     tempfile::tempdir().map_err(|error| format!("could not make a temporary folder: {error}"))
 }
 
