@@ -48,13 +48,20 @@ fn build(project: &Project, source: &str, shows_progress: bool) -> Result<Vec<Di
     let output =
         command.spawn().and_then(|cargo| cargo.wait_with_output()).map_err(launch_error)?;
     let (mut ours, mut others) = (Vec::new(), String::new());
+    let mut blames_dependency = false;
     for message in Message::parse_stream(BufReader::new(&output.stdout[..])).flatten() {
         match message {
             Message::CompilerMessage(it) if it.message.level != DiagnosticLevel::Error => {}
             Message::CompilerMessage(it) if it.target.is_test() => ours.push(it.message),
-            Message::CompilerMessage(it) => others.extend(it.message.rendered),
+            Message::CompilerMessage(it) => {
+                blames_dependency |= it.package_id != project.package.id;
+                others.extend(it.message.rendered);
+            }
             _ => {}
         }
+    }
+    if blames_dependency && project.unlock()? {
+        return build(project, source, shows_progress);
     }
     if !output.status.success() && ours.is_empty() {
         others += &String::from_utf8_lossy(&output.stderr);

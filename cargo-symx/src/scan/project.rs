@@ -4,6 +4,7 @@ use crate::suite::read_reports;
 use crate::workspace::{Workspace, cargo, root_of};
 use crate::{Result, about, own, shown};
 use cargo_metadata::{Package, Target};
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -33,6 +34,8 @@ pub struct Project<'a> {
     pub library: &'a Target,
     pub folder: PathBuf,
     target_directory: PathBuf,
+    /// Whether the versions came from the package's own lock file.
+    is_locked: Cell<bool>,
     /// Held so that two scans of one package take turns.
     _lock: File,
 }
@@ -74,13 +77,15 @@ impl<'a> Project<'a> {
         // Some network file systems cannot lock, and one scan at a time is the usual case.
         let _ = lock.lock();
         let target_directory = workspace.target_directory.clone();
-        let project = Self { package, library, folder, target_directory, _lock: lock };
+        let versions = fs::read_to_string(workspace.root.join("Cargo.lock")).ok();
+        let is_locked = Cell::new(versions.is_some());
+        let project = Self { package, library, folder, target_directory, is_locked, _lock: lock };
         project.write("Cargo.toml", &manifest.to_string())?;
         if !project.folder.join(TESTS).exists() {
             project.write(TESTS, "")?;
         }
         // The package is tested with the versions that its own lock file names.
-        if let Ok(versions) = fs::read_to_string(workspace.root.join("Cargo.lock"))
+        if let Some(versions) = versions
             && project.write("Cargo.lock.original", &versions)?
         {
             project.write("Cargo.lock", &versions)?;
@@ -95,6 +100,18 @@ impl<'a> Project<'a> {
             return Ok(false);
         }
         files::replace(&path, text).map_err(about(&path))?;
+        Ok(true)
+    }
+
+    /// Gives up the versions of the package's lock file, which may be too old for symx. Gives false
+    /// if there are none, or if this run has already done so.
+    pub fn unlock(&self) -> Result<bool> {
+        if !self.is_locked.replace(false) {
+            return Ok(false);
+        }
+        eprintln!("a dependency does not build with the versions in Cargo.lock; trying the newest");
+        let path = self.folder.join("Cargo.lock");
+        fs::remove_file(&path).map_err(about(&path))?;
         Ok(true)
     }
 

@@ -2,7 +2,7 @@
 
 use super::failures::{Failure, Rank, ranked};
 use super::plan::{Plan, Test};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use symx_report::present::terminal::{Palette, Style, one_line};
 use symx_report::present::{amount, partial, reason, without_cargo_home};
@@ -11,6 +11,7 @@ use symx_report::report::{Report, Verdict, word};
 /// How many other tests are named under a failure.
 const FEW: usize = 3;
 const WIDTH: usize = 100;
+const PROOF_SCOPE: &str = ", for the types and constructors that the tests use";
 
 pub struct Summary {
     pub text: String,
@@ -63,7 +64,8 @@ pub fn summarize(root: &Path, plan: &Plan, reports: &[Report], palette: Palette)
         ("skipped", Style::Strong, &skipped),
     ] {
         if !groups.is_empty() {
-            text += &format!("\n{}\n", palette.paint(style, title));
+            let scope = if title == "proved" { PROOF_SCOPE } else { "" };
+            text += &format!("\n{}{scope}\n", palette.paint(style, title));
             text.extend(groups.iter().map(|(heading, labels)| group(heading, labels)));
             counts.push(format!("{} {title}", groups.values().map(Vec::len).sum::<usize>()));
         }
@@ -98,8 +100,11 @@ fn described(number: usize, failure: &Failure, palette: Palette) -> String {
 
 /// What a proof holds under.
 fn conditions(report: &Report) -> String {
-    let all: Vec<_> = report.bounds.iter().chain(&report.assumptions).map(String::as_str).collect();
-    if all.is_empty() { "without bounds".into() } else { all.join("; ") }
+    // Without the parameters' names, most proofs share their bounds with others.
+    let bounds =
+        report.bounds.iter().map(|it| it.split_once(": ").map_or(&**it, |(_, bound)| bound));
+    let all: BTreeSet<_> = bounds.chain(report.assumptions.iter().map(String::as_str)).collect();
+    if all.is_empty() { "without bounds".into() } else { Vec::from_iter(all).join("; ") }
 }
 
 /// How far a search got that did not finish.

@@ -127,6 +127,12 @@ impl Scope<'_> {
         })
     }
 
+    /// A type that can stand behind a reference to this trait object.
+    pub fn unsized_stand_in(&self, ty: &Type) -> Option<Ty> {
+        let Type::DynTrait(object) = ty else { return None };
+        object.traits.iter().find_map(|it| self.suggested_by(&it.trait_))
+    }
+
     fn suggested_by(&self, bound: &Path) -> Option<Ty> {
         let Some((module, name)) = self.index.in_std(&bound.id) else {
             return self.implementor(bound);

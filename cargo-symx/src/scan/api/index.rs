@@ -47,10 +47,17 @@ impl Item {
         self.name.as_deref().unwrap_or_default()
     }
 
+    /// The lines that hold it, unless its file is gone.
+    pub fn source(&self) -> Option<String> {
+        let Span { filename, begin: (first, _), end: (last, _) } = self.span.as_ref()?;
+        let text = std::fs::read_to_string(filename).ok()?;
+        Some(text.split_inclusive('\n').take(*last).skip(first.saturating_sub(1)).collect())
+    }
+
     /// Older formats give an attribute as `#[name]`.
     pub fn has(&self, attribute: &str) -> bool {
-        let texts = self.attrs.iter().filter_map(Value::as_str);
-        texts.into_iter().any(|text| text.trim_matches(['#', '[', ']']) == attribute)
+        let mut texts = self.attrs.iter().filter_map(Value::as_str);
+        texts.any(|text| text.trim_matches(['#', '[', ']']) == attribute)
     }
 }
 
@@ -72,6 +79,10 @@ impl Index {
         })?;
         index.public = index.public_paths();
         Ok(index)
+    }
+
+    pub fn crate_name(&self) -> String {
+        identifier(self.get(&self.root).map_or("", Item::name))
     }
 
     /// An item of the library itself.
@@ -111,8 +122,7 @@ impl Index {
 
     /// Breadth first, so that the first path to an item is a shortest one.
     fn public_paths(&self) -> BTreeMap<Id, String> {
-        let root = self.get(&self.root).map_or("", Item::name);
-        let mut modules = VecDeque::from([(self.root, format!("::{}", identifier(root)))]);
+        let mut modules = VecDeque::from([(self.root, format!("::{}", self.crate_name()))]);
         let mut entered = BTreeSet::new();
         let mut paths = BTreeMap::new();
         while let Some((id, prefix)) = modules.pop_front() {

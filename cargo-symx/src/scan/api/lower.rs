@@ -99,7 +99,7 @@ impl<'a> Scope<'a> {
             Type::BorrowedRef { lifetime, is_mutable, type_ } => Ty::Reference {
                 is_mutable: *is_mutable,
                 is_static: lifetime.as_deref() == Some("'static"),
-                to: self.lower(type_).into(),
+                to: self.unsized_stand_in(type_).unwrap_or_else(|| self.lower(type_)).into(),
             },
             Type::QualifiedPath { name, self_type, .. } => {
                 let owner = if let Type::Generic(owner) = &**self_type { owner } else { "_" };

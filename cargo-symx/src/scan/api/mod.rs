@@ -1,5 +1,6 @@
 //! A library's public interface, with a concrete type in place of every generic parameter.
 
+mod body;
 mod generics;
 mod index;
 mod lower;
@@ -15,6 +16,8 @@ pub use ty::Ty;
 
 #[derive(Default)]
 pub struct Api {
+    /// The crate's name, as an identifier.
+    pub name: String,
     /// In the order of the source.
     pub functions: Vec<Function>,
     /// The ways to write a value without a call.
@@ -62,6 +65,8 @@ pub struct Function {
     pub output: Ty,
     /// Whether its documentation says that it may panic.
     pub may_panic: bool,
+    /// Whether its body is one arithmetic operation.
+    pub is_one_operation: bool,
 }
 
 /// A variant, a struct whose fields are all public, or a constant.

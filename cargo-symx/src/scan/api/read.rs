@@ -1,5 +1,6 @@
 //! Collects the functions, impls and literals in rustdoc's JSON.
 
+use super::body::is_one_operation;
 use super::index::{Index, Item, identifier, is_in_source};
 use super::lower::{Scope, definition};
 use super::prose::admits_panic;
@@ -27,7 +28,7 @@ struct Home<'a> {
 
 pub fn read(json: &str) -> Result<Api> {
     let index = Index::parse(json)?;
-    let mut api = Api::default();
+    let mut api = Api { name: index.crate_name(), ..Api::default() };
     for item in index.items() {
         let scope = Scope::new(&index);
         match (&item.inner, index.public_path(&item.id)) {
@@ -150,6 +151,7 @@ impl Api {
             inputs: named(&scope, &signature.inputs),
             output: output.unwrap_or(Ty::Tuple(Vec::new())),
             may_panic: home.may_panic || declaration.into_iter().chain([item]).any(documents_panic),
+            is_one_operation: item.source().is_some_and(|text| is_one_operation(&text)),
         });
     }
 

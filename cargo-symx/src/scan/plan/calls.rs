@@ -1,11 +1,15 @@
 //! Tests that a function never panics.
 
 use super::recipes::optional;
+use super::values::with_room;
 use super::{Claim, Draft};
 use crate::scan::api::{Api, Function, Origin, Skipped, Ty};
 
 /// How many items are taken from an iterator, which may be endless.
 const MAX_ITEMS: usize = 48;
+
+/// A debug build keeps several copies of an array on a stack of 2 MiB.
+const MAX_ARRAY: u64 = 4096;
 
 /// The operators that panic for std's own types too: on overflow, by zero, or out of bounds.
 const PANICKING: [&str; 12] =
@@ -45,6 +49,10 @@ fn excuse(function: &Function) -> Option<&'static str> {
         Some("documents a panic")
     } else if PANICKING.contains(&std_trait.trim_end_matches("Assign")) {
         Some("is an operator that panics in std too")
+    } else if function.is_one_operation {
+        Some("is one arithmetic operation, and overflows as the operator does")
+    } else if function.inputs.iter().map(|it| &it.ty).chain([&function.output]).any(is_huge) {
+        Some("has an array that may not fit on the stack")
     } else if function.output == Ty::Opaque("!".into()) {
         Some("never returns")
     } else if function
@@ -58,8 +66,14 @@ fn excuse(function: &Function) -> Option<&'static str> {
     }
 }
 
+fn is_huge(ty: &Ty) -> bool {
+    ty.parts().into_iter().any(|part| {
+matches!(part, Ty::Array(_, length) if length.parse().is_ok_and(|length: u64| length > MAX_ARRAY))
+})
+}
+
 fn draft(function: &Function) -> Draft {
-    let mut inputs = function.inputs.clone();
+    let mut inputs: Vec<_> = function.inputs.iter().map(|it| with_room(function, it)).collect();
     let names: Vec<_> = inputs.iter().map(|input| input.name.as_str()).collect();
     let call = format!("{}({})", function.path, names.join(", "));
     let statement = if let Some((_, format)) = FORMATS.iter().find(|(name, _)| function.is_of(name))

@@ -98,7 +98,7 @@ impl Plan {
             }
         }
 
-        let mut pieces = vec![Piece::support(None, PRELUDE.into())];
+        let mut pieces = vec![Piece::support(None, PRELUDE.replace("LIBRARY", &api.name))];
         let inputs = ready.iter().flat_map(|(draft, _)| &draft.inputs);
         pieces.extend(recipes::pieces(&values, inputs.map(|input| &input.ty).collect()));
         let timeout =

@@ -2,13 +2,17 @@
 
 use super::constructors::Constructors;
 use super::names::Names;
-use crate::scan::api::{Parameter, Ty};
+use crate::scan::api::{Function, Parameter, Ty};
 use std::collections::BTreeMap;
 
 /// A `usize` is nearly always a size or a position, and a huge one only runs out of memory.
 const MAX_SIZE: usize = 64;
 /// The length of a list of anything but bytes, whose items each cost more to explore.
 const MAX_ITEMS: usize = 4;
+
+/// The names of output buffers, and their size: enough for the longest input to grow sixfold.
+const OUTPUTS: [&str; 6] = ["buf", "buffer", "dest", "dst", "out", "output"];
+const ROOM: usize = 256;
 
 /// The types of std that symx draws as they are, if it can draw their arguments.
 const DRAWN: &str = "Arc BTreeMap BTreeSet BinaryHeap Bound Box Cell Cow Duration HashMap HashSet \
@@ -46,6 +50,18 @@ pub fn needs(ty: &Ty) -> Option<Vec<&Ty>> {
     Some(needs)
 }
 
+/// A function that cannot refuse relies on its caller for a large enough output buffer.
+pub fn with_room(function: &Function, input: &Parameter) -> Parameter {
+    let is_output = input.name.split('_').any(|word| OUTPUTS.contains(&word))
+        && matches!(&input.ty, Ty::Reference { is_mutable: true, to, .. } if matches!(**to, Ty::Slice(_)) && to.is_bytes());
+    let mut input = input.clone();
+    if is_output && function.output.success().is_none() {
+        let to = Ty::Array(Ty::plain("u8").into(), ROOM.to_string()).into();
+        input.ty = Ty::Reference { is_mutable: true, is_static: false, to };
+    }
+    input
+}
+
 /// The attribute that bounds a parameter or field of this drawn type.
 pub fn bounds(drawn: &Ty) -> String {
     let is_list = matches!(drawn.pointee(), Ty::Slice(_))
@@ -63,7 +79,10 @@ pub fn bounds(drawn: &Ty) -> String {
 impl<'a> Values<'a> {
     pub fn new(constructors: Constructors<'a>) -> Self {
         let mut names = Names::without(&["Box", "Option", "Result", "Self", "String", "Vec"]);
-        let recipes = constructors.keys().map(|ty| (*ty, names.camel(&ty.short()))).collect();
+        let recipes = constructors
+            .keys()
+            .map(|ty| (*ty, names.camel(ty.short().split('<').next().unwrap_or_default())))
+            .collect();
         Self { constructors, recipes }
     }
 
