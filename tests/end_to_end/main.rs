@@ -15,6 +15,7 @@ mod options;
 mod processes;
 mod regressions;
 mod scale;
+mod scan;
 mod scripts;
 mod support;
 mod verdicts;

@@ -6,6 +6,8 @@ mod constructors;
 mod laws;
 mod names;
 mod recipes;
+#[cfg(test)]
+mod tests;
 mod values;
 
 use super::api::{Api, Parameter, Skipped};
