@@ -6,6 +6,8 @@ mod constructors;
 mod laws;
 mod names;
 mod recipes;
+#[cfg(test)]
+mod tests;
 mod values;
 
 use super::api::{Api, Parameter, Skipped};
@@ -98,7 +100,7 @@ impl Plan {
             }
         }
 
-        let mut pieces = vec![Piece::support(None, PRELUDE.into())];
+        let mut pieces = vec![Piece::support(None, PRELUDE.replace("LIBRARY", &api.name))];
         let inputs = ready.iter().flat_map(|(draft, _)| &draft.inputs);
         pieces.extend(recipes::pieces(&values, inputs.map(|input| &input.ty).collect()));
         let timeout =
