@@ -10,9 +10,10 @@ pub use symx_runtime::{Symbolic, any, assume, concretize, log_hlpc, observe};
 mod __private {
     pub use symx_runtime::expansion;
 
-    pub fn max_len(_: &symx_runtime::Test) -> usize {
-        8
-    }
+    use symx_runtime::host::{Host, Settings};
+
+    pub static HOST: Host =
+        Host { settings: |_| Settings::DEFAULT, patcher: || Err("there is no engine".into()) };
 
     pub fn run_test(test: &symx_runtime::Test) {
         assert_eq!(test.check(8), Ok(()));

@@ -37,6 +37,7 @@ mod support;
 // One line for each topic, in alphabetical order.
 mod arithmetic;
 mod basics;
+mod bridges;
 mod budgets;
 mod c_strings;
 mod files;
@@ -54,7 +55,9 @@ mod printing;
 mod pruning;
 mod randomness;
 mod scripts;
+mod shapes;
 mod stacks;
+mod stubs;
 mod system;
 mod threads;
 mod unwinding;

@@ -230,4 +230,11 @@ fn without_the_engine_saved_cases_still_run() {
     fix(&package);
     let ran = run(package.cargo("test").env("SYMX_EXHAUSTIVE", "1")).passes().never_says("warning");
     ran.says("did not explore: symx's `engine` feature is off; ran 1 saved case");
+
+    let test = "#[symx::symbolic_test]\nfn stubbed() {\n    \
+                symx::stub!(std::process::id, symx::any::<u32>);\n    panic!();\n}\n";
+    package.write("tests/stubs.rs", test);
+    let case = "#[test]\nfn replaced() {\n    symx::call!(stubbed());\n}\n";
+    package.write("symx-regressions/tests/stubs/stubbed.rs", case);
+    run(&mut package.cargo("test --test stubs")).passes().says("`replaced`").says("skipped");
 }

@@ -17,5 +17,7 @@ mod regressions;
 mod scale;
 mod scan;
 mod scripts;
+mod stubs;
 mod support;
+mod trial;
 mod verdicts;

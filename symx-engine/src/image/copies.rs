@@ -22,7 +22,7 @@ pub struct Copies {
     pub doubtful: Vec<Addr>,
     /// The name that its inlined copies would have. Empty in a shared library, where none is seen.
     pub name: String,
-    /// Whether debug information describes it, and so would show those.
+    /// Whether its debug information and its source are there, which would show those.
     pub is_described: bool,
     pub is_std: bool,
 }
@@ -58,8 +58,9 @@ impl Copies {
         let define = |addr| lines.as_ref()?.definition(addr);
         let definition = define(start);
         copies.name = without_shim(&original.name()).to_owned();
-        copies.is_described = definition.is_some();
         copies.is_std = definition.as_ref().is_some_and(|it| !is_user_file(&it.file));
+        let source = definition.as_ref().and_then(|it| std::fs::read_to_string(&it.file).ok());
+        copies.is_described = source.is_some() || copies.is_std;
         let folder = |definition: Option<&Definition>| definition.map(|it| it.folder.clone());
         let is_dependency = || {
             let replacement = define(Addr(stub.replacement.get()));
@@ -69,7 +70,7 @@ impl Copies {
             || stub.asker == Asker::WithOptimizedDependencies && is_dependency()
         {
             return Err(OPTIMIZED.into());
-        } else if definition.as_ref().is_some_and(is_always_inlined) {
+        } else if source.zip(definition.as_ref()).is_some_and(|it| is_always_inlined(&it.0, it.1)) {
             return Err("which is always inlined".into());
         }
 
@@ -126,10 +127,29 @@ fn is_builtin(function: Function) -> bool {
 }
 
 /// An inlined copy that only gives a constant leaves no instruction, so only the source shows it.
-fn is_always_inlined(definition: &Definition) -> bool {
-    let source = std::fs::read_to_string(&definition.file).unwrap_or_default();
-    let lines: Vec<_> = source.lines().take(definition.line as usize).map(str::trim).collect();
-    let Some((own, above)) = lines.split_last() else { return false };
-    let heading = above.iter().rev().take_while(|line| !line.ends_with(['{', '}', ';']));
-    heading.chain([own]).any(|line| !line.starts_with("//") && line.contains("inline(always)"))
+fn is_always_inlined(source: &str, Definition { name, line, .. }: &Definition) -> bool {
+    let says_so = |line: &&str| !line.starts_with("//") && line.contains("inline(always)");
+    let lines: Vec<_> = source.lines().map(str::trim).collect();
+    let is_declaration = |line: &&str| {
+        let declared = line.split_once("fn ").and_then(|(_, rest)| rest.split(['(', '<']).next());
+        declared == name.split('<').next()
+    };
+    // The first instruction's line may be any of the function's.
+    let Some(own) = lines.iter().take(*line as usize).rposition(is_declaration) else {
+        // A macro has written it.
+        return lines.iter().any(says_so);
+    };
+    let heading = lines[..own].iter().rev().take_while(|line| !line.ends_with(['{', '}', ';']));
+    heading.chain([&lines[own]]).any(says_so)
+}
+
+#[test]
+fn the_attribute_is_found_from_any_line_of_its_function() {
+    let source = "#[inline(always)]\n#[cold]\nfn a<T>() {\n1\n}\nfn b() {\n2\n}\nmade!(c);";
+    let is_inlined = |name: &str, line| {
+        let (file, folder) = Default::default();
+        is_always_inlined(source, &Definition { name: name.into(), file, line, folder })
+    };
+    assert!((3..=5).all(|line| is_inlined("a<u8>", line)) && is_inlined("c", 9));
+    assert!(!(6..=8).any(|line| is_inlined("b", line)));
 }

@@ -112,7 +112,7 @@ impl Stubbed {
         for (name, copies) in &own {
             let doubtful = copies.doubtful.iter().find(|&&start| m.code.visits(start) > 0);
             if let Some(&at) = doubtful.or(copies.starts.first().filter(|_| !copies.is_described)) {
-                let why = "whose copies cannot be told without debug information";
+                let why = "whose copies cannot be told without its debug information and source";
                 return Some((format!("a stub of `{name}`, {why}"), at));
             }
         }

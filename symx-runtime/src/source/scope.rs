@@ -27,8 +27,9 @@ pub struct Len {
 }
 
 impl Len {
-    /// Stands for a bound that names an earlier parameter, while bounds are put into words.
-    pub(crate) const COMPUTED: Self = Self { min: 0, max: usize::MAX };
+    /// Stands for a bound that names an earlier parameter, while bounds are put into words. Its
+    /// end is one that nobody writes.
+    pub(crate) const COMPUTED: Self = Self { min: 0, max: usize::MAX / 7 };
 
     pub(crate) fn problem(self) -> Option<String> {
         if self.min > self.max {

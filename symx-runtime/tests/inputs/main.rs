@@ -11,6 +11,7 @@ extern crate self as symx;
 
 mod bounds;
 mod large;
+mod patterns;
 mod random;
 mod saved;
 mod states;

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::panic::{catch_unwind, resume_unwind};
 use symx_runtime::Test;
-use symx_runtime::hooks::{self, Driver, Fault, Flavor};
+use symx_runtime::hooks::{self, Automaton, Driver, Fault, Flavor};
 use symx_runtime::saved::trail::{self, Drawn};
 use symx_runtime::saved::{self, Replay, Replayed};
 
@@ -64,6 +64,28 @@ fn size(min: usize, max: usize) -> usize {
     min + usize::try_from(up_to((max - min) as u64)).unwrap()
 }
 
+thread_local! {
+    /// The next bytes, if they are to match a pattern.
+    static MATCH: RefCell<Option<Vec<u8>>> = const { RefCell::new(None) };
+}
+
+/// The bytes of a random way through an automaton, which mostly ends in a match.
+fn walk(automaton: &Automaton) -> Vec<u8> {
+    let (mut state, mut bytes) = (Automaton::START, Vec::new());
+    while !automaton.accepts(state) || size(0, 2) > 0 {
+        let leads_on = |byte: &u8| {
+            let next = automaton.after(state, *byte);
+            let goes_on = |class| automaton.after_class(next, class) != Automaton::DEAD;
+            automaton.accepts(next) || (0..automaton.class_count()).any(goes_on)
+        };
+        let moves: Vec<_> = (0..=255).filter(leads_on).collect();
+        let Some(byte) = RNG.with_borrow_mut(|rng| rng.choice(moves)) else { break };
+        bytes.push(byte);
+        state = automaton.after(state, byte);
+    }
+    bytes
+}
+
 struct Rejected;
 struct Random;
 
@@ -91,8 +113,15 @@ impl Driver for Random {
         trace(format!("item {begins}"));
     }
 
+    fn pattern(&self, automaton: &'static Automaton) {
+        MATCH.set(Some(walk(automaton)));
+    }
+
     fn bytes_len(&self, min: usize, max: usize, text: bool) -> usize {
         trace(format!("bytes {min} {max} {text}"));
+        if let Some(len) = MATCH.with_borrow(|bytes| bytes.as_ref().map(Vec::len)) {
+            return len.clamp(min, max);
+        }
         size(min, max)
     }
 
@@ -113,6 +142,7 @@ impl Driver for Random {
                 }
             }
         });
+        whole.iter_mut().zip(MATCH.take().unwrap_or_default()).for_each(|(to, byte)| *to = byte);
         RUN.with_borrow_mut(|run| run.answers.push(Drawn::Bytes(whole.to_vec())));
     }
 

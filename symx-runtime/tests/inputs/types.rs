@@ -211,6 +211,54 @@ fn constructed(
     note(&(even, lent, items));
 }
 
+#[derive(Symbolic, Debug)]
+#[symx(try_with = Odd::new)]
+pub struct Odd(u8);
+
+impl Odd {
+    pub fn new(number: u8) -> Option<Self> {
+        (number % 2 == 1).then_some(Self(number))
+    }
+}
+
+#[derive(Symbolic, Debug)]
+pub struct Cached(u8, #[symx(skip)] Option<Even>);
+
+#[symbolic_test]
+fn shaped(
+    odd: Odd,
+    cached: Cached,
+    #[symx(regex = "[aé]{1,3}!")] text: &str,
+    #[symx(one_of = ["GET", "PUT"])] method: &str,
+    #[symx(range = 0..text.len())] at: usize,
+) {
+    assert!(odd.0 % 2 == 1 && cached.1.is_none() && text.ends_with('!') && at < text.len());
+    note(&(odd.0, cached.0, text, method, at));
+}
+
+#[symbolic_test]
+fn addresses(ip: std::net::IpAddr, peer: std::net::SocketAddr, count: std::sync::atomic::AtomicI8) {
+    note(&(ip, peer, count));
+}
+
+#[symbolic_test]
+fn moments(
+    moments: [std::time::SystemTime; 2],
+    #[symx(regex = "(?-u)[a-c\\xff]{0,3}")] label: &std::ffi::CStr,
+    #[symx(regex = "é?!")] own: std::ffi::CString,
+) {
+    let since = |moment: std::time::SystemTime| moment.duration_since(std::time::UNIX_EPOCH);
+    note(&(moments.map(since), label.to_bytes(), own.into_bytes()));
+}
+
+#[symbolic_test]
+fn paths(
+    #[symx(regex = "[a-c/.]{0,4}")] path: &std::path::Path,
+    #[symx(regex = "é?")] name: std::ffi::OsString,
+) {
+    note(&(path.to_str(), name.to_str()));
+}
+
 #[symbolic_test]
 fn drawn_in_the_body((a, mut b): (u8, u8), _: bool) {
     b ^= a;

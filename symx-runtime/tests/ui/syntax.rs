@@ -20,7 +20,7 @@ fn twice(_: u8) {}
 fn generic<T>(_: T) {}
 
 #[symx::symbolic_test]
-async fn asynchronous(_: u8) {}
+fn later_parameter(#[symx(range = 0..items.len())] _at: usize, items: &[u8]) {}
 
 #[symx::symbolic_test]
 #[should_panic]
@@ -60,3 +60,12 @@ fn uses(_: Misplaced) {
     symx::call!(twice(1), all = (2,));
     symx::cover!(true, 5);
 }
+
+#[symx::symbolic_test]
+fn wrong_regex(#[symx(regex = "[a-z")] _: &str) {}
+
+#[symx::symbolic_test]
+fn empty_list(#[symx(one_of = [])] _: u8) {}
+
+#[symx::symbolic_test]
+fn two_shapes(#[symx(one_of = [1], range = 0..2)] _: u8) {}

@@ -21,3 +21,16 @@ fn returns_a_number(n: u8) -> u8 {
 struct Holder {
     field: Opaque,
 }
+
+fn narrow() -> u8 {
+    0
+}
+
+fn wide() -> u16 {
+    0
+}
+
+#[symx::symbolic_test]
+fn stub_of_another_type() {
+    symx_runtime::stub!(narrow, wide);
+}
