@@ -27,6 +27,13 @@ impl Copy {
         fs::create_dir_all(&home).map_err(about(&home))?;
         let lock = File::create(home.join("lock")).map_err(about(&home))?;
         lock.lock().map_err(about(&home))?;
+        // Workspaces may share a target folder, and dates do not tell their files apart.
+        let (owner, root) = (home.join("owner"), workspace.root.display().to_string());
+        let folder = home.join("copy");
+        if folder.exists() && !fs::read_to_string(&owner).is_ok_and(|last| last == root) {
+            fs::remove_dir_all(&folder).map_err(about(&folder))?;
+        }
+        update(&owner, &root)?;
         let is_kept = |entry: &DirEntry| {
             let path = entry.path();
             entry.depth() == 0
@@ -45,7 +52,7 @@ impl Copy {
         }
         Ok(Self {
             original: workspace.root.clone(),
-            folder: home.join("copy"),
+            folder,
             target_directory: home.join("target"),
             files,
             _lock: lock,

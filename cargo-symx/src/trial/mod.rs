@@ -77,7 +77,7 @@ pub fn run(arguments: &Arguments) -> Result {
     copy.edit_sources(sources::make_closures_symbolic);
     copy.write()?;
 
-    let mut summary = Summary::new(Palette::detect());
+    let mut summary = Summary::new(Palette::detect(), &copy.folder);
     let kani = tested.iter().any(|package| tools_of(package).kani);
     let tests = tested.iter().map(|&it| (it, Tools { kani, ..Tools::default() }));
     let targets = fuzzers.iter().map(|it| (it, Tools { libfuzzer: true, ..Tools::default() }));

@@ -2,12 +2,15 @@
 
 use crate::Result;
 use std::collections::BTreeMap;
+use std::path::Path;
 use symx_report::present::terminal::{Palette, Style};
 use symx_report::present::{amount, explain, result_line};
-use symx_report::report::{Identity, Report, word};
+use symx_report::report::{Identity, Report, Verdict, word};
 
 pub struct Summary {
     palette: Palette,
+    /// How paths in the copy begin. Without it, they lead to the originals.
+    prefix: String,
     verdicts: BTreeMap<String, u64>,
     failing: u64,
     /// What did not run, and why.
@@ -23,19 +26,22 @@ pub fn label(id: &Identity) -> String {
 }
 
 impl Summary {
-    pub fn new(palette: Palette) -> Self {
-        Self { palette, verdicts: BTreeMap::new(), failing: 0, left_out: Vec::new() }
+    pub fn new(palette: Palette, copy: &Path) -> Self {
+        let prefix = copy.join("").display().to_string();
+        Self { palette, prefix, verdicts: BTreeMap::new(), failing: 0, left_out: Vec::new() }
     }
 
     pub fn add(&mut self, report: &Report) {
-        *self.verdicts.entry(word(&report.verdict)).or_default() += 1;
+        let is_expected = report.verdict == Verdict::Failed && report.passes();
+        let verdict = if is_expected { "failed as expected".into() } else { word(&report.verdict) };
+        *self.verdicts.entry(verdict).or_default() += 1;
         self.failing += u64::from(!report.passes());
         let mut shown = report.clone();
         shown.id.test = label(&report.id);
         // There is no file to paste a case into.
         shown.failures.iter_mut().for_each(|finding| finding.unsaved = None);
         let present = if report.passes() { result_line } else { explain };
-        print!("{}", present(&shown, self.palette));
+        print!("{}", present(&shown, self.palette).replace(&self.prefix, ""));
     }
 
     pub fn leave_out(&mut self, what: String, why: &str) {
