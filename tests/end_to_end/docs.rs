@@ -97,10 +97,10 @@ fn rust_snippets_get_the_verdicts_that_the_docs_say() {
             .iter()
             .filter(|report| report["test"].as_str().unwrap().starts_with(&prefix))
             .collect();
-        let tests = snippet
-            .code
-            .lines()
-            .filter(|line| line.trim_start().starts_with("#[") && line.contains("symbolic_test"));
+        let tests = snippet.code.lines().map(str::trim_start).filter(|line| {
+            line.starts_with("#[") && line.contains("symbolic_test")
+                || ["#[kani::proof", "fuzz_target!"].iter().any(|start| line.starts_with(start))
+        });
         assert_eq!(own.len(), tests.count(), "{}", snippet.name);
         for report in own {
             assert_eq!(report["verdict"], *verdict, "{}\n{}", report["test"], ran.text);
