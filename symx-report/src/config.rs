@@ -64,6 +64,24 @@ pub enum Readings {
     Any,
 }
 
+/// Which kinds of undefined behaviour are looked for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Checks {
+    #[default]
+    All,
+    /// Only accesses outside heap blocks, uses after free and bad frees.
+    Basic,
+}
+
+/// What is made of a heap block that is lost when the test ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Leaks {
+    #[default]
+    Report,
+    Fail,
+    Ignore,
+}
+
 /// One of `count` disjoint parts of the input. `index` starts at 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shard {
@@ -106,6 +124,10 @@ pub struct Config {
     pub clock: Readings,
     #[serde(default)]
     pub random: Readings,
+    #[serde(default)]
+    pub checks: Checks,
+    #[serde(default)]
+    pub leaks: Leaks,
     /// The most workers for this test. `None` takes whatever cores are idle.
     pub jobs: Option<usize>,
     pub shard: Option<Shard>,
@@ -136,7 +158,11 @@ impl Config {
             matches!(technique, Technique::Veritesting | Technique::Summaries | Technique::Jit);
         // It also needs an input of its own for each way through the code.
         let hides_paths = matches!(technique, Technique::Pruning | Technique::LazyVariants);
-        !(self.disabled.contains(&technique) || self.coverage && (hides_blocks || hides_paths))
+        // A path that is cut short may have lost a block that the earlier one did not have.
+        let hides_leaks = technique == Technique::Pruning && self.leaks == Leaks::Fail;
+        !(self.disabled.contains(&technique)
+            || hides_leaks
+            || self.coverage && (hides_blocks || hides_paths))
     }
 }
 
@@ -154,6 +180,8 @@ impl Default for Config {
             exit: Exit::Fail,
             clock: Readings::Fixed,
             random: Readings::Fixed,
+            checks: Checks::All,
+            leaks: Leaks::Report,
             jobs: None,
             shard: None,
             seed: 0,

@@ -62,6 +62,26 @@ pub enum FailureKind {
     DoubleFree,
     Deadlock,
     Uncovered,
+    Uninitialized,
+    InvalidValue,
+    Misaligned,
+    Dangling,
+    WrongLayout,
+    Overlap,
+    Leak,
+}
+
+impl FailureKind {
+    /// Whether the processor would run on past this kind of fault, or hang in it.
+    pub fn needs_engine(self) -> bool {
+        use FailureKind::*;
+        match self {
+            Panic | ErrorReturned | DidNotPanic | Abort | Exit | Signal | StackOverflow
+            | Uncovered => false,
+            OutOfBounds | UseAfterFree | DoubleFree | Deadlock | Uninitialized | InvalidValue
+            | Misaligned | Dangling | WrongLayout | Overlap | Leak => true,
+        }
+    }
 }
 
 /// Which kind of concrete run showed a failure.
@@ -319,6 +339,10 @@ pub struct Outcome {
     /// Whether it gave up before its timeout.
     pub stopped_early: bool,
     pub assumptions: Vec<String>,
+    /// The crates in which code ran that some checks could not be made in.
+    pub unchecked: Vec<String>,
+    /// What else is worth knowing, and changes no verdict.
+    pub notes: Vec<String>,
     /// Whether any input satisfied the assumptions and ran to the end.
     pub satisfiable: bool,
     /// Whether the test read files or the environment, so that its result cannot be cached.
@@ -347,6 +371,8 @@ impl Outcome {
         let Self {
             reasons,
             assumptions,
+            unchecked,
+            notes,
             satisfiable,
             read_outside,
             cover_labels,
@@ -363,6 +389,8 @@ impl Outcome {
         } = part;
         unite(&mut self.reasons, reasons);
         unite(&mut self.assumptions, assumptions);
+        unite(&mut self.unchecked, unchecked);
+        unite(&mut self.notes, notes);
         unite(&mut self.cover_labels, cover_labels);
         self.satisfiable |= satisfiable;
         self.read_outside |= read_outside;

@@ -137,7 +137,7 @@ impl Frame {
             } if i32::try_from(k as i64).is_ok() => {
                 pointer(slots, a).map(|offset| op.eval(Width::W64, offset as u64, k) as i64)
             }
-            Op::Load { .. } => None,
+            Op::Load { .. } | Op::Check { .. } => None,
             // One bit, such as a flag of `add rsp`, cannot lead back to the frame.
             Op::Bin { op, w, .. } if op.result_width(w) == Width::BOOL => None,
             Op::Store { a, .. } => {

@@ -1,9 +1,10 @@
 //! Static analysis of one function's machine code: where paths meet, in which order states should
 //! run so that they meet there, and which differences between them matter.
 //!
-//! Only [`Use::Dead`] is a promise. Everything else guides the search, and costs time when wrong.
+//! Only [`Use::Dead`] and the [`checks`] are promises. Everything else guides the search, and costs time when wrong.
 
 mod callees;
+pub mod checks;
 mod frame;
 mod graph;
 mod liveness;

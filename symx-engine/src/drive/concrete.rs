@@ -7,8 +7,8 @@
 use super::literals;
 use crate::exec::{Ended, Executor, Ledger, Purpose};
 use crate::expr::{BinOp, Model, Term, Terms};
-use crate::machine::Fault;
-use crate::outcome::{Case, Failure, Tape, Witness};
+use crate::machine::{Fault, Replay};
+use crate::outcome::{Case, Failure, FailureKind, Tape, Witness};
 use crate::solver::{Answer, Effort};
 use crate::tuning::drive::MAX_GUESSES;
 use std::fmt::Write as _;
@@ -21,7 +21,16 @@ struct Guess {
 
 /// How the input fails with the machine's checks on, whatever the unknown values are.
 pub fn run(exec: &mut Executor, tape: &Tape) -> Result<Option<Failure>, String> {
-    let (ended, mut answers) = run_guess(exec, tape, None, u64::MAX);
+    let mut replay = Replay::Plain;
+    let (mut ended, mut answers) = run_guess(exec, tape, None, u64::MAX, replay);
+    match ended.as_ref().map(|fault| fault.as_ref().map(|it| it.kind)) {
+        Ok(None) if exec.m.take_luck() => replay = Replay::Skewed,
+        Ok(Some(FailureKind::Dangling | FailureKind::Uninitialized)) => replay = Replay::Recalling,
+        _ => {}
+    }
+    if replay != Replay::Plain {
+        (ended, answers) = run_guess(exec, tape, None, u64::MAX, replay);
+    }
     let Some(fault) = ended? else { return Ok(None) };
     let failure = describe(exec, *fault);
     let (mut left, mut settled) = (Vec::new(), 0);
@@ -32,7 +41,7 @@ pub fn run(exec: &mut Executor, tape: &Tape) -> Result<Option<Failure>, String> 
         let Some(guess) = left.pop() else { return Ok(Some(failure)) };
         settled = guess.settled;
         let ended;
-        (ended, answers) = run_guess(exec, tape, Some(guess.model), u64::MAX);
+        (ended, answers) = run_guess(exec, tape, Some(guess.model), u64::MAX, replay);
         let other = ended?.map(|fault| describe(exec, *fault));
         if other.is_none_or(|it| (it.kind, &it.location) != (failure.kind, &failure.location)) {
             break;
@@ -43,7 +52,16 @@ pub fn run(exec: &mut Executor, tape: &Tape) -> Result<Option<Failure>, String> 
 
 /// The fault that the input meets within `steps`, under one guess. The machine is left there.
 pub fn first_fault(exec: &mut Executor, tape: &Tape, steps: u64) -> Option<Box<Fault>> {
-    run_guess(exec, tape, None, steps).0.ok().flatten()
+    first_fault_in(exec, tape, steps, Replay::Plain)
+}
+
+pub fn first_fault_in(
+    exec: &mut Executor,
+    tape: &Tape,
+    steps: u64,
+    replay: Replay,
+) -> Option<Box<Fault>> {
+    run_guess(exec, tape, None, steps, replay).0.ok().flatten()
 }
 
 /// The input's literals, and whether the run got to its end.
@@ -89,18 +107,36 @@ fn run_guess(
     tape: &Tape,
     guess: Option<Model>,
     steps: u64,
+    replay: Replay,
 ) -> (Ended, Vec<Term>) {
     let (mut unused, mut answers) = (Ledger::default(), Vec::new());
     let mut run = exec.start_on(tape.clone(), Purpose::Confirm, &mut unused);
+    run.m().set_replay(replay);
     if guess.is_some() {
         let m = run.m();
         let always = m.terms.truth(true);
         m.solver.add(&mut m.terms, &mut m.state.path, always, guess);
     }
-    let ended = run.follow_to_end(steps, &mut answers);
+    let mut ended = run.follow_to_end(steps, &mut answers);
+    if replay == Replay::Skewed {
+        ended = Ok(ended.ok().flatten().and_then(as_misaligned));
+    }
     let conditions =
         answers.into_iter().flat_map(|(term, value)| bits(&mut exec.m.terms, term, value));
     (ended, conditions.collect())
+}
+
+/// The real heap is not skewed, so on one only a misaligned access counts. The engine, rustc's own
+/// test or the processor may have found it, and each says so.
+fn as_misaligned(mut fault: Box<Fault>) -> Option<Box<Fault>> {
+    if !fault.message.contains("misaligned") {
+        return None;
+    }
+    // rustc's message has the address, which no other run would have.
+    let what = fault.message.split(" but is 0x").next().unwrap_or_default();
+    fault.message = format!("when heap blocks are aligned only as their `Layout` asks: {what}");
+    fault.kind = FailureKind::Misaligned;
+    Some(fault)
 }
 
 /// Says that `term` is `value` bit by bit, so that each condition has one opposite.
@@ -121,6 +157,9 @@ fn describe(Executor { m, world, .. }: &mut Executor, fault: Fault) -> Failure {
     let stack = if is_repeat { caught } else { m.backtrace() };
     let image = &m.image;
     let mut message = fault.message;
+    // A leak shows only at the test's end.
+    let made = fault.allocated.as_deref().filter(|_| fault.kind == FailureKind::Leak);
+    let location = image.user_location(made.unwrap_or(&stack));
     for (event, stack) in [("allocated", fault.allocated), ("freed", fault.freed)] {
         if let Some(location) = stack.and_then(|stack| image.user_location(&stack)) {
             let _ = write!(message, ", {event} at {location}");
@@ -129,7 +168,7 @@ fn describe(Executor { m, world, .. }: &mut Executor, fault: Fault) -> Failure {
     Failure {
         kind: fault.kind,
         message,
-        location: image.user_location(&stack),
+        location,
         case: Case::default(),
         confirmed_by: Witness::Engine,
         output: String::new(),

@@ -17,12 +17,6 @@ enum Origin {
     Minimized,
 }
 
-/// Whether the processor would run on past this kind of fault, or hang in it.
-fn needs_engine(kind: FailureKind) -> bool {
-    use FailureKind::{Deadlock, DoubleFree, OutOfBounds, UseAfterFree};
-    matches!(kind, OutOfBounds | UseAfterFree | DoubleFree | Deadlock)
-}
-
 impl Failures<'_> {
     /// Reports each of the ledger's faults that reproduces, and drops the inputs of the others.
     pub fn confirm_all(&mut self, exec: &mut Executor, ledger: &mut Ledger) {
@@ -47,7 +41,7 @@ impl Failures<'_> {
         let queries = if m.solver.stats().z3_queries == 0 { 0 } else { SOLVER_MINIMIZING };
         let small = m.solver.minimize(&mut m.terms, &path, &inputs.wishes(), queries);
         let small = inputs.tape(&m.terms, &small);
-        let in_engine = needs_engine(fault.kind);
+        let in_engine = fault.kind.needs_engine();
         if self.try_input(exec, &small, in_engine, Origin::Minimized)
             || found != small && self.try_input(exec, &found, in_engine, Origin::Found)
         {
@@ -70,7 +64,7 @@ impl Failures<'_> {
         let fault =
             concrete::first_fault(exec, tape, if crashed { CRASH_STEPS } else { PANIC_STEPS });
         let place = fault.as_ref().map(|_| (exec.m.backtrace(), None));
-        let in_engine = fault.is_some_and(|fault| needs_engine(fault.kind));
+        let in_engine = fault.is_some_and(|fault| fault.kind.needs_engine());
         if !(in_engine && self.try_input(exec, tape, true, Origin::Found)) {
             let run = exec.runner.run(tape, false);
             if !matches!(run.end, End::Failed { .. }) {
@@ -79,6 +73,11 @@ impl Failures<'_> {
             self.report_run(exec, run, RUN_MINIMIZING);
         }
         self.confirmed.extend(place);
+    }
+
+    /// Reports an input, if the engine's checks show that it fails.
+    pub fn confirm_in_engine(&mut self, exec: &mut Executor, tape: &Tape) {
+        self.try_input(exec, tape, true, Origin::Found);
     }
 
     /// Runs the input concretely, and reports it, minimized, if it fails.
@@ -102,7 +101,7 @@ impl Failures<'_> {
             Some(Run { end: End::Effect | End::Hung, .. }) | None => {
                 let Ok(Some(failure)) = concrete::run(exec, tape) else { return false };
                 // This is another fault than the search met, and one that the processor can judge.
-                if in_engine && !needs_engine(failure.kind) {
+                if in_engine && !failure.kind.needs_engine() {
                     return self.try_input(exec, tape, false, origin);
                 }
                 let failure = minimized_in_engine(exec, tape, failure);

@@ -6,6 +6,7 @@ use super::guess::HashGuess;
 use super::hybrid::Hybrid;
 use super::patience::Patience;
 use super::portfolio::Portfolio;
+use super::skewed::Skewed;
 use super::workers::{Pool, Side};
 use super::{Sink, coverage, shard, spot_check};
 use crate::config::Config;
@@ -26,6 +27,7 @@ pub struct Driver<'a> {
     pool: Pool,
     hybrid: Hybrid,
     guess: HashGuess,
+    skewed: Skewed,
     failures: Failures<'a>,
     collector: Collector,
     patience: Patience,
@@ -61,6 +63,7 @@ impl<'a> Driver<'a> {
             pool: Pool::new(config),
             hybrid,
             guess: HashGuess::new(config),
+            skewed: Skewed::default(),
             failures: Failures::new(sink),
             collector: Collector::new(config),
             patience: Patience::new(config),
@@ -115,6 +118,7 @@ impl<'a> Driver<'a> {
             let search = portfolio.step(exec, merger, guess.is_searching());
             failures.confirm_all(exec, search.ledger_mut());
         }
+        self.skewed.follow_leads(exec, failures);
         hybrid.hold_fuzzer(failures.is_minimizing());
         collector.collect_if_due(exec, merger, portfolio.waiting(), |visit| {
             portfolio.each_term(visit);
@@ -197,6 +201,8 @@ impl<'a> Driver<'a> {
             failures: failures.into_reported(),
             reasons,
             assumptions: exec.world.relied_on(&exec.m),
+            unchecked: exec.m.unchecked_crates().into_iter().collect(),
+            notes: exec.world.notes.iter().map(|&note| note.to_owned()).collect(),
             read_outside: exec.world.has_read_outside(&exec.m),
             cover_labels: exec.world.cover_labels.iter().cloned().collect(),
             covered: Vec::new(),

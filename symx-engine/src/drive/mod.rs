@@ -15,6 +15,7 @@ mod patience;
 mod portfolio;
 mod shard;
 mod share;
+mod skewed;
 mod spot_check;
 #[cfg(test)]
 mod tests;

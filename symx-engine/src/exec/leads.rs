@@ -5,7 +5,7 @@ use super::Info;
 use crate::config::{Config, Search, Technique};
 use crate::expr::{BinOp, Node, Support, Term, Terms};
 use crate::ir::Addr;
-use crate::machine::Machine;
+use crate::machine::{Machine, Mode};
 use crate::outcome::Tape;
 use crate::solver::{Answer, Effort, Path};
 use crate::tuning::exec::{BLOCKED_PATHS, HASH_QUESTIONS, MIXING_NODES};
@@ -16,6 +16,8 @@ pub struct Leads {
     novel: Option<Novel>,
     optimistic: Option<Optimistic>,
     hashing: Option<Hashing>,
+    /// Inputs that need more alignment than a heap block was asked to have.
+    lucky: Vec<Tape>,
 }
 
 /// Inputs that ran to the end after new code was reached.
@@ -54,11 +56,12 @@ impl Leads {
             novel: (is_hybrid && config.uses(Technique::Fuzzing)).then(Novel::default),
             optimistic: (is_hybrid || config.search == Search::Concolic).then(Optimistic::default),
             hashing: guesses.then(Hashing::default),
+            lucky: Vec::new(),
         }
     }
 
     pub(super) fn none() -> Self {
-        Self { novel: None, optimistic: None, hashing: None }
+        Self { novel: None, optimistic: None, hashing: None, lucky: Vec::new() }
     }
 
     pub fn take_novel(&mut self) -> Vec<Tape> {
@@ -68,6 +71,17 @@ impl Leads {
     /// Inputs that may lead to a block which has never run.
     pub fn take_optimistic(&mut self) -> Vec<(Tape, Addr)> {
         self.optimistic.as_mut().map(|it| std::mem::take(&mut it.inputs)).unwrap_or_default()
+    }
+
+    pub fn take_lucky(&mut self) -> Vec<Tape> {
+        std::mem::take(&mut self.lucky)
+    }
+
+    /// Hears that the running task has stopped.
+    pub(super) fn note_stop(&mut self, m: &mut Machine, info: &Info) {
+        if m.mode() != Mode::Concrete && m.take_luck() {
+            self.lucky.push(info.local.inputs.tape(&m.terms, m.state.path.model()));
+        }
     }
 
     pub fn take_hashing(&mut self) -> Option<Tape> {

@@ -119,7 +119,10 @@ impl Run<'_> {
             let pause = until.min(self.exec.m.steps + BUDGET_PERIOD);
             match self.run_with_models(pause, watch) {
                 Stop::Paused if self.is_due_to_go_on(pause, until) => {}
-                stop => return stop,
+                stop => {
+                    self.exec.leads.note_stop(&mut self.exec.m, &self.info);
+                    return stop;
+                }
             }
         }
     }

@@ -1,9 +1,10 @@
 //! The test binary's file, mapped into memory.
 
 use object::read::elf::ElfFile64;
-use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
+use object::{LittleEndian, Object, ObjectSection, ObjectSegment, ObjectSymbol, ObjectSymbolTable};
 use rustix::mm::{MapFlags, ProtFlags, mmap};
 use std::borrow::Cow;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -35,6 +36,27 @@ impl Elf {
     pub fn imports(&self) -> impl Iterator<Item = &str> {
         let symbols = self.file.dynamic_symbols().filter(|symbol| symbol.is_undefined());
         symbols.filter_map(|symbol| symbol.name().ok())
+    }
+
+    /// The name of the import whose address the loader has put at `slot` in memory.
+    pub fn import_at(&self, slot: u64) -> Option<&'static str> {
+        let offset = slot.wrapping_sub(self.bias);
+        let (_, relocation) = self.file.dynamic_relocations()?.find(|it| it.0 == offset)?;
+        let object::RelocationTarget::Symbol(index) = relocation.target() else { return None };
+        self.file.dynamic_symbol_table()?.symbol_by_index(index).ok()?.name().ok()
+    }
+
+    /// Where a section lies in memory.
+    pub fn extent(&self, name: &str) -> Option<Range<u64>> {
+        let section = self.file.section_by_name(name)?;
+        let start = section.address().wrapping_add(self.bias);
+        Some(start..start + section.size())
+    }
+
+    /// Whether one of its segments lies at `addr` in memory.
+    pub fn holds(&self, addr: u64) -> bool {
+        let offset = addr.wrapping_sub(self.bias);
+        self.file.segments().any(|it| offset.wrapping_sub(it.address()) < it.size())
     }
 
     /// The bytes from `addr` in memory to the end of their section.

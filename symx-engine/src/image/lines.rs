@@ -108,6 +108,18 @@ impl Lines {
         })
     }
 
+    /// The units that may describe the code at this address in the file, and whether they claim to.
+    pub fn units_at(&self, offset: u64) -> (Vec<usize>, bool) {
+        let units = self.units.at(offset..offset.saturating_add(1));
+        let is_listed = units.first().is_some_and(|&unit| self.units.is_listed(unit));
+        (units, is_listed)
+    }
+
+    /// The DWARF with no other unit than this.
+    pub fn unit_alone(&self, unit: usize) -> Option<gimli::Dwarf<Bytes>> {
+        Some(self.dwarf(self.units.bytes(unit)?))
+    }
+
     fn context<'a>(&self, unit: &'a Unit) -> Option<&'a Context> {
         unit.context.get_or_init(|| self.parse(unit.bytes)).as_ref()
     }
@@ -152,8 +164,7 @@ impl Lines {
     }
 
     fn relative(&self, file: &str) -> String {
-        let inside = Path::new(file).strip_prefix(self.workspace).ok().and_then(Path::to_str);
-        inside.unwrap_or(file).into()
+        relative(file, self.workspace).into()
     }
 
     pub fn frames(&self, addr: Addr) -> Vec<Frame> {
@@ -206,6 +217,10 @@ impl Lines {
         })
         .collect()
     }
+}
+
+pub fn relative<'a>(file: &'a str, workspace: &str) -> &'a str {
+    Path::new(file).strip_prefix(workspace).ok().and_then(Path::to_str).unwrap_or(file)
 }
 
 /// The name of the function at `offset` in the first unit, and the unit's folder.

@@ -4,18 +4,23 @@
 //! The engine runs inside the guest, so code has the same address in the engine and the image. Only
 //! the test binary's file is parsed. The engine and Z3 are shared libraries like any other.
 
+mod calls;
 mod copies;
+mod debug;
 mod elf;
 mod lines;
 mod regions;
 mod split;
+mod statics;
 mod symbols;
 mod units;
 mod unwind;
 
 pub use copies::Copies;
+pub use debug::{Described, Field, FrameBase, Kind, Knowledge, Signature, Type, Valid, Variable};
 pub use lines::{Frame, is_user_file};
 pub use regions::{Object, Region, Stack, code_around, find_region, regions_of};
+pub use statics::Stretch;
 pub use symbols::{Function, Symbols};
 pub use unwind::Landing;
 
@@ -54,12 +59,15 @@ pub struct Image {
     elf: elf::Elf,
     symbols: Symbols,
     lines: OnceCell<Option<lines::Lines>>,
+    opened: debug::Opened,
+    statics: OnceCell<statics::Statics>,
 }
 
 impl Image {
     pub fn new(process: Process) -> Result<Self, String> {
         let elf = elf::Elf::of_this_program()?;
-        Ok(Self { process, symbols: Symbols::new(&elf)?, elf, lines: OnceCell::new() })
+        let (lines, opened, statics) = Default::default();
+        Ok(Self { process, symbols: Symbols::new(&elf)?, elf, lines, opened, statics })
     }
 
     pub fn process(&self) -> &Process {
@@ -147,6 +155,25 @@ impl Image {
     fn lines_for(&self, addr: Addr) -> Option<&lines::Lines> {
         self.region(addr).filter(|region| region.object == Object::Main)?;
         self.lines.get_or_init(|| lines::Lines::new(&self.elf, self.process.workspace)).as_ref()
+    }
+
+    /// What the debug information says of the function that starts at `start`.
+    pub fn knowledge(&self, start: Addr) -> Knowledge {
+        let lines = self.lines_for(start);
+        lines.map_or(Knowledge::Absent, |lines| self.opened.function(lines, self.elf.bias, start))
+    }
+
+    /// The static at `addr`, or the space between two. `None` outside the test binary.
+    pub fn static_at(&self, addr: Addr) -> Option<Stretch> {
+        // What is zero at the start may lie in a mapping of no file.
+        let region = self.region(addr).filter(|_| self.elf.holds(addr.0))?;
+        let statics = self.statics.get_or_init(|| statics::Statics::new(&self.elf, &self.symbols));
+        Some(statics.at(addr, region.start.0..region.end.0))
+    }
+
+    /// A source file's path from the workspace, if it lies inside.
+    pub fn relative<'a>(&self, file: &'a str) -> &'a str {
+        lines::relative(file, self.process.workspace)
     }
 
     /// The source of the instruction at `addr`, innermost inlined call first.

@@ -69,6 +69,13 @@ impl Symbols {
         self.table.iter().filter(|symbol| is_function(symbol)).map(|symbol| self.function(symbol))
     }
 
+    /// The extent and raw name of each static that has a size, in no order.
+    pub(super) fn objects(&self) -> impl Iterator<Item = (std::ops::Range<u64>, &'static str)> {
+        const STT_OBJECT: u8 = 1;
+        let all = self.table.iter().filter(|it| it.st_info & 0xf == STT_OBJECT && it.st_size > 0);
+        all.map(|symbol| self.function(symbol)).map(|it| (it.start.0..it.end.0, it.raw))
+    }
+
     /// The function that holds `addr`, in the test binary or a shared library.
     pub fn function_at(&self, addr: Addr) -> Option<Function> {
         self.own_function_at(addr).or_else(|| library_function_at(addr))

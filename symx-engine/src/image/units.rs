@@ -53,6 +53,10 @@ impl Units {
         if units.is_empty() { self.unlisted().to_vec() } else { units }
     }
 
+    pub fn is_listed(&self, unit: usize) -> bool {
+        self.listings.iter().any(|listing| listing.unit == unit)
+    }
+
     /// A unit's part of `.debug_info`.
     pub fn bytes(&self, unit: usize) -> Option<&'static [u8]> {
         let rest = self.info.get(unit..)?;

@@ -1,6 +1,8 @@
 //! The cache of lifted blocks.
 
+use super::checks::Instrumenter;
 use super::jit::{Jit, Translated};
+use crate::analysis::checks::{Catalog, Check};
 use crate::image::{Image, Object};
 use crate::ir::{Addr, Block, Exit, Trap};
 use crate::tuning::machine::{HOT_VISITS, INSPECTED_BLOCKS, RECENT_BLOCKS};
@@ -44,6 +46,8 @@ pub struct Code {
     pub(super) inspections: u32,
     /// Whether code has been met that may move to another stack.
     pub(super) switches_stacks: bool,
+    /// Present if all checks are on.
+    pub(super) instrumenter: Option<Instrumenter>,
 }
 
 impl Code {
@@ -65,7 +69,19 @@ impl Code {
             redirected: Vec::new(),
             inspections: 0,
             switches_stacks: false,
+            instrumenter: None,
         }
+    }
+
+    /// Turns all checks on. No block may have been lifted.
+    pub fn check_all(&mut self) {
+        assert!(self.entries.is_empty(), "a block has been lifted without its checks");
+        self.instrumenter = Some(Instrumenter::new(Catalog::new(Rc::clone(&self.image))));
+    }
+
+    pub(super) fn check(&self, rule: u32) -> Rc<Check> {
+        let instrumenter = self.instrumenter.as_ref().expect("only it makes checks");
+        Rc::clone(&instrumenter.checks[rule as usize])
     }
 
     #[inline(always)]
@@ -153,7 +169,13 @@ impl Code {
         let entry = match self.entries.get(&start) {
             Some(entry) => Rc::clone(entry),
             None if self.image.code(start).is_none() => self.add(not_code(start)),
-            None => self.add(x86::lift(start, &|addr| self.image.code(addr))),
+            None => {
+                let mut block = x86::lift(start, &|addr| self.image.code(addr));
+                if let Some(instrumenter) = &mut self.instrumenter {
+                    block = instrumenter.instrument(block);
+                }
+                self.add(block)
+            }
         };
         self.recent[slot] = (start, Some(Rc::clone(&entry)));
         entry

@@ -38,6 +38,21 @@ pub enum Contents {
     Filled(u8),
 }
 
+/// What Rust's allocator was asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Layout {
+    pub size: Value,
+    pub align: u64,
+}
+
+impl Layout {
+    pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
+        if let Self { size: Value::Term(size), align: _ } = *self {
+            visit(size);
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Block {
     pub start: Addr,
@@ -48,6 +63,8 @@ pub struct Block {
     pub contents: Contents,
     pub(super) deferred: Option<Rc<[Deferred]>>,
     pub live: bool,
+    /// Present while Rust's allocator has given it out.
+    pub layout: Option<Layout>,
 }
 
 #[derive(Clone)]
@@ -56,13 +73,15 @@ pub struct Heap {
     blocks: Trie<Block>,
     /// How many slots each class has handed out.
     used: [u32; CLASSES],
+    /// How many of the blocks are live.
+    live: u32,
     /// The blocks from before the test began that it has freed, sorted.
     retired: Option<Rc<[Addr]>>,
 }
 
 impl Default for Heap {
     fn default() -> Self {
-        Self { blocks: Trie::Empty, used: [0; CLASSES], retired: None }
+        Self { blocks: Trie::Empty, used: [0; CLASSES], live: 0, retired: None }
     }
 }
 
@@ -82,6 +101,8 @@ fn slot_of(addr: Addr) -> (usize, u64) {
 }
 
 impl Heap {
+    pub const SPAN: std::ops::Range<u64> = START..START + CLASSES as u64 * CLASS_SPAN;
+
     pub fn spans(addr: Addr) -> bool {
         addr.0.wrapping_sub(START) < CLASSES as u64 * CLASS_SPAN
     }
@@ -97,6 +118,12 @@ impl Heap {
     #[inline]
     pub fn block(&self, addr: Addr) -> Option<&Block> {
         self.blocks.get(Self::key(addr)?)
+    }
+
+    pub fn live_blocks(&self) -> impl Iterator<Item = Block> {
+        let mut live = Vec::new();
+        self.blocks.each(&mut |_, block| live.extend(block.live.then(|| block.clone())));
+        live.into_iter()
     }
 
     pub(super) fn block_mut(&mut self, addr: Addr) -> Option<&mut Block> {
@@ -123,7 +150,7 @@ impl Heap {
     /// The same, of the blocks whose keys are `wanted`.
     pub fn agrees_on(&self, other: &Self, wanted: impl Fn(u64) -> bool) -> bool {
         // `absorb` sees to the slots that are used.
-        let Self { blocks, used: _, retired } = self;
+        let Self { blocks, used: _, live: _, retired } = self;
         *retired == other.retired
             && blocks.unshared(&other.blocks).into_iter().filter(|&key| wanted(key)).all(|key| {
                 let [mine, theirs] =
@@ -135,12 +162,12 @@ impl Heap {
     /// Retires the slots that only `other` has used, as its dangling pointers may name them.
     pub fn absorb(&mut self, other: &Self) {
         // The two agree on the rest.
-        let Self { blocks: _, used, retired: _ } = other;
+        let Self { blocks: _, used, live: _, retired: _ } = other;
         self.used.iter_mut().zip(used).for_each(|(mine, &theirs)| *mine = theirs.max(*mine));
     }
 
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
-        let Self { blocks, used: _, retired: _ } = self;
+        let Self { blocks, used: _, live: _, retired: _ } = self;
         blocks.each(&mut |_, block| {
             let Block {
                 start: _,
@@ -150,7 +177,9 @@ impl Heap {
                 contents: Contents::Uninit | Contents::Filled(_),
                 deferred,
                 live: _,
+                layout,
             } = block;
+            layout.iter().for_each(|it| it.each_term(visit));
             if let Value::Term(size) = *size {
                 visit(size);
             }
@@ -188,7 +217,8 @@ impl Machine {
         contents: Contents,
     ) -> Result<Option<Addr>, Stop> {
         let (least, most) = self.range(size);
-        let align = align.max(MIN_ALIGN);
+        let asked = self.state.memory.observers.asked_alignment().filter(|_| self.is_skewed());
+        let align = asked.unwrap_or(align.max(MIN_ALIGN));
         if align > MAX_ALLOCATION / 4
             || most > MAX_ALLOCATION && !self.at_most(size, Value::Known(MAX_ALLOCATION))?
         {
@@ -214,7 +244,9 @@ impl Machine {
         let start = Addr(boundary + align);
         let heap = &mut self.state.memory.heap;
         heap.used[class] += 1;
-        let block = Block { start, size, least, most, contents, deferred: None, live: true };
+        heap.live += 1;
+        let block =
+            Block { start, size, least, most, contents, deferred: None, live: true, layout: None };
         heap.blocks.insert(key(class, slot), block);
         if let Some(old) = slot.checked_sub(REMEMBERED_FREES).map(|slot| key(class, slot))
             && let Some(&Block { start: forgotten, live: false, .. }) = heap.blocks.get(old)
@@ -225,6 +257,21 @@ impl Machine {
         self.recorder.hear(Event::Allocated(start, most));
         Observers::on_allocate(self, start);
         Ok(Some(start))
+    }
+
+    /// Whether blocks may be less aligned than `malloc` promises.
+    pub fn is_skewed(&self) -> bool {
+        self.checks.replay == super::Replay::Skewed
+    }
+
+    pub fn has_live_blocks(&self) -> bool {
+        self.state.memory.heap.live > 0
+    }
+
+    /// Whether the two are plainly addresses in the slots of two heap blocks.
+    pub fn are_different_blocks(&self, a: Value, b: Value) -> bool {
+        let key = |it| if let Value::Known(addr) = it { Heap::key(Addr(addr)) } else { None };
+        matches!((key(a), key(b)), (Some(a), Some(b)) if a != b)
     }
 
     /// Whether the address belongs to the modelled heap, and not to the snapshot's own.
@@ -249,6 +296,7 @@ impl Machine {
             Some(block) => {
                 block.live = false;
                 let end = start.0 + block.most;
+                self.state.memory.heap.live -= 1;
                 self.discard(start.0..end);
             }
             None => self.state.memory.heap.retire(start),

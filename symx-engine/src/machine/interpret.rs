@@ -1,10 +1,11 @@
 //! The interpreter's loop and its fast paths, which work on plain numbers.
 
 use super::Value::{Known, Term};
+use super::heap::Heap;
 use super::jit::Left;
 use super::{Frame, Machine, Need, Stop};
 use crate::expr::Width;
-use crate::ir::{Addr, Block, Exit, Op, Slot, Trap};
+use crate::ir::{Addr, Block, Exit, Op, Slot, Trap, When};
 use crate::outcome::FailureKind;
 
 impl Machine {
@@ -147,6 +148,13 @@ impl Machine {
                 Term(_) => return self.step_symbolic(op, block, foreign),
             },
             Op::TrapIf { cond, .. } if cpu.get(cond) == Known(0) => return Ok(()),
+            Op::Check { rule, when, a, b, c } => {
+                let operands = [cpu.get(a), cpu.read(b), cpu.get(c)];
+                return match (when, operands[0]) {
+                    (When::OffHeap, Known(addr)) if Heap::spans(Addr(addr)) => Ok(()),
+                    _ => self.run_check(rule, operands),
+                };
+            }
             Op::TrapIf { .. } | Op::Pin { .. } | Op::Native { .. } => {
                 return self.step_symbolic(op, block, foreign);
             }
@@ -162,7 +170,9 @@ impl Machine {
                 match self.cpu.get(cond).bits(&mut self.terms, 0, Width::BOOL) {
                     Known(0) => Ok(otherwise),
                     Known(_) => Ok(then),
-                    Term(cond) => Err(Stop::Branch { cond, then, otherwise }),
+                    Term(cond) => {
+                        Err(Stop::Branch { cond: self.branches_on(cond)?, then, otherwise })
+                    }
                 }
             }
             Exit::Jump(target) => self.concrete(self.cpu.read(target), Need::Exact).map(Addr),

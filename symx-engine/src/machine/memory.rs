@@ -132,17 +132,41 @@ pub struct Backing {
     unused_stack: Range<u64>,
     /// The symbol that stands for the uninitialized byte at an address.
     uninit: FxHashMap<Addr, Term>,
+    /// The other way round, if those symbols are tainted.
+    tainted: Option<FxHashMap<Term, Addr>>,
 }
 
 impl Backing {
-    pub fn new(image: Rc<Image>) -> Self {
+    pub fn new(image: Rc<Image>, taints: bool) -> Self {
         let stack = image.stack();
         let unused_stack = stack.limit.0..stack.top.0 / PAGE as u64 * PAGE as u64;
-        Self { image, pages: FxHashMap::default(), unused_stack, uninit: FxHashMap::default() }
+        let (pages, uninit, tainted) =
+            (FxHashMap::default(), FxHashMap::default(), taints.then(FxHashMap::default));
+        Self { image, pages, unused_stack, uninit, tainted }
     }
 
     pub fn uninit(&mut self, terms: &mut Terms, addr: Addr) -> Term {
-        *self.uninit.entry(addr).or_insert_with(|| terms.new_var(Width::W8))
+        if let Some(&symbol) = self.uninit.get(&addr) {
+            return symbol;
+        }
+        let symbol = self.any_uninit(terms);
+        self.uninit.insert(addr, symbol);
+        self.tainted.iter_mut().for_each(|all| _ = all.insert(symbol, addr));
+        symbol
+    }
+
+    /// A new symbol, which can be whichever uninitialized byte.
+    pub fn any_uninit(&self, terms: &mut Terms) -> Term {
+        if self.tainted.is_some() {
+            terms.new_tainted_var(Width::W8)
+        } else {
+            terms.new_var(Width::W8)
+        }
+    }
+
+    /// The address that a tainted symbol stands for.
+    pub fn uninit_at(&self, symbol: Term) -> Option<Addr> {
+        self.tainted.as_ref()?.get(&symbol).copied()
     }
 
     pub fn has_uninit(&self, addr: Addr) -> bool {
@@ -150,7 +174,7 @@ impl Backing {
     }
 
     pub fn symbols(&self) -> impl Iterator<Item = Term> {
-        let Self { image: _, pages: _, unused_stack: _, uninit } = self;
+        let Self { image: _, pages: _, unused_stack: _, uninit, tainted: _ } = self;
         uninit.values().copied()
     }
 
@@ -347,6 +371,7 @@ impl Machine {
         let range = range.start.max(MAPPINGS.start)..range.end.min(MAPPINGS.end);
         if !range.is_empty() {
             self.state.memory.change(&range, None);
+            self.reuse_stacks(range.clone());
             self.discard(range);
         }
     }
@@ -370,6 +395,13 @@ impl Machine {
             self.discard(range);
         }
         is_mapped
+    }
+
+    /// The mapping around `addr`, if it was made for a stack and has a guard page below it.
+    pub(super) fn guarded_stack(&self, addr: u64) -> Option<Range<u64>> {
+        let stack = self.state.memory.mapping(addr).filter(|it| it.is_stack)?;
+        let below = self.state.memory.mapping(stack.range.start - 1)?;
+        (below.protection == Protection::None).then(|| stack.range.clone())
     }
 
     /// The accessible stretch of memory around an address outside the heap.

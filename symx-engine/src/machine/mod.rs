@@ -6,6 +6,7 @@
 
 mod access;
 mod bulk;
+mod checks;
 mod code;
 mod confined;
 mod cpu;
@@ -33,6 +34,7 @@ mod tlb;
 mod trie;
 mod value;
 
+pub use checks::{Doubts, Postponed, Replay};
 pub use code::{Code, Intercept};
 pub use confined::{Read, Seal};
 pub use heap::{Contents, MIN_ALIGN};
@@ -85,6 +87,7 @@ pub struct Machine {
     /// The last answer to [`Stop::Merged`].
     accepted_address: Option<Term>,
     shared: observers::Shared,
+    checks: checks::Checks,
     cpu: Box<Cpu>,
     backing: Backing,
     poison: poison::Poison,
@@ -103,6 +106,7 @@ impl Machine {
         (entry, argument): (Addr, u64),
         exit: Addr,
     ) -> Result<Self, Stop> {
+        let backing = Backing::new(Rc::clone(&image), code.instrumenter.is_some());
         let mut machine = Self {
             terms: Terms::default(),
             solver,
@@ -116,7 +120,8 @@ impl Machine {
             cpu: Cpu::new(),
             poison: poison::Poison::default(),
             inherited_sizes: Default::default(),
-            backing: Backing::new(Rc::clone(&image)),
+            backing,
+            checks: checks::Checks::default(),
             scratch: bulk::Scratch::default(),
             recorder: relevance::Recorder::default(),
             image,
@@ -169,6 +174,7 @@ impl Machine {
     /// Makes `state` the running state.
     pub fn enter(&mut self, state: State, mode: Mode) {
         self.mode = mode;
+        self.checks.replay = Replay::Plain;
         self.cpu.tlb.forget_all();
         self.state = state;
         self.cpu.set_registers(&self.state.registers);
@@ -212,6 +218,7 @@ impl Machine {
         roots.extend(self.roots());
         self.terms.collect(roots);
         self.solver.forget();
+        self.checks.forget_terms();
     }
 
     fn save(&mut self) {
@@ -241,13 +248,25 @@ impl Machine {
     pub fn concrete(&mut self, value: Value, need: Need) -> Result<u64, Stop> {
         match self.unseeded(value) {
             Value::Known(number) => Ok(number),
-            Value::Term(term) if need == Need::Foreign => self.concretize(term),
-            Value::Term(term) => self.only_value(term).ok_or(Stop::Choose(term, need)),
+            value if need == Need::Foreign => match self.settle_stack(value) {
+                Value::Known(number) => Ok(number),
+                Value::Term(term) => self.concretize(term),
+            },
+            Value::Term(term) => {
+                let term = self.decides(term, checks::Decision::Address)?;
+                self.only_value(term).ok_or(Stop::Choose(term, need))
+            }
         }
     }
 
     /// Whether the one-bit `cond` holds on this path, or a request to fork on it.
     pub fn decide(&mut self, cond: Term) -> Result<bool, Stop> {
+        let cond = self.decides(cond, checks::Decision::Branch)?;
+        self.ask(cond)
+    }
+
+    /// The same as [`Self::decide`], for a question that is the engine's and not the program's.
+    fn ask(&mut self, cond: Term) -> Result<bool, Stop> {
         self.only_value(cond).map(|value| value != 0).ok_or(Stop::Decide(cond))
     }
 

@@ -149,6 +149,11 @@ impl Page {
         self.shadow[at..at + bytes.len()].iter_mut().for_each(|shadow| *shadow &= GUARDED);
     }
 
+    pub fn set_uninit(&mut self, offsets: std::ops::Range<usize>) {
+        self.bytes[offsets.clone()].fill(0);
+        self.shadow[offsets].iter_mut().for_each(|shadow| *shadow = *shadow & GUARDED | UNINIT);
+    }
+
     /// Takes every byte of another page, and keeps its own guards.
     pub fn set_all(&mut self, from: Self) {
         let Self { bytes, mut shadow, terms } = from;

@@ -100,6 +100,8 @@ impl Machine {
                 }
                 return self.hide_parts(w, base, disp, seal).map(|()| false);
             }
+            // A check of a local comes out alike on every stack.
+            Op::Check { .. } => return Ok(false),
             // Its operands are not among those that were looked at.
             Op::Native { .. } => return Err(shows_place()),
             _ if !reads_local => return Ok(false),

@@ -185,8 +185,7 @@ impl Machine {
         let terms = &mut self.terms;
         Ok((0..width.bytes() as u64).rev().fold(Value::Known(0), |high, part| {
             let offset = terms.bin_const(BinOp::Add, access.offset, part);
-            // A new symbol can be whichever uninitialized byte is there.
-            let unknown = &mut |terms: &mut Terms| terms.new_var(Width::W8);
+            let unknown = &mut |terms: &mut Terms| self.backing.any_uninit(terms);
             let usual = block.deferred_byte(terms, offset, *fill, unknown);
             let byte = exceptions.iter().fold(usual, |old, it| it.over(terms, offset, old));
             high.above(terms, byte, Width::W8)

@@ -59,6 +59,7 @@ impl Machine {
     /// Notes where a new thread's stack begins, as that may be an array on the main stack.
     pub fn note_thread_stack(&mut self, top: u64) {
         let main = self.image.stack();
+        self.reuse_stacks(top.saturating_sub(1)..top);
         self.code.switches_stacks |= (main.limit.0..=main.top.0).contains(&top);
     }
 

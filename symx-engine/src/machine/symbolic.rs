@@ -1,5 +1,6 @@
 //! The interpreter's slow path: operations that build terms or ask the explorer.
 
+use super::checks::Decision;
 use super::interpret::trapped;
 use super::observers::{Observer, Observers};
 use super::{Machine, Need, Stop, Value};
@@ -81,7 +82,9 @@ impl Machine {
                 native.writes.iter().for_each(|slot| self.cpu.terms[slot.index()] = None);
                 return Ok(());
             }
-            Op::Move { .. } | Op::Extract { .. } => unreachable!("the fast path moves terms too"),
+            Op::Move { .. } | Op::Extract { .. } | Op::Check { .. } => {
+                unreachable!("the fast path takes terms too")
+            }
         };
         self.cpu.set(dst, Value::of(&self.terms, term));
         Ok(())
@@ -99,7 +102,13 @@ impl Machine {
 
     fn base(&mut self, src: Src, foreign: bool) -> Result<Value, Stop> {
         let value = self.unseeded(self.cpu.read(src));
-        if foreign { self.concrete(value, Need::Foreign).map(Value::Known) } else { Ok(value) }
+        match value {
+            _ if foreign => self.concrete(value, Need::Foreign).map(Value::Known),
+            Value::Term(base) => {
+                self.decides(base, Decision::Address).map(|it| Value::of(&self.terms, it))
+            }
+            Value::Known(_) => Ok(value),
+        }
     }
 
     fn pin(&mut self, slot: Slot) -> Result<(), Stop> {

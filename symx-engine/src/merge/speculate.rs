@@ -6,7 +6,8 @@
 //! The guards of the ways and the escape never overlap, and together they always hold, as each branch
 //! splits one guard by a condition and its negation. So `if x < 10 { x + 1 } else { table[x] }` becomes
 //! a choice by `x < 10`, with the escape `x >= 10 && x >= table.len()`. A way that no input takes only
-//! adds an arm that is never chosen. Anything but plain instructions ends the attempt.
+//! adds an arm that is never chosen. The inputs on which a check may fail join the escape too, though
+//! their way goes on. Anything but plain instructions ends the attempt.
 
 use super::Merger;
 use super::queue::{Condition, Member, Queue};
@@ -14,7 +15,7 @@ use super::sites::Position;
 use crate::exec::{Executor, Info, Task};
 use crate::expr::{Support, Term, Terms};
 use crate::ir::Addr;
-use crate::machine::{Machine, Mode, Seal, Stop};
+use crate::machine::{Doubts, Machine, Mode, Postponed, Seal, Stop};
 use crate::solver::{Answer, Effort};
 use crate::tuning::merge::{FORMULA_BRANCHES, FORMULA_STEPS};
 
@@ -47,6 +48,8 @@ pub struct Formula {
     pub task: Box<Task>,
     pub escape: Term,
     pub merges: u64,
+    /// The checks that sealed code has left to its callers, each with the guard of its way.
+    pub postponed: Vec<(Term, Postponed)>,
 }
 
 struct Speculation<'a> {
@@ -54,6 +57,7 @@ struct Speculation<'a> {
     exec: &'a mut Executor,
     queue: Queue<Guard>,
     escape: Term,
+    postponed: Vec<(Term, Postponed)>,
     branches: u32,
     until: u64,
 }
@@ -97,12 +101,25 @@ impl Merger {
 impl<'a> Speculation<'a> {
     fn new(merger: &'a mut Merger, exec: &'a mut Executor) -> Self {
         let (escape, until) = (exec.m.terms.truth(false), exec.m.steps + FORMULA_STEPS);
-        Self { merger, exec, queue: Queue::of([]), escape, branches: 0, until }
+        Self {
+            merger,
+            exec,
+            queue: Queue::of([]),
+            escape,
+            postponed: Vec::new(),
+            branches: 0,
+            until,
+        }
     }
 
     fn finish(mut self) -> Option<Formula> {
         let task = self.queue.members.pop().filter(|_| self.queue.members.is_empty())?.task;
-        Some(Formula { task, escape: self.escape, merges: self.queue.merges })
+        Some(Formula {
+            task,
+            escape: self.escape,
+            merges: self.queue.merges,
+            postponed: self.postponed,
+        })
     }
 
     /// Runs the way that is furthest behind until it branches or should give way.
@@ -118,11 +135,17 @@ impl<'a> Speculation<'a> {
                 return None;
             }
             let cut = (m.state.frames.len() <= depth).then(|| sites.cut(m)).flatten();
+            m.swap_doubts(Some(Doubts {
+                conditions: Vec::new(),
+                postponed: seal.is_some().then(Vec::new),
+            }));
             let stop = match (&mut seal, cut) {
                 (Some(seal), cut) => m.run_sealed(cut, seal),
                 (None, Some(cut)) => m.run_cut(&cut),
                 (None, None) => m.run(self.until, depth),
             };
+            self.take_doubts(&guard);
+            let (m, sites) = (&mut self.exec.m, &mut self.merger.sites);
             match stop {
                 Stop::Watched if m.state.frames.is_empty() => break None,
                 Stop::Watched if m.state.frames.len() > depth => {}
@@ -140,6 +163,23 @@ impl<'a> Speculation<'a> {
         };
         self.put_back(guard, info.merged_paths, waits_at);
         Some(())
+    }
+
+    /// Takes in what checks have met on the way with this guard.
+    fn take_doubts(&mut self, guard: &Guard) {
+        let Doubts { conditions, postponed } = self.exec.m.swap_doubts(None).unwrap_or_default();
+        let (terms, postponed) = (&mut self.exec.m.terms, postponed.unwrap_or_default());
+        if conditions.is_empty() && postponed.is_empty() {
+            return;
+        }
+        let here = all(terms, &guard.0);
+        self.postponed.extend(postponed.into_iter().map(|check| (here, check)));
+        for doubt in conditions {
+            let doubt = self.exec.m.terms.and(here, doubt);
+            if !self.is_impossible(doubt) {
+                self.escape = self.exec.m.terms.or(self.escape, doubt);
+            }
+        }
     }
 
     fn branch(&mut self, guard: Guard, paths: f64, cond: Term, targets: [Addr; 2]) -> Option<()> {

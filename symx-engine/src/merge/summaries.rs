@@ -14,7 +14,7 @@ use crate::analysis::Use;
 use crate::exec::{Executor, Run};
 use crate::expr::{Memo, Term, Width};
 use crate::ir::{Addr, Slot};
-use crate::machine::{Machine, Mode, Place, Read, State, Value};
+use crate::machine::{Machine, Mode, Place, Postponed, Read, State, Value};
 use crate::tuning::merge::{BRANCHES_BEFORE_SUMMARY, CALLERS_COUNTED, SUMMARY_STACK};
 use crate::world::TEST_RETURN;
 use rustc_hash::FxHashMap;
@@ -30,6 +30,8 @@ struct Summary {
     /// The variables in the results that stand for numbers made from its stack's addresses.
     unknown: Vec<Term>,
     escape: Term,
+    /// The checks that need the caller's objects or values, each with the condition for making it.
+    checks: Vec<(Term, Postponed)>,
     merges: u64,
     paths: f64,
 }
@@ -117,7 +119,7 @@ impl Merger {
         let formula = called.and_then(|()| self.speculate_call(exec, &mut seal));
         let m = &mut exec.m;
 
-        let Formula { task, escape, merges } = formula?;
+        let Formula { task, escape, merges, postponed: mut checks } = formula?;
         let registers = &task.state.registers;
         let has_returned =
             task.state.pc == TEST_RETURN && registers.get(Slot::RSP) == Value::Known(stack.end);
@@ -125,7 +127,13 @@ impl Merger {
         let is_placed = |term| seal.depends_on_place(&m.terms, term);
         let reads_by_place =
             seal.reads.iter().any(|read| matches!(read.address, Value::Term(it) if is_placed(it)));
-        if is_placed(escape) || reads_by_place {
+        let terms_of = |&(guard, check): &(Term, Postponed)| {
+            let term = |it| if let Value::Term(term) = it { Some(term) } else { None };
+            check.operands.into_iter().filter_map(term).chain([guard])
+        };
+        // A branch on the stack's place is one on a number.
+        checks.retain(|it| !(it.1.is_branch() && terms_of(it).any(is_placed)));
+        if is_placed(escape) || reads_by_place || checks.iter().flat_map(terms_of).any(is_placed) {
             return None;
         }
         let mut effect = |value: Value| match value {
@@ -150,6 +158,7 @@ impl Merger {
             Effect::Local(_) | Effect::Unknown => None,
         });
         let mut used = m.terms.vars(escape);
+        used.extend(checks.iter().flat_map(terms_of).flat_map(|it| m.terms.vars(it)));
         for value in values.chain(seal.reads.iter().map(|read| read.address)) {
             if let Value::Term(term) = value {
                 used.extend(m.terms.vars(term));
@@ -167,6 +176,7 @@ impl Merger {
             arguments,
             unknown,
             escape,
+            checks,
             merges,
             paths,
         })
@@ -208,9 +218,10 @@ impl Merger {
         }
 
         let mut memo = Memo::default();
-        let (mut is_symbolic, mut is_hashing) = (false, false);
+        let (mut is_symbolic, mut is_hashing, mut is_tainted) = (false, false, false);
         let mut bind = |m: &mut Machine, memo: &mut Memo, variable: Term, value: Value| {
             is_hashing |= m.is_keyed(value);
+            is_tainted |= m.is_tainted(value);
             is_symbolic |= matches!(value, Value::Term(_));
             let width = m.terms.width(variable);
             memo.insert(variable, value.term(&mut m.terms, width));
@@ -242,7 +253,18 @@ impl Merger {
             return None;
         }
         let escape = substitute(m, &mut memo, Value::Term(summary.escape));
-        let escape = escape.term(&mut m.terms, Width::BOOL);
+        let mut escape = escape.term(&mut m.terms, Width::BOOL);
+        for &(guard, mut check) in
+            summary.checks.iter().filter(|it| is_tainted || !it.1.is_branch())
+        {
+            let guard = substitute(m, &mut memo, Value::Term(guard));
+            if guard != Value::Known(0) {
+                check.operands = check.operands.map(|it| substitute(m, &mut memo, it));
+                let (guard, doubt) = (guard.term(&mut m.terms, Width::BOOL), m.doubt(check)?);
+                let doubt = m.terms.and(guard, doubt);
+                escape = m.terms.or(escape, doubt);
+            }
+        }
         let caller = self.sites.function(m, call_site(call.returns_to))?;
         let live = caller.live(call.returns_to);
         let is_lost = |&(slot, effect): &(Slot, Effect)| {

@@ -45,7 +45,7 @@ impl Merger {
             run.aside(|exec| (self.speculate_branch(exec, cond, targets), exec.m.came_from));
 
         let record = self.regions.records.entry(branch).or_default();
-        let Some(Formula { mut task, escape, merges }) = formula else {
+        let Some(Formula { mut task, escape, merges, postponed: _ }) = formula else {
             record.failures += 1;
             return false;
         };

@@ -235,3 +235,17 @@ pub const GUESS_TRIAL: Duration = Duration::from_millis(300);
 
 /// A merging search in a race is kept in one process for this long. Most of its lessons come sooner.
 pub const LEARNING_TIME: Duration = Duration::from_millis(1500);
+
+// Checks for undefined behaviour
+
+/// The steps that runs on a less aligned heap may take from the start: some tens of small inputs.
+pub const SKEWED_ALLOWANCE: u64 = 1 << 20;
+
+/// Beyond that they get one step for this many others.
+pub const SKEWED_OUTWEIGHED_BY: u64 = 16;
+
+/// The most steps for one of the fuzzer's inputs. Translated code takes a few hundredths of a second.
+pub const SCREENED_STEPS: u64 = 1 << 24;
+
+/// Other work gets this many times as long as running the fuzzer's inputs does.
+pub const SCREEN_OUTWEIGHED_BY: u32 = 19;

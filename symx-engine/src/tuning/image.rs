@@ -11,3 +11,10 @@ pub const NAME_GRANULE: usize = 32;
 /// The width of the hash of four bytes of a needle. Start-up has a few hundred such pieces, so
 /// nearly every place in the names meets an empty chain, in a table of 64 KiB.
 pub const NEEDLE_HASH_BITS: u32 = 14;
+
+/// The most scalars of one value whose validity is checked. Each costs a load at every read of it.
+pub const CHECKED_FIELDS: usize = 16;
+
+/// Through how many slots and sums a value is followed. Unoptimized code has a slot for each step of
+/// an expression, and few pointer expressions have more steps.
+pub const VALUE_DEPTH: usize = 6;

@@ -108,3 +108,26 @@ pub const TRACED_RUN: u64 = 1 << 16;
 
 /// Two states are not taken to be alike if that needs more terms than this to be paired up.
 pub const RENAMED_TERMS: usize = 2048;
+
+// Undefined behaviour
+
+/// The most bytes of one variable or frame that are marked as unwritten at each call. Each page of
+/// them is the state's own from then on.
+pub const UNWRITTEN_BYTES: u64 = 1 << 16;
+
+/// A longer text is not checked for UTF-8, as a type that wraps it may make its `str` at every use.
+pub const CHECKED_TEXT: u64 = 4096;
+
+/// A text whose start or length is symbolic is checked with no fork if it lies within this many bytes.
+pub const TEXT_WINDOW: u64 = 256;
+
+/// A block of code that needs more alignment than was asked for gives a lead at each power of two of
+/// its visits, up to this many. Its first inputs may be the ones that it treats with care.
+pub const LUCKY_VISITS: u32 = 16;
+
+/// The pages that may be searched for the sake of a note on leaks, before any step has been taken.
+/// They take about a millisecond.
+pub const LEAK_SEARCH_ALLOWANCE: u64 = 2048;
+
+/// One more page may be searched for this many steps, which keeps it to a few percent of the time.
+pub const STEPS_PER_SEARCHED_PAGE: u64 = 4096;

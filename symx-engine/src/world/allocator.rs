@@ -129,7 +129,7 @@ fn realloc(call: &mut Call) -> Result<(), Stop> {
         return call.finish(0);
     }
     let size = super::script::allocation_size(call, size);
-    let has_default_alignment = old.0 % (2 * MIN_ALIGN) == MIN_ALIGN;
+    let has_default_alignment = old.0 % (2 * MIN_ALIGN) == MIN_ALIGN && !call.m.is_skewed();
     // Any other block is copied byte by byte, which needs both sizes.
     let (size, kept) = if call.m.is_modelled(old) && has_default_alignment {
         (size, None)

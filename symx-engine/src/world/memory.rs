@@ -24,6 +24,7 @@ pub fn go_on_with(call: &mut Call, arguments: &[Value]) -> Result<(), Stop> {
 }
 
 fn copy(call: &mut Call, returns_end: bool) -> Result<(), Stop> {
+    super::overlap::check(call)?;
     if let (false, [Value::Known(to), Value::Known(from), len @ Value::Term(_)]) =
         (returns_end, [0, 1, 2].map(|index| call.m.argument(index)))
         && call.m.copy_block(Addr(to), Addr(from), len)?

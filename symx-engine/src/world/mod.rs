@@ -8,8 +8,11 @@ mod assumption;
 mod exit;
 mod hooks;
 mod inputs;
+mod layouts;
+mod leaks;
 mod libraries;
 mod memory;
+mod overlap;
 mod panic;
 mod print;
 mod registry;
@@ -25,7 +28,7 @@ pub use inputs::Inputs;
 pub use registry::TEST_RETURN;
 pub use script::{Graph, Instruction, Script};
 
-use crate::config::{Config, Exit, Ffi, Technique};
+use crate::config::{Checks, Config, Exit, Ffi, Leaks, Technique};
 use crate::expr::{Term, Terms};
 use crate::image::Image;
 use crate::ir::Addr;
@@ -42,6 +45,8 @@ type Model = fn(&mut Call) -> Result<(), Stop>;
 pub struct World {
     /// What the paths so far have relied on.
     pub assumptions: BTreeSet<&'static str>,
+    /// What is worth knowing about them, and changes no verdict.
+    pub notes: BTreeSet<&'static str>,
     /// Whether a path has read something outside that no assumption names.
     pub read_outside: bool,
     /// Each `cover!` label that has been reached.
@@ -55,6 +60,11 @@ pub struct World {
     /// In a concrete run, the call stack of the latest panic that a frame could catch.
     pub caught: Vec<Addr>,
     exit: Exit,
+    leaks: Leaks,
+    /// Known once it has been called.
+    allocator: Option<layouts::Allocator>,
+    /// By return address: whether a call that may overlap is one of `memcpy`.
+    memcpy_calls: rustc_hash::FxHashMap<Addr, bool>,
     /// Whether the variants of a list's items are drawn on one path.
     blends: bool,
     variables: inputs::Variables,
@@ -130,6 +140,9 @@ impl World {
         let mut registry = Registry::new(image);
         hooks::register(&mut registry);
         allocator::register(&mut registry);
+        if config.checks == Checks::All {
+            layouts::register(&mut registry);
+        }
         libraries::register(&mut registry);
         memory::register(&mut registry);
         strings::register(&mut registry);
@@ -154,6 +167,10 @@ impl World {
             stubbed,
             caught: Vec::new(),
             exit: config.exit,
+            notes: BTreeSet::new(),
+            leaks: config.leaks,
+            allocator: None,
+            memcpy_calls: Default::default(),
             blends: config.uses(Technique::LazyVariants),
             variables: inputs::Variables::default(),
             catchers: panic::Catchers::default(),
@@ -167,15 +184,12 @@ impl World {
         let (libraries, concretizes) =
             (libraries::Libraries::new(image), config.ffi != Ffi::Symbolic);
         let is_foreign = move |addr| concretizes && libraries.is_foreign(addr);
-        (
-            world,
-            Code::new(
-                Rc::clone(image),
-                intercepts,
-                Box::new(is_foreign),
-                config.uses(Technique::Jit),
-            ),
-        )
+        let translates = config.uses(Technique::Jit);
+        let mut code = Code::new(Rc::clone(image), intercepts, Box::new(is_foreign), translates);
+        if config.checks == Checks::All {
+            code.check_all();
+        }
+        (world, code)
     }
 
     /// The greatest length of each collection that has been drawn, and whether it holds bytes.
@@ -234,6 +248,10 @@ impl World {
             stubbed: _,
             caught: _,
             exit: _,
+            notes: _,
+            leaks: _,
+            allocator: _,
+            memcpy_calls: _,
             blends: _,
             variables,
             catchers: _,

@@ -23,7 +23,11 @@ impl<'a> Registry<'a> {
     pub fn new(image: &'a Image) -> Self {
         let (models, intercepts, rust, assumptions) = Default::default();
         let mut registry = Self { image, models, intercepts, rust, assumptions };
-        registry.at(TEST_RETURN, |call| call.m.check_hashing().and(Err(Stop::Finished)));
+        registry.at(TEST_RETURN, |call| {
+            call.m.check_hashing()?;
+            super::leaks::check(call)?;
+            Err(Stop::Finished)
+        });
         registry
     }
 

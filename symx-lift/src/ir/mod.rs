@@ -47,6 +47,16 @@ pub enum Trap {
     FloatMode,
 }
 
+/// When an [`Op::Check`] has anything to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum When {
+    Always,
+    /// Unless its first operand is an address in the heap.
+    OffHeap,
+    /// Until its block is translated.
+    Interpreted,
+}
+
 /// One step of a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Op {
@@ -131,6 +141,14 @@ pub enum Op {
     /// Runs the block's `native[index]` on the processor. Its inputs were pinned.
     Native {
         index: u16,
+    },
+    /// Checks the rule with this number. No instruction lifts to it: the engine adds it afterwards.
+    Check {
+        rule: u32,
+        when: When,
+        a: Slot,
+        b: Src,
+        c: Slot,
     },
 }
 

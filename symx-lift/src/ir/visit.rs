@@ -23,9 +23,11 @@ impl Op {
             | Self::SignExtend { dst, .. }
             | Self::Select { dst, .. }
             | Self::Load { dst, .. } => Some(dst),
-            Self::Store { .. } | Self::TrapIf { .. } | Self::Pin { .. } | Self::Native { .. } => {
-                None
-            }
+            Self::Check { .. }
+            | Self::Store { .. }
+            | Self::TrapIf { .. }
+            | Self::Pin { .. }
+            | Self::Native { .. } => None,
         }
     }
 
@@ -51,6 +53,7 @@ impl Op {
             | Self::Insert { into: a, a: b, .. }
             | Self::Store { base: a, a: b, .. } => [slot(a), slot(b), None],
             Self::Tri { a, b, c, .. } => [Some(a), Some(b), Some(c)],
+            Self::Check { a, b, c, .. } => [Some(a), slot(b), Some(c)],
             Self::Select { cond, a, b, .. } => [Some(cond), slot(a), slot(b)],
             Self::Extract { a, .. }
             | Self::SignExtend { a, .. }

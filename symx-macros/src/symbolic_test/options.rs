@@ -42,6 +42,8 @@ const OPTIONS: &[(&str, Kind)] = &[
     ("exit", Kind::Word(&["fail", "allow-zero", "allow"])),
     ("clock", Kind::Word(&["fixed", "any"])),
     ("random", Kind::Word(&["fixed", "any"])),
+    ("checks", Kind::Word(&["all", "basic"])),
+    ("leaks", Kind::Word(&["report", "fail", "ignore"])),
     ("exhaustive", Kind::Flag),
     ("should_fail", Kind::Flag),
 ];

@@ -83,6 +83,20 @@ fn brief_reasons(report: &Report) -> String {
     reasons.join(", ")
 }
 
+/// Which checks were not made, and the report's other notes.
+pub fn notes(report: &Report) -> Vec<String> {
+    let mut names = report.unchecked[..report.unchecked.len().min(FEW)].join(", ");
+    if report.unchecked.len() > FEW {
+        names += &format!(" and {} more", report.unchecked.len() - FEW);
+    }
+    let unchecked = format!(
+        "`uninitialized`, `invalid-value`, `misaligned`, `dangling` and bounds other than accesses \
+        to the heap were not checked in optimized code or without debug information ({names})"
+    );
+    let unchecked = Some(unchecked).filter(|_| !names.is_empty());
+    unchecked.into_iter().chain(report.notes.iter().cloned()).collect()
+}
+
 /// One line: the verdict, why, and what it rests on.
 pub fn result_line(report: &Report, palette: Palette) -> String {
     let mut parts = Vec::new();
@@ -125,6 +139,7 @@ pub fn result_line(report: &Report, palette: Palette) -> String {
                 parts.push(format!("{title}: {}", items.join(", ")));
             }
         }
+        parts.extend(notes(report).into_iter().map(|note| format!("note: {note}")));
     }
     let style = match report.verdict {
         _ if !report.passes() => Style::Bad,

@@ -149,6 +149,10 @@ pub struct Report {
     pub error: Option<String>,
     pub bounds: Vec<String>,
     pub assumptions: Vec<String>,
+    /// The crates in which code ran that some checks could not be made in.
+    pub unchecked: Vec<String>,
+    /// What else is worth knowing, and changes no verdict.
+    pub notes: Vec<String>,
     pub reasons: Vec<Reason>,
     /// If it is incomplete: every input in which no collection has more items than this was covered.
     pub proved_up_to: Option<usize>,
@@ -196,6 +200,8 @@ impl Report {
                 None => self.assumptions.push(line),
             }
         }
+        self.unchecked = outcome.unchecked;
+        self.notes = outcome.notes;
         self.satisfiable = outcome.satisfiable;
         self.cover_labels.extend(outcome.cover_labels);
         self.covered = outcome.covered;

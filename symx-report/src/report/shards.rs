@@ -62,6 +62,8 @@ fn add(mut whole: Report, part: Report) -> Report {
     whole.explored &= part.explored;
     extend_with_new(&mut whole.bounds, part.bounds, Clone::clone);
     extend_with_new(&mut whole.assumptions, part.assumptions, Clone::clone);
+    extend_with_new(&mut whole.unchecked, part.unchecked, Clone::clone);
+    extend_with_new(&mut whole.notes, part.notes, Clone::clone);
     extend_with_new(&mut whole.reasons, part.reasons, Clone::clone);
     extend_with_new(&mut whole.failures, part.failures, |found| {
         (found.kind, found.location.clone())

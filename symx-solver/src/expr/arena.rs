@@ -14,6 +14,7 @@ struct Entry {
     height: u32,
     width: Width,
     case_size: u8,
+    is_tainted: bool,
 }
 
 /// A place in the hash table. It keeps the hash so that probing and growing read no entries.
@@ -50,6 +51,7 @@ const VACANT: Entry = Entry {
     height: 0,
     width: Width::BOOL,
     case_size: 0,
+    is_tainted: false,
 };
 const MIN_BUCKETS: usize = 1024;
 
@@ -94,6 +96,19 @@ impl Terms {
         let term = self.intern(Node::Var(Var(self.vars.len() as u32)), w);
         self.vars.push(term);
         term
+    }
+
+    /// A variable that is like any other, but for showing in [`Self::is_tainted`].
+    pub fn new_tainted_var(&mut self, w: Width) -> Term {
+        let term = self.new_var(w);
+        self.entries[term.index()].is_tainted = true;
+        term
+    }
+
+    /// Whether `term` mentions a tainted variable.
+    #[inline]
+    pub fn is_tainted(&self, term: Term) -> bool {
+        self.entries[term.index()].is_tainted
     }
 
     #[inline]
@@ -272,6 +287,7 @@ impl Terms {
         for child in node.children() {
             let child = &self.entries[child.index()];
             entry.support = entry.support.union(child.support);
+            entry.is_tainted |= child.is_tainted;
             entry.height = entry.height.max(child.height + 1);
             entry.case_size = entry.case_size.saturating_add(child.case_size);
         }

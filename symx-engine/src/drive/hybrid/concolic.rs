@@ -3,6 +3,7 @@
 //! Each solution is a new input, which is followed in its turn. Only tapes are kept between runs.
 
 use super::Fuzzing;
+use super::screen::Screen;
 use crate::drive::failures::Failures;
 use crate::exec::{Executor, Ledger, Progress, Purpose, Task};
 use crate::ir::Addr;
@@ -43,6 +44,8 @@ enum Rank {
 
 #[derive(Default)]
 pub struct Concolic {
+    /// Gets the seeds that are not followed.
+    pub screen: Screen,
     /// By rank and then by age. The last is next.
     waiting: BTreeMap<(Rank, u64), Seed>,
     added: u64,
@@ -104,6 +107,8 @@ impl Concolic {
             let is_new = |block: &Addr| exec.m.code.visits(*block) == 0;
             if seed.leads_to.as_ref().is_none_or(|blocks| blocks.iter().any(is_new)) {
                 self.expand(exec, failures, fuzzing, seed);
+            } else if rank != Rank::Again && exec.m.checks_all() {
+                self.screen.add(seed.tape);
             }
             self.spent += exec.clock() - began;
         }

@@ -5,6 +5,7 @@
 //! of this can only find failures: it adds no state to the search that proves, and takes none away.
 
 mod concolic;
+mod screen;
 
 use super::failures::Failures;
 use crate::config::{Config, Search, Technique};
@@ -145,6 +146,9 @@ impl Hybrid {
         if !exec.has_enough_failures() {
             self.concolic.work(exec, failures, &mut self.fuzzing);
         }
+        if !exec.has_enough_failures() && !self.fuzzing.has_failure() {
+            self.concolic.screen.work(exec, failures);
+        }
         self.hold_fuzzer(failures.is_minimizing());
     }
 
@@ -168,7 +172,9 @@ impl Hybrid {
             if std::mem::replace(&mut discoveries, self.discoveries) < discoveries {
                 since = Instant::now();
             }
-            std::thread::sleep(LOOK_PERIOD);
+            if !self.concolic.screen.run_next(exec, failures) {
+                std::thread::sleep(LOOK_PERIOD);
+            }
         }
     }
 

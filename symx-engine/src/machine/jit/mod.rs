@@ -16,7 +16,7 @@ pub use abi::Context;
 
 use super::code::Entry;
 use super::observers::Observer;
-use super::{Frame, Machine, Stop, Value};
+use super::{Frame, Machine, Replay, Stop, Value};
 use crate::image::Image;
 use crate::ir::{Addr, Slot};
 use crate::tuning::machine::JUMP_TARGETS;
@@ -145,7 +145,8 @@ impl Machine {
         let allowed = allowed.min(i64::MAX as u64) as i64;
         let first = frames.as_mut_ptr();
         // With no room for a frame, and every depth watched, each call and return is interpreted.
-        let (room, watched) = if self.state.memory.observers.watches_frames() {
+        let recalls = self.checks.replay == Replay::Recalling;
+        let (room, watched) = if recalls || self.state.memory.observers.watches_frames() {
             (frames.len(), frames.len())
         } else {
             (frames.capacity(), watch.min(frames.len()))

@@ -6,8 +6,9 @@ use super::abi::{self, GUARDS, NUMBERS, STACK, ZERO};
 use super::block::{Fact, Translator};
 use super::encode::*;
 use crate::expr::{BinOp, UnOp, Width};
-use crate::ir::{Addr, Op, Slot, Src};
+use crate::ir::{Addr, Op, Slot, Src, When};
 use crate::machine::cpu::Cpu;
+use crate::machine::heap::Heap;
 use crate::machine::page::{PAGE, Page};
 use crate::machine::tlb::{self, Tlb};
 use crate::tuning::machine::TLB_ENTRIES;
@@ -34,17 +35,21 @@ fn is_translated(op: &Op) -> bool {
             !matches!(op, SDiv | SRem | FAdd | FSub | FMul | FDiv | FEq | FLt | FLe | FUnordered)
         }
         Op::Tri { .. } | Op::Native { .. } => false,
+        Op::Check { when, .. } => when != When::Always,
         _ => true,
     }
 }
 
 impl Translator<'_> {
     pub fn operation(&mut self, op: &Op, index: usize) {
-        if !is_translated(op) {
+        if let Op::Check { when: When::Interpreted, .. } = op {
+            return;
+        } else if !is_translated(op) {
             self.code.constant(RSI, index as u64);
             self.code.call(self.routines.interpret);
             match op.dst() {
                 Some(dst) => self.facts[dst.index()] = Fact::Anything,
+                None if matches!(op, Op::Check { .. }) => {}
                 None => self.facts.fill(Fact::Anything),
             }
             return self.facts[Slot::RSP.index()] = Fact::Number;
@@ -197,6 +202,12 @@ impl Translator<'_> {
             Op::TrapIf { cond, .. } => {
                 self.code.test_low_bit(abi::number(cond));
                 self.escape_if(Cond::NotEqual);
+            }
+            Op::Check { a, .. } => {
+                self.read(RAX, Src::Slot(a), W64);
+                self.apply(Alu::Sub, Src::Imm(Heap::SPAN.start), W64);
+                self.apply(Alu::Cmp, Src::Imm(Heap::SPAN.end - Heap::SPAN.start), W64);
+                self.escape_if(Cond::AboveOrEqual);
             }
             Op::Pin { .. } => {}
             Op::Tri { .. } | Op::Native { .. } => unreachable!("these are interpreted"),

@@ -138,12 +138,12 @@ fn bad_access(m: &Machine, addr: Addr, what: &str) -> Stop {
     }
 }
 
-fn describe(m: &Machine, block: &Block) -> String {
+pub fn describe(m: &Machine, block: &Block) -> String {
     let size = m.example(block.size);
     format!("a heap block of {size} byte{}", if size == 1 { "" } else { "s" })
 }
 
-fn fault_in(m: &Machine, block: &Block, kind: FailureKind, message: String) -> Stop {
+pub fn fault_in(m: &Machine, block: &Block, kind: FailureKind, message: String) -> Stop {
     let histories = &m.state.memory.observers.heap.histories;
     let history = Heap::key(block.start).and_then(|key| histories.get(key));
     let History { allocated, freed } = history.cloned().unwrap_or_default();

@@ -25,8 +25,12 @@
 
 mod heap;
 mod keyed;
+mod layouts;
+mod stacks;
 #[cfg(test)]
 mod tests;
+
+pub use heap::{describe as describe_block, fault_in as fault_in_block};
 
 use super::heap::Block;
 use super::memory::Access;
@@ -151,6 +155,11 @@ impl Shared {
 }
 
 impl Observers {
+    /// See [`layouts::Layouts::asked_alignment`].
+    pub fn asked_alignment(&self) -> Option<u64> {
+        self.layouts.asked_alignment()
+    }
+
     /// Gives `guarded` the offsets of each run of guarded bytes in the page at `start`.
     #[inline]
     fn each_guard(
@@ -186,7 +195,6 @@ impl Observers {
 
 impl Machine {
     /// Asks the observers again which bytes they guard, in the pages that `range` touches.
-    #[cfg_attr(not(test), expect(dead_code, reason = "a heap block's guards never change"))]
     fn update_guards(&mut self, range: Range<u64>) {
         // The cache may hold pages of the snapshot, which have no guards.
         self.cpu.tlb.forget_all();
@@ -320,6 +328,8 @@ macro_rules! observers {
 observers! {
     heap: heap::HeapChecks,
     hashed: keyed::Hashed,
+    layouts: layouts::Layouts,
+    stacks: stacks::Stacks,
     #[cfg(test)]
     recorder: tests::Recorder,
 }

@@ -233,6 +233,7 @@ impl Scratch {
                 }
             }
             Op::TrapIf { cond: slot, .. } | Op::Pin { slot } => self.add(Src::Slot(slot), WHOLE),
+            Op::Check { .. } => op.reads(|slot| self.add(Src::Slot(slot), WHOLE)),
             Op::Native { index } => {
                 let reads = &block.native[usize::from(index)].reads;
                 reads.iter().for_each(|&slot| self.add(Src::Slot(slot), WHOLE));

@@ -133,7 +133,10 @@ impl Machine {
         let mut pairs = Vec::new();
         let mut compare = |terms: &mut Terms, at: Probe, bytes: [Byte; 2]| {
             match (bytes[0] != bytes[1]).then(|| bytes.map(|byte| alone(terms, byte))) {
-                Some([Byte::Part(old, part), Byte::Part(new, to)]) if part == to => {
+                // No other variable can stand for a tainted one, as using it is a failure.
+                Some([Byte::Part(old, part), Byte::Part(new, to)])
+                    if part == to && !terms.is_tainted(new) && !terms.is_tainted(old) =>
+                {
                     pairs.extend((old != new).then_some(Pair { at, terms: [old, new], part }));
                 }
                 Some([old, new]) if old != new => return Err(Some(at)),
@@ -234,6 +237,7 @@ impl Machine {
         let unwritten: Vec<Term> = unwritten.collect();
         let mut keep = |term| fits = fits && renaming.keep(&self.terms, term);
         old.memory.heap.each_term(&mut keep);
+        old.memory.observers.each_term(&mut keep);
         self.shared.terms().chain(unwritten).for_each(keep);
         fits.then_some(renaming)
     }

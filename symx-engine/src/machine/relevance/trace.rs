@@ -150,16 +150,18 @@ impl Machine {
                     }
                 });
             }
+            if let Op::Check { .. } = op {
+                self.recorder.ran(block, std::mem::replace(&mut first, index), index);
+                self.recorder.listens = true;
+            }
             if let Err(stop) = self.step(op, block, foreign) {
                 self.state.resume = Some(index as u32);
                 self.recorder.ran(block, first, index);
                 self.recorder.listens = true;
                 return Err(stop);
             }
-            if let Some(address) = address {
-                self.recorder.trace.addresses.push(address);
-                self.recorder.listens = false;
-            }
+            self.recorder.trace.addresses.extend(address);
+            self.recorder.listens = false;
         }
         let ended = self.run_block(block, block.ops.len(), foreign);
         self.recorder.ran(block, first, block.ops.len() + 1);

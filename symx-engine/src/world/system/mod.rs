@@ -43,6 +43,11 @@ pub struct System {
 }
 
 impl System {
+    /// What the registers of the threads that are not running hold.
+    pub fn registers(&self) -> Vec<Value> {
+        self.threads.iter().flat_map(|threads| threads.registers()).collect()
+    }
+
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
         let Self { clock: _, idle: _, random: _, threads, files, process: _, slice: _ } = self;
         threads.iter().for_each(|threads| threads.each_term(visit));
@@ -110,11 +115,13 @@ impl Request<'_, '_> {
 
     fn long(&mut self, index: usize) -> Result<u64, Stop> {
         let value = self.value(index);
+        self.m.check_passed(value)?;
         self.m.concrete(value, Need::Foreign)
     }
 
     fn int(&mut self, index: usize) -> Result<c_int, Stop> {
         let value = self.value(index).bits(&mut self.m.terms, 0, Width::W32);
+        self.m.check_passed(value)?;
         Ok(self.m.concrete(value, Need::Foreign)? as c_int)
     }
 

@@ -112,6 +112,11 @@ impl Default for Threads {
 }
 
 impl Threads {
+    pub fn registers(&self) -> impl Iterator<Item = Value> {
+        let slots = || (0..Slot::REGISTERS as u16).map(Slot);
+        self.parked.iter().flat_map(move |thread| slots().map(|slot| thread.registers.get(slot)))
+    }
+
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
         let Self { running: _, parked, last_id: _ } = self;
         for thread in parked {
@@ -418,6 +423,7 @@ pub fn exit(request: &mut Request) -> Reply {
         call.write_int(word, 0)?;
         wake_futex(call, Key { word, is_private: false }, 1, u32::MAX);
     }
+    call.m.end_thread();
     switch(call.m, call.local)?;
     Err(Refusal::Switched)
 }

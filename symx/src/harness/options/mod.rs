@@ -8,7 +8,7 @@ mod tests;
 mod values;
 
 use super::present::terminal;
-use crate::config::{Config, Exit, Ffi, Merge, Readings, Search, Technique};
+use crate::config::{Checks, Config, Exit, Ffi, Leaks, Merge, Readings, Search, Technique};
 use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
@@ -93,6 +93,9 @@ const FFIS: &[(&str, Ffi)] = &[
 const EXITS: &[(&str, Exit)] =
     &[("fail", Exit::Fail), ("allow-zero", Exit::AllowZero), ("allow", Exit::Allow)];
 const READINGS: &[(&str, Readings)] = &[("fixed", Readings::Fixed), ("any", Readings::Any)];
+const CHECKS: &[(&str, Checks)] = &[("all", Checks::All), ("basic", Checks::Basic)];
+const LEAKS: &[(&str, Leaks)] =
+    &[("report", Leaks::Report), ("fail", Leaks::Fail), ("ignore", Leaks::Ignore)];
 const TECHNIQUES: &[(&str, Technique)] = &[
     ("qce", Technique::Qce),
     ("learning", Technique::Learning),
@@ -136,6 +139,8 @@ const SETTINGS: &[Setting] = settings! {
     "exit", ANYWHERE, config.exit = |text| choice(text, EXITS);
     "clock", ANYWHERE, config.clock = |text| choice(text, READINGS);
     "random", ANYWHERE, config.random = |text| choice(text, READINGS);
+    "checks", ANYWHERE, config.checks = |text| choice(text, CHECKS);
+    "leaks", ANYWHERE, config.leaks = |text| choice(text, LEAKS);
     "exhaustive", ANYWHERE, exhaustive = values::switch;
     "should_fail", PER_TEST, should_fail = values::switch;
     "mode", PER_RUN, mode = |text| choice(text, MODES);

@@ -229,7 +229,11 @@ impl Machine {
             }
             Op::Move { w, a, .. } if w.bits() < 64 => self.inspect_part(a, 0, w, addresses),
             Op::Extract { w, low, a, .. } => self.inspect_part(Src::Slot(a), low, w, addresses),
-            Op::Move { .. } | Op::Load { .. } | Op::Store { .. } | Op::Select { .. } => {}
+            Op::Move { .. }
+            | Op::Load { .. }
+            | Op::Store { .. }
+            | Op::Select { .. }
+            | Op::Check { .. } => {}
             _ if self.shared.keys.seeds.hashes.is_empty() => {}
             _ => op.reads(|slot| {
                 if let Value::Known(number) = self.cpu.get(slot) {

@@ -153,7 +153,11 @@ fn gather(request: &mut Request, buffers: &Buffers, most: usize) -> Reply<Conten
         }
         match request.m.read_known(from, len)? {
             Some(known) => bytes.extend_known(&known),
-            None => bytes.extend(&request.m.read_values(from, len)?),
+            None => {
+                let values = request.m.read_values(from, len)?;
+                values.iter().try_for_each(|&byte| request.m.check_passed(byte))?;
+                bytes.extend(&values);
+            }
         }
     }
     Ok(bytes)

@@ -1,0 +1,222 @@
+//! Plans the checks for undefined behaviour that a function's debug information makes possible.
+//!
+//! std and symx are trusted. Only unsafe code elsewhere can break a rule, so checks go where a
+//! user's function uses a raw pointer or calls one of std's unsafe functions, and safe code gets
+//! almost none. A check is a function of the registers, the call stack and memory, and keeps no
+//! state. So it means the same in a merged state, in a summary and in translated code.
+//!
+//! [`scan`] follows values through the function, [`frame`] divides its frame into objects, and
+//! [`accesses`], [`values`] and [`contracts`] each place one family of checks.
+
+mod accesses;
+mod contracts;
+mod frame;
+mod prologue;
+mod scan;
+mod subject;
+mod values;
+
+pub use frame::FrameMap;
+
+use crate::expr::Width;
+use crate::image::{Field, Function, Image, Knowledge, Object};
+use crate::ir::{Addr, Slot};
+use contracts::Callees;
+use rustc_hash::FxHashMap;
+use std::ops::Range;
+use std::rc::Rc;
+use subject::Subject;
+
+/// What must hold. Each names its operands.
+pub enum Rule {
+    /// A pointer, a count of items, and a pointer into the object that the first was derived from.
+    Span(Span),
+    /// A pointer, and by how many items of `unit` bytes it moves.
+    Offset { name: &'static str, unit: u64, direction: Direction },
+    /// Two pointers into one object.
+    Distance { name: &'static str },
+    /// A scalar. `place` completes "an invalid `bool` ..".
+    Value { field: Field, place: String },
+    /// The start and length of bytes that must be UTF-8.
+    Text { name: &'static str },
+    /// A pointer that the program needs aligned, and itself tests. This one never fails.
+    Alignment(u64),
+    /// No check: these parts of the frame that is being entered have not been written.
+    Unwritten { frame: Rc<FrameMap>, parts: Vec<Range<i64>> },
+}
+
+/// Memory that must lie within one live object.
+pub struct Span {
+    /// Completes "out-of-bounds .. of 4 bytes".
+    pub what: String,
+    /// The size of an item.
+    pub unit: u64,
+    pub align: u64,
+    /// Whether a reference is made. If not, an access follows, which the heap checks by itself.
+    pub is_reference: bool,
+    /// What is read from it, and must be valid.
+    pub fields: Vec<Field>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    Forward,
+    Backward,
+    /// The count is signed.
+    Either,
+}
+
+/// How the innermost frame looks to a check.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum View {
+    /// It is that of the function here, and a variable that the code here cannot name has ended.
+    Scoped(Addr),
+    /// The same, but all of its variables count as live.
+    Whole(Addr),
+    /// It has not begun, or is over.
+    Outside,
+}
+
+pub struct Check {
+    pub rule: Rule,
+    pub view: View,
+}
+
+/// How to get a check's operand.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Operand {
+    Number(u64),
+    Register(Slot, Width),
+    /// `base + (index << shift) + disp`.
+    Address {
+        base: Option<Slot>,
+        index: Option<(Slot, u32)>,
+        disp: i64,
+    },
+    /// What is at `base + disp`.
+    Stored {
+        base: Slot,
+        disp: i32,
+        width: Width,
+    },
+}
+
+/// A check, and the instruction that it goes with.
+pub struct Site {
+    pub at: Addr,
+    pub is_after: bool,
+    pub check: Rc<Check>,
+    pub operands: Vec<Operand>,
+}
+
+impl Site {
+    fn before(at: Addr, rule: Rule, view: View, operands: &[Operand]) -> Self {
+        let operands = operands.to_vec();
+        Self { at, is_after: false, check: Rc::new(Check { rule, view }), operands }
+    }
+
+    fn after(at: Addr, rule: Rule, view: View, operands: &[Operand]) -> Self {
+        Self { is_after: true, ..Self::before(at, rule, view, operands) }
+    }
+}
+
+/// What is checked in one function.
+#[derive(Default)]
+pub struct Plan {
+    pub frame: Option<Rc<FrameMap>>,
+    /// In the order of their addresses.
+    pub sites: Vec<Site>,
+    /// The crate that it belongs to, if it is a user's and not every check can be made in it.
+    pub unchecked: Option<String>,
+}
+
+/// The plans of the functions that have been met.
+pub struct Catalog {
+    image: Rc<Image>,
+    /// By the start of the function, and by any address that has been asked about.
+    plans: FxHashMap<Addr, Rc<Plan>>,
+    unoptimized: FxHashMap<Addr, bool>,
+    callees: Callees,
+    nothing: Rc<Plan>,
+}
+
+impl Catalog {
+    pub fn new(image: Rc<Image>) -> Self {
+        let (plans, unoptimized, callees, nothing) = Default::default();
+        Self { image, plans, unoptimized, callees, nothing }
+    }
+
+    /// That of the function which holds `addr`.
+    pub fn plan(&mut self, addr: Addr) -> Rc<Plan> {
+        if let Some(plan) = self.plans.get(&addr) {
+            return Rc::clone(plan);
+        }
+        let plan = match self.function_at(addr) {
+            Some(function) if function.start != addr => self.plan(function.start),
+            Some(function) => self.make(function).map_or(Rc::clone(&self.nothing), Rc::new),
+            None => Rc::clone(&self.nothing),
+        };
+        self.plans.insert(addr, Rc::clone(&plan));
+        plan
+    }
+
+    /// Whether the code at `addr`, which may be std's, does just what its source says.
+    pub fn is_unoptimized(&mut self, addr: Addr) -> bool {
+        if let Some(&known) = self.unoptimized.get(&addr) {
+            return known;
+        }
+        let knowledge = self.function_at(addr).map(|it| self.image.knowledge(it.start));
+        let is_unoptimized = matches!(knowledge, Some(Knowledge::Unoptimized(_)));
+        self.unoptimized.insert(addr, is_unoptimized);
+        is_unoptimized
+    }
+
+    fn function_at(&self, addr: Addr) -> Option<Function> {
+        self.image.region(addr).filter(|region| region.object == Object::Main)?;
+        self.image.symbols().own_function_at(addr)
+    }
+
+    fn make(&mut self, function: Function) -> Option<Plan> {
+        // The name alone rules out most functions, and spares reading their units.
+        let owner = owner(function)?;
+        let unchecked = |owner| Some(Plan { unchecked: Some(owner), ..Plan::default() });
+        let handle = match self.image.knowledge(function.start) {
+            Knowledge::Prebuilt => return None,
+            Knowledge::Absent | Knowledge::Lines => return unchecked(owner?),
+            Knowledge::Unoptimized(handle) => Some(handle).filter(|it| it.is_user())?,
+        };
+        let subject = handle.describe().and_then(|it| Subject::new(&self.image, function, it));
+        let Some(subject) = subject else { return unchecked(owner?) };
+        let mut sites = Vec::new();
+        let is_whole = contracts::place(&subject, &self.image, &mut self.callees, &mut sites);
+        accesses::place(&subject, &mut sites);
+        values::place(&subject, &mut sites);
+        sites.sort_by_key(|site| site.at);
+        Some(Plan { frame: Some(subject.frame), sites, unchecked: owner.filter(|_| !is_whole) })
+    }
+}
+
+/// Nothing if the name shows that the function is trusted. Otherwise the crate that it seems to
+/// belong to, if it names one that is not trusted.
+fn owner(function: Function) -> Option<Option<String>> {
+    const TRUSTED: [&str; 7] =
+        ["core", "alloc", "std", "__rustc", "symx", "symx_runtime", "symx_abi"];
+    if ["_ZN4core", "_ZN5alloc", "_ZN3std"].iter().any(|it| function.raw.starts_with(it))
+        && !function.raw.contains("impl$u20$")
+    {
+        return None;
+    }
+    let name = function.name();
+    if !name.contains("::") {
+        let is_builtin = name.starts_with("__") || name.starts_with("rust_");
+        return Some((!is_builtin).then(|| "linked code".to_owned()));
+    }
+    // `<Type as Trait>::method` belongs to the crate of either.
+    fn root(path: &str) -> Option<&str> {
+        let before = path.split_once("::")?.0;
+        before.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next()
+    }
+    let of_trait = name.split_once(" as ").filter(|_| name.starts_with('<')).map(|it| it.1);
+    let mut roots = [Some(&*name), of_trait].into_iter().filter_map(|path| root(path?));
+    Some(roots.find(|root| !TRUSTED.contains(root)).map(str::to_owned))
+}

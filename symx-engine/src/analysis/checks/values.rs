@@ -1,0 +1,192 @@
+//! Checks on the values of variables, and marks on those that start out unwritten.
+//!
+//! A value is checked as it is stored in a variable, unless it can only have come from a place of
+//! the same type. That leaves what is read through a raw pointer, and what was a number before.
+
+use super::scan::{Making, Place, Step, Val, slot};
+use super::subject::Subject;
+use super::{Operand, Rule, Site, Span, View};
+use crate::expr::Width;
+use crate::image::{Field, Kind, Type, Valid, Variable};
+use crate::ir::Slot;
+use iced_x86::{FlowControl, Mnemonic, Register};
+use rustc_hash::FxHashSet;
+use std::ops::Range;
+use std::rc::Rc;
+
+/// How many instructions lie between rustc's test of a pointer and the load through it, at most.
+const TEST_TO_LOAD: usize = 8;
+
+pub fn place(subject: &Subject, sites: &mut Vec<Site>) {
+    let parts = unwritten(subject);
+    if !parts.is_empty() {
+        let rule = Rule::Unwritten { frame: Rc::clone(&subject.frame), parts };
+        sites.push(Site::before(subject.start, rule, View::Outside, &[]));
+    }
+    if subject.described.is_rust {
+        let numbers = subject.values_in(|ty| matches!(ty.kind, Kind::Integer));
+        subject.scan.steps.iter().for_each(|step| _ = store(subject, &numbers, step, sites));
+        bools(subject, sites);
+        result(subject, sites);
+    }
+}
+
+/// Safe Rust reads nothing that it has not written, so a frame matters only if it holds a union.
+fn unwritten(subject: &Subject) -> Vec<Range<i64>> {
+    let described = &subject.described;
+    if described.is_rust {
+        let mut types = described.variables.iter().map(|it| &it.ty).chain(&described.result);
+        let has_union = types.any(|ty| ty.has_union)
+            || described.inlined.iter().any(|it| it.file.ends_with("/maybe_uninit.rs"));
+        return Vec::from_iter(
+            Some(subject.frame.offsets()).filter(|it| has_union && !it.is_empty()),
+        );
+    }
+    let locals = described.variables.iter().filter(|it| !it.is_parameter && !it.is_inlined);
+    let locals = locals.filter(|it| !is_written_first(subject, it));
+    locals.map(|it| it.offset..it.offset.saturating_add_unsigned(it.ty.size)).collect()
+}
+
+/// Whether it is a scalar whose first store comes before each of its other uses, on any path.
+fn is_written_first(subject: &Subject, variable: &Variable) -> bool {
+    let steps = &subject.scan.steps;
+    let uses = |step: &&Step| matches!(step.place, Some(Place::Local(it)) if it == variable.offset);
+    let is_closed = subject.frame.part(variable.offset).is_some_and(|part| !part.is_open);
+    let (Some(first), Some(last)) = (steps.iter().find(uses), steps.iter().rfind(uses)) else {
+        return is_closed;
+    };
+    let later = first.instruction.next_ip()..=last.instruction.ip();
+    let jumps_in = |step: &Step| {
+        let it = &step.instruction;
+        let is_outside = it.ip() < *later.start() || it.ip() > *later.end();
+        is_outside && later.contains(&it.near_branch_target())
+            || it.flow_control() == FlowControl::IndirectBranch
+    };
+    is_closed && first.stored().is_some() && !steps.iter().any(jumps_in)
+}
+
+fn store(
+    subject: &Subject,
+    numbers: &FxHashSet<Val>,
+    step: &Step,
+    sites: &mut Vec<Site>,
+) -> Option<()> {
+    let (Place::Local(offset), value) = (step.place?, subject.resolve(step.stored()?)) else {
+        return None;
+    };
+    let variable = subject.frame.part(offset)?.variable.as_ref()?;
+    let is_read = matches!(subject.scan.making(value), Making::Load(base) if subject.is_raw(base));
+    let is_computed = matches!(value, Val::Made(_))
+        && !matches!(
+            subject.scan.making(value),
+            Making::Load(_) | Making::Local(_) | Making::Bit(_)
+        );
+    let was_number = numbers.contains(&value);
+    for field in variable.ty.fields() {
+        let start = variable.offset + field.offset as i64;
+        let is_doubtful = match (&field.valid, value) {
+            (Valid::Reference { .. }, Val::Number(number)) => number == 0,
+            (Valid::Reference { .. }, _) => is_read || was_number || subject.is_raw(value),
+            (Valid::Char, Val::Number(number)) => char::from_u32(number as u32).is_none(),
+            (Valid::Bool | Valid::Tags(_), Val::Number(_)) => false,
+            (Valid::Char, _) => is_read || was_number || is_computed,
+            (Valid::Bool | Valid::Tags(_), _) => is_read || was_number,
+        };
+        if !is_doubtful || start < offset || start + field.size as i64 > offset + step.size() {
+            continue;
+        }
+        let stored = subject.stored(start, Width::new(8 * field.size as u32));
+        let (at, view) = (step.addr(), View::Whole(step.addr()));
+        sites.push(match field.valid {
+            Valid::Reference { size, align, .. } => {
+                Site::after(at, reference(size, align), view, &[stored, Operand::Number(1), stored])
+            }
+            _ => {
+                let place = format!("in the variable `{}`", variable.name);
+                Site::after(at, Rule::Value { field, place }, view, &[stored])
+            }
+        });
+    }
+    Some(())
+}
+
+fn reference(unit: u64, align: u64) -> Rule {
+    Rule::Span(Span {
+        what: "reference".into(),
+        unit,
+        align,
+        is_reference: true,
+        fields: Vec::new(),
+    })
+}
+
+/// A `bool` is cut to its lowest bit as it is loaded, which looks just like `byte & 1`. So it is
+/// checked before that, if its pointer is known to be one to a `bool`.
+fn bools(subject: &Subject, sites: &mut Vec<Site>) {
+    let is_to_bool = |ty: &Type| {
+        matches!(
+            ty.kind,
+            Kind::Pointer { to_bool: true }
+                | Kind::Restricted(Valid::Reference { to_bool: true, .. })
+        )
+    };
+    let mut pointers = subject.values_in(is_to_bool);
+    for call in subject.described.inlined.iter().filter(|it| it.name == "cast") {
+        let pointer = || Some(subject.only_store(call.parameters.first()?.1?)?.1);
+        pointers.extend(call.generic("U").filter(|it| it.name == "bool").and_then(|_| pointer()));
+    }
+    pointers.retain(|&it| subject.is_raw(it));
+    let steps = &subject.scan.steps;
+    for step in steps.iter().filter(|_| !pointers.is_empty()) {
+        let [Some(value), Some(Val::Number(1))] = step.operands else { continue };
+        let (Val::Made(load), it) = (subject.resolve(value), &step.instruction) else { continue };
+        let is_bool = match steps[load].making {
+            Making::Load(base) => {
+                pointers.contains(&subject.resolve(base))
+                    && steps[load].instruction.memory_displacement64() == 0
+            }
+            Making::Local(offset) if pointers.contains(&Val::Frame(offset)) => {
+                let is_near = |test: usize| load.wrapping_sub(test) <= TEST_TO_LOAD;
+                subject.null_tests().any(|it| it.1 == Val::Frame(offset) && is_near(it.0))
+            }
+            _ => false,
+        };
+        let is_cut = matches!(it.mnemonic(), Mnemonic::And | Mnemonic::Test)
+            && !(Register::AH..=Register::BH).contains(&it.op0_register());
+        if let Some(register) = slot(it.op0_register())
+            && is_bool
+            && is_cut
+            && steps[load].size() == 1
+        {
+            let field = Field { offset: 0, size: 1, valid: Valid::Bool, name: "bool" };
+            let rule = Rule::Value { field, place: "behind a pointer".into() };
+            let byte = Operand::Register(register, Width::W8);
+            sites.push(Site::before(step.addr(), rule, View::Outside, &[byte]));
+        }
+    }
+}
+
+/// A reference that is returned must not lead into the frame that ends.
+fn result(subject: &Subject, sites: &mut Vec<Site>) {
+    let Some(&Kind::Restricted(Valid::Reference { size, align, .. })) =
+        subject.described.result.as_ref().map(|ty| &ty.kind)
+    else {
+        return;
+    };
+    let mut last = None;
+    for (index, step) in subject.scan.steps.iter().enumerate() {
+        if step.instruction.op0_register() == Register::RAX {
+            last = match (step.instruction.mnemonic(), step.making) {
+                (Mnemonic::Pop, _) => last,
+                (Mnemonic::Lea, _) => Some(step.instruction.memory_base() != Register::RIP),
+                _ => Some(subject.is_in_frame(step.operands[1].unwrap_or(Val::Made(index)))),
+            };
+        } else if step.instruction.mnemonic() == Mnemonic::Ret
+            && (last == Some(true) || subject.has_raw_pointers())
+        {
+            let result = Operand::Register(Slot::RAX, Width::W64);
+            let operands = [result, Operand::Number(1), result];
+            sites.push(Site::before(step.addr(), reference(size, align), View::Outside, &operands));
+        }
+    }
+}
