@@ -17,6 +17,7 @@ const LAYERS: &[&str] = &[
     "machine",
     "world",
     "exec",
+    "schedule",
     "merge",
     "search",
     "drive",

@@ -18,6 +18,7 @@ mod log;
 mod machine;
 mod merge;
 mod native;
+mod schedule;
 mod search;
 mod tuning;
 mod world;
@@ -25,5 +26,5 @@ mod world;
 pub use entry::symx_engine_entry;
 
 use symx_lift::{abi, ir, x86};
-use symx_report::{config, json, outcome};
+use symx_report::{config, json, outcome, present};
 use symx_solver::{expr, solver};

@@ -31,13 +31,19 @@ impl Parse for Call {
         let test = input.parse()?;
         let arguments = parenthesized(input, "call!(my_test(1, 2))")?;
         let mut call = Self { test, arguments, any: None, observed: None };
+        let mut schedule = None;
         while input.parse::<Option<Token![,]>>()?.is_some() && !input.is_empty() {
             let key: Ident = input.parse()?;
             input.parse::<Token![=]>()?;
             let repeated = match key.to_string().as_str() {
                 "any" => call.any.replace(parenthesized(input, "any = (1, 2)")?).is_some(),
                 "observed" => call.observed.replace(input.parse()?).is_some(),
-                other => return Err(unknown(key.span(), "argument", other, &["any", "observed"])),
+                // Only the engine can follow one. Here the system picks the order.
+                "schedule" => schedule.replace(input.parse::<syn::ExprArray>()?).is_some(),
+                other => {
+                    let known = ["any", "observed", "schedule"];
+                    return Err(unknown(key.span(), "argument", other, &known));
+                }
             };
             if repeated {
                 return Err(Error::new(key.span(), format!("`{key}` is given twice")));

@@ -82,6 +82,17 @@ pub enum Leaks {
     Ignore,
 }
 
+/// Which orders of the test's threads are covered.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Schedules {
+    /// One for every input, and as many more as a fixed allowance of steps gives.
+    #[default]
+    Auto,
+    One,
+    /// Every fair one, or there is no proof.
+    All,
+}
+
 /// One of `count` disjoint parts of the input. `index` starts at 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shard {
@@ -128,6 +139,13 @@ pub struct Config {
     pub checks: Checks,
     #[serde(default)]
     pub leaks: Leaks,
+    #[serde(default)]
+    pub schedules: Schedules,
+    #[serde(default)]
+    pub max_preemptions: Option<usize>,
+    /// That of the saved case which is being replayed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<Vec<String>>,
     /// The most workers for this test. `None` takes whatever cores are idle.
     pub jobs: Option<usize>,
     pub shard: Option<Shard>,
@@ -182,6 +200,9 @@ impl Default for Config {
             random: Readings::Fixed,
             checks: Checks::All,
             leaks: Leaks::Report,
+            schedules: Schedules::Auto,
+            max_preemptions: None,
+            schedule: None,
             jobs: None,
             shard: None,
             seed: 0,

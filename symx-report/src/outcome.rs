@@ -69,6 +69,7 @@ pub enum FailureKind {
     WrongLayout,
     Overlap,
     Leak,
+    DataRace,
 }
 
 impl FailureKind {
@@ -79,7 +80,7 @@ impl FailureKind {
             Panic | ErrorReturned | DidNotPanic | Abort | Exit | Signal | StackOverflow
             | Uncovered => false,
             OutOfBounds | UseAfterFree | DoubleFree | Deadlock | Uninitialized | InvalidValue
-            | Misaligned | Dangling | WrongLayout | Overlap | Leak => true,
+            | Misaligned | Dangling | WrongLayout | Overlap | Leak | DataRace => true,
         }
     }
 }
@@ -115,6 +116,15 @@ pub struct Input {
     pub value: String,
 }
 
+/// An order in which threads have run.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Schedule {
+    /// As a saved case has it.
+    pub turns: Vec<String>,
+    /// In words, with source lines.
+    pub story: Vec<String>,
+}
+
 /// One concrete input, as Rust literals.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Case {
@@ -126,6 +136,9 @@ pub struct Case {
     /// What the values that can only be written as bytes or numbers stand for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remarks: Vec<String>,
+    /// Present if the input fails only when its threads run in some order.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<Schedule>,
 }
 
 /// A failure that a concrete run confirmed.
@@ -169,6 +182,8 @@ pub struct Stats {
     pub peak_memory_bytes: u64,
     /// Distinct sequences of `log_hlpc` locations that ran to the end.
     pub high_level_paths: u64,
+    /// Runs to the end of the test under a chosen order of its threads.
+    pub schedules: u64,
 }
 
 impl Stats {
@@ -191,12 +206,14 @@ impl Stats {
             peak_states,
             peak_memory_bytes,
             high_level_paths,
+            schedules,
         } = part;
         self.wall_ms = self.wall_ms.max(wall_ms);
         self.explore_us = self.explore_us.max(explore_us);
         self.peak_states = self.peak_states.max(peak_states);
         self.peak_memory_bytes = self.peak_memory_bytes.max(peak_memory_bytes);
         self.high_level_paths = self.high_level_paths.max(high_level_paths);
+        self.schedules += schedules;
         self.pruned += pruned;
         self.instructions += instructions;
         self.forks += forks;

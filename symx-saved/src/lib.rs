@@ -68,7 +68,8 @@ fn parse(path: &Path, text: &str) -> Result<Vec<Saved>, String> {
     let cases = cases.into_iter().map(|case| {
         let above = lines[..(case.line - 1).min(lines.len())].iter().rev();
         let mut heading = above.take_while(|line| line.is_empty() || line.starts_with(['/', '#']));
-        Saved { needs_engine: heading.any(|line| *line == IN_ENGINE), case }
+        let needs_engine = case.schedule.is_some() || heading.any(|line| *line == IN_ENGINE);
+        Saved { needs_engine, case }
     });
     Ok(cases.collect())
 }
@@ -76,7 +77,10 @@ fn parse(path: &Path, text: &str) -> Result<Vec<Saved>, String> {
 /// A `#[test]` called `name` that calls `function` on `case`.
 pub fn render(function: &str, name: &str, case: &Case) -> String {
     let inputs: Vec<_> = case.inputs.iter().map(|input| input.value.as_str()).collect();
-    let call = saved::render_call(function, &inputs, &case.any, &case.observed);
+    let mut call = saved::render_call(function, &inputs, &case.any, &case.observed);
+    if let Some(schedule) = &case.schedule {
+        call.insert_str(call.len() - ");".len(), &format!(", schedule = {:?}", schedule.turns));
+    }
     let remark = |remark: &String| {
         let shown: String = remark.chars().take(MAX_REMARK_CHARS).collect();
         format!(
@@ -85,7 +89,8 @@ pub fn render(function: &str, name: &str, case: &Case) -> String {
             if shown.len() < remark.len() { "…" } else { "" }
         )
     };
-    let remarks: String = case.remarks.iter().map(remark).collect();
+    let story = case.schedule.iter().flat_map(|schedule| &schedule.story);
+    let remarks: String = case.remarks.iter().chain(story).map(remark).collect();
     format!("#[test]\nfn {name}() {{\n{remarks}    {call}\n}}\n")
 }
 
@@ -143,8 +148,11 @@ pub fn save(id: &Identity, failure: &Failure) -> Result<(), String> {
     let new =
         parse(&path, &test).map_err(|_| "this input has no literal that symx can read back")?;
     let repeats = |new: &Saved| {
-        let as_strict =
-            |old: &&Saved| !old.case.excluded && (old.needs_engine || !new.needs_engine);
+        let as_strict = |old: &&Saved| {
+            !old.case.excluded
+                && (old.needs_engine || !new.needs_engine)
+                && (new.case.schedule.is_none() || old.case.schedule == new.case.schedule)
+        };
         earlier.iter().filter(as_strict).any(|old| old.case.same_input(&new.case))
     };
     if new.iter().all(repeats) {

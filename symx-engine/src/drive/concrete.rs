@@ -4,8 +4,7 @@
 //! and what a skipped `printf` returns. A run follows a guess at those. A failure counts only if
 //! every other guess that would take the run another way ends in the same failure.
 
-use super::literals;
-use crate::exec::{Ended, Executor, Ledger, Purpose};
+use crate::exec::{Ended, Executor, Ledger, Purpose, literals};
 use crate::expr::{BinOp, Model, Term, Terms};
 use crate::machine::{Fault, Replay};
 use crate::outcome::{Case, Failure, FailureKind, Tape, Witness};
@@ -151,7 +150,7 @@ fn bits(terms: &mut Terms, term: Term, value: u64) -> Vec<Term> {
     (0..count).map(condition).collect()
 }
 
-fn describe(Executor { m, world, .. }: &mut Executor, fault: Fault) -> Failure {
+pub fn describe(Executor { m, world, .. }: &mut Executor, fault: Fault) -> Failure {
     let caught = std::mem::take(&mut world.caught);
     let is_repeat = symx_abi::repeats_a_panic(&fault.message) && !caught.is_empty();
     let stack = if is_repeat { caught } else { m.backtrace() };

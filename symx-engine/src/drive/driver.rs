@@ -8,7 +8,7 @@ use super::patience::Patience;
 use super::portfolio::Portfolio;
 use super::skewed::Skewed;
 use super::workers::{Pool, Side};
-use super::{Sink, coverage, shard, spot_check};
+use super::{Sink, coverage, schedules, shard, spot_check};
 use crate::config::Config;
 use crate::exec::{Executor, Ledger, Restart};
 use crate::merge::Merger;
@@ -159,8 +159,18 @@ impl<'a> Driver<'a> {
     fn conclude(mut self) -> Outcome {
         self.exec.budget.measure();
         let stats = self.stats();
-        let Self { config, mut exec, merger, portfolio, pool, failures, division, hybrid, .. } =
-            self;
+        let Self {
+            config,
+            sink,
+            mut exec,
+            merger,
+            portfolio,
+            pool,
+            failures,
+            division,
+            hybrid,
+            ..
+        } = self;
         let (left, least_open) = (portfolio.waiting(), portfolio.least_open());
         // A shard has only a part of each size.
         let mut proved_up_to = portfolio.proved_up_to().filter(|_| division.is_none());
@@ -214,6 +224,7 @@ impl<'a> Driver<'a> {
         };
         coverage::finish(&mut exec, &mut outcome);
         let mut outcome = pool.conclude(&mut exec, outcome, &ledger.work, (left, least_open));
+        schedules::explore(&mut exec, config, sink, &mut outcome);
         spot_check::check(&exec.runner, config, ledger.sample(), &mut outcome);
         // The process is about to end, and freeing every term and page one by one takes a while.
         std::mem::forget((exec, merger));

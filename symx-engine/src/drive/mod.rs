@@ -10,9 +10,9 @@ mod failures;
 mod forecast;
 mod guess;
 mod hybrid;
-mod literals;
 mod patience;
 mod portfolio;
+mod schedules;
 mod shard;
 mod share;
 mod skewed;
@@ -57,5 +57,9 @@ pub fn replay(
     entry: (Addr, u64),
     config: &Config,
 ) -> Result<Option<Failure>, String> {
-    concrete::run(&mut Executor::new(runner, entry, config, Instant::now())?, &Vec::new())
+    let exec = &mut Executor::new(runner, entry, config, Instant::now())?;
+    match &config.schedule {
+        Some(turns) => schedules::replay(exec, config, turns),
+        None => concrete::run(exec, &Vec::new()),
+    }
 }

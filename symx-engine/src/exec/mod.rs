@@ -11,6 +11,7 @@ mod fork;
 mod leads;
 mod ledger;
 pub mod lineage;
+pub mod literals;
 mod prune;
 mod retry;
 mod run;
@@ -189,6 +190,11 @@ impl Executor {
         let name =
             outermost.and_then(|&addr| image.import(addr).or_else(|| image.symbols().name(addr)));
         name.unwrap_or_else(|| "a shared library".to_owned())
+    }
+
+    /// Stops recording coverage, for runs that are not to count.
+    pub fn end_coverage(&mut self) {
+        std::mem::forget(self.coverage.take());
     }
 
     /// Whether values that reach a shared library are fixed for that call only.

@@ -128,7 +128,7 @@ impl Run<'_> {
     }
 
     /// Puts numbers in place of the terms that the last fork fixed.
-    fn apply_fixed(&mut self) {
+    pub fn apply_fixed(&mut self) {
         let (fixed, Executor { m, world, .. }) =
             (std::mem::take(&mut self.info.fixed), &mut *self.exec);
         // It may have taken several forks to leave a selector one value.

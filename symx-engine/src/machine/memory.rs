@@ -398,7 +398,7 @@ impl Machine {
     }
 
     /// The mapping around `addr`, if it was made for a stack and has a guard page below it.
-    pub(super) fn guarded_stack(&self, addr: u64) -> Option<Range<u64>> {
+    pub fn guarded_stack(&self, addr: u64) -> Option<Range<u64>> {
         let stack = self.state.memory.mapping(addr).filter(|it| it.is_stack)?;
         let below = self.state.memory.mapping(stack.range.start - 1)?;
         (below.protection == Protection::None).then(|| stack.range.clone())

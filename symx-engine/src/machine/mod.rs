@@ -33,6 +33,7 @@ mod symbolic;
 mod tlb;
 mod trie;
 mod value;
+mod watched;
 
 pub use checks::{Doubts, Postponed, Replay};
 pub use code::{Code, Intercept};
@@ -43,7 +44,9 @@ pub use merge::{Difference, Place};
 pub use relevance::{Pair, Probe, Relevant, Scratch, Trace};
 pub use state::{Frame, Registers, State};
 pub use stop::{Fault, Need, Stop};
+pub use trie::Trie;
 pub use value::Value;
+pub use watched::{Position, Touch, Watcher};
 
 use crate::expr::{Term, Terms};
 use crate::image::Image;

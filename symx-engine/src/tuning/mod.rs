@@ -8,5 +8,6 @@ pub mod image;
 pub mod machine;
 pub mod merge;
 pub mod native;
+pub mod schedule;
 pub mod search;
 pub mod world;

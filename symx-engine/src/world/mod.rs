@@ -24,6 +24,7 @@ mod system;
 mod utf8;
 mod wide;
 
+pub use assumption::SCHEDULE;
 pub use inputs::Inputs;
 pub use registry::TEST_RETURN;
 pub use script::{Graph, Instruction, Script};
@@ -270,7 +271,14 @@ impl World {
 /// [`Machine::run`], for a path that may have several threads.
 #[inline]
 pub fn run(m: &mut Machine, local: &mut Local, until: u64, watch: usize) -> Stop {
-    match system::run(m, local, until, watch) {
+    let stop = system::run(m, local, until, watch);
+    vet(m, local, stop)
+}
+
+/// Turns a fault into `unsupported` where the real program might go on.
+#[inline]
+pub fn vet(m: &mut Machine, local: &Local, stop: Stop) -> Stop {
+    match system::vet(local, stop) {
         Stop::Fault(fault) if strings::may_be_harmless(m, &fault) => {
             Stop::unsupported("a libc function that reads whole vectors past the end of its data")
         }

@@ -44,6 +44,8 @@ const OPTIONS: &[(&str, Kind)] = &[
     ("random", Kind::Word(&["fixed", "any"])),
     ("checks", Kind::Word(&["all", "basic"])),
     ("leaks", Kind::Word(&["report", "fail", "ignore"])),
+    ("schedules", Kind::Word(&["auto", "one", "all"])),
+    ("max_preemptions", Kind::Amount("", "a number, such as 2")),
     ("exhaustive", Kind::Flag),
     ("should_fail", Kind::Flag),
 ];
@@ -96,7 +98,10 @@ fn value(meta: &ParseNestedMeta, name: &str, kind: &Kind) -> Result<String> {
             Err(unknown(literal.span(), &format!("`{name}` value"), &value, words))
         }
         Kind::Amount(..)
-            if matches!((name, &*word), ("max_failures", "auto") | ("max_steps", "none")) =>
+            if matches!(
+                (name, &*word),
+                ("max_failures", "auto") | ("max_steps" | "max_preemptions", "none")
+            ) =>
         {
             Ok(word)
         }

@@ -135,6 +135,9 @@ pub fn failure(report: &Report, found: &Finding, palette: Palette) -> String {
     for remark in &found.remarks {
         diagnostic.note("that is", &abridged(remark));
     }
+    if let Some(schedule) = &found.schedule {
+        diagnostic.note("schedule", &format!("\n{}", schedule.story.join("\n")));
+    }
     let backtrace = found.backtrace.as_deref().and_then(super::backtrace::trim);
     for (label, text) in [("output", Some(&found.output)), ("backtrace", backtrace.as_ref())] {
         if let Some(text) = text.filter(|text| !text.trim().is_empty()) {

@@ -49,6 +49,8 @@ pub struct Finding {
     /// What the values that can only be written as bytes or numbers stand for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remarks: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<crate::outcome::Schedule>,
     pub confirmed_by: Witness,
     /// The file that holds this input, relative to the package.
     pub regression: Option<String>,
@@ -71,6 +73,7 @@ impl From<Failure> for Finding {
             inputs: case.inputs,
             any: case.any,
             remarks: case.remarks,
+            schedule: case.schedule,
             confirmed_by,
             regression: None,
             saved_case: None,

@@ -113,6 +113,7 @@ fn read_function(
             excluded,
             function: String::new(),
             observed: Vec::new(),
+            schedule: None,
             inputs: Vec::new(),
             any: Vec::new(),
         };
@@ -148,8 +149,13 @@ fn read_call(call: &Macro, reader: &mut Reader, case: &mut SavedCase) -> Result<
                 case.observed = observations(&reader.literal(&list)?).ok_or_else(|| {
                     Error::new(list.span(), r#"expected `[("label", "text"), ..]`"#)
                 })?;
+            } else if key == "schedule" {
+                let inside;
+                syn::bracketed!(inside in input);
+                let turns = inside.parse_terminated(|it| it.parse::<syn::LitStr>(), Token![,])?;
+                case.schedule = Some(turns.iter().map(syn::LitStr::value).collect());
             } else {
-                return Err(Error::new(key.span(), "expected `any` or `observed`"));
+                return Err(Error::new(key.span(), "expected `any`, `observed` or `schedule`"));
             }
         }
         Ok(())

@@ -27,6 +27,8 @@ pub struct SavedCase {
     pub function: String,
     /// The label and `Debug` text of each observation that it pins.
     pub observed: Vec<(String, String)>,
+    /// The turns that its threads take first, if it fails only in some orders.
+    pub schedule: Option<Vec<String>>,
     inputs: Vec<Literal>,
     any: Vec<Literal>,
 }

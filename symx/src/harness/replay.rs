@@ -66,7 +66,12 @@ fn run_in_guest(
     let job = Job::Replay {
         file: id.root.join(&case.file),
         name: saved.name.clone(),
-        config: Config { timeout: limit, max_steps: None, ..config.clone() },
+        config: Config {
+            timeout: limit,
+            max_steps: None,
+            schedule: saved.schedule.clone(),
+            ..config.clone()
+        },
         in_engine: *needs_engine,
     };
     let (mut last_panic, mut tape) = (None, None);

@@ -4,7 +4,7 @@
 //! is left out only makes more bytes relevant.
 
 use crate::ir::{Addr, Block, Op, Slot};
-use crate::machine::{Machine, Stop, Value};
+use crate::machine::{Machine, Stop, Touch, Value};
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -121,6 +121,28 @@ impl Machine {
         trace.events.append(events);
         addresses.clear();
         (!std::mem::take(&mut recorder.is_spoilt)).then_some(trace)
+    }
+
+    /// Does `work`, and gives the memory that it has read and written. No trace may be going on.
+    pub fn touches_of<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, Vec<Touch>) {
+        self.recorder.listens = true;
+        let result = work(self);
+        let mut touches = Vec::new();
+        for event in self.recorder.trace.events.drain(..) {
+            match event {
+                // A scan of a string is heard before it is known where the string ends.
+                Event::Read(addr, len) => {
+                    touches.push(Touch { is_exact: false, ..Touch::read(addr, len) });
+                }
+                Event::Wrote(addr, len) => touches.push(Touch::write(addr, len)),
+                Event::Copied { to, from, len } => {
+                    touches.extend([Touch::read(from, len), Touch::write(to, len)]);
+                }
+                _ => {}
+            }
+        }
+        self.set_tracing(false);
+        (result, touches)
     }
 
     /// [`Self::run_block`], with a record of it.

@@ -16,7 +16,7 @@ mod threads;
 
 pub use files::Disk;
 pub use host::Host;
-pub use threads::run;
+pub use threads::{run, vet};
 
 use super::{Call, Registry};
 use crate::abi;

@@ -1,6 +1,8 @@
 //! Threads, under one schedule: each runs until it waits or its slice ends, and then the one that
 //! has been ready longest does. When none is ready, the clock jumps to the next deadline.
 
+mod steering;
+
 use super::clock::Clock;
 use super::futex::Key;
 use super::signals::{AlternateStack, handles_faults};
@@ -8,7 +10,7 @@ use super::{Refusal, Reply, Request, errno, process, unsupported};
 use crate::abi;
 use crate::expr::{Term, Width};
 use crate::ir::{Addr, Slot};
-use crate::machine::{Frame, Machine, Registers, Stop, Value};
+use crate::machine::{Frame, Machine, Position, Registers, Stop, Value};
 use crate::outcome::FailureKind;
 use crate::world::{Call, Local, assumption};
 use libc::*;
@@ -86,6 +88,7 @@ struct Parked {
     pc: Addr,
     registers: Registers,
     frames: Vec<Frame>,
+    position: Position,
     wait: Option<(Wait, Option<Clock>)>,
 }
 
@@ -95,6 +98,8 @@ pub struct Threads {
     /// In the order in which they stopped.
     parked: Vec<Rc<Parked>>,
     last_id: u32,
+    /// Present if the caller picks each thread. Whether one is running.
+    steered: Option<bool>,
 }
 
 impl Default for Threads {
@@ -107,24 +112,22 @@ impl Default for Threads {
             name: Name::Inherited,
             robust_list: None,
         };
-        Self { running, parked: Vec::new(), last_id: process::ID }
+        Self { running, parked: Vec::new(), last_id: process::ID, steered: None }
     }
 }
 
 impl Threads {
     pub fn registers(&self) -> impl Iterator<Item = Value> {
         let slots = || (0..Slot::REGISTERS as u16).map(Slot);
-        self.parked.iter().flat_map(move |thread| slots().map(|slot| thread.registers.get(slot)))
+        self.parked.iter().flat_map(move |thread| {
+            slots().map(|slot| thread.registers.get(slot)).chain(thread.position.values())
+        })
     }
 
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
-        let Self { running: _, parked, last_id: _ } = self;
-        for thread in parked {
-            let Parked { identity: _, pc: _, registers, frames: _, wait: _ } = &**thread;
-            for slot in (0..Slot::REGISTERS as u16).map(Slot) {
-                if let Value::Term(term) = registers.get(slot) {
-                    visit(term);
-                }
+        for value in self.registers() {
+            if let Value::Term(term) = value {
+                visit(term);
             }
         }
     }
@@ -193,7 +196,7 @@ pub fn set_signals(call: &mut Call, new: Signals) {
 /// Takes a set of signals out of those that are pending, in every thread.
 pub fn discard_pending(call: &mut Call, set: u64) {
     let Some(threads) = &mut call.local.system.threads else { return };
-    let Threads { running, parked, last_id: _ } = Rc::make_mut(threads);
+    let Threads { running, parked, .. } = Rc::make_mut(threads);
     let all = parked.iter_mut().map(|thread| &mut Rc::make_mut(thread).identity).chain([running]);
     all.filter_map(|identity| identity.signals.as_mut()).for_each(|it| it.pending &= !set);
 }
@@ -240,10 +243,9 @@ pub fn set_robust_list(request: &mut Request) -> Reply {
     Ok(0)
 }
 
-/// [`Machine::run`], but threads take turns.
+/// A signal that has a handler is no failure.
 #[inline]
-pub fn run(m: &mut Machine, local: &mut Local, until: u64, watch: usize) -> Stop {
-    let stop = take_turns(m, local, until, watch);
+pub fn vet(local: &Local, stop: Stop) -> Stop {
     let is_signal = |kind| matches!(kind, FailureKind::Signal | FailureKind::StackOverflow);
     match stop {
         Stop::Fault(fault) if is_signal(fault.kind) && handles_faults(local) => {
@@ -253,8 +255,9 @@ pub fn run(m: &mut Machine, local: &mut Local, until: u64, watch: usize) -> Stop
     }
 }
 
+/// [`Machine::run`], but threads take turns.
 #[inline]
-fn take_turns(m: &mut Machine, local: &mut Local, until: u64, watch: usize) -> Stop {
+pub fn run(m: &mut Machine, local: &mut Local, until: u64, watch: usize) -> Stop {
     while local.system.threads.as_ref().is_some_and(|threads| !threads.parked.is_empty()) {
         if local.system.slice.0 >= SLICE && m.state.resume.is_none() {
             park(m, local, m.state.pc, None);
@@ -278,13 +281,27 @@ fn park(m: &mut Machine, local: &mut Local, pc: Addr, wait: Option<(Wait, Option
     let (registers, frames) = (m.registers(), std::mem::take(&mut m.state.frames));
     let threads = threads(local);
     let identity = threads.running;
-    threads.parked.push(Rc::new(Parked { identity, pc, registers, frames, wait }));
+    let position = Position::default();
+    threads.parked.push(Rc::new(Parked { identity, pc, registers, frames, position, wait }));
+}
+
+fn unpark(m: &mut Machine, threads: &mut Threads, index: usize) {
+    let thread = Rc::unwrap_or_clone(threads.parked.remove(index));
+    threads.running = thread.identity;
+    m.set_registers(&thread.registers);
+    m.state.frames = thread.frames;
+    m.jump(thread.pc);
+    m.set_position(&thread.position);
 }
 
 /// Runs the next thread, once the running one is parked or over.
 fn switch(m: &mut Machine, local: &mut Local) -> Result<(), Stop> {
     let mut now = local.system.clock;
     let threads = threads(local);
+    if let Some(is_running) = &mut threads.steered {
+        *is_running = false;
+        return Ok(());
+    }
     let deadlines = threads.parked.iter().map(|thread| thread.wait.map_or(Some(now), |w| w.1));
     now = deadlines.flatten().min().map_or(now, |soonest| soonest.max(now));
     threads.expire(now);
@@ -294,14 +311,10 @@ fn switch(m: &mut Machine, local: &mut Local) -> Result<(), Stop> {
     let Some(index) = ready.or(count.checked_sub(1)) else {
         return Err(Stop::fault(FailureKind::Exit, "the last thread exited"));
     };
-    let thread = Rc::unwrap_or_clone(threads.parked.remove(index));
-    threads.running = thread.identity;
+    unpark(m, threads, index);
     local.system.idle += now.since(local.system.clock);
     local.system.clock = now;
     local.system.slice = Slice(0);
-    m.set_registers(&thread.registers);
-    m.state.frames = thread.frames;
-    m.jump(thread.pc);
     let message = match (ready, count) {
         (Some(_), _) => return Ok(()),
         (None, 1) => "deadlock: the only thread waits, and nothing can wake it".to_owned(),
@@ -397,7 +410,8 @@ pub fn spawn(request: &mut Request) -> Reply {
     let signals = Some(Signals { blocked, pending: 0, stack: AlternateStack::default() });
     let name = name(request);
     let identity = Identity { id, join_word, deadline: None, signals, name, robust_list: None };
-    let thread = Parked { identity, pc: request.next, registers, frames, wait: None };
+    let position = Position::default();
+    let thread = Parked { identity, pc: request.next, registers, frames, position, wait: None };
     request.world.assumptions.insert(assumption::SCHEDULE);
     let threads = threads(request.local);
     threads.last_id = id;

@@ -8,7 +8,9 @@ mod tests;
 mod values;
 
 use super::present::terminal;
-use crate::config::{Checks, Config, Exit, Ffi, Leaks, Merge, Readings, Search, Technique};
+use crate::config::{
+    Checks, Config, Exit, Ffi, Leaks, Merge, Readings, Schedules, Search, Technique,
+};
 use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
@@ -96,6 +98,8 @@ const READINGS: &[(&str, Readings)] = &[("fixed", Readings::Fixed), ("any", Read
 const CHECKS: &[(&str, Checks)] = &[("all", Checks::All), ("basic", Checks::Basic)];
 const LEAKS: &[(&str, Leaks)] =
     &[("report", Leaks::Report), ("fail", Leaks::Fail), ("ignore", Leaks::Ignore)];
+const SCHEDULES: &[(&str, Schedules)] =
+    &[("auto", Schedules::Auto), ("one", Schedules::One), ("all", Schedules::All)];
 const TECHNIQUES: &[(&str, Technique)] = &[
     ("qce", Technique::Qce),
     ("learning", Technique::Learning),
@@ -141,6 +145,8 @@ const SETTINGS: &[Setting] = settings! {
     "random", ANYWHERE, config.random = |text| choice(text, READINGS);
     "checks", ANYWHERE, config.checks = |text| choice(text, CHECKS);
     "leaks", ANYWHERE, config.leaks = |text| choice(text, LEAKS);
+    "schedules", ANYWHERE, config.schedules = |text| choice(text, SCHEDULES);
+    "max_preemptions", ANYWHERE, config.max_preemptions = values::bound;
     "exhaustive", ANYWHERE, exhaustive = values::switch;
     "should_fail", PER_TEST, should_fail = values::switch;
     "mode", PER_RUN, mode = |text| choice(text, MODES);

@@ -141,6 +141,14 @@ pub fn length(text: &str) -> Parsed<usize> {
     number.filter(|&n| n <= MAX_LEN).ok_or_else(|| format!("a number from 0 to {MAX_LEN}"))
 }
 
+/// The same, or `none`.
+pub fn bound(text: &str) -> Parsed<Option<usize>> {
+    match normalize(text).as_str() {
+        "none" => Ok(None),
+        _ => length(text).map(Some).map_err(|expected| expected + ", or `none`"),
+    }
+}
+
 /// A 64-bit number, decimal or hexadecimal.
 pub fn seed(text: &str) -> Parsed<u64> {
     let digits = text.trim().to_lowercase().replace('_', "");

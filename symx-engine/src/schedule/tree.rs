@@ -1,0 +1,554 @@
+//! A depth-first search over the choices of threads and the forks on inputs.
+//!
+//! All inputs below a choice are covered before it is taken back, and each adds the reversals that it
+//! needs. So for any one input, at least the runs are made that it would have had alone.
+
+use super::advance::Point;
+use super::code::Code;
+use super::operation::{Effect, Kind, Operation};
+use super::order::{self, Event, conflict};
+use super::policy::{Policy, members};
+use super::story::{self, Choice};
+use super::threads::{Next, Threads};
+use crate::exec::{Executor, Ledger, Progress, Purpose, Run, Task};
+use crate::ir::Addr;
+use crate::machine::{Fault, Stop, Touch};
+use crate::outcome::{ReasonKind, Schedule, Tape};
+use crate::solver::{Answer, Effort};
+use crate::tuning::schedule::*;
+use std::rc::Rc;
+
+/// Which inputs are run.
+#[derive(Clone)]
+pub enum Start {
+    /// All of them. A query that is hard gets this effort.
+    All(Effort),
+    /// Whichever the solver has at hand.
+    Sample,
+    One(Tape, Purpose),
+}
+
+pub struct Found {
+    pub fault: Box<Fault>,
+    pub input: Tape,
+    pub choices: Vec<Choice>,
+    /// Its preemptions, stale reads and spurious events.
+    pub cost: usize,
+}
+
+pub enum Ending {
+    Covered,
+    Paused,
+    /// The machine is left at the fault.
+    Failed(Found),
+}
+
+/// One run so far, apart from its machine state.
+#[derive(Clone)]
+struct Walk {
+    threads: Threads,
+    events: usize,
+    /// The threads whose next operation has been tried in an equivalent place, with what it touched.
+    sleep: Vec<(usize, Rc<[Touch]>)>,
+    cost: usize,
+    /// The thread of the last event, and how many it has had in a row.
+    turn: (usize, u32),
+    /// The number of events at which the test returned.
+    returned_at: Option<usize>,
+    /// These belong to the latest choice.
+    enabled: u64,
+    node: Option<usize>,
+    way: usize,
+    preempts: Option<Addr>,
+}
+
+/// A state to come back to.
+struct Node {
+    task: Box<Task>,
+    walk: Walk,
+    /// None is enabled at a fork on the input.
+    enabled: u64,
+    todo: Vec<Choice>,
+    /// The threads that have been tried here, or will be.
+    chosen: u64,
+    /// The thread that is being tried, and what it has touched, unless it may end the run.
+    current: Option<(usize, Option<Vec<Touch>>)>,
+}
+
+pub struct Tree {
+    policy: Policy,
+    start: Start,
+    nodes: Vec<Node>,
+    events: Vec<Event>,
+    /// What was known when the search last started, if it has.
+    lessons: Option<(u64, usize)>,
+    /// Why inputs or schedules were dropped.
+    pub ledger: Ledger,
+    /// Whether a fork on the input was not followed, and whether the bound has cut off a choice.
+    pub has_skipped_inputs: bool,
+    pub has_met_its_bound: bool,
+    failing_thread: usize,
+}
+
+impl Tree {
+    pub fn new(policy: Policy, start: Start) -> Self {
+        Self {
+            policy,
+            start,
+            nodes: Vec::new(),
+            events: Vec::new(),
+            lessons: None,
+            ledger: Ledger::default(),
+            has_skipped_inputs: false,
+            has_met_its_bound: false,
+            failing_thread: 0,
+        }
+    }
+
+    /// Goes on with other inputs too. It must have skipped none so far.
+    pub fn widened(self, start: Start) -> Self {
+        Self { start, ..self }
+    }
+
+    /// The work that all trees have done, in watched instructions.
+    pub fn work(exec: &Executor, code: &Code) -> u64 {
+        let solver = exec.m.solver.stats();
+        code.work + QUERY_COST * solver.queries + Z3_COST * solver.z3_queries
+    }
+
+    /// The schedule of the failure that has just been found.
+    pub fn schedule(&self, exec: &Executor) -> Schedule {
+        story::tell(&exec.m.image, &self.events, self.failing_thread)
+    }
+
+    /// Searches until it is done, finds a failure, or `must_pause`.
+    pub fn search(
+        &mut self,
+        exec: &mut Executor,
+        code: &mut Code,
+        must_pause: &mut dyn FnMut(&mut Executor, &Code) -> bool,
+    ) -> Ending {
+        let purpose =
+            if let Start::One(_, purpose) = self.start { purpose } else { Purpose::Search };
+        loop {
+            let is_bounded = matches!(self.policy, Policy::Bounded(_));
+            let is_void = self.lessons.is_none_or(|(lessons, contended)| {
+                lessons != code.lessons
+                    || self.nodes.is_empty() && is_bounded && contended != code.contended.len()
+            });
+            let is_root = is_void || matches!(self.policy, Policy::Random(_));
+            if !is_root && self.nodes.is_empty() {
+                return Ending::Covered;
+            } else if must_pause(exec, code) {
+                return Ending::Paused;
+            }
+            let next = if is_root { Some(self.root(exec, code)) } else { self.backtrack(exec) };
+            let Some((task, mut walk, choice)) = next else { continue };
+            let mut ledger = std::mem::take(&mut self.ledger);
+            let mut run = exec.start(task, purpose, &mut ledger);
+            if is_root && purpose == Purpose::Describe {
+                crate::exec::literals::start(run.m());
+            }
+            choice.into_iter().for_each(|choice| self.take(&mut run, &mut walk, choice));
+            let ending = self.walk(&mut run, code, &mut walk, must_pause);
+            self.ledger = ledger;
+            code.schedules += u64::from(walk.threads.all.len() > 1);
+            if let Some(ending) = ending {
+                return ending;
+            }
+        }
+    }
+
+    fn root(&mut self, exec: &Executor, code: &Code) -> (Task, Walk, Option<Choice>) {
+        let mut task = exec.root();
+        if let Start::One(tape, purpose) = &self.start {
+            task = exec.first();
+            task.info.local.replay(tape.clone(), *purpose == Purpose::Describe);
+        }
+        task.info.local.steer();
+        if let Policy::Random(priorities) = &mut self.policy {
+            priorities.shuffle(self.events.len());
+        }
+        self.lessons = Some((code.lessons, code.contended.len()));
+        (self.ledger, self.nodes, self.events) = Default::default();
+        (self.has_skipped_inputs, self.has_met_its_bound) = (false, false);
+        let walk = Walk {
+            threads: Threads::new(&exec.m),
+            events: 0,
+            sleep: Vec::new(),
+            cost: 0,
+            turn: (0, 0),
+            returned_at: None,
+            enabled: 0,
+            node: None,
+            way: 0,
+            preempts: None,
+        };
+        (task, walk, None)
+    }
+
+    /// The next thing to try at the last node, if it has any.
+    fn backtrack(&mut self, exec: &mut Executor) -> Option<(Task, Walk, Option<Choice>)> {
+        let index = self.nodes.len() - 1;
+        let node = &mut self.nodes[index];
+        let Some(choice) = node.todo.pop() else {
+            let Node { mut task, walk, enabled, .. } = self.nodes.pop()?;
+            self.events.truncate(walk.events);
+            return (enabled == 0 && self.settle(exec, &mut task)).then_some((*task, walk, None));
+        };
+        if let Some((thread, touches)) = node.current.take_if(|it| it.0 != choice.thread) {
+            node.walk.sleep.extend(touches.map(|touches| (thread, touches.into())));
+        }
+        self.events.truncate(node.walk.events);
+        Some(((*node.task).clone(), Walk { node: Some(index), ..node.walk.clone() }, Some(choice)))
+    }
+
+    /// Whether some input takes the side of a fork that was left for later.
+    fn settle(&mut self, exec: &mut Executor, task: &mut Task) -> bool {
+        let Some(pending) = task.info.pending.take() else { return true };
+        let (query, context) = ((&task.state.path, pending.cond), task.info.context);
+        let mut answer = exec.ask(&mut self.ledger, query, Effort::Brief, context);
+        if let (Answer::Unknown, Start::All(effort @ Effort::Full(_))) = (&answer, &self.start) {
+            answer = exec.ask(&mut self.ledger, query, *effort, context);
+        }
+        match answer {
+            Answer::Sat(model) => exec.accept(&mut self.ledger, task, pending.cond, model),
+            Answer::Unsat => return false,
+            Answer::Unknown => {
+                let stack = self.ledger.work.stack(context);
+                self.ledger.drop_inputs(
+                    ReasonKind::SolverUnknown,
+                    crate::outcome::hard::QUERY,
+                    stack,
+                );
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Runs to an end. Gives nothing if the search goes on.
+    fn walk(
+        &mut self,
+        run: &mut Run,
+        code: &mut Code,
+        walk: &mut Walk,
+        must_pause: &mut dyn FnMut(&mut Executor, &Code) -> bool,
+    ) -> Option<Ending> {
+        loop {
+            let is_late =
+                walk.returned_at.is_some_and(|at| walk.events > at + EVENTS_AFTER_THE_END);
+            let stop = match walk.threads.advance(run, code, is_late) {
+                Ok(Point::Choice(_)) if walk.events >= MOST_EVENTS => Stop::unsupported(
+                    "the schedules of a run with over 20,000 synchronizing operations",
+                ),
+                Ok(Point::Choice(enabled)) => match self.choose(run, code, walk, enabled) {
+                    Some(choice) => {
+                        self.take(run, walk, choice);
+                        continue;
+                    }
+                    None => break,
+                },
+                Ok(Point::Done(operation, effect)) => {
+                    match self.add(run, code, walk, operation, effect) {
+                        Ok(()) if walk.events % 256 > 0 => continue,
+                        Ok(()) => Stop::Paused,
+                        Err(stop) => stop,
+                    }
+                }
+                Err(stop) => stop,
+            };
+            match stop {
+                Stop::Paused if must_pause(run.exec, code) => {
+                    self.set_aside(
+                        Box::new(Task { state: run.m().leave(), info: run.info.clone() }),
+                        walk,
+                    );
+                    return Some(Ending::Paused);
+                }
+                Stop::Paused => {}
+                // What has been learned since may show that it is none.
+                Stop::Fault(_) if self.lessons.is_some_and(|it| it.0 != code.lessons) => break,
+                Stop::Fault(fault) => return Some(Ending::Failed(self.found(run, walk, fault))),
+                Stop::Finished if is_late => {
+                    let detail = "the schedules of threads that go on long after the test";
+                    run.ledger.drop_inputs(ReasonKind::Unsupported, detail, Rc::default());
+                    break;
+                }
+                stop => {
+                    let is_whole = matches!(stop, Stop::Finished)
+                        && walk.threads.all[0].next == Next::Finishes;
+                    if !is_whole
+                        && matches!(
+                            stop,
+                            Stop::Assume(_)
+                                | Stop::Rejected
+                                | Stop::Finished
+                                | Stop::Unsupported(_)
+                        )
+                    {
+                        self.may_end(walk);
+                    }
+                    if !self.attend(run, walk, stop) {
+                        break;
+                    }
+                }
+            }
+        }
+        // An operation that is never done may have been possible earlier.
+        for (thread, it) in walk.threads.all.iter().enumerate() {
+            if let Next::Does(operation @ Operation { kind: Kind::Lock { .. }, .. }) = &it.next {
+                self.order(
+                    code,
+                    (thread, operation, &[operation.likely_touch()]),
+                    &mut it.after.clone(),
+                );
+            }
+        }
+        None
+    }
+
+    /// Answers a question about the input, or ends the run. Gives whether it goes on.
+    fn attend(&mut self, run: &mut Run, walk: &Walk, stop: Stop) -> bool {
+        if matches!(self.start, Start::One(..)) {
+            return run.follow_model(stop).is_ok();
+        }
+        let goes_on = run.dispatch(stop, 0) != Some(Progress::Ended);
+        let mut forks = run.take_forks();
+        if let Policy::Random(priorities) = &mut self.policy {
+            let index = priorities.random.usize(..forks.len() + 1);
+            let Some(mut task) = (index < forks.len()).then(|| forks.swap_remove(index)) else {
+                return goes_on;
+            };
+            if !self.settle(run.exec, &mut task) {
+                return goes_on;
+            }
+            run.info = task.info;
+            run.m().enter(task.state, crate::machine::Mode::Symbolic);
+            run.apply_fixed();
+            return true;
+        } else if goes_on && matches!(self.start, Start::Sample) {
+            self.has_skipped_inputs |= !forks.is_empty();
+            return true;
+        }
+        forks.into_iter().for_each(|task| self.set_aside(task, walk));
+        goes_on
+    }
+
+    fn set_aside(&mut self, task: Box<Task>, walk: &Walk) {
+        let walk = walk.clone();
+        self.nodes.push(Node {
+            task,
+            walk,
+            enabled: 0,
+            todo: Vec::new(),
+            chosen: 0,
+            current: None,
+        });
+    }
+
+    /// The run ends early, at least for some inputs. So the last event conflicts with all that follows.
+    fn may_end(&mut self, walk: &Walk) {
+        let (Policy::Reduced, Some(node)) = (&self.policy, walk.node) else { return };
+        let node = &mut self.nodes[node];
+        node.current.iter_mut().for_each(|current| current.1 = None);
+        members(node.enabled).for_each(|thread| node.add(thread));
+    }
+
+    fn found(&mut self, run: &mut Run, walk: &Walk, fault: Box<Fault>) -> Found {
+        self.failing_thread = walk.threads.running;
+        let (m, inputs) = (&mut run.exec.m, &run.info.local.inputs);
+        let small = m.solver.minimize(&mut m.terms, &m.state.path, &inputs.wishes(), 0);
+        let mut choices = story::choices(&self.events);
+        // An operation that fails is no event.
+        choices.extend(
+            walk.threads
+                .doing
+                .iter()
+                .map(|it| Choice { thread: walk.threads.running, way: it.way }),
+        );
+        Found { fault, input: inputs.tape(&m.terms, &small), choices, cost: walk.cost }
+    }
+
+    /// Picks what to try first, and keeps the state if there may be more. Gives nothing if all that can
+    /// follow has been covered.
+    fn choose(
+        &mut self,
+        run: &mut Run,
+        code: &Code,
+        walk: &mut Walk,
+        enabled: u64,
+    ) -> Option<Choice> {
+        if walk.threads.all[0].next == Next::Finishes {
+            walk.returned_at.get_or_insert(walk.events);
+        }
+        let ways =
+            |thread: usize| walk.threads.ways(&run.info.local, thread, &walk.operation(thread));
+        let every_way = |thread: usize| (0..ways(thread)).map(move |way| Choice { thread, way });
+        let (last, count) = (walk.turn.0, walk.threads.all.len());
+        let must_give_way = walk.must_give_way(enabled);
+        let awake = walk.sleep.iter().fold(enabled, |set, it| set & !(1 << it.0));
+        let in_turn = (0..count).map(|offset| (last + usize::from(must_give_way) + offset) % count);
+        let mut in_turn = in_turn.filter(|thread| awake >> thread & 1 == 1);
+        let mut todo: Vec<_> = match &mut self.policy {
+            Policy::Reduced => every_way(in_turn.next()?).collect(),
+            Policy::Bounded(bound) => {
+                let is_worth_preempting = || code.contended.contains(&walk.operation(last).site);
+                let is_wanted = |&thread: &usize| match thread == last {
+                    true => !must_give_way,
+                    false => walk.preemption(enabled, thread).is_none() || is_worth_preempting(),
+                };
+                let all = in_turn.filter(is_wanted).flat_map(every_way);
+                let (within, beyond): (Vec<_>, Vec<_>) =
+                    all.partition(|&it| walk.cost + walk.cost_of(enabled, it) <= *bound);
+                self.has_met_its_bound |= !beyond.is_empty();
+                within
+            }
+            Policy::Following(choices) => {
+                let is_possible = |it: &&Choice| {
+                    members(enabled).any(|thread| thread == it.thread && it.way < ways(thread))
+                };
+                let given = choices.get(walk.events).filter(is_possible).copied();
+                vec![given.or_else(|| every_way(in_turn.next()?).next())?]
+            }
+            Policy::Random(priorities) => {
+                if must_give_way {
+                    priorities.demote(last, walk.events);
+                }
+                vec![priorities.choose(enabled, walk.events, ways)]
+            }
+        };
+        todo.reverse();
+        let first = todo.pop()?;
+        walk.node = None;
+        walk.enabled = enabled;
+        if !todo.is_empty() || matches!(self.policy, Policy::Reduced) && !enabled.is_power_of_two()
+        {
+            let task = Box::new(Task { state: run.m().fork(), info: run.info.clone() });
+            let chosen = walk.sleep.iter().fold(1 << first.thread, |set, it| set | 1 << it.0);
+            self.nodes.push(Node {
+                task,
+                walk: walk.clone(),
+                enabled,
+                todo,
+                chosen,
+                current: None,
+            });
+            walk.node = Some(self.nodes.len() - 1);
+        }
+        Some(first)
+    }
+
+    fn take(&mut self, run: &mut Run, walk: &mut Walk, choice: Choice) {
+        let Choice { thread, way } = choice;
+        if let (Policy::Reduced, Some(node)) = (&self.policy, walk.node) {
+            self.nodes[node].current.get_or_insert((thread, Some(Vec::new())));
+        }
+        walk.cost += walk.cost_of(walk.enabled, choice);
+        (walk.way, walk.preempts) = (way, walk.preemption(walk.enabled, thread));
+        walk.turn = (thread, if walk.turn.0 == thread { walk.turn.1 + 1 } else { 1 });
+        walk.threads.doing = Some(walk.operation(thread).begin(way, false));
+        walk.threads.switch_to(run, thread);
+    }
+
+    /// Adds the event of an operation that has been done.
+    fn add(
+        &mut self,
+        run: &mut Run,
+        code: &mut Code,
+        walk: &mut Walk,
+        operation: Operation,
+        effect: Effect,
+    ) -> Result<(), Stop> {
+        let (Effect { touches, was_free }, thread) = (effect, walk.threads.running);
+        let after = &mut walk.threads.own_mut().after;
+        self.order(code, (thread, &operation, &touches), after);
+        after.tick(thread);
+        let after = after.clone();
+        code.work += EVENT_COST + walk.events as u64 / 16;
+        walk.sleep.retain(|(_, theirs)| !conflict(theirs, &touches));
+        if let Some((_, Some(all))) = walk.node.and_then(|it| self.nodes[it].current.as_mut()) {
+            all.extend(touches.iter().filter(|it| !all.contains(it)).collect::<Vec<_>>());
+        }
+        let Walk { node, way, preempts, .. } = *walk;
+        self.events.push(Event {
+            thread,
+            operation,
+            way,
+            touches,
+            was_free,
+            after,
+            node,
+            preempts,
+        });
+        walk.events += 1;
+        match operation.kind {
+            Kind::Wait { .. } | Kind::Wake { .. } | Kind::Kernel(_) => walk.threads.catch_up(run),
+            _ => Ok(()),
+        }
+    }
+
+    /// See [`order::place`]. Makes sure that each reversal will be tried.
+    fn order(
+        &mut self,
+        code: &mut Code,
+        next: (usize, &Operation, &[Touch]),
+        after: &mut super::clock::Clock,
+    ) {
+        let (is_reduced, nodes) = (matches!(self.policy, Policy::Reduced), &mut self.nodes);
+        order::place(&self.events, next, after, |event, firsts| {
+            code.contended.extend([event.operation.site, next.1.site]);
+            let Some(node) = event.node.filter(|_| is_reduced).map(|it| &mut nodes[it]) else {
+                return;
+            };
+            let possible = firsts & node.enabled;
+            if possible & node.chosen == 0 {
+                let own = members(possible).find(|&thread| thread == next.0);
+                own.or_else(|| members(possible).next())
+                    .into_iter()
+                    .for_each(|thread| node.add(thread));
+            }
+        });
+    }
+}
+
+impl Node {
+    fn add(&mut self, thread: usize) {
+        if self.chosen >> thread & 1 == 0 {
+            self.chosen |= 1 << thread;
+            let ways =
+                self.walk.threads.ways(&self.task.info.local, thread, &self.walk.operation(thread));
+            // The ways of one thread are tried one after the other.
+            self.todo.splice(..0, (0..ways).rev().map(|way| Choice { thread, way }));
+        }
+    }
+}
+
+impl Walk {
+    fn operation(&self, thread: usize) -> Operation {
+        let Next::Does(operation) = self.threads.all[thread].next else {
+            unreachable!("it is enabled")
+        };
+        operation
+    }
+
+    /// Whether fairness has the last thread let another run.
+    fn must_give_way(&self, enabled: u64) -> bool {
+        let (last, length) = self.turn;
+        enabled >> last & 1 == 1
+            && !enabled.is_power_of_two()
+            && (length >= LONGEST_TURN || self.operation(last).kind == Kind::Pause)
+    }
+
+    /// Where the last thread has got to, if running `thread` preempts it.
+    fn preemption(&self, enabled: u64, thread: usize) -> Option<Addr> {
+        let (last, length) = self.turn;
+        let could_go_on = thread != last && length > 0 && enabled >> last & 1 == 1;
+        (could_go_on && !self.must_give_way(enabled)).then(|| self.operation(last).owner)
+    }
+
+    fn cost_of(&self, enabled: u64, Choice { thread, way }: Choice) -> usize {
+        let deviates = way > 0 && !matches!(self.operation(thread).kind, Kind::Wake { .. });
+        usize::from(self.preemption(enabled, thread).is_some()) + usize::from(deviates)
+    }
+}
