@@ -17,6 +17,7 @@ impl Machine {
         block: &Block,
         foreign: bool,
     ) -> Result<(), Stop> {
+        let whole = op;
         let (dst, term) = match *op {
             Op::Un { op, w, dst, a } => {
                 let a = self.operand(a, w, foreign)?;
@@ -29,7 +30,8 @@ impl Machine {
                     return Ok(());
                 }
                 let (a, b) = (self.operand(a, w, foreign)?, self.operand(b, w, foreign)?);
-                (dst, self.terms.bin(op, a, b))
+                let result = self.terms.bin(op, a, b);
+                (dst, self.compares(result, block, whole)?)
             }
             Op::Tri { op, w, dst, a, b, c } => {
                 let [a, b, c] = [a, b, c].map(|slot| self.operand(Src::Slot(slot), w, foreign));

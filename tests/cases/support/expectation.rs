@@ -99,14 +99,14 @@ impl<'a> Demand<'a> {
                 format!("no `{kind}` among the {list}: {}", report[list])
             }
             Self::Text(text) => {
-                let parts = ["failures", "reasons", "assumptions", "bounds", "error"];
+                let parts = ["failures", "reasons", "assumptions", "bounds", "notes", "unchecked", "error"];
                 if parts.iter().any(|&part| mentions(&report[part], text)) {
                     return Ok(());
                 }
                 format!("nothing says {text:?}")
             }
-            Self::NotAssumed(text) if mentions(&report["assumptions"], text) => {
-                format!("an assumption says {text:?}")
+            Self::NotAssumed(text) if ["assumptions", "notes", "unchecked"].iter().any(|&it| mentions(&report[it], text)) => {
+                format!("an assumption or a note says {text:?}")
             }
             Self::AtMost(name, most) if count(name)? > most => format!("{} {name}", count(name)?),
             Self::AtLeast(name, least) if count(name)? < least => {

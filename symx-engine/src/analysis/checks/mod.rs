@@ -6,9 +6,10 @@
 //! state. So it means the same in a merged state, in a summary and in translated code.
 //!
 //! [`scan`] follows values through the function, [`frame`] divides its frame into objects, and
-//! [`accesses`], [`values`] and [`contracts`] each place one family of checks.
+//! [`accesses`], [`values`], [`bools`] and [`contracts`] each place one family of checks.
 
 mod accesses;
+mod bools;
 mod contracts;
 mod frame;
 mod prologue;
@@ -191,6 +192,7 @@ impl Catalog {
         let is_whole = contracts::place(&subject, &self.image, &mut self.callees, &mut sites);
         accesses::place(&subject, &mut sites);
         values::place(&subject, &mut sites);
+        bools::place(&subject, &self.image, &mut sites);
         sites.sort_by_key(|site| site.at);
         Some(Plan { frame: Some(subject.frame), sites, unchecked: owner.filter(|_| !is_whole) })
     }

@@ -3,19 +3,16 @@
 //! A value is checked as it is stored in a variable, unless it can only have come from a place of
 //! the same type. That leaves what is read through a raw pointer, and what was a number before.
 
-use super::scan::{Making, Place, Step, Val, slot};
+use super::scan::{Making, Place, Step, Val};
 use super::subject::Subject;
 use super::{Operand, Rule, Site, Span, View};
 use crate::expr::Width;
-use crate::image::{Field, Kind, Type, Valid, Variable};
+use crate::image::{Kind, Valid, Variable};
 use crate::ir::Slot;
 use iced_x86::{FlowControl, Mnemonic, Register};
 use rustc_hash::FxHashSet;
 use std::ops::Range;
 use std::rc::Rc;
-
-/// How many instructions lie between rustc's test of a pointer and the load through it, at most.
-const TEST_TO_LOAD: usize = 8;
 
 pub fn place(subject: &Subject, sites: &mut Vec<Site>) {
     let parts = unwritten(subject);
@@ -26,7 +23,6 @@ pub fn place(subject: &Subject, sites: &mut Vec<Site>) {
     if subject.described.is_rust {
         let numbers = subject.values_in(|ty| matches!(ty.kind, Kind::Integer));
         subject.scan.steps.iter().for_each(|step| _ = store(subject, &numbers, step, sites));
-        bools(subject, sites);
         result(subject, sites);
     }
 }
@@ -118,52 +114,6 @@ fn reference(unit: u64, align: u64) -> Rule {
         is_reference: true,
         fields: Vec::new(),
     })
-}
-
-/// A `bool` is cut to its lowest bit as it is loaded, which looks just like `byte & 1`. So it is
-/// checked before that, if its pointer is known to be one to a `bool`.
-fn bools(subject: &Subject, sites: &mut Vec<Site>) {
-    let is_to_bool = |ty: &Type| {
-        matches!(
-            ty.kind,
-            Kind::Pointer { to_bool: true }
-                | Kind::Restricted(Valid::Reference { to_bool: true, .. })
-        )
-    };
-    let mut pointers = subject.values_in(is_to_bool);
-    for call in subject.described.inlined.iter().filter(|it| it.name == "cast") {
-        let pointer = || Some(subject.only_store(call.parameters.first()?.1?)?.1);
-        pointers.extend(call.generic("U").filter(|it| it.name == "bool").and_then(|_| pointer()));
-    }
-    pointers.retain(|&it| subject.is_raw(it));
-    let steps = &subject.scan.steps;
-    for step in steps.iter().filter(|_| !pointers.is_empty()) {
-        let [Some(value), Some(Val::Number(1))] = step.operands else { continue };
-        let (Val::Made(load), it) = (subject.resolve(value), &step.instruction) else { continue };
-        let is_bool = match steps[load].making {
-            Making::Load(base) => {
-                pointers.contains(&subject.resolve(base))
-                    && steps[load].instruction.memory_displacement64() == 0
-            }
-            Making::Local(offset) if pointers.contains(&Val::Frame(offset)) => {
-                let is_near = |test: usize| load.wrapping_sub(test) <= TEST_TO_LOAD;
-                subject.null_tests().any(|it| it.1 == Val::Frame(offset) && is_near(it.0))
-            }
-            _ => false,
-        };
-        let is_cut = matches!(it.mnemonic(), Mnemonic::And | Mnemonic::Test)
-            && !(Register::AH..=Register::BH).contains(&it.op0_register());
-        if let Some(register) = slot(it.op0_register())
-            && is_bool
-            && is_cut
-            && steps[load].size() == 1
-        {
-            let field = Field { offset: 0, size: 1, valid: Valid::Bool, name: "bool" };
-            let rule = Rule::Value { field, place: "behind a pointer".into() };
-            let byte = Operand::Register(register, Width::W8);
-            sites.push(Site::before(step.addr(), rule, View::Outside, &[byte]));
-        }
-    }
 }
 
 /// A reference that is returned must not lead into the frame that ends.

@@ -13,7 +13,8 @@ use super::objects::What;
 use super::{Postponed, Subject};
 use crate::analysis::checks::{FrameMap, View};
 use crate::expr::{BinOp, Memo, Node, Term, Terms, Width};
-use crate::ir::{Addr, Slot};
+use crate::ir::{Addr, Block, Op, Slot};
+use crate::x86;
 use crate::machine::heap::Heap;
 use crate::machine::page::{PAGE, locate};
 use crate::machine::relevance::Event;
@@ -101,6 +102,21 @@ impl Machine {
         self.decides(cond, Decision::Branch)
     }
 
+    /// The same for the result of one of the block's operations, if it is a comparison that becomes a
+    /// `bool`. That is a decision too, even where no branch is made of it.
+    #[inline]
+    pub(in crate::machine) fn compares(&mut self, result: Term, block: &Block, op: &Op) -> Result<Term, Stop> {
+        let matters = self.terms.is_tainted(result) || self.postponed().is_some();
+        if matters
+            && self.terms.width(result) == Width::BOOL
+            && let Some(index) = block.ops.iter().position(|it| std::ptr::eq(it, op))
+            && self.image.code(block.addr_of(index)).is_some_and(x86::keeps_comparison)
+        {
+            return self.branches_on(result);
+        }
+        Ok(result)
+    }
+
     /// Checks a value that the kernel is given.
     pub fn check_passed(&mut self, value: Value) -> Result<(), Stop> {
         let Value::Term(term) = value else { return Ok(()) };
@@ -145,7 +161,7 @@ impl Machine {
             Decision::Branch | Decision::Address if self.acting_at() != self.state.pc => {
                 "decides what a library's function does"
             }
-            Decision::Branch => "decides a branch",
+            Decision::Branch => "decides a branch or a comparison",
             Decision::Address => "decides an address",
             Decision::Syscall => "is given to a system call",
             Decision::Check => "is used as a pointer, a length or a typed value",
