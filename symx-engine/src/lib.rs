@@ -26,5 +26,5 @@ mod world;
 pub use entry::symx_engine_entry;
 
 use symx_lift::{abi, ir, x86};
-use symx_report::{config, json, outcome, present};
+use symx_report::{config, json, outcome};
 use symx_solver::{expr, solver};

@@ -11,7 +11,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 use symx_report::files::{self, Lock};
 use symx_report::outcome::{Case, Failure, FailureKind, Witness};
-use symx_report::present::{terminal::one_line, without_cargo_home};
+use symx_report::present::{story, terminal::one_line, without_cargo_home};
 use symx_report::report::{Identity, word};
 use symx_runtime::saved::{self, SavedCase};
 
@@ -89,8 +89,8 @@ pub fn render(function: &str, name: &str, case: &Case) -> String {
             if shown.len() < remark.len() { "…" } else { "" }
         )
     };
-    let story = case.schedule.iter().flat_map(|schedule| &schedule.story);
-    let remarks: String = case.remarks.iter().chain(story).map(remark).collect();
+    let story = case.schedule.as_ref().map(story).unwrap_or_default();
+    let remarks: String = case.remarks.iter().chain(&story).map(remark).collect();
     format!("#[test]\nfn {name}() {{\n{remarks}    {call}\n}}\n")
 }
 

@@ -54,6 +54,7 @@ mod options;
 mod printing;
 mod pruning;
 mod randomness;
+mod schedules;
 mod scripts;
 mod shapes;
 mod stacks;

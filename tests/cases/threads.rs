@@ -1,4 +1,4 @@
-//! Threads, locks, channels and futures under the one schedule.
+//! Threads, locks, channels and futures.
 
 use std::cell::Cell;
 use std::future::Future;
@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use symx::symbolic_test;
 
 //= proved "one thread schedule"
-#[symbolic_test]
+#[symbolic_test(schedules = "one")]
 fn scoped_threads_share_a_lock(parts: [u8; 3]) {
     let total = Mutex::new(0u32);
     thread::scope(|scope| {

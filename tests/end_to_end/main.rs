@@ -16,6 +16,7 @@ mod processes;
 mod regressions;
 mod scale;
 mod scan;
+mod schedules;
 mod scripts;
 mod stubs;
 mod support;

@@ -4,12 +4,14 @@
 //! and what a skipped `printf` returns. A run follows a guess at those. A failure counts only if
 //! every other guess that would take the run another way ends in the same failure.
 
-use crate::exec::{Ended, Executor, Ledger, Purpose, literals};
+use crate::exec::{Ended, Executor, Info, Ledger, Purpose, Task, literals};
 use crate::expr::{BinOp, Model, Term, Terms};
-use crate::machine::{Fault, Replay};
+use crate::guest::{addr, table};
+use crate::ir::Addr;
+use crate::machine::{Fault, Replay, State};
 use crate::outcome::{Case, Failure, FailureKind, Tape, Witness};
 use crate::solver::{Answer, Effort};
-use crate::tuning::drive::MAX_GUESSES;
+use crate::tuning::drive::{MAX_GUESSES, PANIC_STEPS};
 use std::fmt::Write as _;
 
 /// Values for the unknown symbols, and how many of its run's questions have been looked into.
@@ -150,12 +152,24 @@ fn bits(terms: &mut Terms, term: Term, value: u64) -> Vec<Term> {
     (0..count).map(condition).collect()
 }
 
-pub fn describe(Executor { m, world, .. }: &mut Executor, fault: Fault) -> Failure {
-    let caught = std::mem::take(&mut world.caught);
-    let is_repeat = symx_abi::repeats_a_panic(&fault.message) && !caught.is_empty();
-    let stack = if is_repeat { caught } else { m.backtrace() };
-    let image = &m.image;
-    let mut message = fault.message;
+/// The message and the call stack of the panic that a thread began in `state`.
+fn first_panic(exec: &mut Executor, state: &State) -> Option<(String, Vec<Addr>)> {
+    let (suspended, mut unused) = (exec.m.suspend(), Ledger::default());
+    let task = Task { state: state.clone(), info: Info::default() };
+    let mut run = exec.start(task, Purpose::Confirm, &mut unused);
+    let stack = run.m().backtrace();
+    run.m().jump(addr(table().panicking.describe_panic));
+    let ended = run.follow_to_end(PANIC_STEPS, &mut Vec::new());
+    exec.m.resume(suspended);
+    Some((ended.ok()??.message, stack))
+}
+
+/// The machine must be at the fault.
+pub fn describe(exec: &mut Executor, fault: Fault) -> Failure {
+    let caught = exec.world.caught.take().filter(|_| symx_abi::repeats_a_panic(&fault.message));
+    let first = caught.and_then(|state| first_panic(exec, &state));
+    let (mut message, stack) = first.unwrap_or_else(|| (fault.message, exec.m.backtrace()));
+    let image = &exec.m.image;
     // A leak shows only at the test's end.
     let made = fault.allocated.as_deref().filter(|_| fault.kind == FailureKind::Leak);
     let location = image.user_location(made.unwrap_or(&stack));

@@ -12,6 +12,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 const FAIR: &str = "thread schedules are fair";
+const CHANNELS: &str = "each call on std's channels is one step";
 const UNCHECKED_RACES: &str = "no data race in code that is optimized or lacks debug information";
 
 /// How far the schedules are covered, for every input.
@@ -84,6 +85,7 @@ pub fn explore(exec: &mut Executor, config: &Config, sink: Sink, outcome: &mut O
     if covered != Covered::One {
         assumptions.retain(|it| it != SCHEDULE);
         assumptions.push(FAIR.to_owned());
+        assumptions.extend(code.has_used_channels.then(|| CHANNELS.to_owned()));
         assumptions.extend(code.has_unchecked_races.then(|| UNCHECKED_RACES.to_owned()));
     }
     if let Covered::UpTo(most) = covered {
@@ -147,7 +149,16 @@ impl<'a> Explorer<'a> {
                 Share::Rest => spent.is_some(),
             }
         };
-        match tree.search(self.exec, &mut self.code, &mut must_pause) {
+        let ending = tree.search(self.exec, &mut self.code, &mut must_pause);
+        let (work, is_done) =
+            (Tree::work(self.exec, &self.code), matches!(ending, Ending::Covered));
+        tracing::debug!(
+            runs = self.code.schedules,
+            work,
+            is_done,
+            "a search of schedules has stopped"
+        );
+        match ending {
             Ending::Covered => Ok(true),
             Ending::Paused => Ok(false),
             Ending::Failed(found) => Err(found),

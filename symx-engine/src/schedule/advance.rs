@@ -1,14 +1,14 @@
 //! Runs the threads until a choice has to be made between them.
 
 use super::code::{Code, Role, Spin};
-use super::operation::{Effect, KERNEL, Kind, Operation, Patience};
+use super::operation::{Effect, KERNEL, Kind, Operation, Part, Patience};
 use super::races::Manner;
 use super::threads::{Habit, Next, Threads};
 use super::watch::Watch;
 use crate::abi;
 use crate::exec::Run;
 use crate::ir::Addr;
-use crate::machine::{Need, Stop, Touch, Value};
+use crate::machine::{Machine, Need, Stop, Touch, Value};
 use crate::outcome::FailureKind;
 use crate::tuning::schedule::*;
 use crate::world::{self, TEST_RETURN};
@@ -109,7 +109,7 @@ impl Threads {
 
     pub fn switch_to(&mut self, run: &mut Run, thread: usize) {
         if std::mem::replace(&mut self.running, thread) != thread {
-            self.slice = 0;
+            (self.slice, self.is_mid_call) = (0, false);
         }
         run.info.local.switch_to(&mut run.exec.m, thread);
     }
@@ -153,6 +153,7 @@ impl Threads {
         let (version, is_repeat) = (self.version(operation.addr), self.is_repeat(&operation));
         let effect = self.perform(run, code)?;
         self.doing = None;
+        self.is_mid_call = operation.part != Part::Whole;
         self.own_mut().next = Next::Runs;
         let has_changed = self.version(operation.addr) != version;
         if has_changed {
@@ -212,7 +213,7 @@ impl Threads {
         code.work += if is_alone { steps / ALONE_DISCOUNT } else { steps };
         self.slice += if is_alone { 0 } else { steps };
         match world::vet(m, &run.info.local, stop) {
-            Stop::Watched => self.arrive(code),
+            Stop::Watched => {}
             Stop::Paused if self.slice >= SLICE => {
                 let (m, at) = (&run.exec.m, run.exec.m.state.pc);
                 self.own_mut().next = Next::Does(Operation::new(m, Kind::Pause, Addr(0), at, at));
@@ -224,20 +225,29 @@ impl Threads {
             }
             stop => return Err(stop),
         }
+        self.arrive(&mut run.exec.m, code);
         if run.exec.m.steps >= until { Err(Stop::Paused) } else { Ok(()) }
     }
 
-    /// Deals with an operation that is one more turn of a known spin loop.
-    fn arrive(&mut self, code: &Code) {
-        let Next::Does(operation) = self.own().next else { return };
+    /// Begins the running thread's next operation at once if no switch is wanted before it: in one more
+    /// turn of a spin loop that will give up, or in the middle of a call on a channel.
+    fn arrive(&mut self, m: &mut Machine, code: &mut Code) {
+        let Next::Does(mut operation) = self.own().next else { return };
+        if code.is_in_channel(m) {
+            code.has_used_channels = true;
+            operation.part = Part::First;
+        }
+        let goes_on =
+            operation.part == Part::First && self.is_mid_call && operation.kind != Kind::Pause;
         match code.spins.get(&operation.site).filter(|_| self.is_repeat(&operation)) {
             Some(Spin::GivesUp) => self.doing = Some(operation.begin(0, true)),
-            Some(Spin::Endless) => {
-                self.own_mut().next =
-                    Next::Does(Operation { patience: Patience::Change, ..operation });
+            Some(Spin::Endless) => operation.patience = Patience::Change,
+            _ if goes_on && self.is_enabled(m, self.running, &operation) => {
+                self.doing = Some(Operation { part: Part::Later, ..operation }.begin(0, false));
             }
             _ => {}
         }
+        self.own_mut().next = Next::Does(operation);
     }
 
     fn pass_time(&mut self, run: &mut Run, nanoseconds: u64) -> Result<(), Stop> {

@@ -43,6 +43,8 @@ pub enum Model {
     /// The slow path of std's `Mutex`, which returns once it has the lock.
     Lock,
     Join,
+    /// A call on one of std's channels.
+    Channel,
     /// A join that may give up, whose effect on the order is not modelled.
     TryJoin,
 }
@@ -53,6 +55,7 @@ pub struct Function {
     pub model: Option<Model>,
     /// Whether it is the unoptimized `lock` of std's `Mutex`.
     pub takes_a_lock: bool,
+    pub is_channel: bool,
     /// Whether it goes back to sleep by itself after a spurious wake-up.
     pub retries_waits: bool,
 }
@@ -99,6 +102,7 @@ pub struct Code {
     pub(super) contended: FxHashSet<u64>,
     /// Whether a race may have been taken for atomics in code that is not the toolchain's.
     pub has_unchecked_races: bool,
+    pub has_used_channels: bool,
     /// What the runs have cost besides instructions and queries.
     pub(super) work: u64,
     pub schedules: u64,
@@ -132,6 +136,13 @@ impl Code {
         let (role, addr) =
             [(role, here)].into_iter().chain(callers).find(|it| it.0 != Role::Library)?;
         (role == Role::Own).then_some(addr)
+    }
+
+    /// Whether a call on one of std's channels is going on, and none of the test's own code within it.
+    pub(super) fn is_in_channel(&mut self, m: &Machine) -> bool {
+        let callers = m.state.frames.iter().rev().map(|frame| Addr(frame.returns_to.0 - 1));
+        let functions = callers.map(|addr| self.function(&m.image, addr));
+        functions.take_while(|it| it.role == Role::Library).any(|it| it.is_channel)
     }
 
     pub(super) fn doubt(&mut self, image: &Image, addr: Addr) {
@@ -225,10 +236,12 @@ fn classify(image: &Image, addr: Addr) -> Function {
     // An optimized `scope` has its closure in it.
     let has_closure =
         path.starts_with("std::thread::scoped::scope") && !is_unoptimized(image, addr);
+    let dropped = name.strip_prefix("core::ptr::drop_in_place").unwrap_or_default();
+    let drops_a_handle = dropped.trim_start_matches([':', '<']).starts_with("std::thread::");
     let role =
         if has_closure || is_library && GATES.iter().any(|it| path.contains(it)) && !is_system {
             Role::Own
-        } else if BOOKKEEPING.split_whitespace().any(|it| path.starts_with(it)) {
+        } else if drops_a_handle || BOOKKEEPING.split_whitespace().any(|it| path.starts_with(it)) {
             Role::Bookkeeping
         } else if is_library || name.is_empty() && image.import(addr).is_some() {
             Role::Library
@@ -238,12 +251,19 @@ fn classify(image: &Image, addr: Addr) -> Function {
     let is_start = function.is_some_and(|it| it.start == addr);
     let is_lock = path.starts_with("std::s") && path.ends_with("::Mutex::lock");
     let retries = ["::Parker::", "::Thread::park", "::functions::park", "_contended", "::Once::"];
+    let model = model(&name, &path);
     Function {
         role,
-        model: model(&name, &path).filter(|_| is_start),
+        model: model.filter(|_| is_start),
+        is_channel: model == Some(Model::Channel),
         takes_a_lock: is_lock && is_unoptimized(image, addr),
         retries_waits: is_library && retries.iter().any(|it| path.contains(it)),
     }
+}
+
+fn is_channel_method(path: &str) -> bool {
+    let owners = ["std::sync::mpmc::Sender::", "std::sync::mpmc::Receiver::"];
+    owners.iter().any(|it| path.strip_prefix(it).is_some_and(|method| !method.contains("::")))
 }
 
 fn model(name: &str, path: &str) -> Option<Model> {
@@ -254,6 +274,7 @@ fn model(name: &str, path: &str) -> Option<Model> {
                 Some(Model::TryJoin)
             }
             "std::sys::sync::mutex::futex::Mutex::lock_contended" => Some(Model::Lock),
+            _ if is_channel_method(path) => Some(Model::Channel),
             _ => None,
         };
     };

@@ -12,7 +12,7 @@
 //! | `watch`, `operation` | Running a thread up to an operation, and doing that |
 //! | `advance` | Running all threads up to the next choice |
 //! | `order` | Which operations of a run could have been the other way round |
-//! | `policy`, `tree` | Which choices are tried, and trying them |
+//! | `policy`, `walk`, `tree` | Which choices are tried, and trying them |
 //! | `story` | A schedule as text |
 
 mod advance;
@@ -26,6 +26,7 @@ mod races;
 mod story;
 mod threads;
 mod tree;
+mod walk;
 mod watch;
 
 pub use code::Code;

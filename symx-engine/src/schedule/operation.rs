@@ -73,6 +73,15 @@ pub struct Operation {
     /// A hash of the call stack.
     pub site: u64,
     pub patience: Patience,
+    pub part: Part,
+}
+
+/// A call on one of std's channels is one step until it waits, however many operations it has.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Part {
+    Whole,
+    First,
+    Later,
 }
 
 /// An operation that has been chosen. It starts again after each question.
@@ -100,7 +109,7 @@ impl Operation {
     pub fn new(m: &Machine, kind: Kind, addr: Addr, at: Addr, owner: Addr) -> Self {
         let calls = m.state.frames.iter().rev().take(SITE_FRAMES);
         let site = calls.fold(at.0, |site, frame| hash((site, frame.returns_to)));
-        Self { kind, addr, at, owner, site, patience: Patience::None }
+        Self { kind, addr, at, owner, site, patience: Patience::None, part: Part::Whole }
     }
 
     pub fn begin(self, way: usize, is_idle: bool) -> Doing {

@@ -4,7 +4,7 @@
 //! Dynamic Partial Order Reduction" (POPL 2014).
 
 use super::clock::Clock;
-use super::operation::{Kind, Operation};
+use super::operation::{Kind, Operation, Part};
 use crate::ir::Addr;
 use crate::machine::Touch;
 
@@ -33,25 +33,32 @@ pub fn conflict(some: &[Touch], others: &[Touch]) -> bool {
 }
 
 /// Puts a thread's next operation `after` the events that it conflicts with. Gives `reverse` each that
-/// it could have come before, with the threads that could go first in such a run.
+/// it could have come before, with the threads that could go first in such a run, if those are known.
 pub fn place(
     events: &[Event],
     (thread, operation, touches): (usize, &Operation, &[Touch]),
     after: &mut Clock,
-    mut reverse: impl FnMut(&Event, u64),
+    mut reverse: impl FnMut(&Event, Option<u64>),
 ) {
+    let firsts = |index: usize, after: &Clock| {
+        let mut parts = events[index..].iter().map(|it| it.operation.part).chain([operation.part]);
+        // What a step of several operations depends on is not kept, so any thread may have to go first.
+        parts
+            .all(|part| part == Part::Whole)
+            .then(|| first_threads(&events[index..], thread, after))
+    };
     // A lock cannot be taken before the release that frees it, only before it was last taken.
     let is_lock = matches!(operation.kind, Kind::Lock { .. });
     let conflicting =
         events.iter().enumerate().rev().filter(|(_, it)| conflict(&it.touches, touches));
     let taken = is_lock.then(|| conflicting.clone().find(|(_, it)| it.was_free)).flatten();
     if let Some((index, event)) = taken.filter(|(_, it)| !it.is_before(after)) {
-        reverse(event, first_threads(&events[index..], thread, after));
+        reverse(event, firsts(index, after));
     }
     for (index, event) in conflicting {
         if !event.is_before(after) {
             if !is_lock {
-                reverse(event, first_threads(&events[index..], thread, after));
+                reverse(event, firsts(index, after));
             }
             after.join(&event.after);
         }

@@ -1,12 +1,11 @@
 //! A schedule as text: the turns in a saved case, and the story in a report.
 
-use super::operation::Kind;
+use super::operation::{Kind, Part};
 use super::order::Event;
 use super::threads::name;
 use crate::image::Image;
 use crate::ir::Addr;
 use crate::outcome::Schedule;
-use crate::present::without_cargo_home;
 use crate::tuning::schedule::{MOST_EVENTS, STORY_LINES};
 
 /// Which thread does its next operation, and in which way.
@@ -46,7 +45,8 @@ pub fn read_turns(turns: &[String]) -> Result<Vec<Choice>, String> {
 }
 
 pub fn choices(events: &[Event]) -> Vec<Choice> {
-    events.iter().map(|it| Choice { thread: it.thread, way: it.way }).collect()
+    let chosen = events.iter().filter(|it| it.operation.part != Part::Later);
+    chosen.map(|it| Choice { thread: it.thread, way: it.way }).collect()
 }
 
 /// `last` is the thread that fails.
@@ -54,7 +54,7 @@ pub fn tell(image: &Image, events: &[Event], last: usize) -> Schedule {
     let line = |addr: Addr| {
         let place = image.first_user_location([addr].into_iter());
         let line = place.as_deref().and_then(|it| Some(it.rsplit_once(':')?.0));
-        line.map_or("a place with no source line", without_cargo_home).to_owned()
+        line.unwrap_or("a place with no source line").to_owned()
     };
     let (mut story, mut rest) = (Vec::new(), events);
     for turn in events.chunk_by(|a, b| a.thread == b.thread && a.way == 0) {

@@ -67,6 +67,8 @@ pub struct Threads {
     pub asleep: u64,
     /// The operation that has been chosen, until it is done.
     pub doing: Option<Doing>,
+    /// Whether the last operation was part of a call on a channel that is still going on.
+    pub is_mid_call: bool,
     /// The instructions since the running thread's last operation.
     pub slice: u64,
     /// How often a spinning thread has been made to go on since a location last changed.
@@ -94,6 +96,7 @@ impl Threads {
             running: 0,
             asleep: 0,
             doing: None,
+            is_mid_call: false,
             slice: 0,
             idle_turns: 0,
             locations: Trie::default(),

@@ -3,16 +3,18 @@
 //! All inputs below a choice are covered before it is taken back, and each adds the reversals that it
 //! needs. So for any one input, at least the runs are made that it would have had alone.
 
+mod choose;
+
 use super::advance::Point;
 use super::code::Code;
-use super::operation::{Effect, Kind, Operation};
-use super::order::{self, Event, conflict};
-use super::policy::{Policy, members};
+use super::operation::{Kind, Operation};
+use super::order::Event;
+use super::policy::Policy;
 use super::story::{self, Choice};
-use super::threads::{Next, Threads};
+use super::threads::Next;
+use super::walk::{Node, Walk};
 use crate::exec::{Executor, Ledger, Progress, Purpose, Run, Task};
-use crate::ir::Addr;
-use crate::machine::{Fault, Stop, Touch};
+use crate::machine::{Fault, Stop};
 use crate::outcome::{ReasonKind, Schedule, Tape};
 use crate::solver::{Answer, Effort};
 use crate::tuning::schedule::*;
@@ -41,38 +43,6 @@ pub enum Ending {
     Paused,
     /// The machine is left at the fault.
     Failed(Found),
-}
-
-/// One run so far, apart from its machine state.
-#[derive(Clone)]
-struct Walk {
-    threads: Threads,
-    events: usize,
-    /// The threads whose next operation has been tried in an equivalent place, with what it touched.
-    sleep: Vec<(usize, Rc<[Touch]>)>,
-    cost: usize,
-    /// The thread of the last event, and how many it has had in a row.
-    turn: (usize, u32),
-    /// The number of events at which the test returned.
-    returned_at: Option<usize>,
-    /// These belong to the latest choice.
-    enabled: u64,
-    node: Option<usize>,
-    way: usize,
-    preempts: Option<Addr>,
-}
-
-/// A state to come back to.
-struct Node {
-    task: Box<Task>,
-    walk: Walk,
-    /// None is enabled at a fork on the input.
-    enabled: u64,
-    todo: Vec<Choice>,
-    /// The threads that have been tried here, or will be.
-    chosen: u64,
-    /// The thread that is being tried, and what it has touched, unless it may end the run.
-    current: Option<(usize, Option<Vec<Touch>>)>,
 }
 
 pub struct Tree {
@@ -167,24 +137,12 @@ impl Tree {
         }
         task.info.local.steer();
         if let Policy::Random(priorities) = &mut self.policy {
-            priorities.shuffle(self.events.len());
+            priorities.shuffle(story::choices(&self.events).len());
         }
         self.lessons = Some((code.lessons, code.contended.len()));
         (self.ledger, self.nodes, self.events) = Default::default();
         (self.has_skipped_inputs, self.has_met_its_bound) = (false, false);
-        let walk = Walk {
-            threads: Threads::new(&exec.m),
-            events: 0,
-            sleep: Vec::new(),
-            cost: 0,
-            turn: (0, 0),
-            returned_at: None,
-            enabled: 0,
-            node: None,
-            way: 0,
-            preempts: None,
-        };
-        (task, walk, None)
+        (task, Walk::new(&exec.m), None)
     }
 
     /// The next thing to try at the last node, if it has any.
@@ -347,14 +305,6 @@ impl Tree {
         });
     }
 
-    /// The run ends early, at least for some inputs. So the last event conflicts with all that follows.
-    fn may_end(&mut self, walk: &Walk) {
-        let (Policy::Reduced, Some(node)) = (&self.policy, walk.node) else { return };
-        let node = &mut self.nodes[node];
-        node.current.iter_mut().for_each(|current| current.1 = None);
-        members(node.enabled).for_each(|thread| node.add(thread));
-    }
-
     fn found(&mut self, run: &mut Run, walk: &Walk, fault: Box<Fault>) -> Found {
         self.failing_thread = walk.threads.running;
         let (m, inputs) = (&mut run.exec.m, &run.info.local.inputs);
@@ -368,187 +318,5 @@ impl Tree {
                 .map(|it| Choice { thread: walk.threads.running, way: it.way }),
         );
         Found { fault, input: inputs.tape(&m.terms, &small), choices, cost: walk.cost }
-    }
-
-    /// Picks what to try first, and keeps the state if there may be more. Gives nothing if all that can
-    /// follow has been covered.
-    fn choose(
-        &mut self,
-        run: &mut Run,
-        code: &Code,
-        walk: &mut Walk,
-        enabled: u64,
-    ) -> Option<Choice> {
-        if walk.threads.all[0].next == Next::Finishes {
-            walk.returned_at.get_or_insert(walk.events);
-        }
-        let ways =
-            |thread: usize| walk.threads.ways(&run.info.local, thread, &walk.operation(thread));
-        let every_way = |thread: usize| (0..ways(thread)).map(move |way| Choice { thread, way });
-        let (last, count) = (walk.turn.0, walk.threads.all.len());
-        let must_give_way = walk.must_give_way(enabled);
-        let awake = walk.sleep.iter().fold(enabled, |set, it| set & !(1 << it.0));
-        let in_turn = (0..count).map(|offset| (last + usize::from(must_give_way) + offset) % count);
-        let mut in_turn = in_turn.filter(|thread| awake >> thread & 1 == 1);
-        let mut todo: Vec<_> = match &mut self.policy {
-            Policy::Reduced => every_way(in_turn.next()?).collect(),
-            Policy::Bounded(bound) => {
-                let is_worth_preempting = || code.contended.contains(&walk.operation(last).site);
-                let is_wanted = |&thread: &usize| match thread == last {
-                    true => !must_give_way,
-                    false => walk.preemption(enabled, thread).is_none() || is_worth_preempting(),
-                };
-                let all = in_turn.filter(is_wanted).flat_map(every_way);
-                let (within, beyond): (Vec<_>, Vec<_>) =
-                    all.partition(|&it| walk.cost + walk.cost_of(enabled, it) <= *bound);
-                self.has_met_its_bound |= !beyond.is_empty();
-                within
-            }
-            Policy::Following(choices) => {
-                let is_possible = |it: &&Choice| {
-                    members(enabled).any(|thread| thread == it.thread && it.way < ways(thread))
-                };
-                let given = choices.get(walk.events).filter(is_possible).copied();
-                vec![given.or_else(|| every_way(in_turn.next()?).next())?]
-            }
-            Policy::Random(priorities) => {
-                if must_give_way {
-                    priorities.demote(last, walk.events);
-                }
-                vec![priorities.choose(enabled, walk.events, ways)]
-            }
-        };
-        todo.reverse();
-        let first = todo.pop()?;
-        walk.node = None;
-        walk.enabled = enabled;
-        if !todo.is_empty() || matches!(self.policy, Policy::Reduced) && !enabled.is_power_of_two()
-        {
-            let task = Box::new(Task { state: run.m().fork(), info: run.info.clone() });
-            let chosen = walk.sleep.iter().fold(1 << first.thread, |set, it| set | 1 << it.0);
-            self.nodes.push(Node {
-                task,
-                walk: walk.clone(),
-                enabled,
-                todo,
-                chosen,
-                current: None,
-            });
-            walk.node = Some(self.nodes.len() - 1);
-        }
-        Some(first)
-    }
-
-    fn take(&mut self, run: &mut Run, walk: &mut Walk, choice: Choice) {
-        let Choice { thread, way } = choice;
-        if let (Policy::Reduced, Some(node)) = (&self.policy, walk.node) {
-            self.nodes[node].current.get_or_insert((thread, Some(Vec::new())));
-        }
-        walk.cost += walk.cost_of(walk.enabled, choice);
-        (walk.way, walk.preempts) = (way, walk.preemption(walk.enabled, thread));
-        walk.turn = (thread, if walk.turn.0 == thread { walk.turn.1 + 1 } else { 1 });
-        walk.threads.doing = Some(walk.operation(thread).begin(way, false));
-        walk.threads.switch_to(run, thread);
-    }
-
-    /// Adds the event of an operation that has been done.
-    fn add(
-        &mut self,
-        run: &mut Run,
-        code: &mut Code,
-        walk: &mut Walk,
-        operation: Operation,
-        effect: Effect,
-    ) -> Result<(), Stop> {
-        let (Effect { touches, was_free }, thread) = (effect, walk.threads.running);
-        let after = &mut walk.threads.own_mut().after;
-        self.order(code, (thread, &operation, &touches), after);
-        after.tick(thread);
-        let after = after.clone();
-        code.work += EVENT_COST + walk.events as u64 / 16;
-        walk.sleep.retain(|(_, theirs)| !conflict(theirs, &touches));
-        if let Some((_, Some(all))) = walk.node.and_then(|it| self.nodes[it].current.as_mut()) {
-            all.extend(touches.iter().filter(|it| !all.contains(it)).collect::<Vec<_>>());
-        }
-        let Walk { node, way, preempts, .. } = *walk;
-        self.events.push(Event {
-            thread,
-            operation,
-            way,
-            touches,
-            was_free,
-            after,
-            node,
-            preempts,
-        });
-        walk.events += 1;
-        match operation.kind {
-            Kind::Wait { .. } | Kind::Wake { .. } | Kind::Kernel(_) => walk.threads.catch_up(run),
-            _ => Ok(()),
-        }
-    }
-
-    /// See [`order::place`]. Makes sure that each reversal will be tried.
-    fn order(
-        &mut self,
-        code: &mut Code,
-        next: (usize, &Operation, &[Touch]),
-        after: &mut super::clock::Clock,
-    ) {
-        let (is_reduced, nodes) = (matches!(self.policy, Policy::Reduced), &mut self.nodes);
-        order::place(&self.events, next, after, |event, firsts| {
-            code.contended.extend([event.operation.site, next.1.site]);
-            let Some(node) = event.node.filter(|_| is_reduced).map(|it| &mut nodes[it]) else {
-                return;
-            };
-            let possible = firsts & node.enabled;
-            if possible & node.chosen == 0 {
-                let own = members(possible).find(|&thread| thread == next.0);
-                own.or_else(|| members(possible).next())
-                    .into_iter()
-                    .for_each(|thread| node.add(thread));
-            }
-        });
-    }
-}
-
-impl Node {
-    fn add(&mut self, thread: usize) {
-        if self.chosen >> thread & 1 == 0 {
-            self.chosen |= 1 << thread;
-            let ways =
-                self.walk.threads.ways(&self.task.info.local, thread, &self.walk.operation(thread));
-            // The ways of one thread are tried one after the other.
-            self.todo.splice(..0, (0..ways).rev().map(|way| Choice { thread, way }));
-        }
-    }
-}
-
-impl Walk {
-    fn operation(&self, thread: usize) -> Operation {
-        let Next::Does(operation) = self.threads.all[thread].next else {
-            unreachable!("it is enabled")
-        };
-        operation
-    }
-
-    /// Whether fairness has the last thread let another run.
-    fn must_give_way(&self, enabled: u64) -> bool {
-        let (last, length) = self.turn;
-        enabled >> last & 1 == 1
-            && !enabled.is_power_of_two()
-            && (length >= LONGEST_TURN || self.operation(last).kind == Kind::Pause)
-    }
-
-    /// Where the last thread has got to, if running `thread` preempts it.
-    fn preemption(&self, enabled: u64, thread: usize) -> Option<Addr> {
-        let (last, length) = self.turn;
-        let could_go_on = thread != last && length > 0 && enabled >> last & 1 == 1;
-        (could_go_on && !self.must_give_way(enabled)).then(|| self.operation(last).owner)
-    }
-
-    fn cost_of(&self, enabled: u64, Choice { thread, way }: Choice) -> usize {
-        let deviates = way > 0 && !matches!(self.operation(thread).kind, Kind::Wake { .. });
-        usize::from(self.preemption(enabled, thread).is_some()) + usize::from(deviates)
     }
 }

@@ -30,6 +30,10 @@ impl<'a> Watch<'a> {
     fn call(&mut self, m: &mut Machine, model: Model) -> Result<(), Stop> {
         match model {
             Model::Join => return self.join(m),
+            Model::Channel => {
+                self.threads.is_mid_call = false;
+                return Ok(());
+            }
             Model::TryJoin => {
                 return Err(Stop::unsupported("the schedules of a join that may give up"));
             }

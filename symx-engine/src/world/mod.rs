@@ -33,7 +33,7 @@ use crate::config::{Checks, Config, Exit, Ffi, Leaks, Technique};
 use crate::expr::{Term, Terms};
 use crate::image::Image;
 use crate::ir::Addr;
-use crate::machine::{Code, Intercept, Machine, Mode, Need, Stop, Value};
+use crate::machine::{Code, Intercept, Machine, Mode, Need, State, Stop, Value};
 use crate::outcome::Tape;
 use registry::Registry;
 use std::collections::{BTreeMap, BTreeSet};
@@ -58,8 +58,8 @@ pub struct World {
     pub script: script::Graph,
     pub hinted: script::Hinted,
     pub stubbed: stubs::Stubbed,
-    /// In a concrete run, the call stack of the latest panic that a frame could catch.
-    pub caught: Vec<Addr>,
+    /// If a concrete run has just failed by passing on a panic, the state in which that began.
+    pub caught: Option<Rc<State>>,
     exit: Exit,
     leaks: Leaks,
     /// Known once it has been called.
@@ -91,6 +91,8 @@ pub struct Local {
     replacements: stubs::Replacements,
     /// How many of [`World::counts`] are in use.
     counts: usize,
+    /// In a concrete run, the state at the latest panic that a frame could catch.
+    caught: Option<Rc<State>>,
 }
 
 impl Local {
@@ -102,7 +104,8 @@ impl Local {
 
     /// All that [`Self::can_merge`] looks at.
     pub fn without_inputs(&self) -> Self {
-        let Self { inputs: _, script, describes, system, replacements, counts: _ } = self;
+        let Self { inputs: _, script, describes, system, replacements, counts: _, caught: _ } =
+            self;
         Self {
             script: script.clone(),
             describes: *describes,
@@ -114,7 +117,8 @@ impl Local {
 
     /// Whether the two differ only in ways that [`Self::merge`] can express.
     pub fn can_merge(&self, other: &Self) -> bool {
-        let Self { inputs: _, script, describes, system, replacements, counts: _ } = self;
+        let Self { inputs: _, script, describes, system, replacements, counts: _, caught: _ } =
+            self;
         *describes == other.describes
             && *script == other.script
             && *system == other.system
@@ -123,13 +127,15 @@ impl Local {
 
     /// Stays itself where `guard` is true, and becomes `other` elsewhere.
     pub fn merge(&mut self, other: &Self, terms: &mut Terms, guard: Term) {
-        let Self { inputs, script: _, describes: _, system: _, replacements: _, counts } = self;
+        let Self { inputs, script: _, describes: _, system: _, replacements: _, counts, caught: _ } =
+            self;
         inputs.merge(&other.inputs, terms, guard);
         *counts = other.counts.max(*counts);
     }
 
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
-        let Self { inputs, script: _, describes: _, system, replacements: _, counts: _ } = self;
+        let Self { inputs, script: _, describes: _, system, replacements: _, counts: _, caught: _ } =
+            self;
         inputs.each_term(visit);
         system.each_term(visit);
     }
@@ -166,7 +172,7 @@ impl World {
             script: script::Graph::default(),
             hinted,
             stubbed,
-            caught: Vec::new(),
+            caught: None,
             exit: config.exit,
             notes: BTreeSet::new(),
             leaks: config.leaks,

@@ -24,7 +24,7 @@ pub fn register(registry: &mut Registry) {
             (true, 0) => call.m.jump(addr(table().panicking.describe_panic)),
             (false, 1) => print::abridge(call),
             (true, _) => {
-                call.world.caught = call.m.backtrace();
+                call.local.caught = Some(call.m.fork().into());
                 return unwind(call);
             }
             _ => return unwind(call),
@@ -51,6 +51,8 @@ pub fn register(registry: &mut Registry) {
     registry.function(table().panicking.report, |call| {
         let (kind, text, len) = (call.number(0)?, call.pointer(1)?, call.number(2)?);
         let message = String::from_utf8_lossy(&call.m.read_bytes(text, len)?).into_owned();
+        call.world.caught =
+            call.local.caught.take().filter(|_| symx_abi::repeats_a_panic(&message));
         Err(Stop::fault(kind_of(kind), message))
     });
     registry.library(&["abort", "__assert_fail", "__stack_chk_fail", "__chk_fail"], |_| {

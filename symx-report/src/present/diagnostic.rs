@@ -136,7 +136,7 @@ pub fn failure(report: &Report, found: &Finding, palette: Palette) -> String {
         diagnostic.note("that is", &abridged(remark));
     }
     if let Some(schedule) = &found.schedule {
-        diagnostic.note("schedule", &format!("\n{}", schedule.story.join("\n")));
+        diagnostic.note("schedule", &format!("\n{}", super::story(schedule).join("\n")));
     }
     let backtrace = found.backtrace.as_deref().and_then(super::backtrace::trim);
     for (label, text) in [("output", Some(&found.output)), ("backtrace", backtrace.as_ref())] {

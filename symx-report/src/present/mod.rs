@@ -45,6 +45,12 @@ pub fn without_cargo_home(location: &str) -> &str {
     registry().or_else(git).unwrap_or(location)
 }
 
+/// The lines of a schedule's story, with the places in it shortened likewise.
+pub fn story(schedule: &crate::outcome::Schedule) -> Vec<String> {
+    let shorten = |line: &String| Vec::from_iter(line.split(' ').map(without_cargo_home)).join(" ");
+    schedule.story.iter().map(shorten).collect()
+}
+
 /// `concretized (sin) at src/geo.rs:41:9`.
 pub fn reason(reason: &Reason) -> String {
     let mut text = word(&reason.kind);

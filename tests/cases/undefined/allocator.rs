@@ -9,7 +9,10 @@ use symx::symbolic_test;
 
 //= failed kind=wrong-layout "`dealloc` is given size 1 and alignment 1" "allocated at" at (2, 1)
 #[symbolic_test]
-fn freed_with_another_size(#[symx(range = 1..=99)] made: usize, #[symx(range = 1..=99)] freed: usize) {
+fn freed_with_another_size(
+    #[symx(range = 1..=99)] made: usize,
+    #[symx(range = 1..=99)] freed: usize,
+) {
     let layout = |size| Layout::array::<u8>(size).unwrap();
     unsafe { dealloc(black_box(alloc(layout(made))), layout(freed.min(made))) };
 }

@@ -106,7 +106,8 @@ fn a_thread_takes_over_the_stack_of_another(value: u32) {
 //= proved SYMX_CHECK_SOLVER=0
 #[symbolic_test(leaks = "fail")]
 fn the_collections_of_std(keys: [bool; 3]) {
-    let items = || keys.into_iter().chain([true; 12]).zip(0u8..).map(|(key, at)| (at, key.then_some(at)));
+    let items =
+        || keys.into_iter().chain([true; 12]).zip(0u8..).map(|(key, at)| (at, key.then_some(at)));
     let mut tree: BTreeMap<_, _> = items().collect();
     let mut deque: VecDeque<_> = items().collect();
     let (map, mut list): (HashMap<_, _>, LinkedList<_>) = (items().collect(), items().collect());

@@ -26,7 +26,8 @@ pub fn place(subject: &Subject, image: &Image, sites: &mut Vec<Site>) {
     let pointers = subject.values_in(|ty| {
         matches!(
             ty.kind,
-            Kind::Pointer { to_bool: true } | Kind::Restricted(Valid::Reference { to_bool: true, .. })
+            Kind::Pointer { to_bool: true }
+                | Kind::Restricted(Valid::Reference { to_bool: true, .. })
         )
     });
     for (index, step) in steps.iter().enumerate() {
@@ -34,7 +35,8 @@ pub fn place(subject: &Subject, image: &Image, sites: &mut Vec<Site>) {
             continue;
         };
         let is_low = !(Register::AH..=Register::BH).contains(&it.op0_register());
-        let (Some(register), Some(load)) = (slot(it.op0_register()), doubtful_load(subject, value)) else {
+        let (Some(register), Some(load)) = (slot(it.op0_register()), doubtful_load(subject, value))
+        else {
             continue;
         };
         let is_named = matches!(steps[load].making, Making::Load(base) if pointers.contains(&subject.resolve(base)));
@@ -87,11 +89,21 @@ fn is_quick(subject: &Subject, image: &Image, from: usize) -> bool {
         let it = &step.instruction;
         match it.mnemonic() {
             Mov | Movzx | Lea | And | Xor | Cmp | Sete | Pop => true,
-            Test => step.operands[1] == Some(Val::Number(1)) || matches!(step.place, Some(Place::Local(_))),
+            Test => {
+                step.operands[1] == Some(Val::Number(1))
+                    || matches!(step.place, Some(Place::Local(_)))
+            }
             Add => it.op0_register() == Register::RSP,
             Call => matches!(image.landing(Addr(it.next_ip())), Landing::Pass),
-            Ret => subject.described.result.as_ref().is_none_or(|ty| !ty.is_aggregate() && ty.size <= 8),
-            _ => matches!(it.flow_control(), FlowControl::ConditionalBranch | FlowControl::UnconditionalBranch),
+            Ret => subject
+                .described
+                .result
+                .as_ref()
+                .is_none_or(|ty| !ty.is_aggregate() && ty.size <= 8),
+            _ => matches!(
+                it.flow_control(),
+                FlowControl::ConditionalBranch | FlowControl::UnconditionalBranch
+            ),
         }
     };
     steps[from..].iter().take_while(|step| step.run == steps[from].run).all(is_plain)

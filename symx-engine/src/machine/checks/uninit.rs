@@ -14,7 +14,6 @@ use super::{Postponed, Subject};
 use crate::analysis::checks::{FrameMap, View};
 use crate::expr::{BinOp, Memo, Node, Term, Terms, Width};
 use crate::ir::{Addr, Block, Op, Slot};
-use crate::x86;
 use crate::machine::heap::Heap;
 use crate::machine::page::{PAGE, locate};
 use crate::machine::relevance::Event;
@@ -22,6 +21,7 @@ use crate::machine::{Machine, Mode, Stop, Value};
 use crate::outcome::FailureKind;
 use crate::solver::{Answer, Effort};
 use crate::tuning::machine::UNWRITTEN_BYTES;
+use crate::x86;
 use std::ops::Range;
 
 /// What a value decides.
@@ -105,7 +105,12 @@ impl Machine {
     /// The same for the result of one of the block's operations, if it is a comparison that becomes a
     /// `bool`. That is a decision too, even where no branch is made of it.
     #[inline]
-    pub(in crate::machine) fn compares(&mut self, result: Term, block: &Block, op: &Op) -> Result<Term, Stop> {
+    pub(in crate::machine) fn compares(
+        &mut self,
+        result: Term,
+        block: &Block,
+        op: &Op,
+    ) -> Result<Term, Stop> {
         let matters = self.terms.is_tainted(result) || self.postponed().is_some();
         if matters
             && self.terms.width(result) == Width::BOOL
