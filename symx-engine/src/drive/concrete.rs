@@ -153,7 +153,7 @@ fn bits(terms: &mut Terms, term: Term, value: u64) -> Vec<Term> {
 }
 
 /// The message and the call stack of the panic that a thread began in `state`.
-fn first_panic(exec: &mut Executor, state: &State) -> Option<(String, Vec<Addr>)> {
+fn panic_in(exec: &mut Executor, state: &State) -> Option<(String, Vec<Addr>)> {
     let (suspended, mut unused) = (exec.m.suspend(), Ledger::default());
     let task = Task { state: state.clone(), info: Info::default() };
     let mut run = exec.start(task, Purpose::Confirm, &mut unused);
@@ -166,8 +166,10 @@ fn first_panic(exec: &mut Executor, state: &State) -> Option<(String, Vec<Addr>)
 
 /// The machine must be at the fault.
 pub fn describe(exec: &mut Executor, fault: Fault) -> Failure {
-    let caught = exec.world.caught.take().filter(|_| symx_abi::repeats_a_panic(&fault.message));
-    let first = caught.and_then(|state| first_panic(exec, &state));
+    let caught = std::mem::take(&mut exec.world.caught);
+    let earlier = caught.iter().rev().filter(|_| fault.kind == FailureKind::Panic);
+    let mut earlier = earlier.filter_map(|state| panic_in(exec, state));
+    let first = earlier.find(|(message, _)| !symx_abi::repeats_a_panic(message));
     let (mut message, stack) = first.unwrap_or_else(|| (fault.message, exec.m.backtrace()));
     let image = &exec.m.image;
     // A leak shows only at the test's end.

@@ -64,6 +64,7 @@ impl Executor {
         if let Some(recorder) = &mut self.coverage {
             recorder.begin(purpose);
         }
+        self.world.caught.clear();
         let Task { state, info } = task;
         self.m.enter(state, mode);
         let (forks, hard_conditions) = Default::default();

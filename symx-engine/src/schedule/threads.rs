@@ -165,19 +165,23 @@ impl Threads {
             && m.image.region(addr).is_some_and(|it| it.constant_bytes(addr).is_some())
     }
 
-    /// Records an access by the running thread. A race fails it, or else shows what is atomic.
-    pub fn record(&mut self, m: &Machine, code: &mut Code, access: Access) -> Result<(), Stop> {
-        let (addr, len) = (access.touch.addr.0, access.touch.len);
-        if len > LONGEST_ACCESS && access.manner != Manner::Free {
-            return Err(Stop::unsupported("an access of over 1 MiB among threads"));
-        }
+    /// Learns that the running thread uses these bytes, if they are in another's stack.
+    pub fn note_loan(&self, code: &mut Code, addr: u64, len: u64) {
         let is_lent =
             |(number, it): (usize, &Rc<Thread>)| number != self.running && it.stack.contains(&addr);
         if self.all.iter().enumerate().any(is_lent) {
             let pages = addr / PAGE..(addr + len).div_ceil(PAGE);
             code.lessons += pages.filter(|&page| code.lent.insert(page)).count() as u64;
         }
-        let mut access = access;
+    }
+
+    /// Records an access by the running thread. A race fails it, or else shows what is atomic.
+    pub fn record(&mut self, m: &Machine, code: &mut Code, mut access: Access) -> Result<(), Stop> {
+        let (addr, len) = (access.touch.addr.0, access.touch.len);
+        if len > LONGEST_ACCESS && access.manner != Manner::Free {
+            return Err(Stop::unsupported("an access of over 1 MiB among threads"));
+        }
+        self.note_loan(code, addr, len);
         access.touch.len = len.min(LONGEST_ACCESS);
         code.work += WORD_COST * access.touch.len.div_ceil(8);
         if self.own().last_access != self.own().view.now() {

@@ -23,6 +23,7 @@ impl<'a> Watch<'a> {
     }
 
     fn stop_at(&mut self, operation: Operation) -> Result<(), Stop> {
+        self.threads.note_loan(self.code, operation.addr.0, 1);
         self.threads.own_mut().next = Next::Does(operation);
         Err(Stop::Watched)
     }

@@ -58,8 +58,8 @@ pub struct World {
     pub script: script::Graph,
     pub hinted: script::Hinted,
     pub stubbed: stubs::Stubbed,
-    /// If a concrete run has just failed by passing on a panic, the state in which that began.
-    pub caught: Option<Rc<State>>,
+    /// If a concrete run has just failed by passing a panic on, its [`Local::caught`].
+    pub caught: Vec<Rc<State>>,
     exit: Exit,
     leaks: Leaks,
     /// Known once it has been called.
@@ -91,8 +91,8 @@ pub struct Local {
     replacements: stubs::Replacements,
     /// How many of [`World::counts`] are in use.
     counts: usize,
-    /// In a concrete run, the state at the latest panic that a frame could catch.
-    caught: Option<Rc<State>>,
+    /// In a concrete run, the states at the latest few panics that a frame could catch.
+    caught: Vec<Rc<State>>,
 }
 
 impl Local {
@@ -172,7 +172,7 @@ impl World {
             script: script::Graph::default(),
             hinted,
             stubbed,
-            caught: None,
+            caught: Vec::new(),
             exit: config.exit,
             notes: BTreeSet::new(),
             leaks: config.leaks,

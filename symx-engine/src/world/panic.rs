@@ -14,6 +14,9 @@ use symx_abi::{Fault, PANIC};
 /// The unwinder's `_URC_END_OF_STACK`.
 const END_OF_STACK: u64 = 5;
 
+/// How often a panic may be passed on, by joins and scopes, and still be shown at its own line.
+const LONGEST_CHAIN: usize = 4;
+
 /// Whether the frame that each return address belongs to catches panics.
 #[derive(Default)]
 pub struct Catchers(FxHashMap<Addr, bool>);
@@ -24,7 +27,9 @@ pub fn register(registry: &mut Registry) {
             (true, 0) => call.m.jump(addr(table().panicking.describe_panic)),
             (false, 1) => print::abridge(call),
             (true, _) => {
-                call.local.caught = Some(call.m.fork().into());
+                let caught = &mut call.local.caught;
+                caught.drain(..caught.len().saturating_sub(LONGEST_CHAIN - 1));
+                caught.push(call.m.fork().into());
                 return unwind(call);
             }
             _ => return unwind(call),
@@ -33,7 +38,10 @@ pub fn register(registry: &mut Registry) {
     });
     // `panic_any` and `resume_unwind` enter further on, and link-time optimization may inline the above.
     registry.rust("std::panicking::panic_with_hook", unwind);
-    registry.replaceable(&["_Unwind_RaiseException"], super::assumption::OWN_UNWINDER, unwind);
+    registry.replaceable(&["_Unwind_RaiseException"], super::assumption::OWN_UNWINDER, |call| {
+        // Only `resume_unwind` gets this far with nothing to catch it.
+        unwind(call).inspect_err(|_| call.world.caught = std::mem::take(&mut call.local.caught))
+    });
     // All that it does is print, and with `RUST_BACKTRACE` set it would read the whole executable.
     registry.rust("std::panicking::default_hook", |call| call.finish(0));
     // Error types capture one as a matter of course, and showing it would read the executable too.
@@ -51,8 +59,9 @@ pub fn register(registry: &mut Registry) {
     registry.function(table().panicking.report, |call| {
         let (kind, text, len) = (call.number(0)?, call.pointer(1)?, call.number(2)?);
         let message = String::from_utf8_lossy(&call.m.read_bytes(text, len)?).into_owned();
-        call.world.caught =
-            call.local.caught.take().filter(|_| symx_abi::repeats_a_panic(&message));
+        if symx_abi::repeats_a_panic(&message) {
+            call.world.caught = std::mem::take(&mut call.local.caught);
+        }
         Err(Stop::fault(kind_of(kind), message))
     });
     registry.library(&["abort", "__assert_fail", "__stack_chk_fail", "__chk_fail"], |_| {

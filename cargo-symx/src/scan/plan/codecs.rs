@@ -1,8 +1,10 @@
 //! Tests that decoding undoes encoding.
 
+use super::constructors::Constructor;
 use super::recipes::optional;
+use super::values::Values;
 use super::{Claim, Draft};
-use crate::scan::api::{Api, Function, Parameter, Ty};
+use crate::scan::api::{Api, Form, Function, Parameter, Ty};
 
 /// A function whose name has the first word is undone by the one that has the second in its place.
 const INVERSES: [(&str, &str); 7] = [
@@ -15,12 +17,12 @@ const INVERSES: [(&str, &str); 7] = [
     ("to", "from"),
 ];
 
-pub fn drafts(api: &Api) -> Vec<Draft> {
+pub fn drafts(api: &Api, values: &Values) -> Vec<Draft> {
     let functions = || api.functions.iter().filter(|it| !it.may_panic && it.std_trait.is_none());
     let pairs = functions().flat_map(|encoder| functions().map(move |decoder| (encoder, decoder)));
     pairs
         .filter(|(encoder, decoder)| are_inverses(encoder, decoder))
-        .filter_map(|(encoder, decoder)| draft(api, encoder, decoder))
+        .filter_map(|(encoder, decoder)| draft(api, values, encoder, decoder))
         .collect()
 }
 
@@ -36,7 +38,7 @@ fn are_inverses(encoder: &Function, decoder: &Function) -> bool {
 }
 
 /// Both must take the same inputs, such as an alphabet, but for one: the value, and its encoding.
-fn draft(api: &Api, encoder: &Function, decoder: &Function) -> Option<Draft> {
+fn draft(api: &Api, values: &Values, encoder: &Function, decoder: &Function) -> Option<Draft> {
     let (encoded, decoded) = (encoder.output.unwrapped(), decoder.output.unwrapped());
     let is_array = |ty: &Ty| matches!(ty, Ty::Array(item, _) if item.is("u8"));
     if encoder.inputs.len() != decoder.inputs.len() || !(encoded.is_data() || is_array(encoded)) {
@@ -60,13 +62,17 @@ fn draft(api: &Api, encoder: &Function, decoder: &Function) -> Option<Draft> {
     let call = |function: &Function, arguments: &[String]| {
         optional(&function.output, &format!("{}({})", function.path, arguments.join(", ")))
     };
-    let body = vec![
+    let mut body = Vec::new();
+    for (_, input) in inputs.iter_mut().enumerate().filter(|(position, _)| *position != at) {
+        body.extend(preset(values, input));
+    }
+    body.extend([
         format!("let encoded = self::accepted(|| {});", call(encoder, &forth)),
         format!("let back = {};", call(decoder, &back)),
         r#"let back = back.unwrap_or_else(|| panic!("gives {:?}, which is refused", encoded));"#
             .into(),
         format!(r#"assert!({same}, "gives {{:?}}, which decodes to another value", encoded);"#),
-    ];
+    ]);
     Some(Draft {
         key: format!("{} undone by {}", encoder.path, decoder.path),
         label: format!("{} and {}", encoder.label, decoder.label),
@@ -74,6 +80,26 @@ fn draft(api: &Api, encoder: &Function, decoder: &Function) -> Option<Draft> {
         inputs,
         body,
     })
+}
+
+/// A setting that is built from any data, such as an alphabet, need not make sense. So if its type has
+/// constants, this makes the input pick one, and gives the statement that does.
+fn preset(values: &Values, input: &mut Parameter) -> Option<String> {
+    let all = values.constructors.get(input.ty.pointee())?;
+    let constant = |it: &Constructor| match it {
+        Constructor::Literal(it) if it.form == Form::Unit => Some(it.path.clone()),
+        _ => None,
+    };
+    let constants: Vec<_> = all.iter().filter_map(constant).collect();
+    let takes_data = all.iter().any(|it| it.function().is_some() && !it.inputs().is_empty());
+    if constants.is_empty() || !takes_data {
+        return None;
+    }
+    let borrow = if *input.ty.pointee() == input.ty { "" } else { "&" };
+    input.ty = Ty::plain("u8");
+    let (name, list) = (&input.name, constants.join(", "));
+    let picked = format!("Vec::from([{list}]).into_iter().nth({name}.into())");
+    Some(format!("let {name} = {borrow}self::accepted(|| {picked});"))
 }
 
 /// An argument that leaves the input for later use.

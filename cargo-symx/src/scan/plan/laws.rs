@@ -1,12 +1,10 @@
 //! Tests that a type's std traits agree with one another.
 
-use super::constructors::Constructor;
-use super::values::Values;
 use super::{Claim, Draft};
 use crate::scan::api::{Api, Origin, Parameter, Ty};
 use std::collections::BTreeSet;
 
-pub fn drafts(api: &Api, values: &Values) -> Vec<Draft> {
+pub fn drafts(api: &Api) -> Vec<Draft> {
     let owners = api.functions.iter().filter_map(|function| function.owner.as_ref());
     let mut drafts = Vec::new();
     for ty in owners.collect::<BTreeSet<_>>() {
@@ -33,7 +31,7 @@ pub fn drafts(api: &Api, values: &Values) -> Vec<Draft> {
         let two = || vec![input("a"), input("b")];
         let law = |holds: &str, broken: &str| format!("assert!({holds}, {broken:?});");
 
-        let (start, mut body) = printed_value(api, values, ty);
+        let (start, mut body) = printed_value(api, ty);
         body.extend(round_trip(api, ty));
         add(["Display", "FromStr"], vec![start], body);
 
@@ -62,12 +60,12 @@ pub fn drafts(api: &Api, values: &Values) -> Vec<Draft> {
 
 /// The input from which `value` comes. Public fields admit values that were never meant to have a
 /// text, so a type with those starts from its parser.
-fn printed_value(api: &Api, values: &Values, ty: &Ty) -> (Parameter, Vec<String>) {
-    let has_fields = |it: &Constructor| it.function().is_none() && !it.inputs().is_empty();
+fn printed_value(api: &Api, ty: &Ty) -> (Parameter, Vec<String>) {
+    let has_fields = api.literals.iter().any(|it| it.of == *ty && !it.fields.is_empty());
     let parser =
         api.functions.iter().find(|it| it.is_of("FromStr") && it.owner.as_ref() == Some(ty));
-    match (parser, values.constructors.get(ty)) {
-        (Some(parser), Some(all)) if all.iter().any(has_fields) => (
+    match parser {
+        Some(parser) if has_fields => (
             Parameter { name: "text".into(), ty: parser.inputs[0].ty.clone() },
             vec![format!("let value = self::accepted(|| {}(text).ok());", parser.path)],
         ),

@@ -82,8 +82,8 @@ impl Plan {
         let values = Values::new(constructors::choose(api, rejected));
         let mut skipped = api.skipped.clone();
         let mut drafts = calls::drafts(api, &mut skipped);
-        drafts.extend(laws::drafts(api, &values));
-        drafts.extend(codecs::drafts(api));
+        drafts.extend(laws::drafts(api));
+        drafts.extend(codecs::drafts(api, &values));
         let is_wanted =
             |label: &str| filters.is_empty() || filters.iter().any(|it| label.contains(it));
         skipped.retain(|skipped| is_wanted(&skipped.label));

@@ -11,6 +11,7 @@ mod scripts;
 mod speed;
 mod start_up;
 mod symbolic;
+mod threads;
 mod workers;
 
 use super::options::Options;
@@ -33,6 +34,7 @@ pub const ALL: &[Section] = &[
     Section { name: "ablation", about: "each merge mode, and each part of merging switched off", run: merging::ablation },
     Section { name: "coreutils", about: "12 of the Rust Coreutils at growing sizes, with merging off and on", run: coreutils::run },
     Section { name: "harm", about: "what merging costs where it does not help", run: merging::harm },
+    Section { name: "threads", about: "every schedule of eight programs, against loom and shuttle", run: threads::run },
     Section { name: "concrete", about: "concrete execution, against qemu-user", run: concrete::run },
     Section { name: "scripts", about: "Lua scripts, with and without CUPA and hints", run: scripts::run },
     Section { name: "build", about: "the first `cargo test` of a package, against proptest", run: build_time::run },
