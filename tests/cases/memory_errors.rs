@@ -61,7 +61,7 @@ fn a_division_trap(divisor: u32) {
     };
 }
 
-//= incomplete reason=divergence
+//= incomplete reason=divergence SYMX_CHECKS=basic
 #[symbolic_test]
 fn uninitialized_heap_may_hold_anything() {
     let layout = Layout::new::<[u8; 4]>();
@@ -139,7 +139,8 @@ fn a_size_that_no_machine_has(#[symx(range = ..=1 << 50)] len: usize) {
     assert!(Vec::<u8>::new().try_reserve(black_box(len)).is_ok() || len < 1 << 48);
 }
 
-//= incomplete reason=divergence SYMX_DISABLE=fuzzing
+//= failed kind=uninitialized
+//= optimized: incomplete reason=divergence SYMX_DISABLE=fuzzing
 #[symbolic_test]
 fn bytes_that_realloc_adds(#[symx(range = 1..=64)] len: usize) {
     let mut bytes = vec![7u8; len];
@@ -152,7 +153,8 @@ fn is_no_needle(bytes: *const u8) {
     assert!(unsafe { black_box(bytes).cast::<u32>().read_unaligned() } != 0xa7a8_a9aa);
 }
 
-//= incomplete reason=divergence SYMX_DISABLE=fuzzing
+//= failed kind=uninitialized
+//= optimized: incomplete reason=divergence SYMX_DISABLE=fuzzing
 #[symbolic_test]
 fn realloc_does_not_extend_the_fill_of_a_large_block() {
     let mut bytes = vec![7u8; 100_000];
@@ -160,7 +162,8 @@ fn realloc_does_not_extend_the_fill_of_a_large_block() {
     is_no_needle(bytes.as_ptr().wrapping_add(150_000));
 }
 
-//= incomplete reason=divergence SYMX_DISABLE=fuzzing
+//= failed kind=uninitialized
+//= optimized: incomplete reason=divergence SYMX_DISABLE=fuzzing
 #[symbolic_test]
 fn shrinking_forgets_bytes(#[symx(range = 1..=5000)] len: usize, written: bool) {
     let mut bytes = vec![7u8; 6000];
@@ -173,7 +176,8 @@ fn shrinking_forgets_bytes(#[symx(range = 1..=5000)] len: usize, written: bool) 
     is_no_needle(bytes.as_ptr().wrapping_add(len));
 }
 
-//= incomplete reason=divergence SYMX_DISABLE=fuzzing
+//= failed kind=uninitialized
+//= optimized: incomplete reason=divergence SYMX_DISABLE=fuzzing
 #[symbolic_test]
 fn realloc_cuts_a_page_that_was_written(#[symx(range = 1..=64)] len: usize) {
     let mut bytes = vec![7u8; len];
@@ -182,7 +186,7 @@ fn realloc_cuts_a_page_that_was_written(#[symx(range = 1..=64)] len: usize) {
     is_no_needle(bytes.as_ptr().wrapping_add(40));
 }
 
-//= incomplete reason=divergence SYMX_DISABLE=fuzzing
+//= incomplete reason=divergence SYMX_DISABLE=fuzzing SYMX_CHECKS=basic
 #[symbolic_test]
 fn uninitialized_bytes_that_pass_through_one_place_may_differ() {
     let (source, mut place) = (Vec::<u8>::with_capacity(200), [0u8; 100]);
@@ -205,7 +209,8 @@ fn realloc_keeps_every_old_byte(#[symx(range = 1..=1 << 20)] len: usize, at: usi
     assert!(len <= 300 || bytes[300] == 7);
 }
 
-//= incomplete reason=divergence SYMX_DISABLE=fuzzing at (true,)
+//= failed kind=uninitialized at (true,)
+//= optimized: incomplete reason=divergence SYMX_DISABLE=fuzzing
 #[symbolic_test(merge = "static")]
 fn realloc_cuts_at_a_merged_size(short: bool) {
     let mut len = 20;

@@ -105,7 +105,7 @@ fn read_past_the_end() {
     black_box(unsafe { block.as_ptr().add(black_box(4)).read_volatile() });
 }
 
-//= incomplete reason=divergence
+//= incomplete reason=divergence SYMX_CHECKS=basic
 #[symbolic_test(max_steps = 1_000_000)]
 fn a_memory_error_that_rests_on_a_guess_is_not_confirmed() {
     if uninitialized_byte() == 0 {
@@ -113,7 +113,7 @@ fn a_memory_error_that_rests_on_a_guess_is_not_confirmed() {
     }
 }
 
-//= failed kind=out-of-bounds
+//= failed kind=out-of-bounds SYMX_CHECKS=basic
 #[symbolic_test(max_steps = 1_000_000)]
 fn a_memory_error_under_every_guess_is_confirmed() {
     if uninitialized_byte() == 0 {

@@ -15,6 +15,11 @@ int own_static(size_t index) { return primes[index]; }
 
 void terminate(char *text, size_t len) { text[len] = 0; }
 
+void fill(char *text, size_t len) {
+    char *cursor = text;
+    while (len-- > 0) *cursor++ = 0;
+}
+
 int unset_scalar(int key) {
     int result;
     if (key != 5) result = key;

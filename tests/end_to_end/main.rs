@@ -1,6 +1,7 @@
 //! Uses symx as a user would, through real processes and real packages.
 #![cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
 
+mod allocators;
 mod cache;
 mod commands;
 mod coverage;

@@ -32,7 +32,7 @@ pub use run::{Progress, Purpose, Run};
 pub use task::{Info, Pending, Task};
 pub use turns::Turns;
 
-use crate::config::{Config, Ffi};
+use crate::config::{Config, Ffi, Leaks};
 use crate::expr::{Model, Support, Term};
 use crate::image::Object;
 use crate::ir::Addr;
@@ -85,6 +85,7 @@ impl Executor {
         let solver = Solver::new(config, budget.deadline());
         let mut m = Machine::new(image, solver, code, entry, TEST_RETURN)
             .map_err(|stop| format!("the test's stack cannot be written: {stop:?}"))?;
+        m.minds_leaks = config.leaks != Leaks::Ignore;
         let first = Task { state: m.leave(), info: Info::default() };
         Ok(Self {
             m,

@@ -120,6 +120,10 @@ impl Heap {
         self.blocks.get(Self::key(addr)?)
     }
 
+    pub fn live_count(&self) -> u32 {
+        self.live
+    }
+
     pub fn live_blocks(&self) -> impl Iterator<Item = Block> {
         let mut live = Vec::new();
         self.blocks.each(&mut |_, block| live.extend(block.live.then(|| block.clone())));

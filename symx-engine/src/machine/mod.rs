@@ -83,6 +83,8 @@ pub struct Machine {
     pub steps: u64,
     /// The start of the block that ran last.
     pub came_from: Addr,
+    /// Whether a leak would be news.
+    pub minds_leaks: bool,
     mode: Mode,
     /// The last answer to [`Stop::Merged`].
     accepted_address: Option<Term>,
@@ -113,6 +115,7 @@ impl Machine {
             code,
             state: State::default(),
             steps: 0,
+            minds_leaks: false,
             mode: Mode::Symbolic,
             shared: observers::Shared::default(),
             accepted_address: None,

@@ -23,7 +23,10 @@ pub fn check(call: &mut Call) -> Result<(), Stop> {
     let (roots, fails) = (call.local.system.registers(), call.world.leaks == Leaks::Fail);
     match call.m.find_leak(&roots, fails)? {
         Some(fault) if fails => return Err(fault),
-        Some(_) => _ = call.world.notes.insert(NOTE),
+        Some(_) => {
+ call.world.notes.insert(NOTE);
+ call.m.minds_leaks = false;
+}
         None => {}
     }
     Ok(())

@@ -70,10 +70,10 @@ pub fn is_vector_access(code: &[u8]) -> bool {
 
 /// Whether `code` starts with a comparison whose outcome the next instruction keeps as a number.
 pub fn keeps_comparison(code: &[u8]) -> bool {
-    use Mnemonic::{Cmp, Test, Ucomisd, Ucomiss};
+    use Mnemonic::{Cmp, Sub, Test, Ucomisd, Ucomiss};
     let mut decoder = Decoder::new(64, code, DecoderOptions::NONE);
     let (first, second) = (decoder.decode(), decoder.decode());
-    matches!(first.mnemonic(), Cmp | Test | Ucomisd | Ucomiss)
+    matches!(first.mnemonic(), Cmp | Sub | Test | Ucomisd | Ucomiss)
         && second.condition_code() != iced_x86::ConditionCode::None
         && second.op_count() == 1
         && !second.is_jcc_short_or_near()

@@ -5,6 +5,10 @@ use std::ptr::{self, NonNull};
 use std::{slice, thread};
 use symx::symbolic_test;
 
+/// This package's dependencies have no debug information, and would lend their copies of `read::<u32>`.
+#[derive(Clone, Copy)]
+struct Word(#[expect(dead_code)] u32);
+
 //= failed kind=out-of-bounds "read of 4 bytes at offset 12 of the variable `first`" "declared at" at (3,)
 #[symbolic_test]
 fn an_overrun_into_the_next_variable(#[symx(range = ..=3)] index: usize) {
@@ -29,14 +33,14 @@ fn a_callee_writes_past_its_callers_array(#[symx(range = ..=8)] len: usize) {
     terminate(buffer.as_mut_ptr(), len);
 }
 
-//= failed kind=out-of-bounds at (5,)
+//= failed kind=out-of-bounds "read of 8 bytes at offset 32 of the variable `items`" at (5,)
 #[symbolic_test]
 fn a_cursor_walks_off_an_array(#[symx(range = ..=5)] count: u8) {
     let items = [1u64; 4];
-    let mut cursor = black_box(&items).as_ptr();
+    let mut cursor = items.as_ptr();
     for _ in 0..count {
         black_box(unsafe { *cursor });
-        cursor = cursor.wrapping_add(1);
+        cursor = unsafe { cursor.add(1) };
     }
 }
 
@@ -44,7 +48,7 @@ fn a_cursor_walks_off_an_array(#[symx(range = ..=5)] count: u8) {
 #[symbolic_test]
 fn a_word_straddles_the_end(#[symx(range = ..=3)] at: usize) {
     let bytes = [0u8; 6];
-    black_box(unsafe { bytes.as_ptr().add(at).cast::<u32>().read_unaligned() });
+    black_box(unsafe { bytes.as_ptr().add(at).cast::<Word>().read_unaligned() });
 }
 
 //= failed kind=out-of-bounds "`copy_nonoverlapping` of 5 bytes" "`small`"
@@ -79,7 +83,7 @@ fn a_count_wraps_round_to_nothing(wraps: bool) {
 //= failed kind=use-after-free "`offset_from`" "freed at"
 #[symbolic_test]
 fn a_distance_in_a_block_that_has_moved(grows: bool) {
-    let mut bytes = vec![0u8; 4];
+    let mut bytes = vec![Word(0); 4];
     let range = bytes.as_ptr_range();
     bytes.reserve(if grows { 100 } else { 0 });
     black_box(unsafe { range.end.offset_from(range.start) });
@@ -103,11 +107,11 @@ fn a_reference_is_larger_than_its_block(#[symx(range = 7..=8)] len: usize) {
 //= failed kind=dangling "`local`" "until `choose` returned to" at (9,)
 #[symbolic_test]
 fn a_frame_has_returned(key: u8) {
-    fn choose(key: u8, fallback: &u8) -> *const u8 {
-        let local = key;
+    fn choose(key: u8, fallback: &Word) -> *const Word {
+        let local = Word(key.into());
         if key == 9 { &raw const local } else { fallback }
     }
-    black_box(unsafe { choose(key, &0).read() });
+    black_box(unsafe { choose(key, &Word(0)).read() });
 }
 
 //= failed kind=dangling "reference"
@@ -154,7 +158,7 @@ fn a_misaligned_write(#[symx(one_of = [0, 2, 4])] at: usize) {
 #[symbolic_test]
 fn bytes_are_read_as_a_word(#[symx(max_len = 5)] bytes: Vec<u8>) {
     if bytes.len() >= 4 {
-        black_box(unsafe { bytes.as_ptr().cast::<u32>().read() });
+        black_box(unsafe { bytes.as_ptr().cast::<Word>().read() });
     }
 }
 

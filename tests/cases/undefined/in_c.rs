@@ -7,6 +7,7 @@ unsafe extern "C" {
     fn own_array(index: usize) -> i32;
     fn own_static(index: usize) -> i32;
     fn terminate(text: *mut u8, len: usize);
+    fn fill(text: *mut u8, len: usize);
     fn unset_scalar(key: i32) -> i32;
     fn returned_frame(key: i32) -> i32;
     fn ended_scope(key: i32) -> i32;
@@ -31,6 +32,14 @@ fn a_static_array(#[symx(range = ..=3)] index: usize) {
 fn an_array_of_rusts(#[symx(range = ..=8)] len: usize) {
     let mut buffer = [1u8; 8];
     unsafe { terminate(buffer.as_mut_ptr(), len) };
+}
+
+//= failed kind=out-of-bounds "at offset 8 of the variable `first`" at (9,)
+#[symbolic_test]
+fn a_cursor(#[symx(range = ..=9)] len: usize) {
+    let (mut first, second) = ([1u8; 8], [1u8; 8]);
+    std::hint::black_box(&second);
+    unsafe { fill(first.as_mut_ptr(), len) };
 }
 
 //= failed kind=uninitialized "`result`" at (5,)

@@ -94,7 +94,8 @@ fn weigh(byte: &u8) -> u32 {
 #[symbolic_test(merge = "always")]
 fn a_summary_checks_its_branches(bytes: [u8; 24]) {
     bytes.iter().for_each(|byte| _ = weigh(byte));
-    weigh(unsafe { &*Box::<u8>::new_uninit().as_ptr() });
+    let block = Box::<u8>::new_uninit();
+    weigh(unsafe { &*block.as_ptr() });
 }
 
 // The last state differs from those that have passed only in whether its byte was written.

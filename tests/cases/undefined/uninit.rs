@@ -55,7 +55,7 @@ fn a_typed_read(#[symx(range = 3..=4)] len: usize) {
 //= failed kind=uninitialized "the variable `items`" at (7,)
 #[symbolic_test]
 fn an_array_on_the_stack(#[symx(range = 7..=8)] count: usize) {
-    let mut items = [MaybeUninit::<u32>::uninit(); 8];
+    let mut items = [const { MaybeUninit::<u32>::uninit() }; 8];
     items[..count].fill(MaybeUninit::new(1));
     assert!(unsafe { *items[7].as_ptr() } != 2);
 }

@@ -52,8 +52,43 @@ fn access(subject: &Subject, index: usize) -> Option<Site> {
 
 /// Only `add` and its like promise that the pointer they start from is within its object.
 pub fn origin_in_rust(subject: &Subject, value: Val) -> Option<Operand> {
-    let offset = contracts::source_of(subject, subject.resolve(value))?;
-    Some(subject.stored(offset, Width::W64))
+    let value = subject.resolve(value);
+    match subject.scan.making(value) {
+        Making::Local(offset) => origin_of_cursor(subject, offset),
+        _ => Some(subject.stored(contracts::source_of(subject, value)?, Width::W64)),
+    }
+}
+
+/// A *cursor* is a pointer variable that is set once, and after that only stepped. Gives what it was
+/// set to, if that can still be had.
+fn origin_of_cursor(subject: &Subject, offset: i64) -> Option<Operand> {
+    let (scan, is_rust) = (&subject.scan, subject.described.is_rust);
+    let private_pointer = |offset: i64| {
+        let part = subject.frame.part(offset).filter(|it| !it.is_open && it.offsets.start == offset)?;
+        part.variable.as_ref().filter(|it| it.ty.is_raw_pointer())
+    };
+    private_pointer(offset)?;
+    let is_step = |value: &Val| {
+        let (Making::Sum(from, by) | Making::Difference(from, by)) = scan.making(*value) else {
+            return false;
+        };
+        scan.making(subject.resolve(from)) == Making::Local(offset)
+            && if is_rust { contracts::source_of(subject, *value).is_some() } else { matches!(by, Val::Number(_)) }
+    };
+    let stored = subject.stores(offset).iter().map(|&it| Some(subject.resolve(scan.steps[it].stored()?)));
+    let mut stored: Vec<Val> = stored.collect::<Option<_>>()?;
+    let count = stored.len();
+    stored.retain(|it| !is_step(it));
+    let (&[first], 2..) = (&stored[..], count) else { return None };
+    if let Val::Frame(start) = first {
+        return Some(subject.address(start));
+    }
+    let mut parameters = subject.described.own.parameters.iter().filter_map(|it| it.1);
+    let holds_it = |it: &i64| {
+        let stored = private_pointer(*it).and(subject.only_store(*it));
+        stored.is_some_and(|(_, value)| value == first || scan.making(first) == Making::Local(*it))
+    };
+    parameters.find(holds_it).map(|it| subject.stored(it, Width::W64))
 }
 
 /// In C any array or pointer variable does, as long as it is unchanged at the instruction `user`.
@@ -77,7 +112,7 @@ fn origin_in_c(subject: &Subject, user: usize, value: Val, depth: usize) -> Opti
             };
             let is_unchanged =
                 steps[load].run == steps[user].run && !steps.get(load..user)?.iter().any(changes);
-            is_unchanged.then(|| subject.stored(offset, Width::W64))
+            origin_of_cursor(subject, offset).or(is_unchanged.then(|| subject.stored(offset, Width::W64)))
         }
         (_, Making::Sum(a, b)) => origin_of_sum(subject, user, [Some(a), Some(b)], depth),
         (_, Making::Difference(a, Val::Number(_))) => origin_in_c(subject, user, a, depth),

@@ -30,53 +30,62 @@ pub fn place(subject: &Subject, image: &Image, sites: &mut Vec<Site>) {
         )
     });
     for (index, step) in steps.iter().enumerate() {
-        let ([Some(value), Some(Val::Number(1))], it) = (step.operands, &step.instruction) else {
-            continue;
+        let is_kept = |load: usize| {
+            let is_named = |base| pointers.contains(&subject.resolve(base));
+            kept.contains(&Val::Made(index)) || matches!(steps[load].making, Making::Load(it) if is_named(it))
         };
-        let is_low = !(Register::AH..=Register::BH).contains(&it.op0_register());
-        let (Some(register), Some(load)) = (slot(it.op0_register()), doubtful_load(subject, value)) else {
-            continue;
-        };
-        let is_named = matches!(steps[load].making, Making::Load(base) if pointers.contains(&subject.resolve(base)));
-        let is_cut = match it.mnemonic() {
-            Mnemonic::And => is_named || kept.contains(&Val::Made(index)),
-            Mnemonic::Test => true,
-            _ => false,
-        };
-        if is_low && is_cut && [load, index].iter().all(|&from| is_quick(subject, image, from)) {
+        if step.operands[1] == Some(Val::Number(1))
+            && let mnemonic @ (Mnemonic::And | Mnemonic::Test) = step.instruction.mnemonic()
+            && let Some((load, byte)) = doubtful_byte(subject, index)
+            && (mnemonic == Mnemonic::Test || is_kept(load))
+            && [load, index].iter().all(|&from| is_quick(subject, image, from))
+        {
             let field = Field { offset: 0, size: 1, valid: Valid::Bool, name: "bool" };
             let rule = Rule::Value { field, place: "that is read from memory".into() };
-            let byte = Operand::Register(register, Width::W8);
             sites.push(Site::before(step.addr(), rule, View::Outside, &[byte]));
         }
     }
 }
 
-/// The index of the instruction that loaded this byte through a raw pointer, or from a variable that
-/// may hold any. It may have been set aside once since, in the same basic block.
-fn doubtful_load(subject: &Subject, value: Val) -> Option<usize> {
-    let steps = &subject.scan.steps;
-    let is_doubtful = |index: usize| match steps[index].making {
-        _ if steps[index].instruction.op0_register().size() != 1 => false,
-        Making::Load(base) => subject.is_raw(base),
-        Making::Local(offset) => {
+/// Whether the instruction reads one byte through a raw pointer, or from a variable that may hold any.
+fn reads_any_byte(subject: &Subject, step: &Step) -> bool {
+    match step.place {
+        _ if step.size() != 1 || step.writes_memory => false,
+        Some(Place::Indirect(base, _)) => subject.is_raw(base),
+        Some(Place::Local(offset)) => {
             let variable = subject.frame.part(offset).and_then(|part| part.variable.as_ref());
             variable.is_some_and(|it| match &it.ty.kind {
                 Kind::Array(item) => matches!(item.kind, Kind::Integer),
                 kind => matches!(kind, Kind::Integer) || it.ty.has_union,
             })
         }
-        _ => false,
+        None => false,
+    }
+}
+
+/// If the first operand of an instruction is such a byte: the index of the one that read it, and the
+/// operand. It may have been set aside once since, in the same basic block.
+fn doubtful_byte(subject: &Subject, user: usize) -> Option<(usize, Operand)> {
+    let steps = &subject.scan.steps;
+    let it = &steps[user].instruction;
+    if reads_any_byte(subject, &steps[user]) && it.memory_index() == Register::None {
+        let (base, disp) = (slot(it.memory_base())?, it.memory_displacement64() as i32);
+        return Some((user, Operand::Stored { base, disp, width: Width::W8 }));
+    }
+    let is_low = !(Register::AH..=Register::BH).contains(&it.op0_register());
+    let byte = Operand::Register(slot(it.op0_register()).filter(|_| is_low)?, Width::W8);
+    let is_doubtful = |index: usize| {
+        steps[index].instruction.mnemonic() == Mnemonic::Mov && reads_any_byte(subject, &steps[index])
     };
-    let Val::Made(index) = value else { return None };
+    let Val::Made(index) = steps[user].operands[0]? else { return None };
     if is_doubtful(index) {
-        return Some(index);
+        return Some((index, byte));
     }
     let Making::Local(offset) = steps[index].making else { return None };
     subject.frame.part(offset).filter(|part| !part.is_open)?;
     let &[store] = subject.stores(offset) else { return None };
     let Val::Made(load) = steps[store].stored()? else { return None };
-    (is_doubtful(load) && steps[load].run == steps[store].run).then_some(load)
+    (is_doubtful(load) && steps[load].run == steps[store].run).then_some((load, byte))
 }
 
 /// Whether the instructions from this one to the end of its basic block are the quick selector's.

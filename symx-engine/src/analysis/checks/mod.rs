@@ -220,5 +220,5 @@ fn owner(function: Function) -> Option<Option<String>> {
     }
     let of_trait = name.split_once(" as ").filter(|_| name.starts_with('<')).map(|it| it.1);
     let mut roots = [Some(&*name), of_trait].into_iter().filter_map(|path| root(path?));
-    Some(roots.find(|root| !TRUSTED.contains(root)).map(str::to_owned))
+    Some(roots.find(|root| !root.is_empty() && !TRUSTED.contains(root)).map(str::to_owned))
 }

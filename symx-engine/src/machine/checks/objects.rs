@@ -59,6 +59,14 @@ impl Object {
         Self::new(reach, What::Unknown)
     }
 
+    /// The same for bytes that were reached by their offset, which no part is closed to.
+    pub fn opened(self) -> Self {
+        let What::Closed { frame, offset } = self.what else { return self };
+        let is_named = frame.part(offset).is_some_and(|part| part.variable.is_some());
+        let what = if is_named { What::Variable { frame, offset, is_live: true } } else { What::Unknown };
+        Self { what, ..self }
+    }
+
     pub fn is_live(&self) -> bool {
         match self.what {
             What::Block { is_live } | What::Variable { is_live, .. } => is_live,
@@ -204,7 +212,7 @@ impl Machine {
         let offset = addr.wrapping_sub(object.start) as i64;
         let of = |name: String| format!("at offset {offset} of {name}");
         let named = |frame: &FrameMap, offset: i64| {
-            let part = frame.part(offset).filter(|it| it.is_open)?;
+            let part = frame.part(offset)?;
             Some((part.offsets.start, self.describe_variable(part.variable.as_ref()?, frame)))
         };
         match &object.what {

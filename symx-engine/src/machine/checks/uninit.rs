@@ -169,10 +169,10 @@ impl Machine {
         let variables = self.terms.vars(term).into_iter().map(|it| self.terms.var_term(it));
         let addr = variables.filter_map(|it| self.backing.uninit_at(it)).min();
         let here = self.acting_at();
-        let object = addr.map(|addr| (addr, self.object_at(addr.0, View::Whole(here))));
+        let object = addr.map(|addr| (addr, self.object_at(addr.0, View::Whole(here)).opened()));
         let message = format!("uninitialized memory {what}");
         match object {
-            Some((addr, object)) if !matches!(object.what, What::Unknown | What::Closed { .. }) => {
+            Some((addr, object)) if !matches!(object.what, What::Unknown) => {
                 let place = self.describe_place(&object, addr.0);
                 let message = format!("{message}: the byte {place}");
                 self.fault_in(&object, FailureKind::Uninitialized, message)

@@ -155,6 +155,8 @@ impl Machine {
             && new.answers.is_empty()
             && *mappings == new.memory.mappings
             && observers.agrees_with(&new.memory.observers)
+            // A block that is not relevant is never freed, so one more of them may be a leak.
+            && (!self.minds_leaks || heap.live_count() == new.memory.heap.live_count())
             && heap.agrees_on(&new.memory.heap, |key| relevant.blocks.get(key).is_some());
         is_alike.then_some(pairs).ok_or(None)
     }
