@@ -48,6 +48,7 @@ pub struct Hooks {
     pub describing: Address,
     pub cover: Address,
     pub concretize: Address,
+    pub lend: Address,
     pub contains: Address,
     pub hlpc: Address,
     pub hint: Address,

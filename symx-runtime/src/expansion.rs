@@ -89,7 +89,7 @@ pub fn lend<'a, T: ?Sized, S: Source<Value: Borrow<T> + 'a>>(
     _: Type<&'a T>,
     owned: S,
 ) -> impl Source<Value = &'a T> {
-    let make = |value: Box<S::Value>| Borrow::<T>::borrow(&*Box::leak(value));
+    let make = |value: Box<S::Value>| Borrow::<T>::borrow(&*crate::hooks::kept(Box::leak(value)));
     lent(owned, make, |value| value.prefixed("&"))
 }
 
@@ -98,7 +98,9 @@ pub fn lend_mut<'a, T: ?Sized, S: Source<Value: std::borrow::BorrowMut<T> + 'a>>
     _: Type<&'a mut T>,
     owned: S,
 ) -> impl Source<Value = &'a mut T> {
-    let make = |value: Box<S::Value>| std::borrow::BorrowMut::<T>::borrow_mut(Box::leak(value));
+    let make = |value: Box<S::Value>| {
+        std::borrow::BorrowMut::<T>::borrow_mut(crate::hooks::kept(Box::leak(value)))
+    };
     lent(owned, make, |value| value.prefixed("&mut "))
 }
 

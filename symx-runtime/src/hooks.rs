@@ -229,6 +229,18 @@ pub extern "C-unwind" fn concretize(start: *mut u8, len: usize) {
     std::hint::black_box((start, len, "concretize"));
 }
 
+/// Says that the heap block at `start`, if there is one, is lent to the test and never freed.
+#[inline(never)]
+pub extern "C-unwind" fn lend(start: *const u8) {
+    std::hint::black_box((start, "lend"));
+}
+
+/// Passes on a reference that an input has been leaked for, so that it is not taken for the test's leak.
+pub(crate) fn kept<T: ?Sized>(leaked: &mut T) -> &mut T {
+    lend(&raw const *leaked as *const u8);
+    leaked
+}
+
 /// Nonzero when `text` contains `part`. The engine answers with one formula and does not fork.
 ///
 /// # Safety

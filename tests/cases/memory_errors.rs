@@ -139,8 +139,7 @@ fn a_size_that_no_machine_has(#[symx(range = ..=1 << 50)] len: usize) {
     assert!(Vec::<u8>::new().try_reserve(black_box(len)).is_ok() || len < 1 << 48);
 }
 
-//= failed kind=uninitialized
-//= optimized: incomplete reason=divergence SYMX_DISABLE=fuzzing
+//= failed kind=uninitialized SYMX_DISABLE=fuzzing
 #[symbolic_test]
 fn bytes_that_realloc_adds(#[symx(range = 1..=64)] len: usize) {
     let mut bytes = vec![7u8; len];
@@ -153,8 +152,7 @@ fn is_no_needle(bytes: *const u8) {
     assert!(unsafe { black_box(bytes).cast::<u32>().read_unaligned() } != 0xa7a8_a9aa);
 }
 
-//= failed kind=uninitialized
-//= optimized: incomplete reason=divergence SYMX_DISABLE=fuzzing
+//= failed kind=uninitialized SYMX_DISABLE=fuzzing
 #[symbolic_test]
 fn realloc_does_not_extend_the_fill_of_a_large_block() {
     let mut bytes = vec![7u8; 100_000];
@@ -162,8 +160,7 @@ fn realloc_does_not_extend_the_fill_of_a_large_block() {
     is_no_needle(bytes.as_ptr().wrapping_add(150_000));
 }
 
-//= failed kind=uninitialized
-//= optimized: incomplete reason=divergence SYMX_DISABLE=fuzzing
+//= failed kind=uninitialized SYMX_DISABLE=fuzzing
 #[symbolic_test]
 fn shrinking_forgets_bytes(#[symx(range = 1..=5000)] len: usize, written: bool) {
     let mut bytes = vec![7u8; 6000];
@@ -176,8 +173,7 @@ fn shrinking_forgets_bytes(#[symx(range = 1..=5000)] len: usize, written: bool) 
     is_no_needle(bytes.as_ptr().wrapping_add(len));
 }
 
-//= failed kind=uninitialized
-//= optimized: incomplete reason=divergence SYMX_DISABLE=fuzzing
+//= failed kind=uninitialized SYMX_DISABLE=fuzzing
 #[symbolic_test]
 fn realloc_cuts_a_page_that_was_written(#[symx(range = 1..=64)] len: usize) {
     let mut bytes = vec![7u8; len];
@@ -209,8 +205,7 @@ fn realloc_keeps_every_old_byte(#[symx(range = 1..=1 << 20)] len: usize, at: usi
     assert!(len <= 300 || bytes[300] == 7);
 }
 
-//= failed kind=uninitialized at (true,)
-//= optimized: incomplete reason=divergence SYMX_DISABLE=fuzzing
+//= failed kind=uninitialized SYMX_DISABLE=fuzzing at (true,)
 #[symbolic_test(merge = "static")]
 fn realloc_cuts_at_a_merged_size(short: bool) {
     let mut len = 20;

@@ -2,7 +2,8 @@
 //!
 //! Even then some values are symbols, because the engine does not know them: uninitialized bytes,
 //! and what a skipped `printf` returns. A run follows a guess at those. A failure counts only if
-//! every other guess that would take the run another way ends in the same failure.
+//! every other guess that would take the run another way ends in the same failure. With all checks on, two
+//! guesses at uninitialized bytes that end differently are a failure themselves, even in optimized code.
 
 use super::literals;
 use crate::exec::{Ended, Executor, Ledger, Purpose};
@@ -31,23 +32,44 @@ pub fn run(exec: &mut Executor, tape: &Tape) -> Result<Option<Failure>, String> 
     if replay != Replay::Plain {
         (ended, answers) = run_guess(exec, tape, None, u64::MAX, replay);
     }
-    let Some(fault) = ended? else { return Ok(None) };
-    let failure = describe(exec, *fault);
-    let (mut left, mut settled) = (Vec::new(), 0);
+    let first = ended?.map(|fault| describe(exec, *fault));
+    let is_tainted = |exec: &Executor, all: &[Term]| {
+        all.iter().all(|&it| exec.m.terms.is_tainted(it) || exec.m.terms.as_const(it).is_some())
+    };
+    let mut blames_uninit = replay != Replay::Skewed && is_tainted(exec, &answers);
+    if first.is_none() && !blames_uninit {
+        return Ok(None);
+    }
+    let (mut left, mut settled, mut is_whole) = (Vec::new(), 0, true);
     for _ in 0..MAX_GUESSES {
-        if !other_guesses(exec, &answers, settled, &mut left) {
+        is_whole &= other_guesses(exec, &answers, settled, &mut left);
+        if !is_whole && !blames_uninit {
             break;
         }
-        let Some(guess) = left.pop() else { return Ok(Some(failure)) };
+        let Some(guess) = left.pop() else { return Ok(first.filter(|_| is_whole)) };
         settled = guess.settled;
         let ended;
         (ended, answers) = run_guess(exec, tape, Some(guess.model), u64::MAX, replay);
-        let other = ended?.map(|fault| describe(exec, *fault));
-        if other.is_none_or(|it| (it.kind, &it.location) != (failure.kind, &failure.location)) {
-            break;
+        blames_uninit &= is_tainted(exec, &answers);
+        let other = match ended {
+            Err(_) if first.is_none() => return Ok(None),
+            ended => ended?.map(|fault| describe(exec, *fault)),
+        };
+        let place = |it: &Option<Failure>| it.as_ref().map(|it| (it.kind, it.location.clone()));
+        if place(&other) != place(&first) {
+            return Ok(first.or(other).filter(|_| blames_uninit).map(blame_uninit));
         }
     }
     Ok(None)
+}
+
+/// For a failure that happens under some guesses at uninitialized bytes, and not under others.
+fn blame_uninit(failure: Failure) -> Failure {
+    if failure.kind == FailureKind::Uninitialized {
+        return failure;
+    }
+    let message = format!("uninitialized memory decides whether this happens: {}", failure.message);
+    Failure { kind: FailureKind::Uninitialized, message, ..failure }
 }
 
 /// The fault that the input meets within `steps`, under one guess. The machine is left there.

@@ -97,7 +97,17 @@ impl Failures<'_> {
         self.native_runs += u64::from(native.is_some());
         match native {
             Some(run @ Run { end: End::Failed { .. }, .. }) => self.report_run(exec, run, time),
-            Some(Run { end: End::Passed | End::Rejected, .. }) => return false,
+            Some(Run { end: End::Passed | End::Rejected, .. }) => {
+                // The processor has had its own values for uninitialized bytes.
+                let failure =
+                    exec.m.checks_all().then(|| concrete::run(exec, tape).ok()?).flatten();
+                let Some(failure) = failure.filter(|it| it.kind == FailureKind::Uninitialized)
+                else {
+                    return false;
+                };
+                let failure = minimized_in_engine(exec, tape, failure);
+                self.report(exec, failure);
+            }
             Some(Run { end: End::Effect | End::Hung, .. }) | None => {
                 let Ok(Some(failure)) = concrete::run(exec, tape) else { return false };
                 // This is another fault than the search met, and one that the processor can judge.

@@ -63,6 +63,8 @@ pub struct Block {
     pub contents: Contents,
     pub(super) deferred: Option<Rc<[Deferred]>>,
     pub live: bool,
+    /// Whether it holds an input that is lent to the test, and so is never freed.
+    pub is_kept: bool,
     /// Present while Rust's allocator has given it out.
     pub layout: Option<Layout>,
 }
@@ -73,7 +75,7 @@ pub struct Heap {
     blocks: Trie<Block>,
     /// How many slots each class has handed out.
     used: [u32; CLASSES],
-    /// How many of the blocks are live.
+    /// How many of the blocks are live, and not kept.
     live: u32,
     /// The blocks from before the test began that it has freed, sorted.
     retired: Option<Rc<[Addr]>>,
@@ -181,6 +183,7 @@ impl Heap {
                 contents: Contents::Uninit | Contents::Filled(_),
                 deferred,
                 live: _,
+                is_kept: _,
                 layout,
             } = block;
             layout.iter().for_each(|it| it.each_term(visit));
@@ -249,8 +252,17 @@ impl Machine {
         let heap = &mut self.state.memory.heap;
         heap.used[class] += 1;
         heap.live += 1;
-        let block =
-            Block { start, size, least, most, contents, deferred: None, live: true, layout: None };
+        let block = Block {
+            start,
+            size,
+            least,
+            most,
+            contents,
+            deferred: None,
+            live: true,
+            is_kept: false,
+            layout: None,
+        };
         heap.blocks.insert(key(class, slot), block);
         if let Some(old) = slot.checked_sub(REMEMBERED_FREES).map(|slot| key(class, slot))
             && let Some(&Block { start: forgotten, live: false, .. }) = heap.blocks.get(old)
@@ -268,6 +280,16 @@ impl Machine {
         self.checks.replay == super::Replay::Skewed
     }
 
+    /// Makes the live block at `addr`, if there is one, no leak.
+    pub fn keep_block(&mut self, addr: Addr) {
+        let heap = &mut self.state.memory.heap;
+        if let Some(block) = heap.block_mut(addr).filter(|it| it.live && !it.is_kept) {
+            block.is_kept = true;
+            heap.live -= 1;
+        }
+    }
+
+    /// Whether any block could be a leak.
     pub fn has_live_blocks(&self) -> bool {
         self.state.memory.heap.live > 0
     }
@@ -299,8 +321,8 @@ impl Machine {
         match self.state.memory.heap.block_mut(start) {
             Some(block) => {
                 block.live = false;
-                let end = start.0 + block.most;
-                self.state.memory.heap.live -= 1;
+                let (end, is_kept) = (start.0 + block.most, block.is_kept);
+                self.state.memory.heap.live -= u32::from(!is_kept);
                 self.discard(start.0..end);
             }
             None => self.state.memory.heap.retire(start),

@@ -41,6 +41,12 @@ pub fn register(registry: &mut Registry) {
     registry.function(table().hooks.step, pattern::step);
     registry.function(table().hooks.cover, cover);
     registry.function(table().hooks.concretize, concretize);
+    registry.function(table().hooks.lend, |call| {
+        if let Value::Known(start) = call.m.argument(0) {
+            call.m.keep_block(crate::ir::Addr(start));
+        }
+        call.finish(0)
+    });
     registry.function(table().hooks.contains, contains);
 }
 

@@ -24,9 +24,9 @@ pub fn check(call: &mut Call) -> Result<(), Stop> {
     match call.m.find_leak(&roots, fails)? {
         Some(fault) if fails => return Err(fault),
         Some(_) => {
- call.world.notes.insert(NOTE);
- call.m.minds_leaks = false;
-}
+            call.world.notes.insert(NOTE);
+            call.m.minds_leaks = false;
+        }
         None => {}
     }
     Ok(())

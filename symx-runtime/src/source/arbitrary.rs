@@ -50,7 +50,7 @@ impl<T: Arbitrary<'static>> FromBytes<T> {
     }
 
     fn make(bytes: Vec<u8>) -> Option<T> {
-        T::arbitrary_take_rest(Unstructured::new(bytes.leak())).ok()
+        T::arbitrary_take_rest(Unstructured::new(crate::hooks::kept(bytes.leak()))).ok()
     }
 }
 

@@ -4,6 +4,7 @@ use super::cow::Cows;
 use super::deque::Deques;
 use super::wrapper::Wrapped;
 use super::{Container, Len, Notes, Scope, Source, no_value, state};
+use crate::hooks::kept;
 use crate::literal::{Literal, Misfit};
 use crate::saved::trail::{self, Drawn};
 use crate::{Symbolic, hooks};
@@ -268,14 +269,14 @@ fn heap(list: Literal) -> Literal {
 }
 
 list!(Vec<T>, |items| items, Literal::into_vec, [FULL]);
-list!(&[T], |items| &*items.leak(), |list| list.followed_by("[..]").prefixed("&"), [APART]);
-list!(&mut [T], Vec::leak, mutable, [APART]);
+list!(&[T], |items| &*kept(items.leak()), |list| list.followed_by("[..]").prefixed("&"), [APART]);
+list!(&mut [T], |items| kept(items.leak()), mutable, [APART]);
 list!(Box<[T]>, Into::into, converted, []);
 list!(Rc<[T]>, Into::into, converted, [ONE_OWNER]);
 list!(Arc<[T]>, Into::into, converted, [ONE_OWNER]);
 list!(Cow<'_, [T]> where T: Clone, |contents| Cows::<_, [T]> {
     contents,
-    leak: |items| items.leak(),
+    leak: |items| kept(items.leak()),
     dress: |list, borrowed| match borrowed {
         true => list.into_vec().followed_by(".leak()"),
         false => converted(list),

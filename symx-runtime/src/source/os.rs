@@ -3,6 +3,7 @@
 use super::integer::draw_matching;
 use super::wrapper::Wrapped;
 use super::{Notes, Scope, Source, state};
+use crate::hooks::kept;
 use crate::literal::{Literal, Misfit};
 use crate::saved::trail::{self, Drawn};
 use crate::symbolic::fix_bytes;
@@ -93,7 +94,7 @@ fn os_literal(bytes: Literal) -> Literal {
 macro_rules! strings {
     ($owned:ty, $borrowed:ty, $source:expr, $make:ident, $bytes:expr, $dress:expr) => {
         strings!(@ $owned, $source, $make, $bytes, $dress, [FULL]);
-        strings!(@ &$borrowed, $source, |bytes| &*Box::leak(Box::<$borrowed>::from($make(bytes))),
+        strings!(@ &$borrowed, $source, |bytes| &*kept(Box::leak(Box::<$borrowed>::from($make(bytes)))),
             $bytes, |bytes| $dress(bytes).prefixed("*").prefixed("&"), [APART]);
         strings!(@ Box<$borrowed>, $source, |bytes| $make(bytes).into(),
             $bytes, |bytes| $dress(bytes).followed_by(".into()"), []);

@@ -4,6 +4,7 @@ use super::cow::Cows;
 use super::integer::draw_matching;
 use super::wrapper::Wrapped;
 use super::{Container, Len, Notes, Scope, Source, state};
+use crate::hooks::kept;
 use crate::literal::{Literal, Misfit};
 use crate::saved::trail::{self, Drawn};
 use crate::symbolic::fix_bytes;
@@ -136,14 +137,14 @@ fn mutable(text: Literal) -> Literal {
 }
 
 text!(String, |text| text, converted, [FULL]);
-text!(&str, |text| &*text.leak(), |text| text, [APART]);
-text!(&mut str, String::leak, mutable, [APART]);
+text!(&str, |text| &*kept(text.leak()), |text| text, [APART]);
+text!(&mut str, |text| kept(text.leak()), mutable, [APART]);
 text!(Box<str>, Into::into, converted, []);
 text!(Rc<str>, Into::into, converted, [ONE_OWNER]);
 text!(Arc<str>, Into::into, converted, [ONE_OWNER]);
 text!(Cow<'_, str>, |contents| Cows::<_, str> {
     contents,
-    leak: |text| text.leak(),
+    leak: |text| kept(text.leak()),
     dress: |text, borrowed| match borrowed {
         true => text,
         false => converted(text).passed_to("std::borrow::Cow::Owned"),

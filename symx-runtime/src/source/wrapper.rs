@@ -5,6 +5,7 @@
 
 use super::{Container, Limits, Notes, Ranged, Scope, Source, state};
 use crate::Symbolic;
+use crate::hooks::kept;
 use crate::literal::{Literal, Misfit, tail};
 use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
@@ -154,10 +155,10 @@ fn box_literal(value: Literal) -> Literal {
     list.into_vec().followed_by(".try_into()").followed_by(".unwrap()")
 }
 
-wrapper!(&T, from Boxed: |value| &*Box::leak(value), |value| value.prefixed("&"), [APART], |held| {
+wrapper!(&T, from Boxed: |value| &*kept(Box::leak(value)), |value| value.prefixed("&"), [APART], |held| {
     T::fix(held)
 });
-wrapper!(&mut T, from Boxed: Box::leak, |value| value.prefixed("&mut "), [APART], |held| {
+wrapper!(&mut T, from Boxed: |value| kept(Box::leak(value)), |value| value.prefixed("&mut "), [APART], |held| {
     T::fix(held)
 });
 wrapper!(Box<T>, from Boxed: |value| value, box_literal, [], |held| T::fix(held));

@@ -61,6 +61,7 @@ pub static TABLE: Table = Table {
         describing,
         cover,
         concretize,
+        lend,
         contains,
         hlpc,
         hint,

@@ -99,13 +99,18 @@ impl<'a> Demand<'a> {
                 format!("no `{kind}` among the {list}: {}", report[list])
             }
             Self::Text(text) => {
-                let parts = ["failures", "reasons", "assumptions", "bounds", "notes", "unchecked", "error"];
+                let parts =
+                    ["failures", "reasons", "assumptions", "bounds", "notes", "unchecked", "error"];
                 if parts.iter().any(|&part| mentions(&report[part], text)) {
                     return Ok(());
                 }
                 format!("nothing says {text:?}")
             }
-            Self::NotAssumed(text) if ["assumptions", "notes", "unchecked"].iter().any(|&it| mentions(&report[it], text)) => {
+            Self::NotAssumed(text)
+                if ["assumptions", "notes", "unchecked"]
+                    .iter()
+                    .any(|&it| mentions(&report[it], text)) =>
+            {
                 format!("an assumption or a note says {text:?}")
             }
             Self::AtMost(name, most) if count(name)? > most => format!("{} {name}", count(name)?),

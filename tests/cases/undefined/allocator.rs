@@ -1,4 +1,4 @@
-//! Wrong layouts, overlapping copies and leaks. These need no debug information.
+//! Wrong layouts, overlapping copies, leaks, and the other checks that need no debug information.
 
 use std::alloc::{Layout, alloc, dealloc, realloc};
 use std::cell::RefCell;
@@ -9,7 +9,10 @@ use symx::symbolic_test;
 
 //= failed kind=wrong-layout "`dealloc` is given size 1 and alignment 1" "allocated at" at (2, 1)
 #[symbolic_test]
-fn freed_with_another_size(#[symx(range = 1..=99)] made: usize, #[symx(range = 1..=99)] freed: usize) {
+fn freed_with_another_size(
+    #[symx(range = 1..=99)] made: usize,
+    #[symx(range = 1..=99)] freed: usize,
+) {
     let layout = |size| Layout::array::<u8>(size).unwrap();
     unsafe { dealloc(black_box(alloc(layout(made))), layout(freed.min(made))) };
 }
@@ -44,6 +47,14 @@ fn memmove_may_overlap(#[symx(range = 0..=4)] distance: usize) {
     let mut bytes = vec![0u8; 8];
     let start = black_box(bytes.as_mut_ptr());
     black_box(unsafe { libc::memmove(start.add(distance).cast(), start.cast(), black_box(4)) });
+}
+
+// std's own copy of this destructor is optimized in any build.
+//= failed kind=uninitialized at (true,)
+#[symbolic_test]
+fn a_string_that_was_never_written_is_dropped(is_counted: bool) {
+    let mut names = Vec::<String>::with_capacity(1);
+    unsafe { black_box(&mut names).set_len(is_counted.into()) };
 }
 
 struct Node(RefCell<Option<Rc<Node>>>);
@@ -83,7 +94,11 @@ fn a_merged_pointer_keeps_its_block_on_one_side(key: u8) {
 }
 
 #[symbolic_test(leaks = "fail")]
-fn what_is_reached_does_not_leak(#[symx(max_len = 2)] name: String) {
+fn what_is_reached_does_not_leak(
+    #[symx(max_len = 2)] name: String,
+    _lent: (&u8, &[Box<u8>; 2]),
+    #[symx(max_len = 1)] _text: &str,
+) {
     #[repr(C, packed)]
     struct Packed(u8, Box<u8>);
     static KEPT: Mutex<Vec<(String, Box<Packed>)>> = Mutex::new(Vec::new());

@@ -82,6 +82,17 @@ fn the_low_bit_of_any_byte(byte: u8) {
 }
 
 #[symbolic_test]
+fn unions_are_filled_with_values(byte: u8) {
+    let first = [MaybeUninit::new(byte); 20];
+    let second = [black_box(MaybeUninit::new(byte)); 20];
+    let (third, fourth) = ([black_box(byte); 20], [MaybeUninit::<u32>::zeroed(); 5]);
+    unsafe {
+        assert!(first[9].assume_init() == byte && second[9].assume_init() == byte);
+        assert!(third[9] == byte && fourth[4].assume_init() == 0);
+    }
+}
+
+#[symbolic_test]
 fn alignment_is_tested_before_it_is_used(first: u8) {
     let bytes = vec![first; 9];
     let start = bytes.as_ptr();
@@ -106,7 +117,8 @@ fn a_thread_takes_over_the_stack_of_another(value: u32) {
 //= proved SYMX_CHECK_SOLVER=0
 #[symbolic_test(leaks = "fail")]
 fn the_collections_of_std(keys: [bool; 3]) {
-    let items = || keys.into_iter().chain([true; 12]).zip(0u8..).map(|(key, at)| (at, key.then_some(at)));
+    let items =
+        || keys.into_iter().chain([true; 12]).zip(0u8..).map(|(key, at)| (at, key.then_some(at)));
     let mut tree: BTreeMap<_, _> = items().collect();
     let mut deque: VecDeque<_> = items().collect();
     let (map, mut list): (HashMap<_, _>, LinkedList<_>) = (items().collect(), items().collect());

@@ -60,6 +60,19 @@ fn an_array_on_the_stack(#[symx(range = 7..=8)] count: usize) {
     assert!(unsafe { *items[7].as_ptr() } != 2);
 }
 
+//= failed kind=uninitialized "the variable `count`" at (false,)
+#[symbolic_test]
+fn a_scalar_on_the_stack(writes: bool) {
+    fn count(writes: &bool) -> bool {
+        let mut count = MaybeUninit::<u32>::uninit();
+        if *writes {
+            count.write(1);
+        }
+        unsafe { *count.as_ptr() > 0 }
+    }
+    count(&writes);
+}
+
 // An earlier call has left the same bytes written, with the very value that is expected.
 //= failed kind=uninitialized at (false,)
 #[symbolic_test]

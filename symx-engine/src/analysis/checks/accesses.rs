@@ -64,7 +64,8 @@ pub fn origin_in_rust(subject: &Subject, value: Val) -> Option<Operand> {
 fn origin_of_cursor(subject: &Subject, offset: i64) -> Option<Operand> {
     let (scan, is_rust) = (&subject.scan, subject.described.is_rust);
     let private_pointer = |offset: i64| {
-        let part = subject.frame.part(offset).filter(|it| !it.is_open && it.offsets.start == offset)?;
+        let part =
+            subject.frame.part(offset).filter(|it| !it.is_open && it.offsets.start == offset)?;
         part.variable.as_ref().filter(|it| it.ty.is_raw_pointer())
     };
     private_pointer(offset)?;
@@ -73,9 +74,14 @@ fn origin_of_cursor(subject: &Subject, offset: i64) -> Option<Operand> {
             return false;
         };
         scan.making(subject.resolve(from)) == Making::Local(offset)
-            && if is_rust { contracts::source_of(subject, *value).is_some() } else { matches!(by, Val::Number(_)) }
+            && if is_rust {
+                contracts::source_of(subject, *value).is_some()
+            } else {
+                matches!(by, Val::Number(_))
+            }
     };
-    let stored = subject.stores(offset).iter().map(|&it| Some(subject.resolve(scan.steps[it].stored()?)));
+    let stored =
+        subject.stores(offset).iter().map(|&it| Some(subject.resolve(scan.steps[it].stored()?)));
     let mut stored: Vec<Val> = stored.collect::<Option<_>>()?;
     let count = stored.len();
     stored.retain(|it| !is_step(it));
@@ -112,7 +118,8 @@ fn origin_in_c(subject: &Subject, user: usize, value: Val, depth: usize) -> Opti
             };
             let is_unchanged =
                 steps[load].run == steps[user].run && !steps.get(load..user)?.iter().any(changes);
-            origin_of_cursor(subject, offset).or(is_unchanged.then(|| subject.stored(offset, Width::W64)))
+            origin_of_cursor(subject, offset)
+                .or(is_unchanged.then(|| subject.stored(offset, Width::W64)))
         }
         (_, Making::Sum(a, b)) => origin_of_sum(subject, user, [Some(a), Some(b)], depth),
         (_, Making::Difference(a, Val::Number(_))) => origin_in_c(subject, user, a, depth),

@@ -26,13 +26,15 @@ pub fn place(subject: &Subject, image: &Image, sites: &mut Vec<Site>) {
     let pointers = subject.values_in(|ty| {
         matches!(
             ty.kind,
-            Kind::Pointer { to_bool: true } | Kind::Restricted(Valid::Reference { to_bool: true, .. })
+            Kind::Pointer { to_bool: true }
+                | Kind::Restricted(Valid::Reference { to_bool: true, .. })
         )
     });
     for (index, step) in steps.iter().enumerate() {
         let is_kept = |load: usize| {
             let is_named = |base| pointers.contains(&subject.resolve(base));
-            kept.contains(&Val::Made(index)) || matches!(steps[load].making, Making::Load(it) if is_named(it))
+            kept.contains(&Val::Made(index))
+                || matches!(steps[load].making, Making::Load(it) if is_named(it))
         };
         if step.operands[1] == Some(Val::Number(1))
             && let mnemonic @ (Mnemonic::And | Mnemonic::Test) = step.instruction.mnemonic()
@@ -75,7 +77,8 @@ fn doubtful_byte(subject: &Subject, user: usize) -> Option<(usize, Operand)> {
     let is_low = !(Register::AH..=Register::BH).contains(&it.op0_register());
     let byte = Operand::Register(slot(it.op0_register()).filter(|_| is_low)?, Width::W8);
     let is_doubtful = |index: usize| {
-        steps[index].instruction.mnemonic() == Mnemonic::Mov && reads_any_byte(subject, &steps[index])
+        steps[index].instruction.mnemonic() == Mnemonic::Mov
+            && reads_any_byte(subject, &steps[index])
     };
     let Val::Made(index) = steps[user].operands[0]? else { return None };
     if is_doubtful(index) {
@@ -96,11 +99,21 @@ fn is_quick(subject: &Subject, image: &Image, from: usize) -> bool {
         let it = &step.instruction;
         match it.mnemonic() {
             Mov | Movzx | Lea | And | Xor | Cmp | Sete | Pop => true,
-            Test => step.operands[1] == Some(Val::Number(1)) || matches!(step.place, Some(Place::Local(_))),
+            Test => {
+                step.operands[1] == Some(Val::Number(1))
+                    || matches!(step.place, Some(Place::Local(_)))
+            }
             Add => it.op0_register() == Register::RSP,
             Call => matches!(image.landing(Addr(it.next_ip())), Landing::Pass),
-            Ret => subject.described.result.as_ref().is_none_or(|ty| !ty.is_aggregate() && ty.size <= 8),
-            _ => matches!(it.flow_control(), FlowControl::ConditionalBranch | FlowControl::UnconditionalBranch),
+            Ret => subject
+                .described
+                .result
+                .as_ref()
+                .is_none_or(|ty| !ty.is_aggregate() && ty.size <= 8),
+            _ => matches!(
+                it.flow_control(),
+                FlowControl::ConditionalBranch | FlowControl::UnconditionalBranch
+            ),
         }
     };
     steps[from..].iter().take_while(|step| step.run == steps[from].run).all(is_plain)

@@ -161,6 +161,7 @@ fn callee(image: &Image, start: Addr) -> Result<Option<Rc<Callee>>, Undescribed>
     let handle = match image.knowledge(start) {
         Knowledge::Unoptimized(handle) if !handle.is_user() => handle,
         Knowledge::Absent | Knowledge::Lines if has(function.raw, &NAMES) => {
+            tracing::debug!(function = function.name(), "the calls of a function are not checked");
             return Err(Undescribed);
         }
         _ => return Ok(None),

@@ -6,7 +6,7 @@
 //! state. So it means the same in a merged state, in a summary and in translated code.
 //!
 //! [`scan`] follows values through the function, [`frame`] divides its frame into objects, and
-//! [`accesses`], [`values`], [`bools`] and [`contracts`] each place one family of checks.
+//! [`accesses`], [`values`], [`bools`], [`unwritten`] and [`contracts`] each place one family of checks.
 
 mod accesses;
 mod bools;
@@ -15,6 +15,7 @@ mod frame;
 mod prologue;
 mod scan;
 mod subject;
+mod unwritten;
 mod values;
 
 pub use frame::FrameMap;
@@ -44,6 +45,8 @@ pub enum Rule {
     Alignment(u64),
     /// No check: these parts of the frame that is being entered have not been written.
     Unwritten { frame: Rc<FrameMap>, parts: Vec<Range<i64>> },
+    /// Likewise for a pointer and a number of bytes, which have just been given no value.
+    Unset,
 }
 
 /// Memory that must lie within one live object.
@@ -180,17 +183,23 @@ impl Catalog {
     fn make(&mut self, function: Function) -> Option<Plan> {
         // The name alone rules out most functions, and spares reading their units.
         let owner = owner(function)?;
-        let unchecked = |owner| Some(Plan { unchecked: Some(owner), ..Plan::default() });
+        let unchecked = |owner: Option<String>, why: &str| {
+            tracing::debug!(function = function.name(), why, "a function is not checked");
+            Some(Plan { unchecked: Some(owner?), ..Plan::default() })
+        };
         let handle = match self.image.knowledge(function.start) {
             Knowledge::Prebuilt => return None,
-            Knowledge::Absent | Knowledge::Lines => return unchecked(owner?),
+            Knowledge::Absent | Knowledge::Lines => {
+                return unchecked(owner, "its variables are not described");
+            }
             Knowledge::Unoptimized(handle) => Some(handle).filter(|it| it.is_user())?,
         };
         let subject = handle.describe().and_then(|it| Subject::new(&self.image, function, it));
-        let Some(subject) = subject else { return unchecked(owner?) };
+        let Some(subject) = subject else { return unchecked(owner, "its frame is unusual") };
         let mut sites = Vec::new();
         let is_whole = contracts::place(&subject, &self.image, &mut self.callees, &mut sites);
         accesses::place(&subject, &mut sites);
+        unwritten::place(&subject, &self.image, &mut sites);
         values::place(&subject, &mut sites);
         bools::place(&subject, &self.image, &mut sites);
         sites.sort_by_key(|site| site.at);

@@ -24,7 +24,9 @@ pub enum Val {
     Number(u64),
     /// What the instruction with this index made.
     Made(usize),
-    /// What a register held at a join or after a call, by the instruction's index.
+    /// What a register held where jumps meet, by the instruction's index.
+    Joined(usize, Slot),
+    /// What it held at any other start of a basic block, or after a call or a side effect.
     Unknown(usize, Slot),
 }
 
@@ -136,7 +138,9 @@ impl Scan {
             let is_join = joins.contains(&instruction.ip())
                 || !goes_on && flow != FlowControl::ConditionalBranch;
             if is_join {
-                scanner.registers = std::array::from_fn(|at| Val::Unknown(index, Slot(at as u16)));
+                let unknown =
+                    if joins.contains(&instruction.ip()) { Val::Joined } else { Val::Unknown };
+                scanner.registers = std::array::from_fn(|at| unknown(index, Slot(at as u16)));
             }
             run += usize::from(is_join || !goes_on);
             scanner.step(instruction, run, &mut factory);

@@ -4,7 +4,7 @@ use super::Operand;
 use super::frame::FrameMap;
 use super::scan::{Making, Place, Scan, Step, Val};
 use crate::expr::Width;
-use crate::image::{Described, Function, Image, Signature, Type, Variable};
+use crate::image::{Described, Function, Image, Kind, Signature, Type, Variable};
 use crate::ir::Addr;
 use crate::tuning::image::VALUE_DEPTH;
 use iced_x86::Mnemonic;
@@ -71,7 +71,19 @@ impl Subject {
             matches!(step.making, Making::Sum(..) | Making::Difference(..))
                 && self.inlined_at(step.addr()).is_none()
         });
-        own.filter_map(|(index, _)| self.offset_of(Val::Made(index), VALUE_DEPTH)).collect()
+        let field = |(index, step): (usize, &Step)| {
+            let offset = self.offset_of(Val::Made(index), VALUE_DEPTH)?;
+            let is_end = matches!(step.making, Making::Sum(base, _) if self.end_of_array(base) == Some(offset));
+            (!is_end).then_some(offset)
+        };
+        own.filter_map(field).collect()
+    }
+
+    /// Where the array ends whose address this is. That is no address of what follows it.
+    fn end_of_array(&self, start: Val) -> Option<i64> {
+        let Val::Frame(start) = self.resolve(start) else { return None };
+        let array = self.variable(start).filter(|it| matches!(it.ty.kind, Kind::Array(_)))?;
+        start.checked_add_unsigned(array.ty.size)
     }
 
     fn offset_of(&self, value: Val, depth: usize) -> Option<i64> {

@@ -1,4 +1,4 @@
-//! Checks on the values of variables, and marks on those that start out unwritten.
+//! Checks on the values of variables.
 //!
 //! A value is checked as it is stored in a variable, unless it can only have come from a place of
 //! the same type. That leaves what is read through a raw pointer, and what was a number before.
@@ -7,58 +7,17 @@ use super::scan::{Making, Place, Step, Val};
 use super::subject::Subject;
 use super::{Operand, Rule, Site, Span, View};
 use crate::expr::Width;
-use crate::image::{Kind, Valid, Variable};
+use crate::image::{Kind, Valid};
 use crate::ir::Slot;
-use iced_x86::{FlowControl, Mnemonic, Register};
+use iced_x86::{Mnemonic, Register};
 use rustc_hash::FxHashSet;
-use std::ops::Range;
-use std::rc::Rc;
 
 pub fn place(subject: &Subject, sites: &mut Vec<Site>) {
-    let parts = unwritten(subject);
-    if !parts.is_empty() {
-        let rule = Rule::Unwritten { frame: Rc::clone(&subject.frame), parts };
-        sites.push(Site::before(subject.start, rule, View::Outside, &[]));
-    }
     if subject.described.is_rust {
         let numbers = subject.values_in(|ty| matches!(ty.kind, Kind::Integer));
         subject.scan.steps.iter().for_each(|step| _ = store(subject, &numbers, step, sites));
         result(subject, sites);
     }
-}
-
-/// Safe Rust reads nothing that it has not written, so a frame matters only if it holds a union.
-fn unwritten(subject: &Subject) -> Vec<Range<i64>> {
-    let described = &subject.described;
-    if described.is_rust {
-        let mut types = described.variables.iter().map(|it| &it.ty).chain(&described.result);
-        let has_union = types.any(|ty| ty.has_union)
-            || described.inlined.iter().any(|it| it.file.ends_with("/maybe_uninit.rs"));
-        return Vec::from_iter(
-            Some(subject.frame.offsets()).filter(|it| has_union && !it.is_empty()),
-        );
-    }
-    let locals = described.variables.iter().filter(|it| !it.is_parameter && !it.is_inlined);
-    let locals = locals.filter(|it| !is_written_first(subject, it));
-    locals.map(|it| it.offset..it.offset.saturating_add_unsigned(it.ty.size)).collect()
-}
-
-/// Whether it is a scalar whose first store comes before each of its other uses, on any path.
-fn is_written_first(subject: &Subject, variable: &Variable) -> bool {
-    let steps = &subject.scan.steps;
-    let uses = |step: &&Step| matches!(step.place, Some(Place::Local(it)) if it == variable.offset);
-    let is_closed = subject.frame.part(variable.offset).is_some_and(|part| !part.is_open);
-    let (Some(first), Some(last)) = (steps.iter().find(uses), steps.iter().rfind(uses)) else {
-        return is_closed;
-    };
-    let later = first.instruction.next_ip()..=last.instruction.ip();
-    let jumps_in = |step: &Step| {
-        let it = &step.instruction;
-        let is_outside = it.ip() < *later.start() || it.ip() > *later.end();
-        is_outside && later.contains(&it.near_branch_target())
-            || it.flow_control() == FlowControl::IndirectBranch
-    };
-    is_closed && first.stored().is_some() && !steps.iter().any(jumps_in)
 }
 
 fn store(

@@ -2,7 +2,7 @@
 //!
 //! As in a conservative collector, any word that looks like a pointer into a block keeps it, whatever
 //! its alignment and its top bits. The roots are all memory outside the heap that the test has
-//! written, but for the dead parts of stacks.
+//! written, but for the dead parts of stacks, and the inputs that it is lent.
 
 use crate::expr::Width;
 use crate::ir::{Addr, Slot};
@@ -44,12 +44,13 @@ impl Machine {
         pages.retain(|number| !Heap::spans(Addr(number * PAGE as u64)));
         // `exit` ends a test within its frames.
         let in_use = if self.state.frames.is_empty() { 0 } else { 16 };
-        let registers: Vec<Value> = (0..in_use).map(|it| self.get(Slot(it))).collect();
+        let mut own: Vec<Value> = (0..in_use).map(|it| self.get(Slot(it))).collect();
+        own.extend(lost.values().filter(|it| it.is_kept).map(|it| Value::Known(it.start.0)));
         let mut search = Search { m: self, lost: lost.clone(), pending: Vec::new(), is_exact };
         // Nearly every pointer is aligned.
         for stride in [8, 1] {
             (search.lost, search.pending) = (lost.clone(), pages.clone());
-            roots.iter().chain(&registers).try_for_each(|&it| search.follow(it))?;
+            roots.iter().chain(&own).try_for_each(|&it| search.follow(it))?;
             while let Some(number) = search.pending.pop().filter(|_| !search.lost.is_empty()) {
                 search.read(number, stride)?;
             }

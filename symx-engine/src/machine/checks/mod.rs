@@ -150,6 +150,7 @@ impl Machine {
             let needs_caller = match self.code.check(rule).rule {
                 Rule::Value { .. } | Rule::Unwritten { .. } => false,
                 Rule::Alignment(_) => return Ok(()),
+                Rule::Unset => false,
                 _ => !operands.iter().any(|&it| seal.may_be_local(&self.terms, it)),
             };
             if let Some(postponed) = self.postponed().filter(|_| needs_caller) {
@@ -173,6 +174,12 @@ impl Machine {
             Rule::Text { name } => self.check_text(name, a, b),
             Rule::Alignment(align) => {
                 self.note_alignment(a, align);
+                Ok(())
+            }
+            Rule::Unset => {
+                if let (Value::Known(start), Value::Known(len)) = (a, b) {
+                    self.unset(Addr(start), len);
+                }
                 Ok(())
             }
             Rule::Unwritten { ref frame, ref parts } => {

@@ -63,7 +63,8 @@ impl Object {
     pub fn opened(self) -> Self {
         let What::Closed { frame, offset } = self.what else { return self };
         let is_named = frame.part(offset).is_some_and(|part| part.variable.is_some());
-        let what = if is_named { What::Variable { frame, offset, is_live: true } } else { What::Unknown };
+        let what =
+            if is_named { What::Variable { frame, offset, is_live: true } } else { What::Unknown };
         Self { what, ..self }
     }
 

@@ -6,15 +6,14 @@
 //! as in `if c { 7 } else { x }` on a path where `c` holds. So the first question is an easy one, about
 //! such conditions alone: whether a tainted variable is reached at all.
 //!
-//! An optimizer may test a value before it knows that there is one. So only unoptimized code and
-//! system calls are held to this, and any other code goes both ways.
+//! An optimizer may test a value before it knows that there is one. So only unoptimized code, and the
+//! pointers and lengths that libc and the kernel are given, are held to this. Any other code goes both ways.
 
 use super::objects::What;
 use super::{Postponed, Subject};
 use crate::analysis::checks::{FrameMap, View};
 use crate::expr::{BinOp, Memo, Node, Term, Terms, Width};
 use crate::ir::{Addr, Block, Op, Slot};
-use crate::x86;
 use crate::machine::heap::Heap;
 use crate::machine::page::{PAGE, locate};
 use crate::machine::relevance::Event;
@@ -22,6 +21,7 @@ use crate::machine::{Machine, Mode, Stop, Value};
 use crate::outcome::FailureKind;
 use crate::solver::{Answer, Effort};
 use crate::tuning::machine::UNWRITTEN_BYTES;
+use crate::x86;
 use std::ops::Range;
 
 /// What a value decides.
@@ -86,10 +86,17 @@ impl Machine {
         term: Term,
         decision: Decision,
     ) -> Result<Term, Stop> {
-        if self.terms.is_tainted(term) && self.is_unoptimized(self.acting_at()) {
-            return self.require_defined(term, decision);
+        if !self.terms.is_tainted(term) {
+            return Ok(term);
         }
-        Ok(term)
+        let at = self.acting_at();
+        // No optimizer calls `free` or `memcpy` before it knows that it should.
+        let is_argument = at != self.state.pc && matches!(decision, Decision::Address);
+        if is_argument || self.is_unoptimized(at) {
+            self.require_defined(term, decision)
+        } else {
+            Ok(term)
+        }
     }
 
     /// The same for the condition of the running block's branch.
@@ -105,7 +112,12 @@ impl Machine {
     /// The same for the result of one of the block's operations, if it is a comparison that becomes a
     /// `bool`. That is a decision too, even where no branch is made of it.
     #[inline]
-    pub(in crate::machine) fn compares(&mut self, result: Term, block: &Block, op: &Op) -> Result<Term, Stop> {
+    pub(in crate::machine) fn compares(
+        &mut self,
+        result: Term,
+        block: &Block,
+        op: &Op,
+    ) -> Result<Term, Stop> {
         let matters = self.terms.is_tainted(result) || self.postponed().is_some();
         if matters
             && self.terms.width(result) == Width::BOOL
@@ -201,18 +213,20 @@ impl Machine {
         let Value::Known(rsp) = self.get(Slot::RSP) else { return };
         let origin = Addr(frame.origin(Addr(rsp)));
         for part in parts {
-            let (start, len) = (origin.offset(part.start as u64), part.end.abs_diff(part.start));
-            let len = len.min(UNWRITTEN_BYTES);
-            let mut done = 0;
-            while done < len {
-                let (number, at) = locate(start.offset(done));
-                let run = (len - done).min((PAGE - at) as u64);
-                // The prologue is about to overflow the stack.
-                let Some(page) = self.page_mut(number) else { return };
-                page.set_uninit(at..at + run as usize);
-                done += run;
-            }
-            self.recorder.hear(Event::Wrote(start, len));
+            self.unset(origin.offset(part.start as u64), part.end.abs_diff(part.start));
         }
+    }
+
+    pub(super) fn unset(&mut self, start: Addr, len: u64) {
+        let (mut done, len) = (0, len.min(UNWRITTEN_BYTES));
+        while done < len {
+            let (number, at) = locate(start.offset(done));
+            let run = (len - done).min((PAGE - at) as u64);
+            // A prologue is about to overflow the stack.
+            let Some(page) = self.page_mut(number) else { return };
+            page.set_uninit(at..at + run as usize);
+            done += run;
+        }
+        self.recorder.hear(Event::Wrote(start, len));
     }
 }
