@@ -78,9 +78,9 @@ pub struct Lines {
 impl Lines {
     pub fn new(elf: &Elf, workspace: &'static str) -> Option<Self> {
         let sections = gimli::DwarfSections::load(|id| {
-            use gimli::SectionId::{DebugAranges, DebugInfo, DebugLoc, DebugLocLists};
-            // The first two are read below, and the rest would only be inflated for nothing.
-            let wanted = !matches!(id, DebugAranges | DebugInfo | DebugLoc | DebugLocLists);
+            // These are read below.
+            let wanted =
+                !matches!(id, gimli::SectionId::DebugAranges | gimli::SectionId::DebugInfo);
             let bytes = if wanted { elf.section(id.name()) } else { &[] };
             Ok::<_, gimli::Error>(EndianSlice::new(bytes, LittleEndian))
         });

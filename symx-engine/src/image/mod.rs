@@ -17,7 +17,9 @@ mod units;
 mod unwind;
 
 pub use copies::Copies;
-pub use debug::{Described, Field, FrameBase, Kind, Knowledge, Signature, Type, Valid, Variable};
+pub use debug::{
+    Described, Field, FrameBase, Handle, Kind, Knowledge, Signature, Type, Valid, Variable,
+};
 pub use lines::{Frame, is_user_file};
 pub use regions::{Object, Region, Stack, code_around, find_region, regions_of};
 pub use statics::Stretch;

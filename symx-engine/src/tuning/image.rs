@@ -18,3 +18,7 @@ pub const CHECKED_FIELDS: usize = 16;
 /// Through how many slots and sums a value is followed. Unoptimized code has a slot for each step of
 /// an expression, and few pointer expressions have more steps.
 pub const VALUE_DEPTH: usize = 6;
+
+/// A unit is read no further once this many more of its variables move than twice those that stay.
+/// Optimized units are large, and an unoptimized one has only a few such variables.
+pub const SURELY_OPTIMIZED: usize = 200;

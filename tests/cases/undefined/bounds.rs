@@ -51,6 +51,15 @@ fn a_word_straddles_the_end(#[symx(range = ..=3)] at: usize) {
     black_box(unsafe { bytes.as_ptr().add(at).cast::<Word>().read_unaligned() });
 }
 
+//= failed kind=out-of-bounds "at offset 64 of the variable `line`" at (64,)
+#[symbolic_test]
+fn in_a_frame_that_is_realigned(#[symx(range = ..=64)] index: usize) {
+    #[repr(align(64))]
+    struct Line([u8; 64]);
+    let line = Line([0; 64]);
+    black_box(unsafe { *line.0.as_ptr().add(index) });
+}
+
 //= failed kind=out-of-bounds "`copy_nonoverlapping` of 5 bytes" "`small`"
 #[symbolic_test]
 fn a_copy_overflows_a_stack_buffer(#[symx(max_len = 5)] bytes: &[u8]) {

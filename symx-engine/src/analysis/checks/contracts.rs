@@ -167,9 +167,8 @@ fn callee(image: &Image, start: Addr) -> Result<Option<Rc<Callee>>, Undescribed>
         _ => return Ok(None),
     };
     let read = || {
-        let described = handle.describe()?;
-        let contract = contract(&described.own)?;
-        let subject = Subject::new(image, function, described)?;
+        let subject = Subject::new(image, function, &handle)?;
+        let contract = contract(&subject.described.own)?;
         let register = |(index, within): Word| {
             let offset = subject.described.own.parameters.get(index)?.1? + within;
             match subject.resolve(subject.scan.steps[*subject.stores(offset).first()?].stored()?) {

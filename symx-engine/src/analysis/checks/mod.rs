@@ -184,17 +184,18 @@ impl Catalog {
         // The name alone rules out most functions, and spares reading their units.
         let owner = owner(function)?;
         let unchecked = |owner: Option<String>, why: &str| {
+            let owner = owner?;
             tracing::debug!(function = function.name(), why, "a function is not checked");
-            Some(Plan { unchecked: Some(owner?), ..Plan::default() })
+            Some(Plan { unchecked: Some(owner), ..Plan::default() })
         };
         let handle = match self.image.knowledge(function.start) {
-            Knowledge::Prebuilt => return None,
+            Knowledge::Trusted => return None,
             Knowledge::Absent | Knowledge::Lines => {
                 return unchecked(owner, "its variables are not described");
             }
             Knowledge::Unoptimized(handle) => Some(handle).filter(|it| it.is_user())?,
         };
-        let subject = handle.describe().and_then(|it| Subject::new(&self.image, function, it));
+        let subject = Subject::new(&self.image, function, &handle);
         let Some(subject) = subject else { return unchecked(owner, "its frame is unusual") };
         let mut sites = Vec::new();
         let is_whole = contracts::place(&subject, &self.image, &mut self.callees, &mut sites);

@@ -82,6 +82,10 @@ impl Prologue {
         self.depth - self.saved
     }
 
+    pub fn is_realigned(&self) -> bool {
+        self.realigned.is_some()
+    }
+
     pub fn has_frame_pointer(&self) -> bool {
         self.frame_pointer.is_some()
     }

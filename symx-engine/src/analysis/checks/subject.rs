@@ -4,7 +4,7 @@ use super::Operand;
 use super::frame::FrameMap;
 use super::scan::{Making, Place, Scan, Step, Val};
 use crate::expr::Width;
-use crate::image::{Described, Function, Image, Kind, Signature, Type, Variable};
+use crate::image::{Described, Function, Handle, Image, Kind, Signature, Type, Variable};
 use crate::ir::Addr;
 use crate::tuning::image::VALUE_DEPTH;
 use iced_x86::Mnemonic;
@@ -26,8 +26,9 @@ pub struct Subject {
 }
 
 impl Subject {
-    pub fn new(image: &Image, function: Function, mut described: Described) -> Option<Self> {
+    pub fn new(image: &Image, function: Function, handle: &Handle) -> Option<Self> {
         let scan = Scan::of(image, function)?;
+        let mut described = handle.describe(scan.prologue.is_realigned())?;
         let base = scan.prologue.offset_of(described.base)?;
         described.variables.iter_mut().for_each(|it| it.offset += base);
         for signature in described.inlined.iter_mut().chain([&mut described.own]) {

@@ -58,17 +58,27 @@ pub struct Described {
     pub inlined: Vec<Signature>,
 }
 
-pub(super) fn describe(unit: &Unit, offset: UnitOffset) -> Option<Described> {
+pub(super) fn describe(unit: &Unit, offset: UnitOffset, is_realigned: bool) -> Option<Described> {
     let entry = unit.entry(offset)?;
-    let base = match only_operation(unit, &entry, gimli::DW_AT_frame_base)? {
+    let given = only_operation(unit, &entry, gimli::DW_AT_frame_base)?;
+    let base = match given {
+        _ if is_realigned => FrameBase::StackPointer,
         Operation::Register { register: X86_64::RSP } => FrameBase::StackPointer,
         Operation::Register { register: X86_64::RBP } => FrameBase::FramePointer,
         Operation::CallFrameCFA => FrameBase::Call,
         _ => return None,
     };
+    let counts_from_rsp = matches!(given, Operation::Register { register: X86_64::RSP });
+    let place = |entry: &Entry| match only_operation(unit, entry, gimli::DW_AT_location)? {
+        Operation::FrameOffset { offset } if counts_from_rsp || !is_realigned => Some(offset),
+        Operation::RegisterOffset { register: X86_64::RSP, offset, .. } if is_realigned => {
+            Some(offset)
+        }
+        _ => None,
+    };
     let children = unit.children(&entry);
     let mut described = Described {
-        own: signature(unit, &entry, &children)?,
+        own: signature(unit, &entry, &children, &place)?,
         is_rust: unit.is_rust,
         base,
         result: unit.type_of(&entry),
@@ -80,7 +90,9 @@ pub(super) fn describe(unit: &Unit, offset: UnitOffset) -> Option<Described> {
         for entry in entries {
             match entry.tag() {
                 gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter => {
-                    described.variables.extend(variable(unit, &entry, scope.clone(), is_inlined));
+                    described.variables.extend(place(&entry).and_then(|offset| {
+                        variable(unit, &entry, offset, scope.clone(), is_inlined)
+                    }));
                 }
                 gimli::DW_TAG_lexical_block => {
                     let scope = Some(code(unit, &entry)).filter(|it| !it.is_empty());
@@ -90,7 +102,7 @@ pub(super) fn describe(unit: &Unit, offset: UnitOffset) -> Option<Described> {
                     let mut children = unit.children(&entry);
                     if unit.file_of(&entry).is_some_and(|file| !is_user_file(&file)) {
                         children.retain(|it| it.tag() == gimli::DW_TAG_formal_parameter);
-                        described.inlined.extend(signature(unit, &entry, &children));
+                        described.inlined.extend(signature(unit, &entry, &children, &place));
                     }
                     pending.push((children, None, true));
                 }
@@ -101,7 +113,12 @@ pub(super) fn describe(unit: &Unit, offset: UnitOffset) -> Option<Described> {
     Some(described)
 }
 
-fn signature(unit: &Unit, entry: &Entry, children: &[Entry]) -> Option<Signature> {
+fn signature(
+    unit: &Unit,
+    entry: &Entry,
+    children: &[Entry],
+    place: &dyn Fn(&Entry) -> Option<i64>,
+) -> Option<Signature> {
     let (name, file) = (unit.name_of(entry), unit.file_of(entry)?);
     let mut generics = Vec::new();
     // Only std's functions are asked for these.
@@ -115,7 +132,7 @@ fn signature(unit: &Unit, entry: &Entry, children: &[Entry]) -> Option<Signature
         name: name.split('<').next().unwrap_or(name),
         file,
         generics,
-        parameters: parameters.map(|it| (unit.type_of(it), place(unit, it))).collect(),
+        parameters: parameters.map(|it| (unit.type_of(it), place(it))).collect(),
         code: code(unit, entry),
     })
 }
@@ -123,11 +140,12 @@ fn signature(unit: &Unit, entry: &Entry, children: &[Entry]) -> Option<Signature
 fn variable(
     unit: &Unit,
     entry: &Entry,
+    offset: i64,
     scope: Option<Rc<[Range<Addr>]>>,
     is_inlined: bool,
 ) -> Option<Variable> {
     Some(Variable {
-        offset: place(unit, entry)?,
+        offset,
         ty: unit.type_of(entry).filter(|ty| ty.size > 0)?,
         name: unit.name_of(entry),
         file: unit.file_of(entry),
@@ -136,13 +154,6 @@ fn variable(
         is_parameter: entry.tag() == gimli::DW_TAG_formal_parameter,
         is_inlined,
     })
-}
-
-fn place(unit: &Unit, entry: &Entry) -> Option<i64> {
-    match only_operation(unit, entry, gimli::DW_AT_location)? {
-        Operation::FrameOffset { offset } => Some(offset),
-        _ => None,
-    }
 }
 
 fn only_operation(

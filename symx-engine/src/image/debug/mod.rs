@@ -14,6 +14,7 @@ pub use types::{Field, Kind, Type, Valid};
 use super::lines::{Lines, is_user_file};
 use super::split::Bytes;
 use crate::ir::Addr;
+use crate::tuning::image::SURELY_OPTIMIZED;
 use gimli::{AttributeValue, DwAt, UnitOffset};
 use rustc_hash::FxHashMap;
 use std::cell::{OnceCell, RefCell};
@@ -26,8 +27,8 @@ type Entry = gimli::DebuggingInformationEntry<Bytes>;
 pub enum Knowledge {
     /// No unit has it.
     Absent,
-    /// It comes with the toolchain.
-    Prebuilt,
+    /// It comes with the toolchain, or its unit has not one variable to check.
+    Trusted,
     /// It is optimized, or its variables are not described.
     Lines,
     Unoptimized(Handle),
@@ -46,8 +47,9 @@ impl Handle {
         entry.and_then(|it| self.unit.file_of(&it)).is_some_and(|file| is_user_file(&file))
     }
 
-    pub fn describe(&self) -> Option<Described> {
-        function::describe(&self.unit, self.entry)
+    /// A frame that `is_realigned` has its variables at offsets from the stack pointer.
+    pub fn describe(&self, is_realigned: bool) -> Option<Described> {
+        function::describe(&self.unit, self.entry, is_realigned)
     }
 }
 
@@ -67,13 +69,14 @@ impl Opened {
             };
             if unit.is_prebuilt {
                 if is_listed {
-                    return Knowledge::Prebuilt;
+                    return Knowledge::Trusted;
                 }
                 continue;
             }
             let index = unit.index.get_or_init(|| unit.read_index().unwrap_or_default());
             match index.functions.get(&offset) {
-                Some(&entry) if index.is_unoptimized => {
+                Some(_) if index.level == Level::NoVariables => return Knowledge::Trusted,
+                Some(&entry) if index.level == Level::Unoptimized => {
                     return Knowledge::Unoptimized(Handle { unit: Rc::clone(&unit), entry });
                 }
                 None if !is_listed => {}
@@ -99,7 +102,24 @@ struct Unit {
 struct Index {
     /// By their addresses in the file.
     functions: FxHashMap<u64, UnitOffset>,
-    is_unoptimized: bool,
+    level: Level,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Level {
+    /// The index may then lack some functions.
+    #[default]
+    Lines,
+    NoVariables,
+    Unoptimized,
+}
+
+enum Place {
+    /// In the frame, for good.
+    Fixed,
+    Moving,
+    /// Any unit may have such a variable.
+    Other,
 }
 
 fn text(bytes: Bytes) -> &'static str {
@@ -129,10 +149,12 @@ impl Unit {
     /// One pass over the unit, which reads only addresses and places.
     fn read_index(&self) -> Option<Index> {
         let (mut functions, mut fixed, mut moving) = (FxHashMap::default(), 0, 0);
+        let mut has_types = false;
         let mut entries = self.unit.entries_raw(None).ok()?;
         while !entries.is_empty() {
             let offset = entries.next_offset();
             let Some(abbreviation) = entries.read_abbreviation().ok()? else { continue };
+            has_types |= abbreviation.tag() == gimli::DW_TAG_base_type;
             let wanted = match abbreviation.tag() {
                 gimli::DW_TAG_subprogram => gimli::DW_AT_low_pc,
                 gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter => gimli::DW_AT_location,
@@ -151,15 +173,40 @@ impl Unit {
                 functions.extend(start.map(|start| (start, offset)));
                 continue;
             }
-            let first = value.exprloc_value().and_then(|it| it.0.first().copied());
-            match first.map(gimli::DwOp) {
-                Some(gimli::DW_OP_fbreg) => fixed += 1,
-                // Statics, and those of threads.
-                Some(gimli::DW_OP_addr | gimli::DW_OP_addrx | gimli::DW_OP_const8u) => {}
-                _ => moving += 1,
+            match self.place(value) {
+                Place::Fixed => fixed += 1,
+                Place::Moving => moving += 1,
+                Place::Other => {}
+            }
+            if moving > SURELY_OPTIMIZED + 2 * fixed {
+                return Some(Index { functions, level: Level::Lines });
             }
         }
-        Some(Index { functions, is_unoptimized: fixed > moving })
+        let level = match (fixed, moving) {
+            (0, 0) if has_types => Level::NoVariables,
+            _ if fixed > moving => Level::Unoptimized,
+            _ => Level::Lines,
+        };
+        Some(Index { functions, level })
+    }
+
+    /// What a variable's first location says about its unit.
+    fn place(&self, value: AttributeValue<Bytes>) -> Place {
+        let listed =
+            || Some(self.dwarf.attr_locations(&self.unit, value).ok()??.next().ok()??.data);
+        let whole = value.exprloc_value();
+        let code = whole.or_else(listed).map_or(&[][..], |it| it.0.slice());
+        let is_memory = code.last() != Some(&gimli::DW_OP_stack_value.0);
+        match gimli::DwOp(code.first().copied().unwrap_or(0)) {
+            gimli::DW_OP_fbreg | gimli::DW_OP_breg7 if whole.is_some() && is_memory => Place::Fixed,
+            // An argument that is passed by its address.
+            first if (gimli::DW_OP_breg0..=gimli::DW_OP_breg15).contains(&first) && is_memory => {
+                Place::Other
+            }
+            // Statics, and those of threads.
+            gimli::DW_OP_addr | gimli::DW_OP_addrx | gimli::DW_OP_const8u => Place::Other,
+            _ => Place::Moving,
+        }
     }
 
     fn entry(&self, offset: UnitOffset) -> Option<Entry> {
