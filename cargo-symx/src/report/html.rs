@@ -112,6 +112,7 @@ fn facts(report: &Report, sources: &[Source]) -> [(&'static str, Vec<Markup>); 1
         ("Result", report.partial.iter().map(present::partial).map(text).collect()),
         ("Bounds", or_none(&report.bounds)),
         ("Assumptions", or_none(&report.assumptions)),
+        ("Notes", present::notes(report).iter().map(text).collect()),
         ("Left out", report.reasons.iter().map(present::reason).map(text).collect()),
         ("Advice", advice.iter().map(text).collect()),
         ("Covered", covered.collect()),

@@ -100,7 +100,12 @@ impl Machine {
         let (first, last) = (self.range(start).0, self.range(end).1);
         let window = last.wrapping_sub(first);
         let is_fixed = matches!((start, len), (Known(_), Known(_)));
-        if !is_fixed && window <= TEXT_WINDOW && self.check_read(Addr(first), window).is_ok() {
+        let is_readable =
+            !is_fixed && window <= CHECKED_TEXT && self.check_read(Addr(first), window).is_ok();
+        // Such as an entry of a table of names.
+        if is_readable && self.read_known(Addr(first), window)?.is_some_and(|all| all.is_ascii()) {
+            return Ok(Vec::new());
+        } else if is_readable && window <= TEXT_WINDOW {
             let mut bytes = self.read_values(Addr(first), window)?;
             for (addr, byte) in (first..).zip(&mut bytes) {
                 let is_inside = self.is_among(Known(addr), start, len);

@@ -3,6 +3,7 @@
 mod angr;
 mod bugs;
 mod build_time;
+mod checks;
 mod concrete;
 mod coreutils;
 mod memory;
@@ -29,6 +30,7 @@ pub const ALL: &[Section] = &[
     Section { name: "held-out", about: "further bugs in published crates, in the same way", run: bugs::held_out },
     Section { name: "symbolic", about: "the 19 bugs with fuzzing off", run: symbolic::run },
     Section { name: "speed", about: "the speed cases, and how often they need Z3", run: speed::run },
+    Section { name: "checks", about: "all checks for undefined behaviour, against the basic ones", run: checks::run },
     Section { name: "angr", about: "the speed and merging cases, against angr", run: angr::run },
     Section { name: "ablation", about: "each merge mode, and each part of merging switched off", run: merging::ablation },
     Section { name: "coreutils", about: "12 of the Rust Coreutils at growing sizes, with merging off and on", run: coreutils::run },

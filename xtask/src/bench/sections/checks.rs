@@ -1,0 +1,31 @@
+//! What the checks for undefined behaviour cost, on the cases that are proved.
+
+use crate::Result;
+use crate::bench::options::Options;
+use crate::bench::page::{Page, time};
+use crate::bench::suite::Suite;
+
+pub fn run(options: &Options) -> Result<Page> {
+    let (mut page, mut rows) = (Page::default(), Vec::new());
+    for name in ["speed", "core", "merging", "runtime"] {
+        let suite = Suite::build(name)?;
+        let (mut seconds, mut proofs) = ([0.0; 2], [0; 2]);
+        let cases = suite.wanted(options).filter(|case| case.verdict == "proved");
+        for case in cases.filter(|_| !options.prepare) {
+            for (index, checks) in ["basic", "all"].into_iter().enumerate() {
+                let run = suite.median(&case.name, &[("SYMX_CHECKS", checks)], options)?;
+                seconds[index] += run.wall;
+                proofs[index] += u32::from(run.verdict() == "proved");
+            }
+        }
+        if seconds[0] > 0.0 {
+            let ratio = format!("{:.2}×", seconds[1] / seconds[0]);
+            let proofs = format!("{} and {}", proofs[0], proofs[1]);
+            rows.push([name.into(), time(seconds[0]), time(seconds[1]), ratio, proofs]);
+        }
+    }
+    if !options.prepare {
+        page.table(["Cases", "`basic`", "`all`", "Ratio", "Proofs"], &rows);
+    }
+    Ok(page)
+}
