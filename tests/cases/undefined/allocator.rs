@@ -1,4 +1,4 @@
-//! Wrong layouts, overlapping copies and leaks. These need no debug information.
+//! Wrong layouts, overlapping copies, leaks, and the other checks that need no debug information.
 
 use std::alloc::{Layout, alloc, dealloc, realloc};
 use std::cell::RefCell;
@@ -49,6 +49,14 @@ fn memmove_may_overlap(#[symx(range = 0..=4)] distance: usize) {
     black_box(unsafe { libc::memmove(start.add(distance).cast(), start.cast(), black_box(4)) });
 }
 
+// std's own copy of this destructor is optimized in any build.
+//= failed kind=uninitialized at (true,)
+#[symbolic_test]
+fn a_string_that_was_never_written_is_dropped(is_counted: bool) {
+    let mut names = Vec::<String>::with_capacity(1);
+    unsafe { black_box(&mut names).set_len(is_counted.into()) };
+}
+
 struct Node(RefCell<Option<Rc<Node>>>);
 
 fn link(closes: bool) {
@@ -86,7 +94,11 @@ fn a_merged_pointer_keeps_its_block_on_one_side(key: u8) {
 }
 
 #[symbolic_test(leaks = "fail")]
-fn what_is_reached_does_not_leak(#[symx(max_len = 2)] name: String) {
+fn what_is_reached_does_not_leak(
+    #[symx(max_len = 2)] name: String,
+    _lent: (&u8, &[Box<u8>; 2]),
+    #[symx(max_len = 1)] _text: &str,
+) {
     #[repr(C, packed)]
     struct Packed(u8, Box<u8>);
     static KEPT: Mutex<Vec<(String, Box<Packed>)>> = Mutex::new(Vec::new());

@@ -161,14 +161,14 @@ fn callee(image: &Image, start: Addr) -> Result<Option<Rc<Callee>>, Undescribed>
     let handle = match image.knowledge(start) {
         Knowledge::Unoptimized(handle) if !handle.is_user() => handle,
         Knowledge::Absent | Knowledge::Lines if has(function.raw, &NAMES) => {
+            tracing::debug!(function = function.name(), "the calls of a function are not checked");
             return Err(Undescribed);
         }
         _ => return Ok(None),
     };
     let read = || {
-        let described = handle.describe()?;
-        let contract = contract(&described.own)?;
-        let subject = Subject::new(image, function, described)?;
+        let subject = Subject::new(image, function, &handle)?;
+        let contract = contract(&subject.described.own)?;
         let register = |(index, within): Word| {
             let offset = subject.described.own.parameters.get(index)?.1? + within;
             match subject.resolve(subject.scan.steps[*subject.stores(offset).first()?].stored()?) {

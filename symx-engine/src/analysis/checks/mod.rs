@@ -6,7 +6,7 @@
 //! state. So it means the same in a merged state, in a summary and in translated code.
 //!
 //! [`scan`] follows values through the function, [`frame`] divides its frame into objects, and
-//! [`accesses`], [`values`], [`bools`] and [`contracts`] each place one family of checks.
+//! [`accesses`], [`values`], [`bools`], [`unwritten`] and [`contracts`] each place one family of checks.
 
 mod accesses;
 mod bools;
@@ -15,6 +15,7 @@ mod frame;
 mod prologue;
 mod scan;
 mod subject;
+mod unwritten;
 mod values;
 
 pub use frame::FrameMap;
@@ -44,6 +45,8 @@ pub enum Rule {
     Alignment(u64),
     /// No check: these parts of the frame that is being entered have not been written.
     Unwritten { frame: Rc<FrameMap>, parts: Vec<Range<i64>> },
+    /// Likewise for a pointer and a number of bytes, which have just been given no value.
+    Unset,
 }
 
 /// Memory that must lie within one live object.
@@ -180,17 +183,24 @@ impl Catalog {
     fn make(&mut self, function: Function) -> Option<Plan> {
         // The name alone rules out most functions, and spares reading their units.
         let owner = owner(function)?;
-        let unchecked = |owner| Some(Plan { unchecked: Some(owner), ..Plan::default() });
+        let unchecked = |owner: Option<String>, why: &str| {
+            let owner = owner?;
+            tracing::debug!(function = function.name(), why, "a function is not checked");
+            Some(Plan { unchecked: Some(owner), ..Plan::default() })
+        };
         let handle = match self.image.knowledge(function.start) {
-            Knowledge::Prebuilt => return None,
-            Knowledge::Absent | Knowledge::Lines => return unchecked(owner?),
+            Knowledge::Trusted => return None,
+            Knowledge::Absent | Knowledge::Lines => {
+                return unchecked(owner, "its variables are not described");
+            }
             Knowledge::Unoptimized(handle) => Some(handle).filter(|it| it.is_user())?,
         };
-        let subject = handle.describe().and_then(|it| Subject::new(&self.image, function, it));
-        let Some(subject) = subject else { return unchecked(owner?) };
+        let subject = Subject::new(&self.image, function, &handle);
+        let Some(subject) = subject else { return unchecked(owner, "its frame is unusual") };
         let mut sites = Vec::new();
         let is_whole = contracts::place(&subject, &self.image, &mut self.callees, &mut sites);
         accesses::place(&subject, &mut sites);
+        unwritten::place(&subject, &self.image, &mut sites);
         values::place(&subject, &mut sites);
         bools::place(&subject, &self.image, &mut sites);
         sites.sort_by_key(|site| site.at);
@@ -220,5 +230,5 @@ fn owner(function: Function) -> Option<Option<String>> {
     }
     let of_trait = name.split_once(" as ").filter(|_| name.starts_with('<')).map(|it| it.1);
     let mut roots = [Some(&*name), of_trait].into_iter().filter_map(|path| root(path?));
-    Some(roots.find(|root| !TRUSTED.contains(root)).map(str::to_owned))
+    Some(roots.find(|root| !root.is_empty() && !TRUSTED.contains(root)).map(str::to_owned))
 }

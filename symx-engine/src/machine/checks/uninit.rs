@@ -6,8 +6,8 @@
 //! as in `if c { 7 } else { x }` on a path where `c` holds. So the first question is an easy one, about
 //! such conditions alone: whether a tainted variable is reached at all.
 //!
-//! An optimizer may test a value before it knows that there is one. So only unoptimized code and
-//! system calls are held to this, and any other code goes both ways.
+//! An optimizer may test a value before it knows that there is one. So only unoptimized code, and the
+//! pointers and lengths that libc and the kernel are given, are held to this. Any other code goes both ways.
 
 use super::objects::What;
 use super::{Postponed, Subject};
@@ -86,10 +86,17 @@ impl Machine {
         term: Term,
         decision: Decision,
     ) -> Result<Term, Stop> {
-        if self.terms.is_tainted(term) && self.is_unoptimized(self.acting_at()) {
-            return self.require_defined(term, decision);
+        if !self.terms.is_tainted(term) {
+            return Ok(term);
         }
-        Ok(term)
+        let at = self.acting_at();
+        // No optimizer calls `free` or `memcpy` before it knows that it should.
+        let is_argument = at != self.state.pc && matches!(decision, Decision::Address);
+        if is_argument || self.is_unoptimized(at) {
+            self.require_defined(term, decision)
+        } else {
+            Ok(term)
+        }
     }
 
     /// The same for the condition of the running block's branch.
@@ -174,10 +181,10 @@ impl Machine {
         let variables = self.terms.vars(term).into_iter().map(|it| self.terms.var_term(it));
         let addr = variables.filter_map(|it| self.backing.uninit_at(it)).min();
         let here = self.acting_at();
-        let object = addr.map(|addr| (addr, self.object_at(addr.0, View::Whole(here))));
+        let object = addr.map(|addr| (addr, self.object_at(addr.0, View::Whole(here)).opened()));
         let message = format!("uninitialized memory {what}");
         match object {
-            Some((addr, object)) if !matches!(object.what, What::Unknown | What::Closed { .. }) => {
+            Some((addr, object)) if !matches!(object.what, What::Unknown) => {
                 let place = self.describe_place(&object, addr.0);
                 let message = format!("{message}: the byte {place}");
                 self.fault_in(&object, FailureKind::Uninitialized, message)
@@ -206,18 +213,20 @@ impl Machine {
         let Value::Known(rsp) = self.get(Slot::RSP) else { return };
         let origin = Addr(frame.origin(Addr(rsp)));
         for part in parts {
-            let (start, len) = (origin.offset(part.start as u64), part.end.abs_diff(part.start));
-            let len = len.min(UNWRITTEN_BYTES);
-            let mut done = 0;
-            while done < len {
-                let (number, at) = locate(start.offset(done));
-                let run = (len - done).min((PAGE - at) as u64);
-                // The prologue is about to overflow the stack.
-                let Some(page) = self.page_mut(number) else { return };
-                page.set_uninit(at..at + run as usize);
-                done += run;
-            }
-            self.recorder.hear(Event::Wrote(start, len));
+            self.unset(origin.offset(part.start as u64), part.end.abs_diff(part.start));
         }
+    }
+
+    pub(super) fn unset(&mut self, start: Addr, len: u64) {
+        let (mut done, len) = (0, len.min(UNWRITTEN_BYTES));
+        while done < len {
+            let (number, at) = locate(start.offset(done));
+            let run = (len - done).min((PAGE - at) as u64);
+            // A prologue is about to overflow the stack.
+            let Some(page) = self.page_mut(number) else { return };
+            page.set_uninit(at..at + run as usize);
+            done += run;
+        }
+        self.recorder.hear(Event::Wrote(start, len));
     }
 }
