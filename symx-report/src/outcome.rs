@@ -25,6 +25,9 @@ pub struct Reason {
     pub location: Option<String>,
 }
 
+/// The detail of a budget that has ended after every input was covered under one schedule.
+pub const OPEN_SCHEDULES: &str = "some thread schedules were not covered";
+
 /// The words of a [`ReasonKind::SolverUnknown`]'s detail. Any but the first may end it.
 pub mod hard {
     pub const QUERY: &str = "Z3 did not settle a query";

@@ -3,7 +3,7 @@
 use super::{Sink, concrete, failures};
 use crate::config::{Config, Schedules};
 use crate::exec::{Executor, Ledger, Purpose, literals};
-use crate::outcome::{Event, Failure, Outcome, ReasonKind, Tape};
+use crate::outcome::{Event, Failure, OPEN_SCHEDULES, Outcome, ReasonKind, Tape};
 use crate::schedule::{Choice, Code, Ending, Found, Policy, Start, Tree, read_turns};
 use crate::solver::Effort;
 use crate::tuning::schedule::{ALLOWANCE, LONGEST_ALLOWANCE};
@@ -65,13 +65,15 @@ pub fn explore(exec: &mut Executor, config: &Config, sink: Sink, outcome: &mut O
                 sink(Event::Failure(Box::new(failure.clone())));
                 outcome.failures.push(failure);
             }
+            // The proof under one schedule does not rest on this search.
+            None if !is_strict => outcome.notes.push(format!("in another schedule, {message}")),
             None => {
                 let mut ledger = Ledger::default();
                 ledger.drop_inputs(ReasonKind::Divergence, message, Rc::default());
                 outcome.reasons.extend(ledger.reasons(&explorer.exec.m.image));
             }
         }
-        outcome.partial = None;
+        outcome.partial.take_if(|_| is_strict || !outcome.failures.is_empty());
     }
     let Explorer { exec, code, covered, gaps, .. } = explorer;
     let is_enough =
@@ -234,7 +236,7 @@ impl<'a> Explorer<'a> {
             )?;
         }
         if let Some(kind) = self.exec.budget.spent(self.exec.m.steps) {
-            self.gaps.drop_inputs(kind, "some thread schedules were not covered", Rc::default());
+            self.gaps.drop_inputs(kind, OPEN_SCHEDULES, Rc::default());
         }
         Ok(())
     }

@@ -38,6 +38,9 @@ pub fn advice(report: &Report) -> Option<String> {
     let budget = if kind == ReasonKind::Steps { "max_steps" } else { "timeout" };
     let smaller = smaller(report);
     let step = match (kind, call, for_hard_query(report)) {
+        _ if report.reasons.iter().any(|it| it.detail == crate::outcome::OPEN_SCHEDULES) => {
+            format!("use fewer threads or steps, set `max_preemptions`, or raise `{budget}`")
+        }
         (ReasonKind::Timeout | ReasonKind::Steps | ReasonKind::Concretized, Some(call), _) => {
             format!("narrow the values that reach `{}`, or set `ffi = \"symbolic\"`", call.detail)
         }

@@ -112,6 +112,10 @@ pub fn result_line(report: &Report, palette: Palette) -> String {
             (Verdict::Incomplete, runs @ 1..) => format!(" and {}", amount(runs, "native run")),
             _ => String::new(),
         };
+        let runs = match report.stats.schedules {
+            0 => runs,
+            schedules => format!(", {}{runs}", amount(schedules, "schedule")),
+        };
         format!("{}{runs} in {seconds:.2}s", amount(paths, "path"))
     };
     match report.verdict {
