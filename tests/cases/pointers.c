@@ -20,6 +20,12 @@ void fill(char *text, size_t len) {
     while (len-- > 0) *cursor++ = 0;
 }
 
+int copy_name(const char *name) {
+    char copy[4];
+    strcpy(copy, name);
+    return copy[0];
+}
+
 int unset_scalar(int key) {
     int result;
     if (key != 5) result = key;

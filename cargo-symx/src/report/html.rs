@@ -84,7 +84,7 @@ fn text(text: impl AsRef<str>) -> Markup {
 }
 
 /// What is known about a test, as titled lists.
-fn facts(report: &Report, sources: &[Source]) -> [(&'static str, Vec<Markup>); 11] {
+fn facts(report: &Report, sources: &[Source]) -> [(&'static str, Vec<Markup>); 12] {
     let Report { id, stats, .. } = report;
     let or_none = |items: &[String]| match items {
         [] if report.explored => vec![text("none")],

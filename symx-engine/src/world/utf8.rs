@@ -34,6 +34,7 @@ fn is_valid(call: &mut Call, start: Addr, len: u64) -> Result<bool, Stop> {
         return Ok(false);
     }
     let values = m.read_values(start, len)?;
+    values.iter().try_for_each(|&byte| m.check_tested(byte))?;
     let bytes: Vec<_> = values.into_iter().map(|it| it.term(&mut m.terms, Width::W8)).collect();
     Ok(m.solver.is_utf8(&mut m.terms, &m.state.path, &bytes))
 }

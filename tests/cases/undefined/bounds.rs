@@ -67,6 +67,13 @@ fn a_copy_overflows_a_stack_buffer(#[symx(max_len = 5)] bytes: &[u8]) {
     unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), small.as_mut_ptr(), bytes.len()) };
 }
 
+//= failed kind=out-of-bounds "write of 9 bytes at offset 0 of the variable `name`" at (9,)
+#[symbolic_test]
+fn libc_overflows_a_stack_buffer(#[symx(range = ..=9)] len: usize) {
+    let mut name = [0u8; 8];
+    unsafe { libc::memset(name.as_mut_ptr() as _, 1, len) };
+}
+
 //= failed kind=out-of-bounds "COUNTS` of 8 bytes" at (4,)
 #[symbolic_test]
 fn writing_past_a_static(#[symx(range = ..=4)] index: usize) {
@@ -111,6 +118,21 @@ fn a_reference_is_larger_than_its_block(#[symx(range = 7..=8)] len: usize) {
     let bytes = vec![0u8; len];
     let header = unsafe { &*bytes.as_ptr().cast::<[u8; 8]>() };
     black_box(header[0]);
+}
+
+//= failed kind=out-of-bounds "slice of 5 bytes" at (5,)
+#[symbolic_test]
+fn a_wide_pointer_is_longer_than_its_block(#[symx(range = ..=5)] len: usize) {
+    let bytes = vec![0u8; 4];
+    let view = unsafe { &*ptr::slice_from_raw_parts(bytes.as_ptr(), len) };
+    black_box(view);
+}
+
+//= failed kind=out-of-bounds "at offset 3 of the variable `first`" at (3,)
+#[symbolic_test]
+fn a_wrapping_step_leaves_a_variable(#[symx(range = ..=3)] index: usize) {
+    let (first, second) = ([1u8; 3], [2u8; 3]);
+    black_box((&second, unsafe { *first.as_ptr().wrapping_add(index) }));
 }
 
 //= failed kind=dangling "`local`" "until `choose` returned to" at (9,)

@@ -67,9 +67,29 @@ fn frames_of_every_shape(byte: u8) {
     assert_eq!([large(byte), realigned(byte), by_value(Words([byte.into(); 5]))], [byte; 3]);
 }
 
-// With the vector's destructor at hand, LLVM makes this the very code that reads a `bool`.
+// Before each of these things, and before a call that may unwind to the vector's destructor, LLVM
+// makes this the very code that reads a `bool`.
 #[symbolic_test]
 fn the_low_bit_of_any_byte(byte: u8) {
+    fn before_a_switch(byte: *const u8, key: u8) -> bool {
+        let odd = unsafe { *byte & 1 == 1 };
+        match key {
+            1 => true,
+            2 => false,
+            _ => odd,
+        }
+    }
+    fn before_a_pair(byte: *const u8) -> (bool, u8) {
+        let odd = unsafe { *byte & 1 == 1 };
+        (odd, 2)
+    }
+    fn before_a_wide_copy(byte: *const u8, wide: u128) -> bool {
+        let odd = unsafe { *byte & 1 == 1 };
+        let _copy = wide;
+        odd
+    }
+    assert_eq!(before_a_switch(&byte, 0), before_a_pair(&byte).0);
+    assert_eq!(before_a_wide_copy(&byte, 0), byte % 2 == 1);
     let bytes = vec![byte];
     let odd = unsafe { *bytes.as_ptr() & 1 == 1 };
     black_box(odd);

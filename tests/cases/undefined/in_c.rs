@@ -8,6 +8,7 @@ unsafe extern "C" {
     fn own_static(index: usize) -> i32;
     fn terminate(text: *mut u8, len: usize);
     fn fill(text: *mut u8, len: usize);
+    fn copy_name(name: *const u8) -> i32;
     fn unset_scalar(key: i32) -> i32;
     fn returned_frame(key: i32) -> i32;
     fn ended_scope(key: i32) -> i32;
@@ -40,6 +41,12 @@ fn a_cursor(#[symx(range = ..=9)] len: usize) {
     let (mut first, second) = ([1u8; 8], [1u8; 8]);
     std::hint::black_box(&second);
     unsafe { fill(first.as_mut_ptr(), len) };
+}
+
+//= failed kind=out-of-bounds "write of 5 bytes at offset 0 of the variable `copy`" at ([1, 1, 1, 1],)
+#[symbolic_test]
+fn libc_overflows_an_array(name: [u8; 4]) {
+    unsafe { copy_name([name, [0; 4]].as_ptr().cast()) };
 }
 
 //= failed kind=uninitialized "`result`" at (5,)

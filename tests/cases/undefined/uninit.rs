@@ -46,6 +46,21 @@ fn the_length_of_a_c_string(#[symx(range = 3..=4)] len: usize) {
     black_box(unsafe { libc::strnlen(partly_written(len).as_ptr().cast(), 4) });
 }
 
+//= failed kind=uninitialized "a library's function" at (3,)
+#[symbolic_test]
+fn a_test_for_utf8(#[symx(range = 3..=4)] len: usize) {
+    black_box(str::from_utf8(&partly_written(len)).is_ok());
+}
+
+//= failed kind=uninitialized "the variable `record`" at (1,)
+#[symbolic_test]
+fn padding(#[symx(range = ..=1)] at: usize) {
+    #[repr(C)]
+    struct Record(u8, u32, u8);
+    let record = Record(1, 2, 3);
+    black_box(unsafe { *(&raw const record).cast::<u8>().add(at) } == 1);
+}
+
 //= failed kind=uninitialized "typed value" at (3,)
 #[symbolic_test]
 fn a_typed_read(#[symx(range = 3..=4)] len: usize) {

@@ -74,6 +74,45 @@ fn a_null_reference(is_null: bool) {
     black_box(reference);
 }
 
+//= failed kind=invalid-value "`bool`" at (2,)
+#[symbolic_test]
+fn a_bool_as_an_argument(byte: u8) {
+    fn take(_: bool) {}
+    let bytes = [byte];
+    take(unsafe { *bytes.as_ptr().cast::<bool>() });
+}
+
+//= failed kind=invalid-value "`char` as a result" at (0xd800,)
+#[symbolic_test]
+fn a_char_as_a_result(number: u32) {
+    fn letter(number: u32) -> char {
+        unsafe { transmute(number) }
+    }
+    letter(number);
+}
+
+//= failed kind=invalid-value "in `assume_init`" at (2,)
+#[symbolic_test]
+fn a_bool_is_assumed_to_be_one(byte: u8) {
+    let mut flag = std::mem::MaybeUninit::<bool>::uninit();
+    unsafe { flag.as_mut_ptr().cast::<u8>().write(byte) };
+    black_box(unsafe { flag.assume_init() });
+}
+
+//= failed kind=invalid-value "`transmute_copy`" "it is zero" at (0,)
+#[symbolic_test]
+fn a_zero_where_there_is_none(number: u16) {
+    black_box(unsafe { std::mem::transmute_copy::<u16, std::num::NonZeroU16>(&number) });
+}
+
+//= failed kind=invalid-value "`str` in `text`" at (0x80,)
+#[symbolic_test]
+fn a_pointer_is_cast_to_a_text(byte: u8) {
+    let bytes: *const [u8] = &[byte];
+    let text = unsafe { &*(bytes as *const str) };
+    black_box(text);
+}
+
 //= failed kind=invalid-value "not UTF-8 at its byte 0" at ("\u{80}", 1)
 #[symbolic_test]
 fn a_text_is_cut_within_a_character(#[symx(max_len = 3)] text: &str, len: usize) {

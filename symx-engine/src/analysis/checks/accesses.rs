@@ -8,6 +8,8 @@ use super::scan::{Making, Place, Step, Val, slot};
 use super::subject::Subject;
 use super::{Operand, Rule, Site, Span, View, contracts};
 use crate::expr::Width;
+use crate::image::Image;
+use crate::ir::Slot;
 use crate::tuning::image::VALUE_DEPTH;
 use iced_x86::Mnemonic;
 
@@ -20,6 +22,27 @@ pub fn place(subject: &Subject, sites: &mut Vec<Site>) {
     sites.extend((0..steps.len()).filter_map(|index| access(subject, index)));
     sites.extend(subject.null_tests().filter_map(|(index, it)| ended(subject, &steps[index], it)));
     sites.extend(steps.windows(2).filter_map(|pair| alignment_test(subject, &pair[0], &pair[1])));
+}
+
+/// Whether the function may give a shared library a pointer that is wrong. In safe code only the
+/// compiler makes such calls, to copy or fill a whole value.
+pub fn calls_libraries(subject: &Subject, image: &Image) -> bool {
+    let is_doubtful = |step: &Step| {
+        let (target, values) = (step.target?, step.registers.as_deref()?);
+        let len = subject.resolve(values[Slot::RDX.index()]);
+        let may_overrun = |slot: Slot| {
+            let Val::Frame(start) = subject.resolve(values[slot.index()]) else { return false };
+            let room = subject.frame.part(start).map_or(0, |part| part.offsets.end.abs_diff(start));
+            !matches!(len, Val::Number(len) if len <= room)
+        };
+        Some(
+            [Slot::RDI, Slot::RSI].into_iter().any(may_overrun)
+                && image.symbols().own_function_at(target).is_none(),
+        )
+    };
+    !subject.described.is_rust
+        || subject.has_raw_pointers()
+        || subject.scan.steps.iter().any(|step| is_doubtful(step) == Some(true))
 }
 
 fn access(subject: &Subject, index: usize) -> Option<Site> {
@@ -50,13 +73,30 @@ fn access(subject: &Subject, index: usize) -> Option<Site> {
     Some(Site::before(step.addr(), rule, view, &operands))
 }
 
-/// Only `add` and its like promise that the pointer they start from is within its object.
+/// Only `add` and its like promise that the pointer they start from is within its object. Any
+/// other step counts if it starts from a variable's own address.
 pub fn origin_in_rust(subject: &Subject, value: Val) -> Option<Operand> {
     let value = subject.resolve(value);
     match subject.scan.making(value) {
         Making::Local(offset) => origin_of_cursor(subject, offset),
+        Making::Sum(a, b) if is_wrapping(subject, value) => {
+            [a, b].into_iter().find_map(|it| whole_variable(subject, it))
+        }
         _ => Some(subject.stored(contracts::source_of(subject, value)?, Width::W64)),
     }
+}
+
+fn is_wrapping(subject: &Subject, value: Val) -> bool {
+    let Val::Made(index) = value else { return false };
+    let call = subject.inlined_at(subject.scan.steps[index].addr());
+    call.is_some_and(|it| it.name.starts_with("wrapping_") && it.file.contains("/ptr/"))
+}
+
+/// The operand for the address of one of the function's arrays or structs, if the value is one.
+fn whole_variable(subject: &Subject, value: Val) -> Option<Operand> {
+    let Val::Frame(offset) = subject.resolve(value) else { return None };
+    subject.variable(offset).filter(|it| it.ty.is_aggregate())?;
+    Some(subject.address(offset))
 }
 
 /// A *cursor* is a pointer variable that is set once, and after that only stepped. Gives what it was
@@ -102,17 +142,14 @@ fn origin_in_c(subject: &Subject, user: usize, value: Val, depth: usize) -> Opti
     let (value, steps) = (subject.resolve(value), &subject.scan.steps);
     let depth = depth.checked_sub(1)?;
     match (value, subject.scan.making(value)) {
-        (Val::Frame(offset), _) => {
-            subject.variable(offset).filter(|it| it.ty.is_aggregate())?;
-            Some(subject.address(offset))
-        }
+        (Val::Frame(_), _) => whole_variable(subject, value),
         (Val::Number(address), _) if address > u64::from(u32::MAX) && (address as i64) > 0 => {
             Some(Operand::Number(address))
         }
         (Val::Made(load), Making::Local(offset)) => {
             subject.variable(offset).filter(|it| it.ty.is_raw_pointer())?;
             let changes = |step: &Step| {
-                step.call.is_some()
+                step.is_call()
                     || step.writes_memory
                         && !matches!(step.place, Some(Place::Local(it)) if it != offset)
             };

@@ -12,17 +12,17 @@ use super::{Operand, Rule, Site, View};
 use crate::expr::Width;
 use crate::image::{Field, Image, Kind, Landing, Type, Valid};
 use crate::ir::Addr;
-use iced_x86::{FlowControl, Mnemonic, Register};
+use iced_x86::{FlowControl, Mnemonic, OpKind, Register};
+use rustc_hash::FxHashSet;
 
-fn is_bool(ty: &Type) -> bool {
-    matches!(ty.kind, Kind::Restricted(Valid::Bool))
-}
-
-pub fn place(subject: &Subject, image: &Image, sites: &mut Vec<Site>) {
-    if !subject.described.is_rust {
+/// `kept` are the values that are used as a `bool`.
+pub fn place(subject: &Subject, image: &Image, kept: &FxHashSet<Val>, sites: &mut Vec<Site>) {
+    // The quick selector cannot even copy a `u128`, and the full one does so with plain moves.
+    let is_wide = |ty: &Type| matches!(ty.kind, Kind::Integer) && ty.size > 8;
+    if !subject.described.is_rust || subject.described.variables.iter().any(|it| is_wide(&it.ty)) {
         return;
     }
-    let (steps, kept) = (&subject.scan.steps, subject.values_in(is_bool));
+    let steps = &subject.scan.steps;
     let pointers = subject.values_in(|ty| {
         matches!(
             ty.kind,
@@ -56,10 +56,21 @@ fn reads_any_byte(subject: &Subject, step: &Step) -> bool {
         Some(Place::Indirect(base, _)) => subject.is_raw(base),
         Some(Place::Local(offset)) => {
             let variable = subject.frame.part(offset).and_then(|part| part.variable.as_ref());
-            variable.is_some_and(|it| match &it.ty.kind {
-                Kind::Array(item) => matches!(item.kind, Kind::Integer),
-                kind => matches!(kind, Kind::Integer) || it.ty.has_union,
-            })
+            // A register is set aside from a register, so this is a temporary that holds a whole byte.
+            let is_number =
+                |&it: &usize| subject.scan.steps[it].instruction.op1_kind() == OpKind::Immediate8;
+            let stores = subject.stores(offset);
+            subject.is_raw(Val::Frame(offset))
+                || variable.is_none()
+                    && stores.len() > 1
+                    && stores.iter().all(is_number)
+                    && stores.iter().any(|&it| {
+                        matches!(subject.scan.steps[it].stored(), Some(Val::Number(2..)))
+                    })
+                || variable.is_some_and(|it| match &it.ty.kind {
+                    Kind::Array(item) => matches!(item.kind, Kind::Integer),
+                    kind => matches!(kind, Kind::Integer) || it.ty.has_union,
+                })
         }
         None => false,
     }

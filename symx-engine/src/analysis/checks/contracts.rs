@@ -7,7 +7,7 @@ use super::scan::{Making, Val};
 use super::subject::Subject;
 use super::{Direction, Operand, Rule, Site, Span, View, accesses};
 use crate::expr::Width;
-use crate::image::{Image, Knowledge, Signature};
+use crate::image::{Field, Image, Knowledge, Signature};
 use crate::ir::{Addr, Slot};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -28,6 +28,10 @@ enum Contract {
     Text,
     /// The same for a `Vec<u8>`, which is passed by its address.
     OwnedText,
+    /// The first parameter leads to a value of this generic type.
+    Copy(&'static str),
+    /// The first parameter is itself a value of type `T`.
+    Init,
 }
 
 fn contract(signature: &Signature) -> Option<Contract> {
@@ -36,6 +40,11 @@ fn contract(signature: &Signature) -> Option<Contract> {
     if signature.name.starts_with("from_utf8_unchecked") {
         let is_owned = is_in(&["/alloc/src/string.rs"]);
         return Some(if is_owned { Contract::OwnedText } else { Contract::Text });
+    }
+    if signature.name == "transmute_copy" {
+        return Some(Contract::Copy("Dst"));
+    } else if signature.name == "assume_init" && is_in(&["/maybe_uninit.rs"]) {
+        return signature.generic("T").filter(|it| it.size <= 8).map(|_| Contract::Init);
     }
     let (item, (first, _)) = (signature.generic("T")?, signature.parameters.first()?);
     // A wide pointer has no items of one size.
@@ -74,6 +83,7 @@ impl Contract {
                 pointers.iter().copied().chain(count).map(|index| (index, 0)).collect()
             }
             Self::Text => vec![(0, 0), (0, 8)],
+            Self::Copy(_) | Self::Init => vec![(0, 0)],
             Self::OwnedText => Vec::new(),
         }
     }
@@ -90,6 +100,25 @@ impl Contract {
             Self::Offset(direction, unit) => Rule::Offset { name, unit, direction },
             Self::Distance => Rule::Distance { name },
             Self::Text => Rule::Text { name },
+            Self::Copy(generic) => {
+                let (made, pointer) = (signature.generic(generic)?, words[0].0);
+                let (what, fields) = (format!("`{name}`"), made.fields());
+                let span = Span { what, unit: made.size, align: 1, is_reference: false, fields };
+                return Some(vec![(Rule::Span(span), vec![pointer, Operand::Number(1), pointer])]);
+            }
+            Self::Init => {
+                let Operand::Stored { base, disp, .. } = words[0].0 else { return None };
+                let rule = |field: Field| {
+                    let (disp, width) =
+                        (disp + field.offset as i32, Width::new(8 * field.size as u32));
+                    (
+                        Rule::Value { field, place: format!("in `{name}`") },
+                        vec![Operand::Stored { base, disp, width }],
+                    )
+                };
+                let item = signature.generic("T").filter(|it| !it.is_aggregate())?;
+                return Some(item.fields().into_iter().map(rule).collect());
+            }
             Self::OwnedText => {
                 let vector = signature.parameters.first()?.0.as_ref()?;
                 // The place for the result comes first.
@@ -149,7 +178,7 @@ struct Undescribed;
 pub struct Callees(FxHashMap<Addr, Result<Option<Rc<Callee>>, Undescribed>>);
 
 fn callee(image: &Image, start: Addr) -> Result<Option<Rc<Callee>>, Undescribed> {
-    const MODULES: [&str; 3] = ["4core3ptr", "5slice3raw", "from_utf8_unchecked"];
+    const MODULES: [&str; 4] = ["4core3ptr", "5slice3raw", "from_utf8_unchecked", "transmute_copy"];
     const NAMES: [&str; 7] = ["4read", "5write", "copy", "offset", "raw_parts", "utf8", "swap"];
     const OTHERS: [&str; 2] = ["drop_in_place", "precondition_check"];
     let has = |raw: &str, parts: &[&str]| parts.iter().any(|part| raw.contains(part));
@@ -170,11 +199,7 @@ fn callee(image: &Image, start: Addr) -> Result<Option<Rc<Callee>>, Undescribed>
         let subject = Subject::new(image, function, &handle)?;
         let contract = contract(&subject.described.own)?;
         let register = |(index, within): Word| {
-            let offset = subject.described.own.parameters.get(index)?.1? + within;
-            match subject.resolve(subject.scan.steps[*subject.stores(offset).first()?].stored()?) {
-                Val::Entry(register) => Some(register),
-                _ => None,
-            }
+            subject.register_of(subject.described.own.parameters.get(index)?.1? + within)
         };
         let registers = contract.words().into_iter().map(register).collect::<Option<_>>()?;
         Some(Rc::new(Callee { signature: subject.described.own, contract, registers }))
@@ -194,7 +219,7 @@ pub fn place(
     }
     let mut is_whole = true;
     for step in subject.scan.steps.iter().filter(|_| subject.described.is_rust) {
-        let Some((Some(target), values)) = &step.call else { continue };
+        let (Some(target), Some(values)) = (&step.target, &step.registers) else { continue };
         let known = callees.0.entry(*target).or_insert_with(|| callee(image, *target));
         is_whole &= known.is_ok();
         let Ok(Some(callee)) = known else { continue };

@@ -130,6 +130,8 @@ pub struct Plan {
     pub frame: Option<Rc<FrameMap>>,
     /// In the order of their addresses.
     pub sites: Vec<Site>,
+    /// Whether it may give a function of libc's a raw pointer.
+    pub has_raw_pointers: bool,
     /// The crate that it belongs to, if it is a user's and not every check can be made in it.
     pub unchecked: Option<String>,
 }
@@ -141,13 +143,14 @@ pub struct Catalog {
     plans: FxHashMap<Addr, Rc<Plan>>,
     unoptimized: FxHashMap<Addr, bool>,
     callees: Callees,
+    parameters: values::Parameters,
     nothing: Rc<Plan>,
 }
 
 impl Catalog {
     pub fn new(image: Rc<Image>) -> Self {
-        let (plans, unoptimized, callees, nothing) = Default::default();
-        Self { image, plans, unoptimized, callees, nothing }
+        let (plans, unoptimized, callees, parameters, nothing) = Default::default();
+        Self { image, plans, unoptimized, callees, parameters, nothing }
     }
 
     /// That of the function which holds `addr`.
@@ -201,10 +204,16 @@ impl Catalog {
         let is_whole = contracts::place(&subject, &self.image, &mut self.callees, &mut sites);
         accesses::place(&subject, &mut sites);
         unwritten::place(&subject, &self.image, &mut sites);
-        values::place(&subject, &mut sites);
-        bools::place(&subject, &self.image, &mut sites);
+        let bools = values::place(&subject, &self.image, &mut self.parameters, &mut sites);
+        bools::place(&subject, &self.image, &bools, &mut sites);
         sites.sort_by_key(|site| site.at);
-        Some(Plan { frame: Some(subject.frame), sites, unchecked: owner.filter(|_| !is_whole) })
+        let has_raw_pointers = accesses::calls_libraries(&subject, &self.image);
+        Some(Plan {
+            frame: Some(subject.frame),
+            sites,
+            has_raw_pointers,
+            unchecked: owner.filter(|_| !is_whole),
+        })
     }
 }
 

@@ -63,13 +63,19 @@ pub struct Step {
     /// The values of its first two operands, where they are general registers or numbers.
     pub operands: [Option<Val>; 2],
     pub making: Making,
-    /// For a call: where it leads, and what the general registers hold.
-    pub call: Option<(Option<Addr>, Box<[Val; 16]>)>,
+    /// Where it leads, if it is a call and that is known.
+    pub target: Option<Addr>,
+    /// What the general registers hold before it, if it is a call or a return.
+    pub registers: Option<Box<[Val; 16]>>,
 }
 
 impl Step {
     pub fn addr(&self) -> Addr {
         Addr(self.instruction.ip())
+    }
+
+    pub fn is_call(&self) -> bool {
+        self.instruction.mnemonic() == Mnemonic::Call
     }
 
     /// That of its memory operand.
@@ -233,14 +239,14 @@ impl Scanner<'_> {
         let place = memory.filter(|_| it.mnemonic() != Mnemonic::Nop).and_then(|_| self.place(it));
         let operands = [0, 1].map(|at| self.operand(it, at));
         let (value, making) = self.result(it, place, operands);
-        let mut call = None;
+        let leaves = matches!(it.mnemonic(), Mnemonic::Call | Mnemonic::Ret);
+        let (mut target, registers) = (None, leaves.then(|| Box::new(self.registers)));
         if it.mnemonic() == Mnemonic::Call {
-            let target = match (it.op0_kind(), operands[0]) {
-                (OpKind::NearBranch64, _) => Some(it.near_branch_target()),
-                (_, Some(Val::Number(target))) => Some(target),
-                _ => self.constant(it),
+            target = match (it.op0_kind(), operands[0]) {
+                (OpKind::NearBranch64, _) => Some(Addr(it.near_branch_target())),
+                (_, Some(Val::Number(target))) => Some(Addr(target)),
+                _ => self.constant(it).map(Addr),
             };
-            call = Some((target.map(Addr), Box::new(self.registers)));
             self.registers = std::array::from_fn(|at| Val::Unknown(index + 1, Slot(at as u16)));
         }
         let info = factory.info(it);
@@ -270,7 +276,8 @@ impl Scanner<'_> {
             writes_memory,
             operands,
             making,
-            call,
+            target,
+            registers,
         });
     }
 

@@ -5,7 +5,7 @@ use super::frame::FrameMap;
 use super::scan::{Making, Place, Scan, Step, Val};
 use crate::expr::Width;
 use crate::image::{Described, Function, Handle, Image, Kind, Signature, Type, Variable};
-use crate::ir::Addr;
+use crate::ir::{Addr, Slot};
 use crate::tuning::image::VALUE_DEPTH;
 use iced_x86::Mnemonic;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -61,6 +61,15 @@ impl Subject {
         subject.raw = subject.values_in(|ty| ty.is_raw_pointer());
         let tested: Vec<Val> = subject.null_tests().map(|it| it.1).collect();
         subject.raw.extend(tested);
+        // A reference that is made from a raw pointer is no safer for having been in a variable.
+        let is_held = |&load: &Val| {
+            matches!(subject.scan.making(load), Making::Local(_))
+                && subject.sources(load).iter().any(|it| subject.raw.contains(it))
+        };
+        let loads =
+            (0..subject.scan.steps.len()).filter(|_| !subject.raw.is_empty()).map(Val::Made);
+        let held: Vec<Val> = loads.filter(is_held).collect();
+        subject.raw.extend(held);
         Some(subject)
     }
 
@@ -140,6 +149,21 @@ impl Subject {
         value
     }
 
+    /// The value, or those that were stored in the slot that it is loaded from, if there are several.
+    pub fn sources(&self, value: Val) -> Vec<Val> {
+        let value = self.resolve(value);
+        let Making::Local(offset) = self.scan.making(value) else { return vec![value] };
+        let stored = self.stores(offset).iter().filter_map(|&it| self.scan.steps[it].stored());
+        stored.map(|it| self.resolve(it)).chain([value]).collect()
+    }
+
+    /// The register in which the parameter at this offset is passed.
+    pub fn register_of(&self, offset: i64) -> Option<Slot> {
+        let value = self.resolve(self.scan.steps[*self.stores(offset).first()?].stored()?);
+        let whole = if let Making::Bit(whole) = self.scan.making(value) { whole } else { value };
+        if let Val::Entry(register) = self.resolve(whole) { Some(register) } else { None }
+    }
+
     /// The values that are stored in, or loaded from, a variable of such a type.
     pub fn values_in(&self, is_wanted: impl Fn(&Type) -> bool) -> FxHashSet<Val> {
         let held = |(index, step): (usize, &Step)| {
@@ -170,6 +194,11 @@ impl Subject {
 
     pub fn has_raw_pointers(&self) -> bool {
         !self.raw.is_empty()
+    }
+
+    /// Whether the address of something in the frame is used as a raw pointer.
+    pub fn lends_frame(&self) -> bool {
+        self.raw.iter().any(|it| matches!(it, Val::Frame(_)))
     }
 
     /// Whether the value is plainly made from an address in this frame.

@@ -45,12 +45,12 @@ fn store(subject: &Subject, step: &Step) -> Option<Site> {
 fn fill(subject: &Subject, image: &Image, after: usize) -> Option<Site> {
     let steps = &subject.scan.steps;
     let (call, next) = (&steps[after - 1], &steps[after]);
-    let values = &call.call.as_ref().filter(|_| call.run == next.run)?.1;
+    let values = call.registers.as_deref().filter(|_| call.run == next.run)?;
     let [to, byte, len] = [Slot::RDI, Slot::RSI, Slot::RDX].map(|it| values[it.index()]);
     let Val::Number(len) = len else { return None };
     let before = steps[..after - 1].iter().rev().take_while(|it| it.run == call.run);
     let last = before
-        .take_while(|it| it.call.is_none())
+        .take_while(|it| !it.is_call())
         .find(|it| it.instruction.op0_register() == Register::ESI)?;
     // A `memset` of items that are wider than a byte can only be one of a constant.
     let item = match subject.resolve(to) {
@@ -65,7 +65,7 @@ fn fill(subject: &Subject, image: &Image, after: usize) -> Option<Site> {
         Val::Frame(_) => true,
         // What an earlier `memset` or `memcpy` has returned.
         Val::Unknown(index, Slot::RAX)
-            if index > 0 && steps.get(index - 1).is_some_and(|it| it.call.is_some()) =>
+            if index > 0 && steps.get(index - 1).is_some_and(|it| it.is_call()) =>
         {
             item > Some(1)
                 || image
@@ -81,12 +81,14 @@ fn fill(subject: &Subject, image: &Image, after: usize) -> Option<Site> {
         .then(|| Site::before(next.addr(), Rule::Unset, View::Outside, &operands))
 }
 
-/// Safe Rust reads nothing that it has not written, so a frame matters only if it holds a union.
+/// Safe Rust reads nothing that it has not written, so a frame matters only if it holds a union, or
+/// a raw pointer can read its padding.
 fn unwritten(subject: &Subject) -> Vec<Range<i64>> {
     let described = &subject.described;
     if described.is_rust {
         let mut types = described.variables.iter().map(|it| &it.ty).chain(&described.result);
-        let has_union = types.any(|ty| ty.has_union)
+        let has_union = subject.lends_frame()
+            || types.any(|ty| ty.has_union)
             || described.inlined.iter().any(|it| it.file.ends_with("/maybe_uninit.rs"));
         return Vec::from_iter(
             Some(subject.frame.offsets()).filter(|it| has_union && !it.is_empty()),

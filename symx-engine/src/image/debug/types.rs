@@ -27,6 +27,11 @@ pub enum Kind {
     /// With each member's name and offset.
     Struct(Vec<(&'static str, u64, Rc<Type>)>),
     Array(Rc<Type>),
+    /// A reference to a slice or a `str`, with the size and alignment of an item.
+    Slice {
+        unit: u64,
+        align: u64,
+    },
     /// An enum with fields, or a union. An enum's tag is given unless it lies in a field.
     Variants(Option<Field>),
 }
@@ -36,6 +41,7 @@ pub enum Kind {
 pub enum Valid {
     Bool,
     Char,
+    NonZero,
     /// Sorted.
     Tags(Rc<[u64]>),
     /// The size and alignment are those of what it points to.
@@ -76,6 +82,12 @@ impl Type {
             Kind::Variants(Some(tag)) => {
                 fields.push(Field { offset: offset + tag.offset, ..tag.clone() })
             }
+            _ if self.is_never_zero() => fields.push(Field {
+                offset,
+                size: self.size,
+                valid: Valid::NonZero,
+                name: self.name,
+            }),
             Kind::Struct(members) => {
                 members.iter().for_each(|(_, at, ty)| ty.add_fields(offset + at, fields))
             }
@@ -88,6 +100,14 @@ impl Type {
         }
     }
 
+    fn is_never_zero(&self) -> bool {
+        matches!(self.kind, Kind::Scalar)
+            && ["alloc::boxed::Box<", "fn("].iter().any(|it| self.name.starts_with(it))
+            || self.has_stds_members()
+                && matches!(self.size, 1 | 2 | 4 | 8)
+                && ["NonNull<", "NonZero<"].iter().any(|it| self.name.starts_with(it))
+    }
+
     /// The offset of the first member, however deep, that has this name.
     pub fn member(&self, wanted: &str) -> Option<u64> {
         let Kind::Struct(members) = &self.kind else { return None };
@@ -96,8 +116,17 @@ impl Type {
         })
     }
 
+    /// Another crate may have a type of the same name, which holds what it likes.
+    fn has_stds_members(&self) -> bool {
+        let Kind::Struct(members) = &self.kind else { return false };
+        matches!(&members[..], [(name, _, ty)] if *name == "pointer" && self.name.starts_with("NonNull<") || ty.name.starts_with("NonZero") && ty.name.ends_with("Inner"))
+    }
+
     pub fn is_aggregate(&self) -> bool {
-        matches!(self.kind, Kind::Struct(_) | Kind::Array(_) | Kind::Variants(_))
+        matches!(
+            self.kind,
+            Kind::Struct(_) | Kind::Array(_) | Kind::Slice { .. } | Kind::Variants(_)
+        )
     }
 
     /// Whether it is a raw pointer of one word, bare or as a `NonNull`.
@@ -204,24 +233,39 @@ impl Unit {
         if !self.is_rust || name.starts_with('*') {
             return Kind::Pointer { to_bool };
         }
-        let Some(target) = self.follow(entry, gimli::DW_AT_type).filter(|_| name.starts_with('&'))
-        else {
+        if !name.starts_with('&') {
             return Kind::Scalar;
-        };
-        // A struct may lead back to this reference, so its members are not read.
-        let (size, align) = match target.tag() {
-            gimli::DW_TAG_structure_type | gimli::DW_TAG_union_type => {
-                let number = |name| number(&target, name);
-                (number(gimli::DW_AT_byte_size), number(gimli::DW_AT_alignment))
-            }
-            _ => self.type_of(entry).map(|it| (it.size, it.align)).unzip(),
-        };
-        let (size, align) = (size.unwrap_or(0), align.unwrap_or(1).max(1));
+        }
+        let (size, align) = self.target_layout(entry);
         Kind::Restricted(Valid::Reference { size, align, to_bool })
+    }
+
+    /// The size and alignment of what a pointer leads to. A struct may lead back to the pointer, so
+    /// its members are not read.
+    fn target_layout(&self, pointer: &Entry) -> (u64, u64) {
+        let (size, align) = match self.follow(pointer, gimli::DW_AT_type) {
+            Some(target)
+                if matches!(
+                    target.tag(),
+                    gimli::DW_TAG_structure_type | gimli::DW_TAG_union_type
+                ) =>
+            {
+                (number(&target, gimli::DW_AT_byte_size), number(&target, gimli::DW_AT_alignment))
+            }
+            _ => self.type_of(pointer).map(|it| (it.size, it.align)).unzip(),
+        };
+        (size.unwrap_or(0), align.unwrap_or(1).max(1))
     }
 
     fn structure(&self, entry: &Entry, name: &'static str, has_union: &mut bool) -> Kind {
         let children = self.children(entry);
+        if name.ends_with(']') && (name.starts_with("&[") || name.starts_with("&mut ["))
+            || matches!(name, "&str" | "&mut str")
+        {
+            let pointer = children.first().and_then(|it| self.follow(it, gimli::DW_AT_type));
+            let (unit, align) = pointer.map_or((0, 1), |it| self.target_layout(&it));
+            return Kind::Slice { unit, align };
+        }
         let Some(part) = children.iter().find(|it| it.tag() == gimli::DW_TAG_variant_part) else {
             let members: Vec<_> = children.iter().filter_map(|it| self.member(it)).collect();
             *has_union = members.iter().any(|it| it.2.has_union);

@@ -13,6 +13,7 @@ use crate::analysis::checks::{Direction, Span, View};
 use crate::expr::BinOp::{And, Mul, Ne, Slt, Sub, Ule, Ult};
 use crate::ir::Addr;
 use crate::machine::heap::Heap;
+use crate::machine::memory::Access;
 use crate::machine::{Machine, Stop, Value};
 use crate::outcome::FailureKind;
 use Value::Known;
@@ -147,6 +148,29 @@ impl Machine {
             format!("{what} of {len}")
         })?;
         self.check_fields(span, pointer)
+    }
+
+    /// Checks an access by the model of a function that a user's code has called with a raw pointer.
+    pub(in crate::machine) fn check_lent(
+        &mut self,
+        addr: Addr,
+        len: u64,
+        access: Access,
+    ) -> Result<(), Stop> {
+        let (caller, pc) = (self.acting_at(), self.state.pc);
+        let Some(instrumenter) = self.code.instrumenter.as_mut().filter(|_| caller != pc) else {
+            return Ok(());
+        };
+        if !instrumenter.catalog.plan(caller).has_raw_pointers {
+            return Ok(());
+        }
+        let object = self.object_at(addr.0, View::Outside);
+        match object.what {
+            What::Variable { .. } | What::Static(_) if len > object.reach.end - addr.0 => {}
+            What::Returned => {}
+            _ => return Ok(()),
+        }
+        Err(self.stray(&object, addr.0, &access.describe(len)))
     }
 
     fn check_alignment(

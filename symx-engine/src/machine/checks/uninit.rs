@@ -135,6 +135,12 @@ impl Machine {
         self.require_defined(term, Decision::Syscall).map(drop)
     }
 
+    /// Checks a byte that a model reads in place of code which would test it.
+    pub fn check_tested(&mut self, value: Value) -> Result<(), Stop> {
+        let Value::Term(term) = value else { return Ok(()) };
+        self.require_defined(term, Decision::Branch).map(drop)
+    }
+
     pub fn is_tainted(&self, value: Value) -> bool {
         matches!(value, Value::Term(term) if self.terms.is_tainted(term))
     }

@@ -14,6 +14,7 @@ impl Machine {
     fn is_valid(&mut self, valid: &Valid, value: Value) -> Value {
         match *valid {
             Valid::Bool => self.compute(Ule, value, Known(1)),
+            Valid::NonZero => self.compute(Ne, value, Known(0)),
             Valid::Char => {
                 let is_surrogate = self.is_among(value, Known(0xd800), Known(0x800));
                 let (is_other, is_small) =
@@ -49,6 +50,7 @@ impl Machine {
         let found = match (&field.valid, self.example(value)) {
             (Valid::Bool, number) => format!("its byte is {number}"),
             (Valid::Char, number) => format!("{number:#x} is no Unicode scalar value"),
+            (Valid::NonZero, _) => "it is zero".to_owned(),
             (Valid::Tags(_), number) => format!("no variant has the tag {number}"),
             (Valid::Reference { .. }, 0) => "it is null".to_owned(),
             (Valid::Reference { .. }, _) => "it is misaligned".to_owned(),
@@ -87,7 +89,7 @@ impl Machine {
         let found: Vec<u8> = bytes.iter().map(|&it| self.example(it) as u8).collect();
         let at = str::from_utf8(&found).err().map_or(0, |error| error.valid_up_to());
         let message = format!(
-            "an invalid `str` from `{name}`: it is not UTF-8 at its byte {at}, which is {:#04x}",
+            "an invalid `str` in `{name}`: it is not UTF-8 at its byte {at}, which is {:#04x}",
             found[at]
         );
         Err(Stop::fault(FailureKind::InvalidValue, message))
