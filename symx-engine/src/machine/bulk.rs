@@ -49,9 +49,7 @@ impl Machine {
 
     fn begin_run(&mut self, addr: Addr, len: u64, most: u64, access: Access) -> Result<(), Stop> {
         self.check(addr, len, access)?;
-        if len > 0 && !super::heap::Heap::spans(addr) {
-            self.check_lent(addr, len, access)?;
-        }
+        self.check_lent(addr, len, access)?;
         if len > most {
             return Err(Stop::unsupported(format!("a single {}", access.describe(len))));
         }

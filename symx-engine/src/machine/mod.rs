@@ -38,7 +38,7 @@ pub use checks::{Doubts, Postponed, Replay};
 pub use code::{Code, Intercept};
 pub use confined::{Read, Seal};
 pub use heap::{Contents, MIN_ALIGN};
-pub use memory::Protection;
+pub use memory::{Access, Protection};
 pub use merge::{Difference, Place};
 pub use relevance::{Pair, Probe, Relevant, Scratch, Trace};
 pub use state::{Frame, Registers, State};

@@ -12,7 +12,7 @@ use crate::expr::{BinOp, Width};
 use crate::guest;
 use crate::image::Object;
 use crate::ir::Addr;
-use crate::machine::{Fault, Machine, Need, Stop, Value};
+use crate::machine::{Access, Fault, Machine, Need, Stop, Value};
 use crate::outcome::FailureKind;
 use crate::tuning::world::{LONGEST_STRING, PART, SEARCHED_SYMBOLS, SYMBOLIC_COST};
 
@@ -189,7 +189,10 @@ pub fn length(call: &mut Call, start: Addr, limit: u64) -> Result<u64, Stop> {
 fn measure(call: &mut Call, limit: u64) -> Result<(), Stop> {
     let start = call.pointer(0)?;
     match search(call, start, limit, &[NUL])? {
-        Search::Found(len) => call.finish(len),
+        Search::Found(len) => {
+            call.m.check_lent(start, len + 1, Access::Read)?;
+            call.finish(len)
+        }
         Search::Passed(passed) if passed == limit => call.finish(limit),
         Search::Passed(passed) => {
             call.m.set_arguments(0, &[start.0, limit, passed].map(Value::Known));
@@ -305,6 +308,7 @@ fn copy(call: &mut Call, padded: Option<usize>) -> Result<(Addr, Addr), Stop> {
     call.m.check_read(from, len)?;
     call.m.check_write(to, len)?;
     call.m.check_write(to.offset(len), zeros)?;
+    call.m.check_lent(to, len + zeros, Access::Write)?;
     check_apart((to, len + zeros), (from, (len + 1).min(len + zeros)))?;
     call.m.copy(to, from, len)?;
     call.m.fill(to.offset(len), NUL, zeros)?;
@@ -326,6 +330,7 @@ fn append(call: &mut Call, limit: u64) -> Result<(), Stop> {
     let (to, from) = (call.pointer(0)?, call.pointer(1)?);
     let (end, len) = (to.offset(length(call, to, u64::MAX)?), length(call, from, limit)?);
     call.m.check_write(end.offset(len), 1)?;
+    call.m.check_lent(to, end.0 - to.0 + len + 1, Access::Write)?;
     check_apart((end, len + 1), (from, limit.min(len + 1)))?;
     call.m.copy(end, from, len)?;
     call.m.fill(end.offset(len), NUL, 1)?;

@@ -63,7 +63,7 @@ impl Subject {
         subject.raw.extend(tested);
         // A reference that is made from a raw pointer is no safer for having been in a variable.
         let is_held = |&load: &Val| {
-            matches!(subject.scan.making(load), Making::Local(_))
+            subject.is_from_variable(load)
                 && subject.sources(load).iter().any(|it| subject.raw.contains(it))
         };
         let loads =
@@ -203,7 +203,17 @@ impl Subject {
 
     /// Whether the value is plainly made from an address in this frame.
     pub fn is_in_frame(&self, value: Val) -> bool {
-        self.has_part(value, &|it| matches!(it, Val::Frame(_)), VALUE_DEPTH)
+        let is_frame = |it: Val| matches!(it, Val::Frame(_));
+        // The compiler's own cursors have no names.
+        let is_cursor =
+            |it| !self.is_from_variable(it) && self.sources(it).into_iter().any(is_frame);
+        self.has_part(value, &is_cursor, VALUE_DEPTH)
+    }
+
+    /// Whether the value is loaded from one of the function's own variables.
+    fn is_from_variable(&self, value: Val) -> bool {
+        let Making::Local(offset) = self.scan.making(value) else { return false };
+        self.frame.part(offset).is_some_and(|part| part.variable.is_some())
     }
 
     fn has_part(&self, value: Val, is_wanted: &dyn Fn(Val) -> bool, depth: usize) -> bool {

@@ -151,12 +151,10 @@ impl Machine {
     }
 
     /// Checks an access by the model of a function that a user's code has called with a raw pointer.
-    pub(in crate::machine) fn check_lent(
-        &mut self,
-        addr: Addr,
-        len: u64,
-        access: Access,
-    ) -> Result<(), Stop> {
+    pub fn check_lent(&mut self, addr: Addr, len: u64, access: Access) -> Result<(), Stop> {
+        if len == 0 || Heap::spans(addr) {
+            return Ok(());
+        }
         let (caller, pc) = (self.acting_at(), self.state.pc);
         let Some(instrumenter) = self.code.instrumenter.as_mut().filter(|_| caller != pc) else {
             return Ok(());
