@@ -219,7 +219,9 @@ impl Threads {
                 self.own_mut().next = Next::Does(Operation::new(m, Kind::Pause, Addr(0), at, at));
                 self.pass_time(run, SLICE_TIME)?;
             }
-            Stop::Intercept(_) if m.state.pc == TEST_RETURN => self.own_mut().next = Next::Finishes,
+            Stop::Intercept(_) if m.state.pc == TEST_RETURN && self.running == 0 => {
+                self.own_mut().next = Next::Finishes
+            }
             stop @ (Stop::Intercept(_) | Stop::Syscall(_)) => {
                 self.call_out(run, code, stop, is_alone)?
             }

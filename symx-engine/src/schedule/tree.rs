@@ -209,7 +209,7 @@ impl Tree {
                 },
                 Ok(Point::Done(operation, effect)) => {
                     match self.add(run, code, walk, operation, effect) {
-                        Ok(()) if walk.events % 256 > 0 => continue,
+                        Ok(()) if !walk.events.is_multiple_of(256) => continue,
                         Ok(()) => Stop::Paused,
                         Err(stop) => stop,
                     }

@@ -298,6 +298,7 @@ fn pasted_literals_are_current() {
 }
 
 #[allow(clippy::reversed_empty_ranges, clippy::redundant_closure_call, clippy::pedantic)]
+#[allow(clippy::useless_conversion)]
 mod pasted {
     use super::*;
 
