@@ -356,3 +356,33 @@ fn a_bug_among_many_threads() {
         assert!(turn.load(SeqCst) == first, "overtaken");
     });
 }
+
+fn a_reply_is_late() -> bool {
+    let (ready, changed) = (Mutex::new(false), Condvar::new());
+    let setter = || (*ready.lock().unwrap() = true, changed.notify_one());
+    let patience = Duration::from_secs(60);
+    let waiter = || {
+        let guard = ready.lock().unwrap();
+        !*guard && changed.wait_timeout(guard, patience).unwrap().1.timed_out()
+    };
+    both(setter, waiter).1
+}
+
+#[symbolic_test(schedules = "all")]
+fn a_timeout_keeps_the_fixed_clocks_order() {
+    assert!(!a_reply_is_late());
+}
+
+//= failed "late"
+#[symbolic_test(clock = "any")]
+fn any_clock_lets_it_fire_early() {
+    assert!(!a_reply_is_late(), "late");
+}
+
+//= proved "cannot be read"
+#[symbolic_test]
+fn an_unknown_ordering_is_disclosed() {
+    let most = AtomicU8::new(0);
+    both(|| most.fetch_max(1, Relaxed), || most.fetch_max(2, Relaxed));
+    assert_eq!(most.into_inner(), 2);
+}

@@ -1,7 +1,7 @@
 //! Covers other thread schedules, once the inputs have been searched under one.
 
 use super::{Sink, concrete, failures};
-use crate::config::{Config, Schedules};
+use crate::config::{Config, Readings, Schedules};
 use crate::exec::{Executor, Ledger, Purpose, literals};
 use crate::outcome::{Event, Failure, OPEN_SCHEDULES, Outcome, ReasonKind, Tape};
 use crate::schedule::{Choice, Code, Ending, Found, Policy, Start, Tree, read_turns};
@@ -12,7 +12,8 @@ use std::rc::Rc;
 use std::time::Instant;
 
 const FAIR: &str = "thread schedules are fair";
-const CHANNELS: &str = "each call on std's channels is one step";
+const INDIVISIBLE: &str = "each call on std's channels or `RwLock` is one step";
+const UNKNOWN_ORDERS: &str = "atomics whose ordering cannot be read are `SeqCst`";
 const UNCHECKED_RACES: &str = "no data race in code that is optimized or lacks debug information";
 
 /// How far the schedules are covered, for every input.
@@ -87,7 +88,8 @@ pub fn explore(exec: &mut Executor, config: &Config, sink: Sink, outcome: &mut O
     if covered != Covered::One {
         assumptions.retain(|it| it != SCHEDULE);
         assumptions.push(FAIR.to_owned());
-        assumptions.extend(code.has_used_channels.then(|| CHANNELS.to_owned()));
+        assumptions.extend(code.has_indivisible_calls.then(|| INDIVISIBLE.to_owned()));
+        assumptions.extend(code.has_unknown_orders.then(|| UNKNOWN_ORDERS.to_owned()));
         assumptions.extend(code.has_unchecked_races.then(|| UNCHECKED_RACES.to_owned()));
     }
     if let Covered::UpTo(most) = covered {
@@ -128,7 +130,8 @@ impl<'a> Explorer<'a> {
     fn new(exec: &'a mut Executor, config: &'a Config) -> Self {
         let deadline = Instant::now() + LONGEST_ALLOWANCE;
         exec.m.solver.set_deadline(deadline.max(exec.budget.deadline()));
-        let (code, gaps) = Default::default();
+        let (mut code, gaps) = (Code::default(), Ledger::default());
+        code.has_any_clock = config.clock == Readings::Any;
         Self { exec, config, code, deadline, covered: Covered::One, gaps }
     }
 

@@ -232,11 +232,11 @@ impl Threads {
     }
 
     /// Begins the running thread's next operation at once if no switch is wanted before it: in one more
-    /// turn of a spin loop that will give up, or in the middle of a call on a channel.
+    /// turn of a spin loop that will give up, or in the middle of an indivisible call.
     fn arrive(&mut self, m: &mut Machine, code: &mut Code) {
         let Next::Does(mut operation) = self.own().next else { return };
-        if code.is_in_channel(m) {
-            code.has_used_channels = true;
+        if code.is_in_indivisible_call(m) {
+            code.has_indivisible_calls = true;
             operation.part = Part::First;
         }
         let goes_on =
@@ -285,7 +285,8 @@ impl Threads {
                 m.image.code(Addr(next.0 - 2)).is_some_and(|it| it.starts_with(&[0x0f, 0x05]));
             let mut argument =
                 |index: usize| m.concrete(m.get(abi::SYSCALL_ARGUMENTS[index]), Need::Foreign);
-            if is_syscall && number == SYS_sched_yield {
+            let is_sleep = [SYS_nanosleep, SYS_clock_nanosleep].contains(&number);
+            if is_syscall && (number == SYS_sched_yield || is_sleep && code.has_any_clock) {
                 return self.step_aside(run, next, owner.unwrap_or(at));
             } else if is_syscall && number == SYS_futex && owner.is_some() {
                 let (word, command, count) =
@@ -296,6 +297,8 @@ impl Threads {
                     FUTEX_WAKE | FUTEX_WAKE_BITSET => Kind::Wake { next, is_one: count <= 1 },
                     _ => Kind::Wait {
                         next,
+                        may_time_out: code.has_any_clock
+                            && m.example(m.get(abi::SYSCALL_ARGUMENTS[3])) != 0,
                         may_be_spurious: !callers
                             .any(|it| code.function(&m.image, it).retries_waits),
                     },

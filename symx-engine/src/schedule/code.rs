@@ -43,8 +43,8 @@ pub enum Model {
     /// The slow path of std's `Mutex`, which returns once it has the lock.
     Lock,
     Join,
-    /// A call on one of std's channels.
-    Channel,
+    /// A call on std's channels or `RwLock`.
+    Indivisible,
     /// A join that may give up, whose effect on the order is not modelled.
     TryJoin,
 }
@@ -55,7 +55,9 @@ pub struct Function {
     pub model: Option<Model>,
     /// Whether it is the unoptimized `lock` of std's `Mutex`.
     pub takes_a_lock: bool,
-    pub is_channel: bool,
+    pub is_indivisible: bool,
+    /// Whether it belongs to std's atomics.
+    pub is_atomic: bool,
     /// Whether it goes back to sleep by itself after a spurious wake-up.
     pub retries_waits: bool,
 }
@@ -102,7 +104,11 @@ pub struct Code {
     pub(super) contended: FxHashSet<u64>,
     /// Whether a race may have been taken for atomics in code that is not the toolchain's.
     pub has_unchecked_races: bool,
-    pub has_used_channels: bool,
+    /// Whether the clock is an input, so that any timer may be the first to go off.
+    pub has_any_clock: bool,
+    /// Whether an atomic that is not the toolchain's has had an order that could not be read.
+    pub has_unknown_orders: bool,
+    pub has_indivisible_calls: bool,
     /// What the runs have cost besides instructions and queries.
     pub(super) work: u64,
     pub schedules: u64,
@@ -138,17 +144,27 @@ impl Code {
         (role == Role::Own).then_some(addr)
     }
 
-    /// Whether a call on one of std's channels is going on, and none of the test's own code within it.
-    pub(super) fn is_in_channel(&mut self, m: &Machine) -> bool {
+    /// Whether a call on std's channels or `RwLock` is going on, and none of the test's own code within it.
+    pub(super) fn is_in_indivisible_call(&mut self, m: &Machine) -> bool {
         let callers = m.state.frames.iter().rev().map(|frame| Addr(frame.returns_to.0 - 1));
         let functions = callers.map(|addr| self.function(&m.image, addr));
-        functions.take_while(|it| it.role == Role::Library).any(|it| it.is_channel)
+        functions.take_while(|it| it.role == Role::Library).any(|it| it.is_indivisible)
+    }
+
+    /// Hears of an atomic at `at` that counts as `SeqCst`.
+    pub(super) fn note_unknown_order(&mut self, m: &Machine, at: Addr) {
+        let callers = m.state.frames.iter().rev().map(|frame| Addr(frame.returns_to.0 - 1));
+        let mut functions = [at].into_iter().chain(callers).map(|it| self.function(&m.image, it));
+        let is_own = functions.find(|it| !it.is_atomic).is_some_and(|it| it.role == Role::Own);
+        self.has_unknown_orders |= is_own;
     }
 
     pub(super) fn doubt(&mut self, image: &Image, addr: Addr) {
         if self.unsure.insert(addr) {
-            tracing::debug!(function = image.symbols().name(addr), "an access counts as atomic");
-            self.has_unchecked_races |= self.function(image, addr).role == Role::Own;
+            let name = image.symbols().name(addr).unwrap_or_default();
+            tracing::debug!(name, "an access counts as atomic");
+            let is_own = self.function(image, addr).role == Role::Own;
+            self.has_unchecked_races |= is_own || is_std(&name) && !may_synchronize(&name);
             self.blocks.clear();
             self.lessons += 1;
         }
@@ -179,16 +195,20 @@ fn is_unoptimized(image: &Image, addr: Addr) -> bool {
     function.is_some_and(|it| matches!(image.knowledge(it.start), Knowledge::Unoptimized(_)))
 }
 
+/// Whether it is a part of std in which atomics may have been inlined.
+fn may_synchronize(name: &str) -> bool {
+    let path = path_of(name);
+    is_std(name)
+        && (path.contains("sync::") || path.contains("task::") || path.starts_with("std::"))
+}
+
 /// Whether the source surely has an ordinary access there.
 pub fn is_plain(image: &Image, addr: Addr) -> bool {
     let name = image.symbols().name(addr).unwrap_or_default();
-    let path = path_of(&name);
-    let may_synchronize =
-        path.contains("sync::") || path.contains("task::") || path.starts_with("std::");
     let is_special = |file: &str| file.ends_with("/sync/atomic.rs") || !file.ends_with(".rs");
     let frames = image.locate(addr);
     is_unoptimized(image, addr)
-        && !(is_std(&name) && may_synchronize)
+        && !may_synchronize(&name)
         && !frames.iter().any(|it| is_special(&it.file) || it.function.contains("volatile"))
 }
 
@@ -255,15 +275,19 @@ fn classify(image: &Image, addr: Addr) -> Function {
     Function {
         role,
         model: model.filter(|_| is_start),
-        is_channel: model == Some(Model::Channel),
+        is_atomic: path.starts_with("core::sync::atomic::"),
+        is_indivisible: model == Some(Model::Indivisible),
         takes_a_lock: is_lock && is_unoptimized(image, addr),
         retries_waits: is_library && retries.iter().any(|it| path.contains(it)),
     }
 }
 
-fn is_channel_method(path: &str) -> bool {
-    let owners = ["std::sync::mpmc::Sender::", "std::sync::mpmc::Receiver::"];
-    owners.iter().any(|it| path.strip_prefix(it).is_some_and(|method| !method.contains("::")))
+/// Whether it is a method of std's channels, of its `RwLock` or of that lock's guards.
+fn is_indivisible(path: &str) -> bool {
+    const OWNERS: [&str; 5] =
+        ["mpmc::Sender", "mpmc::Receiver", "::RwLock", "::RwLockReadGuard", "::RwLockWriteGuard"];
+    let owner = path.rsplit_once("::").map_or("", |(owner, _)| owner);
+    owner.starts_with("std::sync::") && OWNERS.iter().any(|it| owner.ends_with(it))
 }
 
 fn model(name: &str, path: &str) -> Option<Model> {
@@ -274,7 +298,7 @@ fn model(name: &str, path: &str) -> Option<Model> {
                 Some(Model::TryJoin)
             }
             "std::sys::sync::mutex::futex::Mutex::lock_contended" => Some(Model::Lock),
-            _ if is_channel_method(path) => Some(Model::Channel),
+            _ if is_indivisible(path) => Some(Model::Indivisible),
             _ => None,
         };
     };

@@ -43,6 +43,7 @@ pub enum Kind {
     Wait {
         next: Addr,
         may_be_spurious: bool,
+        may_time_out: bool,
     },
     Wake {
         next: Addr,
@@ -76,7 +77,7 @@ pub struct Operation {
     pub part: Part,
 }
 
-/// A call on one of std's channels is one step until it waits, however many operations it has.
+/// A call on std's channels or `RwLock` is one step until it waits, however many operations it has.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Part {
     Whole,
@@ -163,8 +164,10 @@ impl Threads {
                 let view = &self.all[thread].view;
                 location.map_or(0, |it| it.stale_stores(view, orders[0], &self.sequence))
             }
-            Kind::Atomic { action: Action::Exchange { is_weak: true }, .. }
-            | Kind::Wait { may_be_spurious: true, .. } => 1,
+            Kind::Atomic { action: Action::Exchange { is_weak: true }, .. } => 1,
+            Kind::Wait { may_be_spurious, may_time_out, .. } => {
+                usize::from(may_be_spurious) + usize::from(may_time_out)
+            }
             _ => 0,
         };
         let habit = self.habit(thread, operation);
@@ -215,8 +218,9 @@ impl Threads {
                     touches.into_iter().map(|it| it.0).collect(),
                 )?
             }
-            Kind::Wait { next, .. } if way > 0 => {
-                m.set(abi::SYSCALL_RESULT, Value::Known(0));
+            Kind::Wait { next, may_time_out, .. } if way > 0 => {
+                let error = if may_time_out && way == 1 { libc::ETIMEDOUT } else { 0 };
+                m.set(abi::SYSCALL_RESULT, Value::Known(-i64::from(error) as u64));
                 m.jump(next);
                 vec![Touch::read(addr, 4)]
             }

@@ -65,6 +65,7 @@ pub fn tell(image: &Image, events: &[Event], last: usize) -> Schedule {
             Kind::Atomic { action: super::atomics::Action::Load, .. } => {
                 ", where a load sees an older value"
             }
+            Kind::Wait { may_time_out: true, .. } if end.way == 1 => ", where it times out",
             Kind::Wait { .. } => ", where it wakes for no reason",
             Kind::Wake { .. } => ", where it wakes a thread that has not waited longest",
             _ => ", where a weak compare-exchange fails for no reason",

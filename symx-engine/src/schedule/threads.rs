@@ -67,7 +67,7 @@ pub struct Threads {
     pub asleep: u64,
     /// The operation that has been chosen, until it is done.
     pub doing: Option<Doing>,
-    /// Whether the last operation was part of a call on a channel that is still going on.
+    /// Whether the last operation was part of an indivisible call that is still going on.
     pub is_mid_call: bool,
     /// The instructions since the running thread's last operation.
     pub slice: u64,

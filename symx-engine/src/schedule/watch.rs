@@ -31,7 +31,7 @@ impl<'a> Watch<'a> {
     fn call(&mut self, m: &mut Machine, model: Model) -> Result<(), Stop> {
         match model {
             Model::Join => return self.join(m),
-            Model::Channel => {
+            Model::Indivisible => {
                 self.threads.is_mid_call = false;
                 return Ok(());
             }
@@ -84,6 +84,7 @@ impl<'a> Watch<'a> {
                         Action::Exchange { .. } => Action::Exchange { is_weak: false },
                         other => other,
                     };
+                    self.code.note_unknown_order(m, m.state.pc);
                     Kind::Trusted { action, width }
                 }
             }
@@ -166,6 +167,7 @@ impl<'a> Watch<'a> {
                 Access { thread: self.threads.running, touch, manner: Manner::Plain, at, owner };
             return self.threads.record(m, self.code, access);
         };
+        self.code.note_unknown_order(m, at);
         let caller = m.state.frames.last().map_or(at, |frame| Addr(frame.returns_to.0 - 1));
         let mut functions = [at, caller].into_iter().map(|it| self.code.function(&m.image, it));
         let kind = match instruction {
