@@ -60,6 +60,13 @@ fn in_a_frame_that_is_realigned(#[symx(range = ..=64)] index: usize) {
     black_box(unsafe { *line.0.as_ptr().add(index) });
 }
 
+//= failed kind=out-of-bounds "at offset 50000 of the variable `pages`" at (true,)
+#[symbolic_test]
+fn in_a_frame_of_many_pages(overruns: bool) {
+    let pages = [0u8; 50_000];
+    black_box(unsafe { *pages.as_ptr().add(if overruns { 50_000 } else { 49_999 }) });
+}
+
 //= failed kind=out-of-bounds "`copy_nonoverlapping` of 5 bytes" "`small`"
 #[symbolic_test]
 fn a_copy_overflows_a_stack_buffer(#[symx(max_len = 5)] bytes: &[u8]) {

@@ -44,10 +44,12 @@ fn a_field_leads_back_to_its_struct(tag: u8, value: u64) {
     assert!(inlined(tag, value) == tag && field(&Record(tag, value)) == tag);
 }
 
+//= proved !"cases"
+//= optimized: proved
 #[symbolic_test]
 fn frames_of_every_shape(byte: u8) {
     #[repr(align(128))]
-    struct Aligned([u8; 130]);
+    struct Aligned([u8; 5000]);
     fn last(start: *const u8, len: usize) -> u8 {
         unsafe { *start.add(len - 1) }
     }
@@ -56,8 +58,8 @@ fn frames_of_every_shape(byte: u8) {
         last(bytes.as_ptr().cast(), 40_000)
     }
     fn realigned(byte: u8) -> u8 {
-        let aligned = MaybeUninit::new(Aligned([byte; 130]));
-        last(unsafe { &raw const (*aligned.as_ptr()).0 }.cast(), 130)
+        let aligned = MaybeUninit::new(Aligned([byte; 5000]));
+        last(unsafe { &raw const (*aligned.as_ptr()).0 }.cast(), 5000)
     }
     extern "C" fn by_value(words: Words) -> u8 {
         last(words.0.as_ptr().cast(), 33)

@@ -6,7 +6,6 @@ use crate::image::FrameBase;
 use crate::ir::Addr;
 use iced_x86::{Instruction, Mnemonic, OpKind, Register};
 
-const PROBE_STRIDE: i64 = 0x1000;
 /// The instructions of a loop that probes each page of a large frame.
 const PROBE_LOOP: usize = 4;
 
@@ -32,10 +31,15 @@ pub fn immediate(instruction: &Instruction) -> Option<i64> {
 impl Prologue {
     pub fn read(code: &[Instruction]) -> Self {
         use Register::{R11, R12, R13, R14, R15, RBP, RBX, RSP};
-        let (mut it, mut may_probe) = (Self::default(), false);
+        let mut it = Self::default();
         while let Some(next) = code.get(it.len) {
-            let is_probe = std::mem::take(&mut may_probe)
-                && next.op0_kind() == OpKind::Memory
+            // A large frame is made a page at a time, and each is touched.
+            let is_probe = code.get(it.len + 1).is_some_and(|after| {
+                matches!(
+                    (after.mnemonic(), after.op0_register()),
+                    (Mnemonic::Sub, RSP) | (Mnemonic::Mov, R11)
+                )
+            }) && next.op0_kind() == OpKind::Memory
                 && (next.memory_base(), next.memory_displacement64()) == (RSP, 0);
             match (next.mnemonic(), next.op0_register(), next.op1_register(), immediate(next)) {
                 (Mnemonic::Endbr64, ..) => {}
@@ -46,10 +50,7 @@ impl Prologue {
                 }
                 (Mnemonic::Push, Register::RAX, ..) => it.depth += 8,
                 (Mnemonic::Mov, RBP, RSP, _) if it.len <= 2 => it.frame_pointer = Some(it.depth),
-                (Mnemonic::Sub, RSP, _, Some(size)) => {
-                    it.depth += size;
-                    may_probe = size == PROBE_STRIDE;
-                }
+                (Mnemonic::Sub, RSP, _, Some(size)) => it.depth += size,
                 (Mnemonic::Add, RSP, _, Some(size @ ..0)) => it.depth -= size,
                 (Mnemonic::And, RSP, _, Some(mask)) if it.realigned.is_none() => {
                     it.realigned = Some((std::mem::take(&mut it.depth), mask as u64));
@@ -96,7 +97,7 @@ impl Prologue {
             FrameBase::StackPointer => Some(0),
             _ if self.realigned.is_some() => None,
             FrameBase::FramePointer => Some(self.depth - self.frame_pointer?),
-            FrameBase::Call => Some(self.depth + 8),
+            FrameBase::Call(beyond) => Some(self.depth + 8 + beyond),
         }
     }
 }

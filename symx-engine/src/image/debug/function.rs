@@ -12,8 +12,8 @@ use std::rc::Rc;
 pub enum FrameBase {
     StackPointer,
     FramePointer,
-    /// Just above the return address.
-    Call,
+    /// This far above the end of the return address.
+    Call(i64),
 }
 
 /// A variable that has one place in the frame.
@@ -60,18 +60,19 @@ pub struct Described {
 
 pub(super) fn describe(unit: &Unit, offset: UnitOffset, is_realigned: bool) -> Option<Described> {
     let entry = unit.entry(offset)?;
-    let given = only_operation(unit, &entry, gimli::DW_AT_frame_base)?;
-    let base = match given {
-        _ if is_realigned => FrameBase::StackPointer,
-        Operation::Register { register: X86_64::RSP } => FrameBase::StackPointer,
-        Operation::Register { register: X86_64::RBP } => FrameBase::FramePointer,
-        Operation::CallFrameCFA => FrameBase::Call,
+    let given = match operations(unit, &entry, gimli::DW_AT_frame_base)?[..] {
+        [Operation::Register { register: X86_64::RSP }] => FrameBase::StackPointer,
+        [Operation::Register { register: X86_64::RBP }] => FrameBase::FramePointer,
+        [Operation::CallFrameCFA] => FrameBase::Call(0),
+        [Operation::CallFrameCFA, Operation::SignedConstant { value }, Operation::Plus] => {
+            FrameBase::Call(value)
+        }
         _ => return None,
     };
-    let counts_from_rsp = matches!(given, Operation::Register { register: X86_64::RSP });
-    let place = |entry: &Entry| match only_operation(unit, entry, gimli::DW_AT_location)? {
-        Operation::FrameOffset { offset } if counts_from_rsp || !is_realigned => Some(offset),
-        Operation::RegisterOffset { register: X86_64::RSP, offset, .. } if is_realigned => {
+    let base = if is_realigned { FrameBase::StackPointer } else { given };
+    let place = |entry: &Entry| match operations(unit, entry, gimli::DW_AT_location)?[..] {
+        [Operation::FrameOffset { offset }] if base == given => Some(offset),
+        [Operation::RegisterOffset { register: X86_64::RSP, offset, .. }] if is_realigned => {
             Some(offset)
         }
         _ => None,
@@ -156,14 +157,13 @@ fn variable(
     })
 }
 
-fn only_operation(
+fn operations(
     unit: &Unit,
     entry: &Entry,
     name: gimli::DwAt,
-) -> Option<Operation<super::Bytes>> {
+) -> Option<Vec<Operation<super::Bytes>>> {
     let mut operations = entry.attr_value(name)?.exprloc_value()?.operations(unit.unit.encoding());
-    let first = operations.next().ok()??;
-    operations.next().ok()?.is_none().then_some(first)
+    std::iter::from_fn(|| operations.next().transpose()).collect::<Result<_, _>>().ok()
 }
 
 fn code(unit: &Unit, entry: &Entry) -> Vec<Range<Addr>> {
