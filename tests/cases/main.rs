@@ -11,7 +11,7 @@
 //! | `proved`, `failed`, `incomplete`, `vacuous`, `error` | that verdict; `no-alarm` is `proved` or `incomplete` |
 //! | `kind=KIND`, `reason=KIND` | a failure, or a reason, of that kind |
 //! | `"text"` | the text in a failure, an input, a reason, a bound, an assumption, a note, an unchecked crate or the error |
-//! | `!"text"` | the text in no assumption, note or unchecked crate |
+//! | `!"text"` | the text in no assumption, note, unchecked crate or failure |
 //! | `forks<=10`, `merges>=1` | that bound on a counter under `stats` |
 //! | `SYMX_JOBS=2` | nothing: the case runs with that variable |
 //! | `at (3, 4)` | nothing: the rest of the line names an input for the reader |

@@ -107,11 +107,11 @@ impl<'a> Demand<'a> {
                 format!("nothing says {text:?}")
             }
             Self::NotAssumed(text)
-                if ["assumptions", "notes", "unchecked"]
+                if ["assumptions", "notes", "unchecked", "failures"]
                     .iter()
                     .any(|&it| mentions(&report[it], text)) =>
             {
-                format!("an assumption or a note says {text:?}")
+                format!("an assumption, a note or a failure says {text:?}")
             }
             Self::AtMost(name, most) if count(name)? > most => format!("{} {name}", count(name)?),
             Self::AtLeast(name, least) if count(name)? < least => {

@@ -137,7 +137,7 @@ fn what_std_takes_for_utf8_is_valid(bytes: [u8; 4]) {
 }
 
 // And no input that std refuses gets past it, to the panic.
-//= failed kind=invalid-value SYMX_CHECK_SOLVER=0 SYMX_DISABLE=fuzzing
+//= failed kind=invalid-value !"assertion" SYMX_CHECK_SOLVER=0 SYMX_DISABLE=fuzzing
 #[symbolic_test(max_failures = 2)]
 fn what_std_refuses_is_invalid(bytes: [u8; 4]) {
     let is_valid = str::from_utf8(&bytes).is_ok();
