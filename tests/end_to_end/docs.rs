@@ -82,6 +82,8 @@ fn rust_snippets_get_the_verdicts_that_the_docs_say() {
 
     // As a default, so that the snippets' own timeouts still hold.
     let manifest = package.read("Cargo.toml") + "[package.metadata.symx]\ntimeout = '10 min'\n";
+    // As in a reader's package, or each result line would name checks that were not made.
+    let manifest = manifest + "[profile.dev.package.docs]\ndebug = true\n";
     package.write("Cargo.toml", &manifest);
     let mut test = package.cargo("test --lib -- --show-output");
     test.env_remove("SYMX_TIMEOUT");

@@ -91,7 +91,8 @@ pub fn notes(report: &Report) -> Vec<String> {
     }
     let unchecked = format!(
         "`uninitialized`, `invalid-value`, `misaligned`, `dangling` and bounds other than accesses \
-        to the heap were not checked in optimized code or without debug information ({names})"
+        to the heap were not checked in optimized code or without debug information ({names}), \
+        and an optimizer may remove a `wrong-layout`, `overlap` or `leak`"
     );
     let unchecked = Some(unchecked).filter(|_| !names.is_empty());
     unchecked.into_iter().chain(report.notes.iter().cloned()).collect()

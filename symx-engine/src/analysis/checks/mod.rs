@@ -220,8 +220,9 @@ impl Catalog {
 /// Nothing if the name shows that the function is trusted. Otherwise the crate that it seems to
 /// belong to, if it names one that is not trusted.
 fn owner(function: Function) -> Option<Option<String>> {
-    const TRUSTED: [&str; 7] =
-        ["core", "alloc", "std", "__rustc", "symx", "symx_runtime", "symx_abi"];
+    // The last is how symx's runtime finds the tests.
+    const TRUSTED: [&str; 8] =
+        ["core", "alloc", "std", "__rustc", "symx", "symx_runtime", "symx_abi", "inventory"];
     if ["_ZN4core", "_ZN5alloc", "_ZN3std"].iter().any(|it| function.raw.starts_with(it))
         && !function.raw.contains("impl$u20$")
     {
