@@ -128,8 +128,8 @@ pub fn replay(
 
 impl<'a> Explorer<'a> {
     fn new(exec: &'a mut Executor, config: &'a Config) -> Self {
-        let deadline = Instant::now() + LONGEST_ALLOWANCE;
-        exec.m.solver.set_deadline(deadline.max(exec.budget.deadline()));
+        let deadline = exec.budget.deadline().max(Instant::now() + LONGEST_ALLOWANCE);
+        exec.m.solver.set_deadline(deadline);
         let (mut code, gaps) = (Code::default(), Ledger::default());
         code.has_any_clock = config.clock == Readings::Any;
         Self { exec, config, code, deadline, covered: Covered::One, gaps }
@@ -261,7 +261,7 @@ impl<'a> Explorer<'a> {
 
     /// How the input fails under these choices, or else under any that are soon found.
     fn reproduce(&mut self, input: &Tape, choices: Vec<Choice>) -> Option<(Found, Failure)> {
-        self.deadline = Instant::now() + LONGEST_ALLOWANCE;
+        self.deadline = self.deadline.max(Instant::now() + LONGEST_ALLOWANCE);
         let tries = || {
             self.try_input(input, Policy::Following(choices), self.percent(400))?;
             let [first, second, last] = [45, 80, 100].map(|it| self.percent(it));

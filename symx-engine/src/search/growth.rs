@@ -6,7 +6,7 @@
 //! of search. The order only makes `n` large.
 //!
 //! The forecast takes the cost up to size `n` to be a power of `n + 1`. A cost that really grows
-//! exponentially is thus underrated, and a search that can finish is not given up.
+//! exponentially is thus underrated. One that levels off at larger sizes is overrated.
 
 use crate::tuning::search::{FRESH_CODE, LEAST_COST, SHARE_WHILE_FRESH, SHARE_WHILE_STALE};
 use std::collections::BTreeMap;

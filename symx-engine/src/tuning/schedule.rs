@@ -10,7 +10,8 @@ pub const Z3_COST: u64 = 100_000;
 pub const WORD_COST: u64 = 4;
 /// How many times cheaper an instruction is while one thread is alone, as nothing is watched.
 pub const ALONE_DISCOUNT: u64 = 4;
-/// However slow the machine is, the allowance ends well before the harness's watchdog would end it.
+/// On a slow machine the allowance ends at the timeout, or after this long if that is later. The
+/// harness's watchdog would end it soon after.
 pub const LONGEST_ALLOWANCE: std::time::Duration = std::time::Duration::from_secs(4);
 /// The instructions between looks at the budget.
 pub const QUANTUM: u64 = 1 << 15;
