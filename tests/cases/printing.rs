@@ -50,7 +50,7 @@ fn a_writer_that_counts_what_it_prints(n: u8) {
 }
 
 //= proved paths<=1
-#[symbolic_test]
+#[symbolic_test(merge = "static")]
 fn states_that_printed_different_text_merge(bits: u32) {
     for bit in 0..32 {
         if bits >> bit & 1 == 1 {
