@@ -90,6 +90,19 @@ fn an_assumption_does_not_hide_later_steps() {
     );
 }
 
+/// No run gets to the second load and a store together, unless it is preempted before that load.
+//= failed "in between"
+#[symbolic_test(max_preemptions = 1)]
+fn nor_does_it_under_a_bound() {
+    let [first, second]: [AtomicBool; 2] = Default::default();
+    let reader = || {
+        symx::assume(!first.load(SeqCst));
+        symx::assume(second.load(SeqCst));
+        panic!("in between");
+    };
+    both(|| [&first, &second].map(|it| it.store(true, SeqCst)), reader);
+}
+
 //= failed? kind=data-race "thread 1 writes 2 bytes"
 #[symbolic_test]
 fn plain_writes_race(index: u8) {

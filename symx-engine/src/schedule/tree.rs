@@ -245,7 +245,7 @@ impl Tree {
                                 | Stop::Unsupported(_)
                         )
                     {
-                        self.may_end(walk);
+                        self.may_end(code, walk);
                     }
                     if !self.attend(run, walk, stop) {
                         break;

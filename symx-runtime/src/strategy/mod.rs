@@ -1,7 +1,7 @@
 //! proptest's strategies as sources of symbolic values.
 //!
 //! A strategy is ordinary code that turns random numbers into a value, so it runs as it is, and its
-//! numbers are drawn. See [`stubs`] for where they come from, and [`draws`] for how they are saved.
+//! numbers are drawn. See `stubs` for where they come from, and `draws` for how they are saved.
 
 mod draws;
 mod stubs;

@@ -142,7 +142,7 @@ fn errors_have_their_line() {
         (in_body("call!(f(\"open));"), "malformed"),
         (in_body("let x = 1;"), "only `symx::call!(..)`"),
         (in_body("call!(f(x.len()));"), "write this value as a literal"),
-        (in_body("call!(f(), all = ());"), "expected `any` or `observed`"),
+        (in_body("call!(f(), all = ());"), "expected `any`, `observed` or `schedule`"),
         (in_body("call!(f([[0; 1 << 20]; 1 << 20]));"), "at most 4194304 values"),
         (nested("(", ")", 1900), "nested at most"),
         (nested("[", "]", 100_000), "nested too deeply"),

@@ -5,7 +5,7 @@ use crate::exec::{Run, Task};
 use crate::machine::{Stop, Touch};
 use crate::schedule::clock::Clock;
 use crate::schedule::code::Code;
-use crate::schedule::operation::{Effect, Kind, Operation};
+use crate::schedule::operation::{Effect, Kind, Operation, Part};
 use crate::schedule::order::{self, Event, conflict};
 use crate::schedule::policy::{Policy, members};
 use crate::schedule::story::Choice;
@@ -15,7 +15,8 @@ use crate::tuning::schedule::EVENT_COST;
 
 impl Tree {
     /// The run ends early, at least for some inputs. So the last event conflicts with all that follows.
-    pub(super) fn may_end(&mut self, walk: &Walk) {
+    pub(super) fn may_end(&mut self, code: &mut Code, walk: &Walk) {
+        code.contended.extend(self.events.last().map(|event| event.operation.site));
         let (Policy::Reduced, Some(node)) = (&self.policy, walk.node) else { return };
         let node = &mut self.nodes[node];
         node.current.iter_mut().for_each(|current| current.1 = None);
@@ -45,7 +46,10 @@ impl Tree {
         let mut todo: Vec<_> = match &mut self.policy {
             Policy::Reduced => every_way(in_turn.next()?).collect(),
             Policy::Bounded(bound) => {
-                let is_worth_preempting = || code.contended.contains(&walk.operation(last).site);
+                let is_worth_preempting = || {
+                    let Operation { part, site, .. } = walk.operation(last);
+                    part != Part::Whole || code.contended.contains(&site)
+                };
                 let is_wanted = |&thread: &usize| match thread == last {
                     true => !must_give_way,
                     false => walk.preemption(enabled, thread).is_none() || is_worth_preempting(),
