@@ -98,6 +98,7 @@ pub fn explore(exec: &mut Executor, config: &Config, sink: Sink, outcome: &mut O
     }
     assumptions.sort();
     assumptions.dedup();
+    outcome.satisfiable |= code.has_passed || !outcome.failures.is_empty();
     outcome.read_outside |= exec.world.has_read_outside(&exec.m);
     outcome.cover_labels.extend(exec.world.cover_labels.iter().cloned());
     outcome.cover_labels.sort();

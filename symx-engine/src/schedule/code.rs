@@ -112,6 +112,8 @@ pub struct Code {
     /// What the runs have cost besides instructions and queries.
     pub(super) work: u64,
     pub schedules: u64,
+    /// Whether one has met the test's assumptions to its end.
+    pub has_passed: bool,
 }
 
 impl Code {

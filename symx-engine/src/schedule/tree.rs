@@ -225,6 +225,7 @@ impl Tree {
                     return Some(Ending::Paused);
                 }
                 Stop::Paused => {}
+                _ if walk.is_rejected => break,
                 // What has been learned since may show that it is none.
                 Stop::Fault(_) if self.lessons.is_some_and(|it| it.0 != code.lessons) => break,
                 Stop::Fault(fault) => return Some(Ending::Failed(self.found(run, walk, fault))),
@@ -236,6 +237,7 @@ impl Tree {
                 stop => {
                     let is_whole = matches!(stop, Stop::Finished)
                         && walk.threads.all[0].next == Next::Finishes;
+                    code.has_passed |= matches!(stop, Stop::Finished);
                     if !is_whole
                         && matches!(
                             stop,
@@ -247,9 +249,19 @@ impl Tree {
                     {
                         self.may_end(code, walk);
                     }
-                    if !self.attend(run, walk, stop) {
+                    let (assumes, nodes) =
+                        (matches!(stop, Stop::Assume(_) | Stop::Rejected), self.nodes.len());
+                    if self.attend(run, walk, stop) {
+                        continue;
+                    }
+                    // A hard assumption takes the state with it.
+                    let has_state =
+                        self.nodes.len() == nodes && run.info.local.running_thread().is_some();
+                    if !assumes || !has_state || walk.threads.is_alone() {
                         break;
                     }
+                    walk.is_rejected = true;
+                    walk.threads.own_mut().next = Next::Joins(walk.threads.running);
                 }
             }
         }

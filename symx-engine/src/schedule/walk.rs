@@ -22,6 +22,8 @@ pub struct Walk {
     pub turn: (usize, u32),
     /// The number of events at which the test returned.
     pub returned_at: Option<usize>,
+    /// Whether an assumption has failed. The other threads then go on, only to show what they share.
+    pub is_rejected: bool,
     /// These belong to the latest choice.
     pub enabled: u64,
     pub node: Option<usize>,
@@ -64,6 +66,7 @@ impl Walk {
             cost: 0,
             turn: (0, 0),
             returned_at: None,
+            is_rejected: false,
             enabled: 0,
             node: None,
             way: 0,
