@@ -2,19 +2,25 @@
 
 use crate::Result;
 use crate::bench::options::Options;
+use crate::bench::package;
 use crate::bench::page::{Page, time};
 use crate::bench::suite::Suite;
 
 pub fn run(options: &Options) -> Result<Page> {
     let (mut page, mut rows) = (Page::default(), Vec::new());
-    for name in ["speed", "core", "merging", "runtime"] {
-        let suite = Suite::build(name)?;
+    for name in ["proofs", "speed", "core", "merging", "runtime"] {
+        let suite = match name {
+            "proofs" => Suite::build_in(&package().join(name), name, &[])?,
+            _ => Suite::build(name)?,
+        };
         let (mut seconds, mut proofs) = ([0.0; 2], [0; 2]);
         let cases = suite.wanted(options).filter(|case| case.verdict == "proved");
         for case in cases.filter(|_| !options.prepare) {
-            for (index, checks) in ["basic", "all"].into_iter().enumerate() {
-                let run = suite.median(&case.name, &[("SYMX_CHECKS", checks)], options)?;
-                seconds[index] += run.wall;
+            let run = |checks| suite.median(&case.name, &[("SYMX_CHECKS", checks)], options);
+            let runs = [run("basic")?, run("all")?];
+            let is_timed = runs.iter().all(|run| run.verdict() == "proved");
+            for (index, run) in runs.iter().enumerate() {
+                seconds[index] += if is_timed { run.wall } else { 0.0 };
                 proofs[index] += u32::from(run.verdict() == "proved");
             }
         }
