@@ -2,6 +2,7 @@
 
 mod clean;
 mod doctor;
+mod features;
 mod generate;
 mod init;
 mod own;

@@ -1,5 +1,6 @@
 //! Runs a workspace's symbolic tests through `cargo test`, and collects their reports.
 
+use crate::features::Features;
 use crate::workspace::{Workspace, cargo};
 use crate::{Result, about};
 use cargo_metadata::Package;
@@ -39,15 +40,8 @@ pub struct Selection {
     /// Only this binary's tests
     #[arg(long, value_name = "NAME")]
     bin: Vec<String>,
-    /// Features to turn on
-    #[arg(short = 'F', long)]
-    features: Vec<String>,
-    /// Turn on every feature
-    #[arg(long)]
-    all_features: bool,
-    /// Leave the default features off
-    #[arg(long)]
-    no_default_features: bool,
+    #[command(flatten)]
+    features: Features,
     /// Build with the release profile
     #[arg(short, long)]
     release: bool,
@@ -94,13 +88,12 @@ impl Selection {
             ("--tests", self.has_all_targets()),
             ("--workspace", self.workspace),
             ("--lib", self.lib),
-            ("--all-features", self.all_features),
-            ("--no-default-features", self.no_default_features),
             ("--release", self.release),
         ];
         command.args(switches.iter().filter(|(_, on)| *on).map(|(switch, _)| switch));
+        command.args(self.features.flags());
         let lists = [("package", &self.package), ("test", &self.test), ("bin", &self.bin)];
-        for (option, values) in lists.into_iter().chain([("features", &self.features)]) {
+        for (option, values) in lists {
             command.args(values.iter().map(|value| format!("--{option}={value}")));
         }
         for (option, path) in

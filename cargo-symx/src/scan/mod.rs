@@ -12,10 +12,11 @@ mod plan;
 mod project;
 mod summary;
 
+use crate::features::Features;
 use crate::workspace::{Workspace, root_of};
 use crate::{Result, shown, toolchain};
 use plan::Plan;
-use project::{Features, Project, TESTS};
+use project::{Project, TESTS};
 use std::path::PathBuf;
 use symx_report::present::amount;
 use symx_report::present::terminal::Palette;

@@ -1,5 +1,6 @@
 //! The generated package that holds the tests, and the cargo commands that run in it.
 
+use crate::features::Features;
 use crate::suite::read_reports;
 use crate::workspace::{Workspace, cargo, root_of};
 use crate::{Result, about, own, shown};
@@ -14,20 +15,6 @@ use toml_edit::{Array, DocumentMut, InlineTable, value};
 
 /// The tests, relative to the generated package.
 pub const TESTS: &str = "tests/scan.rs";
-
-/// Which of the package's features are on. These mean what they do to cargo.
-#[derive(clap::Args)]
-pub struct Features {
-    /// Features to turn on
-    #[arg(short = 'F', long)]
-    features: Vec<String>,
-    /// Turn on every feature
-    #[arg(long)]
-    all_features: bool,
-    /// Leave the default features off
-    #[arg(long)]
-    no_default_features: bool,
-}
 
 pub struct Project<'a> {
     pub package: &'a Package,
@@ -47,20 +34,6 @@ pub fn library(package: &Package) -> Option<&Target> {
 
 pub fn launch_error(error: std::io::Error) -> String {
     format!("could not run cargo: {error}")
-}
-
-impl Features {
-    fn of(&self, package: &Package) -> Result<Vec<String>> {
-        if self.all_features {
-            return Ok(package.features.keys().cloned().collect());
-        }
-        let named = self.features.iter().flat_map(|list| list.split([',', ' ']));
-        let check = |name: &str| match package.features.contains_key(name) {
-            true => Ok(name.to_owned()),
-            false => Err(format!("{} has no feature `{name}`", package.name)),
-        };
-        named.filter(|name| !name.is_empty()).map(check).collect()
-    }
 }
 
 impl<'a> Project<'a> {

@@ -74,9 +74,7 @@ fn command(copy: &Copy, root: &Path, tools: Tools, arguments: &Arguments) -> Res
         Some("fuzzing")
     } else {
         command.arg("--tests");
-        command.args(arguments.features.iter().map(|list| format!("--features={list}")));
-        command.args(arguments.all_features.then_some("--all-features"));
-        command.args(arguments.no_default_features.then_some("--no-default-features"));
+        command.args(arguments.features.flags());
         tools.kani.then_some("kani")
     };
     compiler::wrap(&mut command, &copy.folder, cfg)?;

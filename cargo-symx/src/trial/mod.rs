@@ -13,6 +13,7 @@ mod summary;
 
 pub use compiler::serve_as_compiler;
 
+use crate::features::Features;
 use crate::suite::{read_listed, read_reports, scratch};
 use crate::workspace::{Workspace, root_of};
 use crate::{Result, about, own, toolchain};
@@ -37,15 +38,8 @@ pub struct Arguments {
     /// Every package in the workspace
     #[arg(long, conflicts_with = "package")]
     workspace: bool,
-    /// Features to turn on
-    #[arg(short = 'F', long)]
-    features: Vec<String>,
-    /// Turn on every feature
-    #[arg(long)]
-    all_features: bool,
-    /// Leave the default features off
-    #[arg(long)]
-    no_default_features: bool,
+    #[command(flatten)]
+    features: Features,
     /// The Cargo.toml to start from
     #[arg(long, value_name = "PATH")]
     manifest_path: Option<PathBuf>,
