@@ -114,6 +114,18 @@ pub enum Technique {
     LazyVariants,
 }
 
+/// Files that a parameter starts from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Samples {
+    /// Its index.
+    pub parameter: usize,
+    /// A glob pattern, from this folder on.
+    pub folder: PathBuf,
+    pub pattern: String,
+    /// Whether the test names them, so that it is a mistake if they are of no use.
+    pub is_named: bool,
+}
+
 /// The settings of one exploration.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Config {
@@ -143,6 +155,12 @@ pub struct Config {
     pub schedules: Schedules,
     #[serde(default)]
     pub max_preemptions: Option<usize>,
+    /// An input that runs natively for longer is a hang.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_run_time: Option<Duration>,
+    /// A larger request to the allocator is a failure.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_allocation: Option<u64>,
     /// That of the saved case which is being replayed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schedule: Option<Vec<String>>,
@@ -163,6 +181,11 @@ pub struct Config {
     /// The saved cases, from which the fuzzer and a concolic search start.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub seeds: Vec<crate::outcome::Tape>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub samples: Vec<Samples>,
+    /// The file in which the fuzzer's inputs are kept between runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kept: Option<PathBuf>,
 }
 
 fn default_max_len() -> usize {
@@ -170,6 +193,12 @@ fn default_max_len() -> usize {
 }
 
 impl Config {
+    /// The message for an input that has run natively for `time`, if that is too long.
+    pub fn overrun(&self, time: Duration) -> Option<String> {
+        let limit = self.max_run_time.filter(|&limit| time > limit)?;
+        Some(format!("it ran for longer than `max_run_time`, which is {limit:?}"))
+    }
+
     pub fn uses(&self, technique: Technique) -> bool {
         // Coverage is noted block by block, and these run many blocks as one.
         let hides_blocks =
@@ -202,6 +231,8 @@ impl Default for Config {
             leaks: Leaks::Report,
             schedules: Schedules::Auto,
             max_preemptions: None,
+            max_run_time: None,
+            max_allocation: None,
             schedule: None,
             jobs: None,
             shard: None,
@@ -212,6 +243,8 @@ impl Default for Config {
             dump_queries: None,
             coverage: false,
             seeds: Vec::new(),
+            samples: Vec::new(),
+            kept: None,
         }
     }
 }

@@ -28,6 +28,9 @@ pub struct Reason {
 /// The detail of a budget that has ended after every input was covered under one schedule.
 pub const OPEN_SCHEDULES: &str = "some thread schedules were not covered";
 
+/// How the detail of a timeout starts that names a slow input.
+pub const SLOW_INPUT: &str = "a slow input";
+
 /// The words of a [`ReasonKind::SolverUnknown`]'s detail. Any but the first may end it.
 pub mod hard {
     pub const QUERY: &str = "Z3 did not settle a query";
@@ -73,6 +76,8 @@ pub enum FailureKind {
     Overlap,
     Leak,
     DataRace,
+    Hang,
+    Allocation,
 }
 
 impl FailureKind {
@@ -83,7 +88,8 @@ impl FailureKind {
             Panic | ErrorReturned | DidNotPanic | Abort | Exit | Signal | StackOverflow
             | Uncovered => false,
             OutOfBounds | UseAfterFree | DoubleFree | Deadlock | Uninitialized | InvalidValue
-            | Misaligned | Dangling | WrongLayout | Overlap | Leak | DataRace => true,
+            | Misaligned | Dangling | WrongLayout | Overlap | Leak | DataRace | Hang
+            | Allocation => true,
         }
     }
 }
@@ -179,6 +185,8 @@ pub struct Stats {
     pub z3_queries: u64,
     pub z3_ms: u64,
     pub native_runs: u64,
+    /// The branches' edges that the fuzzer's inputs have taken.
+    pub edges: u64,
     /// Processes that were forked to take part of the search.
     pub workers: u64,
     pub peak_states: u64,
@@ -205,6 +213,7 @@ impl Stats {
             z3_queries,
             z3_ms,
             native_runs,
+            edges,
             workers,
             peak_states,
             peak_memory_bytes,
@@ -216,6 +225,7 @@ impl Stats {
         self.peak_states = self.peak_states.max(peak_states);
         self.peak_memory_bytes = self.peak_memory_bytes.max(peak_memory_bytes);
         self.high_level_paths = self.high_level_paths.max(high_level_paths);
+        self.edges = self.edges.max(edges);
         self.schedules += schedules;
         self.pruned += pruned;
         self.instructions += instructions;

@@ -34,6 +34,8 @@ pub struct Test {
     pub options: &'static [(&'static str, &'static str)],
     /// The parameters' names. A pattern is given as it was written.
     pub parameters: &'static [&'static str],
+    /// The index and the pattern of each parameter that has `seeds`.
+    pub seeds: &'static [(usize, &'static str)],
     /// Draws every parameter through the hooks and runs the body. Returning is passing.
     pub run: extern "C-unwind" fn(),
     /// Does anything that needs the parameters' types.

@@ -28,6 +28,23 @@ fn the_solver_goes_on_from_the_fuzzers_input(x: u64, y: u64) {
     }
 }
 
+// The input is too long to be followed whole, and no study can solve bits that are mixed.
+//= failed "unblocked" SYMX_CHECK_SOLVER=0
+#[symbolic_test(max_failures = 1)]
+fn the_engine_solves_the_branch_that_blocks_the_fuzzer(#[symx(len = 100)] data: &[u8]) {
+    let word = |at: usize| u64::from_le_bytes(data[at..at + 8].try_into().unwrap());
+    if scramble(word(0)) >> 58 == 0x25 {
+        let mix = |number: u32| number ^ number << 9 ^ number << 20;
+        assert!(mix(word(40) as u32) != black_box(0xc0de_f00d), "unblocked");
+    }
+}
+
+//= failed kind=allocation SYMX_CHECK_SOLVER=0
+#[symbolic_test(max_allocation = "1MiB", max_failures = 1)]
+fn the_fuzzer_notices_a_large_request(x: u64) {
+    black_box(Vec::<u8>::with_capacity(if scramble(x) >> 54 == 0x2a5 { 2 << 20 } else { 1 }));
+}
+
 //= incomplete reason=steps native_runs<=0
 #[symbolic_test(merge = "off", max_steps = 200_000)]
 fn a_step_budget_keeps_the_fuzzer_out(bytes: [u8; 40]) {

@@ -40,6 +40,7 @@ mod basics;
 mod bridges;
 mod budgets;
 mod c_strings;
+mod endless;
 mod files;
 mod foreign;
 mod hashing;

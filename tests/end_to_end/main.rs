@@ -5,6 +5,7 @@ mod allocators;
 mod cache;
 mod commands;
 mod coverage;
+mod deep;
 mod docs;
 mod engine;
 mod environment;

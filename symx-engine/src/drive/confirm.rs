@@ -6,8 +6,10 @@ use crate::exec::{Executor, Faulted, Ledger};
 use crate::native::{End, Run};
 use crate::outcome::{Failure, FailureKind, ReasonKind, Tape};
 use crate::tuning::drive::{
-    CRASH_STEPS, LONG_RUN, PANIC_STEPS, RUN_MINIMIZING, SLOW_RUN, SOLVER_MINIMIZING,
+    CRASH_STEPS, ENDLESS_RUN, ENDLESS_THREADS, HANG_MINIMIZING, HANG_STEPS, LONG_RUN, PANIC_STEPS,
+    RUN_MINIMIZING, SLOW_RUN, SOLVER_MINIMIZING,
 };
+use crate::tuning::native::RUN_LIMIT;
 use std::time::{Duration, Instant};
 
 /// Whether the solver has minimized an input along its path.
@@ -110,6 +112,13 @@ impl Failures<'_> {
             }
             Some(Run { end: End::Effect | End::Hung, .. }) | None => {
                 let Ok(Some(failure)) = concrete::run(exec, tape) else { return false };
+                if failure.kind == FailureKind::Hang
+                    && let Some(run) = native_end(exec, tape)
+                {
+                    let has_failed = matches!(run.end, End::Failed { .. });
+                    self.report_run(exec, run, time);
+                    return has_failed;
+                }
                 // This is another fault than the search met, and one that the processor can judge.
                 if in_engine && !failure.kind.needs_engine() {
                     return self.try_input(exec, tape, false, origin);
@@ -122,13 +131,31 @@ impl Failures<'_> {
     }
 }
 
+/// A native run that casts doubt on the cycle which the engine has just found for the input.
+///
+/// Something that is not modelled may end the loop. Where threads take turns, so may a switch at
+/// another instruction, and only a long native run speaks against that.
+fn native_end(exec: &mut Executor, tape: &Tape) -> Option<Run> {
+    let limit = exec.threaded_cycle.map_or(ENDLESS_RUN, |it| ENDLESS_THREADS + it.min(RUN_LIMIT));
+    Some(exec.runner.run_within(tape, false, limit)).filter(|run| match run.end {
+        End::Hung => false,
+        End::Effect => exec.threaded_cycle.is_some(),
+        _ => true,
+    })
+}
+
 fn minimized_in_engine(exec: &mut Executor, tape: &Tape, failure: Failure) -> Failure {
     let runner = std::rc::Rc::clone(&exec.runner);
     let is_same = |it: &Failure| (it.kind, &it.location) == (failure.kind, &failure.location);
-    let small = runner.minimize_with(tape, Instant::now() + RUN_MINIMIZING, &mut |tape| {
-        concrete::run(exec, tape).ok().flatten().as_ref().is_some_and(is_same)
+    let is_hang = failure.kind == FailureKind::Hang;
+    let deadline = Instant::now() + if is_hang { HANG_MINIMIZING } else { RUN_MINIMIZING };
+    let small = runner.minimize_with(tape, (deadline, is_hang), &mut |tape| {
+        // An edit may make a loop long without making it endless.
+        (!is_hang || concrete::first_fault(exec, tape, HANG_STEPS).is_some())
+            && concrete::run(exec, tape).ok().flatten().as_ref().is_some_and(is_same)
     });
-    match concrete::run(exec, &small).ok().flatten().filter(is_same) {
+    let simpler = concrete::run(exec, &small).ok().flatten().filter(is_same);
+    match simpler.filter(|_| !is_hang || small == *tape || native_end(exec, &small).is_none()) {
         Some(simpler) => Failure { case: case_of(exec, &small), ..simpler },
         None => Failure { case: case_of(exec, tape), ..failure },
     }

@@ -1,12 +1,14 @@
 //! The top loop of an exploration, and the outcome that it comes to.
 
 use super::collect::Collector;
+use super::duty::Duty;
 use super::failures::Failures;
 use super::guess::HashGuess;
 use super::hybrid::Hybrid;
 use super::patience::Patience;
 use super::portfolio::Portfolio;
 use super::skewed::Skewed;
+use super::slow::Slow;
 use super::workers::{Pool, Side};
 use super::{Sink, coverage, schedules, shard, spot_check};
 use crate::config::Config;
@@ -14,7 +16,7 @@ use crate::exec::{Executor, Ledger, Restart};
 use crate::merge::Merger;
 use crate::outcome::{Outcome, Partial, ReasonKind, Stats};
 use crate::search::Origin;
-use crate::tuning::drive::PROGRESS_PERIOD;
+use crate::tuning::drive::{LONGEST_TURN, LOOK_PERIOD, PROGRESS_PERIOD};
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -28,6 +30,8 @@ pub struct Driver<'a> {
     hybrid: Hybrid,
     guess: HashGuess,
     skewed: Skewed,
+    slow: Slow<'a>,
+    duty: Duty,
     failures: Failures<'a>,
     collector: Collector,
     patience: Patience,
@@ -64,6 +68,8 @@ impl<'a> Driver<'a> {
             hybrid,
             guess: HashGuess::new(config),
             skewed: Skewed::default(),
+            slow: Slow::new(config),
+            duty: Duty::default(),
             failures: Failures::new(sink),
             collector: Collector::new(config),
             patience: Patience::new(config),
@@ -85,7 +91,10 @@ impl<'a> Driver<'a> {
             }
         }
         if !self.portfolio.is_proof() && self.config.shard.is_none() && !self.has_stopped_early {
-            self.hybrid.finish(&mut self.exec, &mut self.failures);
+            self.hybrid.finish(&mut self.exec, &mut self.failures, &mut self.slow);
+        }
+        if !self.portfolio.is_proof() {
+            self.hybrid.keep_inputs();
         }
         self.failures.finish_minimizing(&mut self.exec);
         self.conclude()
@@ -95,11 +104,12 @@ impl<'a> Driver<'a> {
     fn step(&mut self) -> bool {
         let Self { exec, merger, portfolio, pool, hybrid, guess, failures, collector, .. } = self;
         failures.report_minimized(exec);
-        hybrid.exchange(exec, failures);
+        hybrid.exchange(exec, failures, &mut self.slow);
         if pool.attend(exec, portfolio, failures) == Side::NewWorker {
             // The fuzzer's process and its connection are the leader's.
             std::mem::forget(std::mem::take(hybrid));
             guess.give_up();
+            self.slow.after_fork();
             self.peak_states = 0;
         }
         if exec.has_enough_failures() || portfolio.is_done() {
@@ -111,15 +121,30 @@ impl<'a> Driver<'a> {
         let is_hopeless = self.has_stopped_early.then_some(ReasonKind::Timeout);
         if let Some(kind) = pool.spent(exec).or(is_hopeless) {
             tracing::debug!(?kind, early = self.has_stopped_early, "a budget is spent");
+            hybrid.set_cores(exec, 0);
             pool.abandon(exec, portfolio, failures, kind);
             return false;
         }
-        if !guess.step(exec, merger, failures) {
-            let search = portfolio.step(exec, merger, guess.is_searching());
-            failures.confirm_all(exec, search.ledger_mut());
+        let is_judge = !pool.is_worker() && !failures.any();
+        if is_judge && let Some(lead) = self.duty.judge(exec, portfolio, hybrid, pool.most()) {
+            hybrid.set_cores(exec, pool.let_fuzzers_lead(lead));
+        }
+        let fuzzers_lead = pool.do_fuzzers_lead() && !failures.any();
+        if fuzzers_lead && self.duty.is_resting() {
+            std::thread::sleep(LOOK_PERIOD);
+        } else {
+            let began = fuzzers_lead.then(Instant::now);
+            if !guess.step(exec, merger, failures) {
+                exec.turn_ends = (!exec.budget.is_counted()).then(|| Instant::now() + LONGEST_TURN);
+                let search = portfolio.step(exec, merger, guess.is_searching());
+                exec.turn_ends = None;
+                failures.confirm_all(exec, search.ledger_mut());
+            }
+            self.duty.has_worked(began);
         }
         self.skewed.follow_leads(exec, failures);
-        hybrid.hold_fuzzer(failures.is_minimizing());
+        self.slow.work(exec, failures);
+        hybrid.hold_fuzzers(failures.is_minimizing());
         collector.collect_if_due(exec, merger, portfolio.waiting(), |visit| {
             portfolio.each_term(visit);
             guess.each_term(visit);
@@ -149,6 +174,7 @@ impl<'a> Driver<'a> {
             z3_queries: solver.z3_queries,
             z3_ms: solver.z3_time.as_millis() as u64,
             native_runs: self.hybrid.native_runs() + self.failures.native_runs() + covering_runs,
+            edges: self.hybrid.edges(),
             workers: self.pool.forked(),
             peak_states: self.peak_states as u64,
             peak_memory_bytes: exec.budget.peak_memory(),
@@ -224,12 +250,34 @@ impl<'a> Driver<'a> {
         };
         coverage::finish(&mut exec, &mut outcome);
         let mut outcome = pool.conclude(&mut exec, outcome, &ledger.work, (left, least_open));
+        let reached = exec.m.code.reached.len();
         schedules::explore(&mut exec, config, sink, &mut outcome);
+        if exec.m.code.reached.len() > reached && outcome.failures.is_empty() {
+            add_later_code(&mut exec, &mut outcome);
+        }
+        if !outcome.reasons.is_empty() && outcome.failures.is_empty() {
+            outcome.reasons.extend(self.slow.reason(&exec));
+        }
         spot_check::check(&exec.runner, config, ledger.sample(), &mut outcome);
         // The process is about to end, and freeing every term and page one by one takes a while.
         std::mem::forget((exec, merger));
         outcome
     }
+}
+
+/// Other schedules may reach code that the first did not, and what is claimed must hold of that too.
+fn add_later_code(exec: &mut Executor, outcome: &mut Outcome) {
+    let mut ledger = Ledger::default();
+    if refuse_escapes(exec, &mut ledger) {
+        outcome.partial = None;
+    }
+    let (unchecked, notes) = (exec.m.unchecked_crates(), exec.world.notes.iter());
+    outcome.absorb(Outcome {
+        reasons: ledger.reasons(&exec.m.image),
+        unchecked: unchecked.into_iter().collect(),
+        notes: notes.map(|&note| note.to_owned()).collect(),
+        ..Outcome::default()
+    });
 }
 
 /// Neither a hint nor a stub reaches a copy of its function that was inlined, so a proof cannot rest

@@ -6,16 +6,19 @@ mod concrete;
 mod confirm;
 mod coverage;
 mod driver;
+mod duty;
 mod failures;
 mod forecast;
 mod guess;
 mod hybrid;
 mod patience;
 mod portfolio;
+mod samples;
 mod schedules;
 mod shard;
 mod share;
 mod skewed;
+mod slow;
 mod spot_check;
 #[cfg(test)]
 mod tests;
@@ -42,13 +45,16 @@ pub fn run(
     started: Instant,
     sink: Sink,
 ) -> Result<Outcome, String> {
-    let hybrid = Hybrid::new(config, &runner);
+    let samples::Loaded { tapes, notes } = samples::load(&runner, config)?;
+    let hybrid = Hybrid::new(config, &runner, tapes);
     let mut exec = Executor::new(runner, entry, config, started)?;
     let ready = Instant::now();
     if has_setup {
         exec.set_up();
     }
-    Ok(Driver::new(exec, hybrid, config, sink, ready).explore())
+    let mut outcome = Driver::new(exec, hybrid, config, sink, ready).explore();
+    outcome.notes.extend(notes);
+    Ok(outcome)
 }
 
 /// Runs `entry.0(entry.1)` in the machine, whose checks see what a native run does not.

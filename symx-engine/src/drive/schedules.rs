@@ -33,6 +33,8 @@ struct Explorer<'a> {
     covered: Covered,
     /// Why no more is covered.
     gaps: Ledger,
+    /// Why a given schedule came to no end.
+    unfollowed: Option<String>,
 }
 
 /// How much work a search gets.
@@ -124,7 +126,13 @@ pub fn replay(
     turns: &[String],
 ) -> Result<Option<Failure>, String> {
     let mut explorer = Explorer::new(exec, config);
-    Ok(explorer.reproduce(&Tape::new(), read_turns(turns)?).map(|(_, failure)| failure))
+    let failure = explorer.reproduce(&Tape::new(), read_turns(turns)?).map(|(_, failure)| failure);
+    match explorer.unfollowed {
+        Some(why) if failure.is_none() => {
+            Err(format!("its schedule could not be run to the end: {why}"))
+        }
+        _ => Ok(failure),
+    }
 }
 
 impl<'a> Explorer<'a> {
@@ -133,7 +141,7 @@ impl<'a> Explorer<'a> {
         exec.m.solver.set_deadline(deadline);
         let (mut code, gaps) = (Code::default(), Ledger::default());
         code.has_any_clock = config.clock == Readings::Any;
-        Self { exec, config, code, deadline, covered: Covered::One, gaps }
+        Self { exec, config, code, deadline, covered: Covered::One, gaps, unfollowed: None }
     }
 
     /// A share that ends after this many percent of the allowance from now.
@@ -252,8 +260,14 @@ impl<'a> Explorer<'a> {
         policy: Policy,
         share: Share,
     ) -> Result<bool, Box<(Found, Failure)>> {
+        let is_given = matches!(policy, Policy::Following(_));
         let mut tree = Tree::new(policy, Start::One(input.clone(), Purpose::Confirm));
-        self.run(&mut tree, share).map_err(|found| {
+        let ending = self.run(&mut tree, share);
+        if let (true, Ok(has_ended)) = (is_given, &ending) {
+            let dropped = tree.ledger.reasons(&self.exec.m.image).pop().map(|reason| reason.detail);
+            self.unfollowed = dropped.or_else(|| (!has_ended).then(|| "it takes too long".into()));
+        }
+        ending.map_err(|found| {
             let mut failure = concrete::describe(self.exec, (*found.fault).clone());
             failure.case.schedule = Some(tree.schedule(self.exec));
             Box::new((found, failure))

@@ -95,7 +95,7 @@ fn disagreement(run: &Run, drawn: Option<&Tape>) -> Option<(String, Option<Strin
     }
 }
 
-fn name(case: &Case, tape: &Tape) -> String {
+pub fn name(case: &Case, tape: &Tape) -> String {
     let parameters = case.inputs.iter().map(|input| format!("{} = {}", input.name, input.value));
     let drawn = case.any.iter().map(|value| format!("any = {value}"));
     match parameters.chain(drawn).collect::<Vec<_>>().join(", ") {

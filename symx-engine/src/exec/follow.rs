@@ -4,7 +4,9 @@ use super::{Executor, Ledger, Purpose, Run};
 use crate::expr::Term;
 use crate::machine::{Fault, Stop, Value};
 use crate::outcome::Tape;
-use crate::tuning::exec::{REPLAY_GRACE, REPLAY_QUANTUM};
+use crate::tuning::exec::{
+    CYCLE_SHARE, FIRST_CYCLE_CHECK, LEAST_CYCLE_WINDOW, REPLAY_GRACE, REPLAY_QUANTUM,
+};
 use std::time::Instant;
 
 /// How a concrete run ended: with a fault or without, or else why it got to no end.
@@ -58,8 +60,20 @@ impl Run<'_> {
     pub fn follow_to_end(&mut self, steps: u64, answers: &mut Vec<(Term, u64)>) -> Ended {
         let deadline = self.exec.budget.deadline().max(Instant::now()) + REPLAY_GRACE;
         let until = self.exec.m.steps.saturating_add(steps);
+        let (began, mut next_check) = (self.exec.m.steps, FIRST_CYCLE_CHECK);
         while Instant::now() <= deadline && self.exec.m.steps < until {
-            let stop = self.resume(until.min(self.exec.m.steps + REPLAY_QUANTUM), 0);
+            if self.exec.m.steps - began >= next_check {
+                let window = LEAST_CYCLE_WINDOW.max(next_check / CYCLE_SHARE);
+                // A trace is of an input that has passed.
+                if let Some(fault) =
+                    (self.purpose != Purpose::Trace).then(|| self.find_cycle(window)).flatten()
+                {
+                    return Ok(Some(fault));
+                }
+                next_check *= 4;
+            }
+            let pause = (self.exec.m.steps + REPLAY_QUANTUM).min(began + next_check);
+            let stop = self.resume(until.min(pause), 0);
             match self.follow_model(stop) {
                 Ok(answer) => answers.extend(answer),
                 Err(Stop::Rejected | Stop::Finished) => return Ok(None),

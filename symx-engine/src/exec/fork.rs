@@ -157,18 +157,18 @@ impl Run<'_> {
     }
 
     /// The form of `cond` that the model satisfies, and the other.
-    fn sides(&mut self, cond: Term) -> (Term, Term) {
+    pub(super) fn sides(&mut self, cond: Term) -> (Term, Term) {
         let negated = self.exec.m.terms.not(cond);
         if self.exec.m.example(Value::Term(cond)) != 0 { (cond, negated) } else { (negated, cond) }
     }
 
-    fn compare(&mut self, op: BinOp, term: Term, value: u64) -> Term {
+    pub(super) fn compare(&mut self, op: BinOp, term: Term, value: u64) -> Term {
         let value = self.exec.m.terms.constant(self.exec.m.terms.width(term), value);
         self.exec.m.terms.bin(op, term, value)
     }
 
     /// Adds a condition that the model satisfies.
-    fn constrain(&mut self, cond: Term) {
+    pub(super) fn constrain(&mut self, cond: Term) {
         self.exec.m.solver.add(&mut self.exec.m.terms, &mut self.exec.m.state.path, cond, None);
         self.info.stem.edge = Some(cond);
         self.info.fixed.extend(self.exec.selected(&self.exec.m.state.path, cond));

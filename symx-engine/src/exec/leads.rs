@@ -1,15 +1,18 @@
 //! Inputs that running tasks come upon, and that other ways of finding failures may start from.
 //! No proof rests on any of them.
 
-use super::Info;
+use super::{Info, Task};
 use crate::config::{Config, Search, Technique};
 use crate::expr::{BinOp, Node, Support, Term, Terms};
 use crate::ir::Addr;
 use crate::machine::{Machine, Mode};
 use crate::outcome::Tape;
 use crate::solver::{Answer, Effort, Path};
-use crate::tuning::exec::{BLOCKED_PATHS, HASH_QUESTIONS, MIXING_NODES};
+use crate::tuning::exec::{
+    BLOCKED_PATHS, HASH_QUESTIONS, LONG_PATH, MIXING_NODES, SLOWEST_STEP_NS,
+};
 use rustc_hash::FxHashMap;
+use std::time::Duration;
 
 /// Each kind of lead is `None` when nothing would follow it.
 pub struct Leads {
@@ -18,6 +21,10 @@ pub struct Leads {
     hashing: Option<Hashing>,
     /// Inputs that need more alignment than a heap block was asked to have.
     lucky: Vec<Tape>,
+    /// A copy of a task that has run for long. It must be taken before terms are collected.
+    long: Option<Box<Task>>,
+    /// How long a path has to seem to take for its input to be timed natively, and those inputs.
+    slow: (Duration, Vec<Tape>),
 }
 
 /// Inputs that ran to the end after new code was reached.
@@ -57,11 +64,45 @@ impl Leads {
             optimistic: (is_hybrid || config.search == Search::Concolic).then(Optimistic::default),
             hashing: guesses.then(Hashing::default),
             lucky: Vec::new(),
+            long: None,
+            slow: (config.max_run_time.unwrap_or(Duration::MAX), Vec::new()),
         }
     }
 
-    pub(super) fn none() -> Self {
-        Self { novel: None, optimistic: None, hashing: None, lucky: Vec::new() }
+    /// Those that a worker follows.
+    pub(super) fn of_worker(&self) -> Self {
+        let slow = (self.slow.0, Vec::new());
+        Self { novel: None, optimistic: None, hashing: None, lucky: Vec::new(), long: None, slow }
+    }
+
+    pub fn take_long(&mut self) -> Option<Box<Task>> {
+        self.long.take()
+    }
+
+    pub(super) fn put_back_long(&mut self, task: Option<Box<Task>>) {
+        self.long = task;
+    }
+
+    /// Inputs that may take longer than `max_run_time`.
+    pub fn take_slow(&mut self) -> Vec<Tape> {
+        std::mem::take(&mut self.slow.1)
+    }
+
+    /// Hears that the running task has had its quantum.
+    pub(super) fn note_pause(&mut self, m: &mut Machine, info: &mut Info) {
+        self.note_time(m, info);
+        if info.steps >= LONG_PATH.max(2 * info.checked_at) && self.long.is_none() {
+            info.checked_at = info.steps;
+            self.long = Some(Box::new(Task { state: m.fork(), info: info.clone() }));
+        }
+    }
+
+    fn note_time(&mut self, m: &Machine, info: &Info) {
+        let time = info.local.elapsed() + Duration::from_nanos(info.steps * SLOWEST_STEP_NS);
+        if time > self.slow.0 {
+            self.slow.0 = time + time / 4;
+            self.slow.1.push(info.local.inputs.tape(&m.terms, m.state.path.model()));
+        }
     }
 
     pub fn take_novel(&mut self) -> Vec<Tape> {
@@ -94,6 +135,7 @@ impl Leads {
 
     /// Hears that the running task has passed.
     pub(super) fn note_end(&mut self, m: &Machine, info: &Info) {
+        self.note_time(m, info);
         if let Some(novel) = &mut self.novel
             && novel.reached < m.code.reached.len()
         {

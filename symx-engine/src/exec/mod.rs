@@ -5,6 +5,7 @@
 
 mod budget;
 pub mod coverage;
+mod endless;
 mod follow;
 pub mod footprint;
 mod fork;
@@ -12,6 +13,7 @@ mod leads;
 mod ledger;
 pub mod lineage;
 pub mod literals;
+mod narrow;
 mod prune;
 mod retry;
 mod run;
@@ -28,6 +30,7 @@ pub use budget::Budget;
 pub use follow::Ended;
 pub use leads::{Leads, mixes};
 pub use ledger::{Faulted, Ledger, Work};
+pub use narrow::Turn;
 pub use prune::Pruner;
 pub use run::{Progress, Purpose, Run};
 pub use task::{Info, Pending, Task};
@@ -43,7 +46,7 @@ use crate::solver::{Answer, Effort, Path, Solver};
 use crate::tuning::exec::SET_UP_QUANTUM;
 use crate::world::{Graph, TEST_RETURN, World};
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// What every search of one test shares: the machine, the world around it, and the budget.
 pub struct Executor {
@@ -52,6 +55,10 @@ pub struct Executor {
     pub runner: Rc<Runner>,
     pub budget: Budget,
     pub leads: Leads,
+    /// When a search has to pause, so that the fuzzers are heard.
+    pub turn_ends: Option<Instant>,
+    /// If threads took turns in the latest cycle that was found, the time that its path had taken.
+    pub threaded_cycle: Option<Duration>,
     /// Present when coverage is wanted.
     coverage: Option<coverage::Recorder>,
     /// Starts as the configuration's, and stops being `Unconstrained` at the first divergence.
@@ -93,6 +100,8 @@ impl Executor {
             world,
             budget,
             leads: Leads::new(config),
+            turn_ends: None,
+            threaded_cycle: None,
             coverage: config.coverage.then(|| coverage::Recorder::new(&runner)),
             runner,
             ffi: config.ffi,
@@ -225,17 +234,18 @@ impl Executor {
         script: &mut Graph,
         work: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        let covered = self.world.covered.clone();
+        let (covered, long) = (self.world.covered.clone(), self.leads.take_long());
         std::mem::swap(&mut self.world.script, script);
         let result = work(self);
         std::mem::swap(&mut self.world.script, script);
         self.world.covered = covered;
+        self.leads.put_back_long(long);
         result
     }
 
     /// Makes a fresh fork of this process count only what it does from now on.
     pub fn after_fork(&mut self) {
-        self.leads = Leads::none();
+        self.leads = self.leads.of_worker();
         self.budget.after_fork();
         self.m.solver.after_fork();
         self.m.solver.set_deadline(self.budget.deadline());
@@ -253,6 +263,8 @@ impl Executor {
             runner: _,
             budget: _,
             leads: _,
+            turn_ends: _,
+            threaded_cycle: _,
             ffi: _,
             ffi_has_changed: _,
             checks_models: _,

@@ -6,6 +6,7 @@ use crate::expr::Term;
 use crate::machine::{Fault, Machine, Mode, Stop};
 use crate::outcome::{ReasonKind, Tape};
 use crate::tuning::exec::BUDGET_PERIOD;
+use std::time::Instant;
 
 /// What a task is run for. It holds for the whole run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,11 +117,13 @@ impl Run<'_> {
     /// Runs the machine and the world's models until they stop for any other reason.
     pub fn resume(&mut self, until: u64, watch: usize) -> Stop {
         self.apply_fixed();
+        let began = self.exec.m.steps;
         loop {
             let pause = until.min(self.exec.m.steps + BUDGET_PERIOD);
             match self.run_with_models(pause, watch) {
                 Stop::Paused if self.is_due_to_go_on(pause, until) => {}
                 stop => {
+                    self.info.steps += self.exec.m.steps - began;
                     self.exec.leads.note_stop(&mut self.exec.m, &self.info);
                     return stop;
                 }
@@ -196,7 +199,10 @@ impl Run<'_> {
     /// The same, for a stop that has been given to [`Self::cover_stop`].
     pub fn dispatch(&mut self, stop: Stop, watch: usize) -> Option<Progress> {
         match stop {
-            Stop::Paused => return Some(Progress::Paused),
+            Stop::Paused => {
+                self.exec.leads.note_pause(&mut self.exec.m, &mut self.info);
+                return Some(Progress::Paused);
+            }
             Stop::Watched => return Some(Progress::Watched),
             Stop::Branch { cond, then, otherwise } => {
                 self.branch(cond, [then, otherwise], false);
@@ -219,7 +225,11 @@ impl Run<'_> {
             }
             Stop::Intercept(_) | Stop::Syscall(_) => unreachable!("models do not stop for models"),
         }
-        self.has_forks().then_some(Progress::Forked)
+        if self.has_forks() {
+            return Some(Progress::Forked);
+        }
+        // Steps do not measure a quantum whose queries are slow.
+        self.exec.turn_ends.is_some_and(|end| Instant::now() > end).then_some(Progress::Paused)
     }
 
     fn finish(&mut self) -> Progress {

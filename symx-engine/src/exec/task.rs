@@ -26,6 +26,10 @@ pub struct Info {
     pub fixed: Vec<(Term, u64)>,
     /// How many more paths than one the task stands for.
     pub merged_paths: f64,
+    /// The instructions on the way here.
+    pub steps: u64,
+    /// How many it had when it was last looked at for a cycle.
+    pub checked_at: u64,
     /// The forks on the way here.
     pub depth: u32,
     /// A hash of the call stack at the last fork.
@@ -66,6 +70,8 @@ impl Info {
             trail: _,
             group: _,
             // These only steer the search.
+            steps: _,
+            checked_at: _,
             context: _,
             turns: _,
             waits_at: _,
@@ -96,6 +102,8 @@ impl Task {
             group,
             stem,
             merged_paths: _,
+            steps: _,
+            checked_at: _,
             depth: _,
             context: _,
             turns: _,

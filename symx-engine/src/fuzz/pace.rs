@@ -15,6 +15,7 @@ pub struct Pace {
     shift: (Instant, Duration),
     /// The engine's count of polls, and when it was seen to change.
     polled: (u64, Instant),
+    rested: Duration,
 }
 
 fn duration(micros: &AtomicU64) -> Duration {
@@ -40,7 +41,12 @@ fn processor_time() -> Duration {
 impl Pace {
     pub fn start() -> Self {
         let now = Instant::now();
-        Self { started: now, shift: (now, Duration::ZERO), polled: (0, now) }
+        Self {
+            started: now,
+            shift: (now, Duration::ZERO),
+            polled: (0, now),
+            rested: Duration::ZERO,
+        }
     }
 
     /// For a new process, which has not worked yet.
@@ -54,15 +60,20 @@ impl Pace {
         Status::of(server.shared).discovered_us.store(worked, Ordering::Relaxed);
     }
 
-    /// Sleeps if the fuzzer is held, or has had its share.
-    pub fn rest(&mut self, server: &Server) {
-        while Status::of(server.shared).held.load(Ordering::Relaxed) != 0 {
-            server.beat();
-            std::thread::sleep(SHIFT);
-        }
+    /// A clock that stands still while the fuzzer rests.
+    pub fn worked(&self) -> Duration {
+        self.started.elapsed().saturating_sub(self.rested)
+    }
+
+    /// Sleeps if the fuzzer is held, or has had its share. Gives the time afterwards.
+    pub fn rest(&mut self, server: &Server) -> Instant {
         let (shared, now) = (server.shared, Instant::now());
         if now - self.shift.0 < SHIFT {
-            return;
+            return now;
+        }
+        while Status::of(shared).held.load(Ordering::Relaxed) != 0 {
+            server.beat();
+            std::thread::sleep(SHIFT);
         }
         let used = processor_time();
         let worked = used.saturating_sub(self.shift.1).min(now - self.shift.0);
@@ -83,6 +94,8 @@ impl Pace {
             }
         }
         self.shift = (Instant::now(), used);
+        self.rested += self.shift.0 - now;
+        self.shift.0
     }
 
     fn is_engine_stuck(&mut self, server: &Server) -> bool {

@@ -1,4 +1,4 @@
-use super::{Finding, Fuzzer};
+use super::{Finding, Fuzzer, Start};
 use crate::image::Entry;
 use crate::native::End;
 use crate::native::testing::{bytes, capture, int};
@@ -7,16 +7,24 @@ use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-/// The first finding other than an interesting input.
+/// The first failure or effect.
 fn fuzz(entry: Entry, seed: Option<Tape>) -> Finding {
+    fuzz_until(entry, seed, |it| matches!(it, Finding::Failing(..) | Finding::Effect(_)))
+}
+
+fn fuzz_until(
+    entry: Entry,
+    seed: Option<Tape>,
+    mut is_wanted: impl FnMut(&Finding) -> bool,
+) -> Finding {
     let runner = capture(entry);
-    let mut fuzzer = Fuzzer::start(&runner, 1).unwrap();
-    seed.iter().for_each(|seed| fuzzer.add_seed(seed));
+    let mut fuzzer = Fuzzer::start(&runner, Start { seed: 1, ..Start::default() }).unwrap();
+    seed.iter().for_each(|seed| fuzzer.add_seed(seed, false));
     // The clock only keeps a dead fuzzer from hanging the suite.
     let given_up = Instant::now() + Duration::from_secs(120);
     while fuzzer.runs() < 5_000_000 && Instant::now() < given_up {
         let mut findings = fuzzer.poll().into_iter();
-        if let Some(finding) = findings.find(|it| !matches!(it, Finding::Interesting(..))) {
+        if let Some(finding) = findings.find(&mut is_wanted) {
             if let Finding::Failing(tape, _) = &finding {
                 assert!(matches!(runner.run(tape, false).end, End::Failed { .. }));
             }
@@ -77,4 +85,75 @@ fn seeds_are_run_and_effects_are_handed_back() {
     let inverse = 0xf1de_83e1_9937_733d_u64;
     let seed = vec![Draw::Int(0xf51b_b28b_d61d_3d00_u64.wrapping_mul(inverse))];
     assert_eq!(fuzz(test, Some(seed.clone())), Finding::Effect(seed));
+}
+
+#[test]
+fn fields_are_solved_through_offsets_and_in_any_encoding() {
+    extern "C-unwind" fn test() {
+        let data = bytes(64, false);
+        let Some(&[a, b, c, d, x, y, z]) = data.get(20..).and_then(|rest| rest.first_chunk())
+        else {
+            return;
+        };
+        if black_box(u64::from(u32::from_be_bytes([a, b, c, d])) * 3 + 1001)
+            == 0x9abc_def1 * 3 + 1001
+        {
+            assert!(black_box(u32::from_le_bytes([x, y, z, 0]).wrapping_sub(77)) != 0x00ab_cdef);
+        }
+    }
+    assert!(matches!(fuzz(test, None), Finding::Failing(_, FailureKind::Panic)));
+}
+
+/// Only a repair can get to the failure, as it takes a body that no new edge leads to.
+#[test]
+fn checksums_are_repaired() {
+    fn digest(bytes: &[u8]) -> u32 {
+        bytes.iter().fold(7_u32, |sum, &byte| {
+            (sum ^ u32::from(byte)).wrapping_mul(0x9e37_79b1).rotate_left(13)
+        })
+    }
+    extern "C-unwind" fn test() {
+        let data = bytes(24, false);
+        let Some((body, &stored)) = data.split_last_chunk().filter(|it| it.0.len() >= 4) else {
+            return;
+        };
+        if u32::from_be_bytes(stored) == digest(body) {
+            assert!(digest(&body[1..]) >> 22 != 0x155);
+        }
+    }
+    assert!(matches!(fuzz(test, None), Finding::Failing(_, FailureKind::Panic)));
+}
+
+#[test]
+fn records_that_were_found_apart_are_joined() {
+    extern "C-unwind" fn test() {
+        let (data, mut is_declared) = (bytes(40, false), false);
+        let Some(records) = data.strip_prefix(black_box(b"HEAD")) else { return };
+        for record in records.as_chunks::<9>().0 {
+            let key = u64::from_le_bytes(*record.last_chunk().unwrap());
+            match record[0] {
+                1 if black_box(key) == 0x1122_3344_5566_7788 => is_declared = true,
+                2 if black_box(key) == 0x99aa_bbcc_ddee_ff00 && black_box(is_declared) => {
+                    std::panic::panic_any(black_box(0));
+                }
+                _ => return,
+            }
+        }
+    }
+    assert!(matches!(fuzz(test, None), Finding::Failing(_, FailureKind::Panic)));
+}
+
+#[test]
+fn a_run_that_never_ends_is_reported_and_fuzzing_goes_on() {
+    extern "C-unwind" fn test() {
+        let (kind, key) = (int(8), int(64));
+        while black_box(kind) == 0 {}
+        assert!(black_box(key) != 0x1122_3344_5566_7788);
+    }
+    let mut slow = Vec::new();
+    fuzz_until(test, None, |finding| {
+        slow.extend(if let Finding::Slow(tape) = finding { Some(tape[0].clone()) } else { None });
+        matches!(finding, Finding::Failing(..))
+    });
+    assert!(slow.contains(&Draw::Int(0)));
 }

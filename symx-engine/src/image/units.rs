@@ -2,11 +2,12 @@
 //!
 //! A failure needs a few addresses looked up, so the table is searched where it lies.
 
+use crate::tuning::image::LISTED_TOGETHER;
 use gimli::{DebugAranges, DebugInfo, LittleEndian};
 use std::cell::OnceCell;
 use std::ops::Range;
 
-/// One unit's part of `.debug_aranges`.
+/// Consecutive entries of one unit in `.debug_aranges`. They mostly describe neighbouring code.
 struct Listing {
     unit: usize,
     /// The least range that holds all of its code.
@@ -37,11 +38,13 @@ impl Units {
             let bytes = aranges.get(header.offset().0..)?.get(..len)?;
             // The header is padded to the size of an entry.
             let entries = bytes.as_chunks().0.get(usize::from(format.word_size()) / 4..)?;
-            let hull = code(entries).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
             let unit = header.debug_info_offset().0;
-            Some(Listing { unit, hull: hull.unwrap_or_default(), entries })
+            Some(entries.chunks(LISTED_TOGETHER).map(move |entries| {
+                let hull = code(entries).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
+                Listing { unit, hull: hull.unwrap_or_default(), entries }
+            }))
         });
-        Self { info, listings: listings.collect(), unlisted: OnceCell::new() }
+        Self { info, listings: listings.flatten().collect(), unlisted: OnceCell::new() }
     }
 
     /// The units that may describe the code at these addresses in the file.
@@ -49,7 +52,8 @@ impl Units {
         let meets = |code: &Range<u64>| code.start < wanted.end && wanted.start < code.end;
         let near = self.listings.iter().filter(|listing| meets(&listing.hull));
         let listed = near.filter(|listing| code(listing.entries).any(|code| meets(&code)));
-        let units: Vec<_> = listed.map(|listing| listing.unit).collect();
+        let mut units: Vec<_> = listed.map(|listing| listing.unit).collect();
+        units.dedup();
         if units.is_empty() { self.unlisted().to_vec() } else { units }
     }
 

@@ -16,7 +16,7 @@ use super::{Machine, Stop, Value};
 use crate::expr::{BinOp, Term, Terms, Width};
 use crate::ir::Addr;
 use crate::outcome::FailureKind;
-use crate::tuning::machine::REMEMBERED_FREES;
+use crate::tuning::machine::{REMEMBERED_FREES, REUSED_SLOTS};
 use std::rc::Rc;
 
 /// Larger requests fail, as they do on any real machine.
@@ -80,6 +80,9 @@ pub struct Heap {
     /// The blocks from before the test began that it has freed, sorted.
     retired: Option<Rc<[Addr]>>,
 }
+
+/// The first slot of each class that may be used again.
+pub(super) struct Reusable([u32; CLASSES]);
 
 impl Default for Heap {
     fn default() -> Self {
@@ -239,7 +242,8 @@ impl Machine {
             .ilog2()
             .max(SMALLEST)
             - SMALLEST) as usize;
-        let slot = u64::from(self.state.memory.heap.used[class]);
+        let reused = self.slot_to_reuse(class);
+        let slot = reused.unwrap_or(self.state.memory.heap.used[class].into());
         if (slot + 1) * stride(class) > CLASS_SPAN {
             return Err(Stop::unsupported(
                 "more heap allocations of one size than a path can make",
@@ -250,7 +254,7 @@ impl Machine {
         let boundary = (base + stride(class) / 4).next_multiple_of((2 * align).max(PAGE as u64));
         let start = Addr(boundary + align);
         let heap = &mut self.state.memory.heap;
-        heap.used[class] += 1;
+        heap.used[class] += u32::from(reused.is_none());
         heap.live += 1;
         let block = Block {
             start,
@@ -273,6 +277,19 @@ impl Machine {
         self.recorder.hear(Event::Allocated(start, most));
         Observers::on_allocate(self, start);
         Ok(Some(start))
+    }
+
+    /// Until another state is entered, blocks that are made from now on give their slots back, as
+    /// they do in any real heap. Otherwise no state of a loop that allocates would ever recur.
+    pub fn reuse_new_slots(&mut self) {
+        self.reusable = Some(Box::new(Reusable(self.state.memory.heap.used)));
+    }
+
+    #[inline]
+    fn slot_to_reuse(&self, class: usize) -> Option<u64> {
+        let (first, heap) = (self.reusable.as_ref()?.0[class], &self.state.memory.heap);
+        let mut slots = (first..heap.used[class]).take(REUSED_SLOTS).map(u64::from);
+        slots.find(|&slot| heap.blocks.get(key(class, slot)).is_some_and(|block| !block.live))
     }
 
     /// Whether blocks may be less aligned than `malloc` promises.

@@ -24,6 +24,7 @@ mod placement;
 mod poison;
 #[cfg(test)]
 mod processor_tests;
+mod recurrence;
 mod relevance;
 mod sparse;
 mod specialize;
@@ -72,6 +73,7 @@ pub struct Suspended {
     mode: Mode,
     accepted_address: Option<Term>,
     came_from: Addr,
+    replay: Replay,
 }
 
 /// The running state, and everything that all states share.
@@ -98,6 +100,7 @@ pub struct Machine {
     poison: poison::Poison,
     /// Every path may free the same block from before the test, and checking one takes many reads.
     inherited_sizes: std::cell::RefCell<rustc_hash::FxHashMap<Addr, u64>>,
+    reusable: Option<Box<heap::Reusable>>,
     scratch: bulk::Scratch,
     recorder: relevance::Recorder,
 }
@@ -128,6 +131,7 @@ impl Machine {
             inherited_sizes: Default::default(),
             backing,
             checks: checks::Checks::default(),
+            reusable: None,
             scratch: bulk::Scratch::default(),
             recorder: relevance::Recorder::default(),
             image,
@@ -181,6 +185,7 @@ impl Machine {
     pub fn enter(&mut self, state: State, mode: Mode) {
         self.mode = mode;
         self.checks.replay = Replay::Plain;
+        self.reusable = None;
         self.cpu.tlb.forget_all();
         self.state = state;
         self.cpu.set_registers(&self.state.registers);
@@ -201,12 +206,14 @@ impl Machine {
             mode: self.mode,
             accepted_address: self.accepted_address.take(),
             came_from: self.came_from,
+            replay: self.checks.replay,
         }
     }
 
     pub fn resume(&mut self, suspended: Suspended) {
-        let Suspended { state, mode, accepted_address, came_from } = suspended;
+        let Suspended { state, mode, accepted_address, came_from, replay } = suspended;
         self.enter(state, mode);
+        self.checks.replay = replay;
         self.accepted_address = accepted_address;
         self.came_from = came_from;
     }

@@ -58,9 +58,15 @@ pub enum Stop {
     Unsupported(Box<str>),
 }
 
+impl Fault {
+    pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), allocated: None, freed: None }
+    }
+}
+
 impl Stop {
     pub fn fault(kind: FailureKind, message: impl Into<String>) -> Self {
-        Self::Fault(Box::new(Fault { kind, message: message.into(), allocated: None, freed: None }))
+        Self::Fault(Box::new(Fault::new(kind, message)))
     }
 
     pub fn unsupported(what: impl Into<String>) -> Self {

@@ -33,13 +33,15 @@ struct State {
     bounds: (usize, usize),
     /// The longest collection so far, of those whose length varies.
     size: usize,
+    /// How many bytes and other draws there have been.
+    weight: u32,
     /// What the next byte string is to match.
     pattern: Option<&'static Automaton>,
 }
 
 impl State {
     const fn new(reader: Reader, purpose: Purpose) -> Self {
-        Self { reader, purpose, bounds: (0, 0), size: 0, pattern: None }
+        Self { reader, purpose, bounds: (0, 0), size: 0, weight: 0, pattern: None }
     }
 }
 
@@ -94,6 +96,11 @@ pub fn call_test(entry: Entry, tape: Tape, purpose: Purpose) {
 /// The longest collection that the latest run in this process drew.
 pub fn latest_size() -> usize {
     state().size
+}
+
+/// How many bytes and other draws it had.
+pub fn latest_weight() -> u32 {
+    state().weight
 }
 
 extern "C" fn returned() {
@@ -175,6 +182,7 @@ extern "C" fn panicking(&Panic { message, place, blamed }: &Panic) {
 
 extern "C" fn int(bits: u32, low: u64, high: u64, flavor: Flavor) -> u64 {
     let mut state = state();
+    state.weight += 1;
     let value = state.reader.int(bits, low, high, flavor);
     shared().trace.draw(Shape::Int(IntShape { bits, low, high, flavor }), value, &[]);
     value
@@ -182,6 +190,7 @@ extern "C" fn int(bits: u32, low: u64, high: u64, flavor: Flavor) -> u64 {
 
 extern "C" fn choice(count: usize) -> usize {
     let mut state = state();
+    state.weight += 1;
     let index = state.reader.choice(count);
     shared().trace.draw(Shape::Choice { count }, index as u64, &[]);
     index
@@ -189,6 +198,7 @@ extern "C" fn choice(count: usize) -> usize {
 
 extern "C" fn len(min: usize, max: usize) -> usize {
     let mut state = state();
+    state.weight += 1;
     let len = state.reader.len(min, max);
     state.size = state.size.max(if min < max { len } else { 0 });
     shared().trace.draw(Shape::Len { min, max }, len as u64, &[]);
@@ -219,6 +229,7 @@ unsafe extern "C" fn fill(start: *mut u8, len: usize, text: bool) {
     // SAFETY: the guest took a slice apart.
     let bytes = unsafe { std::slice::from_raw_parts_mut(start, len) };
     let mut state = state();
+    state.weight += len as u32;
     state.reader.fill(bytes, text);
     if let Some(automaton) = state.pattern.take() {
         Pattern::with(automaton, |pattern| pattern.mend(bytes));

@@ -1,7 +1,7 @@
 //! Records that one process appends to shared memory, and another reads.
 
 use std::cell::UnsafeCell;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 /// One entry of a [`Log`].
 #[derive(Clone, Copy)]
@@ -76,5 +76,60 @@ impl<const SIZE: usize> Log<SIZE> {
     pub fn records(&self) -> impl Iterator<Item = Record<'_>> {
         let mut position = 0;
         std::iter::from_fn(move || self.next(&mut position))
+    }
+}
+
+/// A log with one reader, which makes room again. Records are lost only while it lags a whole log behind.
+#[repr(C)]
+pub struct Queue<const SIZE: usize> {
+    read: AtomicUsize,
+    /// While this is set, the log is the reader's.
+    is_full: AtomicBool,
+    log: Log<SIZE>,
+}
+
+impl<const SIZE: usize> Queue<SIZE> {
+    pub fn push(&self, tag: u8, words: &[u64], bytes: &[u8]) {
+        if !self.is_full.load(Ordering::Acquire) && !self.log.push(tag, words, bytes) {
+            self.is_full.store(true, Ordering::Release);
+        }
+    }
+
+    /// Whether [`Self::pop`] has anything to do.
+    pub fn is_waiting(&self) -> bool {
+        self.read.load(Ordering::Relaxed) < self.log.len.load(Ordering::Relaxed)
+            || self.is_full.load(Ordering::Relaxed)
+    }
+
+    /// Gives what `read` makes of the oldest record.
+    pub fn pop<T>(&self, read: impl FnOnce(Record) -> T) -> Option<T> {
+        let was_full = self.is_full.load(Ordering::Acquire);
+        let mut position = self.read.load(Ordering::Relaxed);
+        let value = self.log.next(&mut position).map(read);
+        if value.is_some() {
+            self.read.store(position, Ordering::Relaxed);
+        } else if was_full {
+            self.log.clear();
+            self.read.store(0, Ordering::Relaxed);
+            self.is_full.store(false, Ordering::Release);
+        }
+        value
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_queue_keeps_its_order_and_is_used_again_once_it_has_been_read() {
+        // SAFETY: all zeros is an empty queue.
+        let queue: Queue<64> = unsafe { std::mem::zeroed() };
+        for round in 0..3 {
+            (0..6).for_each(|number| queue.push(0, &[10 * round + number], &[]));
+            let read: Vec<_> = std::iter::from_fn(|| queue.pop(|it| it.words[0])).collect();
+            assert_eq!(read, [0, 1, 2, 3].map(|number| 10 * round + number));
+            assert!(!queue.is_waiting());
+        }
     }
 }

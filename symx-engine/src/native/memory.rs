@@ -3,6 +3,11 @@
 use crate::tuning::native::LEAST_RUN_MEMORY;
 use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous};
 
+/// An instruction that is moved by less than this still reaches what it addresses through `rip`.
+pub const NEAR: u64 = 1 << 30;
+/// How far apart the places are that are tried for memory near an address.
+const STRIDE: u64 = 1 << 24;
+
 /// Zeroed memory that is never freed, apart from any heap that a test could break.
 pub fn map_private(len: usize) -> Option<&'static mut [u8]> {
     let access = ProtFlags::READ | ProtFlags::WRITE;
@@ -46,4 +51,17 @@ pub fn is_starved() -> bool {
 /// Whether std says so in a run's output. The backtrace that it prints next may change `errno`.
 pub fn was_starved(output: &str) -> bool {
     output.contains("memory allocation of ") && is_limited()
+}
+
+/// Zeroed memory for code, which is never freed. All of it is less than a gigabyte from `addr`.
+pub fn map_near(addr: u64, len: u64) -> Option<u64> {
+    let access = ProtFlags::READ | ProtFlags::WRITE | ProtFlags::EXEC;
+    let distances = (1..NEAR.checked_sub(len)? / STRIDE).map(|count| count * STRIDE);
+    let places = distances.flat_map(|far| [addr.checked_sub(far + len), addr.checked_add(far)]);
+    places.flatten().find_map(|place| {
+        let flags = MapFlags::PRIVATE | MapFlags::FIXED_NOREPLACE | MapFlags::NORESERVE;
+        // SAFETY: it replaces no mapping.
+        let mapped = unsafe { mmap_anonymous((place & !0xfff) as _, len as usize, access, flags) };
+        mapped.ok().map(|start| start as u64)
+    })
 }

@@ -32,11 +32,14 @@ mod tests;
 
 pub use boundaries::boundary_inputs;
 pub use ending::{Ending, failure_signature};
-pub use memory::map_private;
+pub use log::{Log, Queue};
+pub use memory::{map_near, resident};
 pub use minimize::Minimizer;
 pub use pattern::Pattern;
+pub use process::thread_time;
 pub use run::{End, Run};
 pub use runner::Runner;
-pub use server::Server;
+pub use server::{NUDGE, Server};
 pub use shared::Shared;
 pub use snapshot::Connection;
+pub use stubs::watch as watch_stubs;

@@ -1,6 +1,7 @@
 //! What every fork of the guest does at its start and its end.
 
 use std::os::fd::RawFd;
+use std::time::Duration;
 
 /// Ends this process without running anything that the guest registered.
 pub fn leave() -> ! {
@@ -30,4 +31,12 @@ pub unsafe fn close_from(first: RawFd) {
             }
         }
     }
+}
+
+/// The processor time that this thread has had. A signal handler may ask.
+pub fn thread_time() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: only `time` is written.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }

@@ -3,7 +3,7 @@
 use super::ending::Ending;
 use super::log::Record;
 use super::shared::{Shared, note};
-use super::tape::Layout;
+use super::tape::{Layout, Shape};
 use crate::image::{Image, is_user_file};
 use crate::ir::Addr;
 use crate::outcome::{Case, FailureKind, Input, Tape};
@@ -44,6 +44,11 @@ pub struct Run {
 }
 
 impl Run {
+    /// The most bytes that a draw could have had, if it is a string.
+    pub fn greatest_len(&self, draw: usize) -> Option<usize> {
+        if let Shape::Bytes { max, .. } = *self.layout.shapes.get(draw)? { Some(max) } else { None }
+    }
+
     /// The result when no process could be started.
     pub(super) fn impossible(tape: &Tape) -> Self {
         Self {

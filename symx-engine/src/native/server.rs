@@ -15,6 +15,9 @@ use std::os::unix::net::UnixStream;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+/// What a run is sent when it has shown no progress for a while. By default it is ignored.
+pub const NUDGE: libc::c_int = libc::SIGURG;
+
 /// The test that a snapshot is about to run.
 #[derive(Clone, Copy)]
 pub struct Subject {
@@ -74,15 +77,25 @@ impl Server {
     /// Runs the test in this process, which [`Self::supervise`] must have started. That is a
     /// hundred times faster than a fork, but earlier runs may have changed the test's statics.
     pub fn run_again(&self, tape: Tape) -> Ending {
+        self.run_copy(self.entry, tape);
+        Ending::of(self.shared)
+    }
+
+    /// The same, from another address at which the test's code is.
+    pub fn run_copy(&self, entry: Entry, tape: Tape) {
         self.reset();
         self.beat();
-        driver::call_test(self.entry, tape, Purpose::Repeat);
-        Ending::of(self.shared)
+        driver::call_test(entry, tape, Purpose::Repeat);
     }
 
     /// The longest collection that [`Self::run_again`] last drew.
     pub fn latest_size(&self) -> usize {
         driver::latest_size()
+    }
+
+    /// How many bytes and other draws it had.
+    pub fn latest_weight(&self) -> u32 {
+        driver::latest_weight()
     }
 
     /// Shows the supervisor that this process has not hung.
@@ -102,6 +115,7 @@ impl Server {
     pub fn supervise(&self, limit: Duration, work: impl FnOnce()) -> Ending {
         self.reset();
         self.shared.output.clear();
+        self.shared.wants_nudges.store(0, Ordering::Relaxed);
         let Ok((output, input)) = std::io::pipe() else { leave() };
         // SAFETY: this process has one thread, and the child never returns.
         let child = unsafe { libc::fork() };
@@ -173,6 +187,9 @@ impl Server {
                 let latest = self.shared.heartbeat.load(Ordering::Relaxed);
                 if std::mem::replace(&mut heartbeat, latest) != latest {
                     progressed = checked;
+                } else if self.shared.wants_nudges.load(Ordering::Relaxed) != 0 {
+                    // SAFETY: the process is our child.
+                    unsafe { libc::syscall(libc::SYS_tgkill, child, child, NUDGE) };
                 }
                 if progressed.elapsed() > limit || memory::resident(child) > Some(self.allowance) {
                     break;

@@ -13,6 +13,8 @@ use std::sync::atomic::AtomicU64;
 pub struct Shared {
     /// Changes whenever a long-lived run makes progress.
     pub heartbeat: AtomicU64,
+    /// Nonzero if the run is to be sent [`super::NUDGE`] while the heartbeat stands still.
+    pub wants_nudges: AtomicU64,
     /// How the run ended. The first record counts.
     pub ending: Log<{ 128 << 10 }>,
     /// The latest panic.
@@ -24,7 +26,7 @@ pub struct Shared {
     pub output: Log<{ 128 << 10 }>,
     pub trace: Trace,
     /// For a service and its client to use as they agree.
-    pub words: [AtomicU64; 128],
+    pub words: [AtomicU64; 22 << 17],
     /// The tapes that the service came up with.
     pub results: Log<{ 16 << 20 }>,
     /// The client's requests.

@@ -5,6 +5,9 @@ use std::time::Duration;
 /// How often the harness hears of progress, which is often enough for a line that a person watches.
 pub const PROGRESS_PERIOD: Duration = Duration::from_millis(250);
 
+/// A quantum of a search is cut short after this long. Few come near it.
+pub const LONGEST_TURN: Duration = Duration::from_millis(30);
+
 // The race between a plain search and a merging one
 
 /// A test that the plain search finishes within this time pays nothing for merging.
@@ -89,6 +92,63 @@ pub const TRIES_PER_BRANCH: u8 = 3;
 
 /// Beyond this many seeds the least promising is forgotten, so that a long run does not grow.
 pub const MAX_WAITING_SEEDS: usize = 4096;
+
+/// With more bytes than this, all symbolic, one query along a parser's path can stall Z3. The
+/// fuzzer's longer inputs are followed only where they are blocked.
+pub const MAX_CONCOLIC_BYTES: usize = 32;
+
+/// Other work gets this many times as long as solving the branches that block the fuzzer does.
+pub const UNBLOCKING_OUTWEIGHED_BY: u32 = 7;
+
+/// How long Z3 gets for one of them. Another input may come to the same branch by an easier way.
+pub const UNBLOCKING_QUERY: Duration = Duration::from_millis(100);
+
+/// How often the fuzzer's inputs are written down, which is the most that a kill can lose.
+pub const KEEPING_PERIOD: Duration = Duration::from_secs(2);
+
+/// From this age on, and this often, it is asked whether fuzzers should have the cores.
+pub const FUZZERS_LEAD_AFTER: Duration = Duration::from_millis(500);
+pub const DUTY_PERIOD: Duration = Duration::from_millis(100);
+
+/// They do if a proof seems to need this many times the budget.
+pub const HOPELESS: u32 = 8;
+
+/// They have them only every other second, unless they have reached new code since
+/// the test was this many times younger. Deep bugs often come after
+/// a long lull.
+pub const STALE_FUZZERS: u32 = 32;
+
+/// The part of its core that each process of the search then keeps.
+pub const RESTING_SHARE: f64 = 0.1;
+
+// Slow inputs
+
+/// How far the machine follows one, in search of a cycle. It takes some hundredths of a second.
+pub const HANG_STEPS: u64 = 5 << 20;
+
+/// Other work gets this many times as long as the fuzzer's slow inputs do.
+pub const SLOW_OUTWEIGHED_BY: u32 = 8;
+
+/// How long one has to run natively to be named: at first, and in a long search.
+pub const SLOW_INPUT_TIME: (Duration, Duration) =
+    (Duration::from_millis(250), Duration::from_secs(1));
+
+/// The most characters of its literals that are shown.
+pub const LONGEST_NAME: usize = 400;
+
+/// An input whose state recurs in the machine must also keep the processor busy for this long.
+pub const ENDLESS_RUN: Duration = Duration::from_millis(100);
+
+/// The same if threads take turns in the cycle, besides the time that passed before it.
+pub const ENDLESS_THREADS: Duration = Duration::from_secs(1);
+
+/// How long it is then minimized for. Each attempt takes milliseconds.
+pub const HANG_MINIMIZING: Duration = Duration::from_millis(1500);
+
+/// How long a native run gets that is only wanted for its draws and literals, which come first.
+pub const DRAWING: Duration = Duration::from_millis(250);
+
+// Interpreters
 
 /// A probe follows a path for at most this many instructions, enough for an interpreter to start.
 pub const PROBE_STEPS: u64 = 50_000_000;

@@ -142,3 +142,25 @@ pub const NESTED_TRIALS: usize = 24;
 
 /// No more are made once this many more have failed than have passed lately.
 pub const FAILED_TRIALS: u32 = 12;
+
+// Endless loops
+
+/// A run of one input looks for a cycle after this many steps, and then each time that it has taken
+/// four times as many. Most runs end sooner.
+pub const FIRST_CYCLE_CHECK: u64 = 1 << 18;
+
+/// It looks for one in this many of its steps, each of which costs about ten, and at least for a
+/// window that holds a turn of most loops in unoptimized code.
+pub const CYCLE_SHARE: u64 = 128;
+pub const LEAST_CYCLE_WINDOW: u64 = 1 << 13;
+
+/// A path of a search is looked at once it is this long, and each time that it has doubled. Its
+/// window is smaller, as every proof pays for it.
+pub const LONG_PATH: u64 = 1 << 21;
+pub const PATH_CYCLE_SHARE: u64 = 1024;
+
+/// No processor takes longer than this for an instruction, over a whole run.
+pub const SLOWEST_STEP_NS: u64 = 5;
+
+/// When one input is followed narrowly, each block's address is left symbolic this many times.
+pub const OPEN_ACCESSES: u8 = 1;

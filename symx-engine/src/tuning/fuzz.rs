@@ -54,7 +54,7 @@ pub const MAX_BACKOFF_MS: u64 = 50;
 
 // The campaign
 
-/// Shallow bugs are found in less time than it takes to set breakpoints, so this many runs come
+/// Shallow bugs are found in less time than it takes to copy the code, so this many runs come
 /// first.
 pub const BLIND_RUNS: u64 = 1000;
 
@@ -69,31 +69,134 @@ pub const BURST: u32 = 32;
 /// wandered somewhere barren.
 pub const DRIFT_BURSTS: u32 = 16;
 
+/// After one in this many turns a stuck input is joined with others, which takes about as long as
+/// three bursts. Once it has been joined with them all, it waits this many more.
+pub const GRAFT_PERIOD: usize = 16;
+
 /// One in this many passing inputs becomes the random walk's next step. Keeping one means reading
 /// its whole trace, which can cost as much as the run.
 pub const WALK_PERIOD: u8 = 16;
 
-/// The most inputs that are kept. It bounds memory, and few tests have so many blocks.
-pub const MAX_CORPUS: usize = 4096;
+/// Beyond this much memory, an input is kept only for a new edge or in place of a larger one.
+pub const MAX_CORPUS_BYTES: usize = 64 << 20;
 
-/// How many inputs count as the newest. One discovery often brings a few more at once.
-pub const NEWEST_PARENTS: usize = 4;
+/// How many given inputs are mutated whatever they showed. The engine's have passed conditions that
+/// leave no mark on any edge.
+pub const MAX_SEEDS: usize = 64;
 
-/// The least tried input is sought among this many, which spares a pass over the whole corpus.
+/// How many features count as the newest. One discovery often brings several at once.
+pub const NEWEST_FEATURES: usize = 16;
+
+/// A rare feature is the rarest among this many, which spares a pass over them all.
 pub const TOURNAMENT: usize = 8;
+
+/// Edges are weighed again after this many turns, as if this many more runs had taken each.
+pub const WEIGHING_PERIOD: u32 = 16;
+pub const WARM: f64 = 200.0;
+
+/// An edge whose branch has never gone the other way weighs this many times as much.
+pub const OPEN_EDGE: f64 = 8.0;
+
+/// The edge that was found last weighs this many times more than the first ones.
+pub const LATE_EDGE: f64 = 3.0;
+
+/// Time spent on an edge counts once more for each so many edges in its function.
+pub const CROWD: u32 = 64;
+
+/// A test that has taken fewer edges than this spends more time on the walk and on drifting.
+pub const SMALL_PROGRAM: usize = 400;
+
+/// How often the store is rid of the inputs that smaller ones have replaced.
+pub const STORE_PERIOD: Duration = Duration::from_millis(500);
+
+/// The most bytes of inputs that outlive a process, and so the most in a test's file of them.
+pub const MAX_STORED: usize = 8 << 20;
+
+/// The room for news and for seeds, which is some seconds' worth while the other side is busy.
+pub const QUEUE_SIZE: usize = 2 << 20;
+
+// Slow runs
+
+/// A run is cut off once it has had this long, and this many times as long as runs mostly take.
+pub const LEAST_PATIENCE: Duration = Duration::from_millis(4);
+pub const SLOW_FACTOR: u32 = 100;
+
+/// The most slow inputs that the engine hears of, and the most greedy ones.
+pub const MAX_SUSPECTS: usize = 256;
+
+/// A process makes way for a fresh one when it has grown by this much. Runs that are cut off lose
+/// their memory, and some tests leak.
+pub const MAX_LEAK: u64 = 192 << 20;
+
+/// How often it looks, which takes three system calls.
+pub const MEMORY_PERIOD: Duration = Duration::from_millis(100);
+
+// Studies
+
+/// An input that took a new edge is studied within half of the time. Any other waits until mutants
+/// have had this many times as long as studies.
+pub const IDLE_STUDY_SHARE: u32 = 3;
+
+/// The most cells in one study, and how many of them are the input's first, where headers are.
+pub const MAX_CELLS: usize = 256;
+pub const STUDIED_HEAD: usize = 64;
+
+/// The longest that measuring may take, and that trying the fixes may.
+pub const STUDY_TIME: Duration = Duration::from_millis(100);
+
+/// An operand that this many separate fields move is taken for a digest.
+pub const DIGESTED_CELLS: usize = 4;
+
+/// How many zeros a study tries at the end of bytes.
+pub const PADDINGS: [usize; 4] = [4, 16, 64, 256];
+
+/// The most places at which a string that was compared is replaced.
+pub const MAX_PLACES: usize = 8;
+
+/// How many of the less promising fixes are tried at once, besides two for each byte, and how many
+/// fixes are kept for mutants.
+pub const TRIED_FIXES: usize = 32;
+pub const KEPT_FIXES: usize = 64;
+
+/// Closeness is rewarded at a branch that this many studies have failed to turn, and that a run
+/// meets at most this often. There is room for this many of them.
+pub const STUBBORN: u8 = 2;
+pub const WATCHED_RUNS: usize = 16;
+pub const MAX_APPROACHES: usize = 256;
+
+/// The most comparisons that are watched as checksums, each of which slows every run a little.
+pub const MAX_CHECKSUMS: usize = 16;
+
+/// The most checksums that are repaired in one input, one run each.
+pub const MAX_REPAIRS: usize = 6;
+
+/// Where fewer than one in this many repairs work, only one in this many is tried.
+pub const DOUBTED_REPAIRS: u32 = 16;
+
+/// How many places are remembered for each checksum.
+pub const REMEMBERED_PLACES: usize = 8;
 
 // Observing
 
-/// How many calls deep one input is followed into new code. Each level takes another run.
-pub const MAX_NEW_DEPTH: usize = 64;
+/// The room for copies, as a multiple of the binary's code. Most of that is never copied.
+pub const CODE_GROWTH: u64 = 6;
 
-/// The most new blocks that one run records. The signal handler cannot grow its list, and a run
-/// opens only one level of calls, so it seldom comes near.
-pub const MAX_HITS: usize = 1 << 14;
+/// The most edges that are counted, and the most comparisons that are logged.
+pub const MAX_EDGES: usize = 1 << 20;
+pub const MAX_SITES: usize = 1 << 20;
 
-/// How many words of a constant are searched for function pointers, in case it is a vtable. It
-/// covers the three words of the header and nine methods.
-pub const VTABLE_WORDS: u64 = 12;
+/// The most runs of comparisons in one log, and the most pairs of strings.
+pub const MAX_COMPARISONS: usize = 1 << 15;
+pub const MAX_PAIRS: usize = 256;
+
+/// The most cases of a jump table that are solved for, which is one for each byte.
+pub const MAX_CASES: usize = 256;
+
+/// How many instructions are searched for a use of the flags, or for a panic.
+pub const LOOKAHEAD: usize = 24;
+
+/// How many instructions of a new block are searched for constants.
+pub const HINTED_INSTRUCTIONS: usize = 96;
 
 /// Data counts as a table of characters if this many rows rise, which seldom happens by chance.
 pub const MIN_TABLE_ROWS: usize = 8;
@@ -113,8 +216,14 @@ pub const CHANGE_ALL_PERIOD: u32 = 8;
 /// No more draws than this are changed then, so that a large array does not slow each run down.
 pub const MAX_CHANGED_DRAWS: usize = 256;
 
-/// One in this many mutants also has items rearranged, which disturbs more than changing a value.
-pub const REARRANGE_PERIOD: u32 = 4;
+/// One in this many mutants has items rearranged.
+pub const REARRANGE_PERIOD: u32 = 2;
+
+/// The most items that one edit inserts.
+pub const MAX_NEW_ITEMS: usize = 8;
+
+/// One in this many mutants starts with a fix from its parent's study.
+pub const FIX_PERIOD: u32 = 5;
 
 /// A new length is at most this far above the least, as each item adds to the time of a run.
 pub const MAX_EXTRA_ITEMS: usize = 64;

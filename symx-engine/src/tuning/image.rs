@@ -22,3 +22,6 @@ pub const VALUE_DEPTH: usize = 6;
 /// A unit is read no further once this many more of its variables move than twice those that stay.
 /// Optimized units are large, and an unoptimized one has only a few such variables.
 pub const SURELY_OPTIMIZED: usize = 200;
+
+/// How many entries of `.debug_aranges` share one range, by which a lookup skips them all.
+pub const LISTED_TOGETHER: usize = 64;

@@ -131,3 +131,7 @@ pub const LEAK_SEARCH_ALLOWANCE: u64 = 2048;
 
 /// One more page may be searched for this many steps, which keeps it to a few percent of the time.
 pub const STEPS_PER_SEARCHED_PAGE: u64 = 4096;
+
+/// While a cycle is looked for, this many slots of each class are used again. A turn of a loop seldom
+/// has more blocks of one size at once.
+pub const REUSED_SLOTS: usize = 64;

@@ -5,6 +5,7 @@ use super::{Call, Registry};
 use crate::expr::{BinOp, Width};
 use crate::ir::{Addr, Slot};
 use crate::machine::{Contents, MIN_ALIGN, Need, Stop, Value};
+use crate::outcome::FailureKind;
 
 /// Whether a larger allocation succeeds depends on the machine.
 const SURE_TO_FIT: u64 = 1 << 30;
@@ -51,7 +52,7 @@ pub fn register(registry: &mut Registry) {
 }
 
 fn allocate(call: &mut Call, size: Value, align: u64, contents: Contents) -> Result<(), Stop> {
-    let size = super::script::allocation_size(call, size);
+    let size = granted(call, size)?;
     match new_block(call, size, align, contents)? {
         Some(block) => call.finish(block.0),
         None => refuse(call),
@@ -77,6 +78,23 @@ pub fn thread_local(call: &Call, ours: u64) -> Addr {
     Addr(call.m.example(call.m.get(Slot::FS_BASE))).offset(offset)
 }
 
+fn check_limit(call: &mut Call, size: Value) -> Result<(), Stop> {
+    if let Some(limit) = call.world.max_allocation
+        && !call.m.at_most(size, Value::Known(limit))?
+    {
+        let size = call.m.example(size);
+        let message = format!("a request for {size} bytes, and `max_allocation` is {limit}");
+        return Err(Stop::fault(FailureKind::Allocation, message));
+    }
+    Ok(())
+}
+
+/// The size of the block for a request, which a hint may round up.
+fn granted(call: &mut Call, size: Value) -> Result<Value, Stop> {
+    check_limit(call, size)?;
+    Ok(super::script::allocation_size(call, size))
+}
+
 fn new_block(
     call: &mut Call,
     size: Value,
@@ -97,6 +115,7 @@ fn calloc(call: &mut Call) -> Result<(), Stop> {
     let excess = call.m.terms.bin(BinOp::MulHighU, count, each);
     let overflows = call.m.is_nonzero(Value::Term(excess), Width::W64);
     if call.m.decide(overflows)? {
+        check_limit(call, Value::Known(u64::MAX))?;
         return refuse(call);
     }
     let size = call.m.terms.bin(BinOp::Mul, count, each);
@@ -109,6 +128,7 @@ fn posix_memalign(call: &mut Call) -> Result<(), Stop> {
         return call.finish(libc::EINVAL as u64);
     }
     call.m.check_write(result, 8)?;
+    check_limit(call, call.m.argument(2))?;
     let Some(block) = new_block(call, call.m.argument(2), align, Contents::Uninit)? else {
         set_errno(call)?;
         return call.finish(libc::ENOMEM as u64);
@@ -128,7 +148,7 @@ fn realloc(call: &mut Call) -> Result<(), Stop> {
         release(call, old)?;
         return call.finish(0);
     }
-    let size = super::script::allocation_size(call, size);
+    let size = granted(call, size)?;
     let has_default_alignment = old.0 % (2 * MIN_ALIGN) == MIN_ALIGN && !call.m.is_skewed();
     // Any other block is copied byte by byte, which needs both sizes.
     let (size, kept) = if call.m.is_modelled(old) && has_default_alignment {

@@ -62,6 +62,7 @@ pub struct World {
     pub caught: Vec<Rc<State>>,
     exit: Exit,
     leaks: Leaks,
+    max_allocation: Option<u64>,
     /// Known once it has been called.
     allocator: Option<layouts::Allocator>,
     /// By return address: whether a call that may overlap is one of `memcpy`.
@@ -125,6 +126,26 @@ impl Local {
             && *replacements == other.replacements
     }
 
+    /// How far the path's clock has moved.
+    pub fn elapsed(&self) -> std::time::Duration {
+        self.system.elapsed()
+    }
+
+    /// How often one thread has made way for another.
+    pub fn switches(&self) -> u32 {
+        self.system.switches()
+    }
+
+    /// Whether nothing has happened outside the machine since `earlier` that could end a loop.
+    pub fn repeats(&self, earlier: &Self) -> bool {
+        let Self { inputs, script, describes: _, system, replacements, counts: _, caught: _ } =
+            self;
+        inputs.draws() == earlier.inputs.draws()
+            && script.is_set_up == earlier.script.is_set_up
+            && system.repeats(&earlier.system)
+            && *replacements == earlier.replacements
+    }
+
     /// Stays itself where `guard` is true, and becomes `other` elsewhere.
     pub fn merge(&mut self, other: &Self, terms: &mut Terms, guard: Term) {
         let Self { inputs, script: _, describes: _, system: _, replacements: _, counts, caught: _ } =
@@ -176,6 +197,7 @@ impl World {
             exit: config.exit,
             notes: BTreeSet::new(),
             leaks: config.leaks,
+            max_allocation: config.max_allocation,
             allocator: None,
             memcpy_calls: Default::default(),
             blends: config.uses(Technique::LazyVariants),
@@ -257,6 +279,7 @@ impl World {
             exit: _,
             notes: _,
             leaks: _,
+            max_allocation: _,
             allocator: _,
             memcpy_calls: _,
             blends: _,
@@ -272,6 +295,11 @@ impl World {
         variables.each_term(visit);
         counts.iter().for_each(|&term| visit(term));
     }
+}
+
+/// Whether any path has read the processor's time stamp, which stands still in the machine.
+pub fn has_read_time_stamp(m: &Machine) -> bool {
+    assumption::of_instructions(m).any(|it| it == assumption::CLOCK)
 }
 
 /// [`Machine::run`], for a path that may have several threads.

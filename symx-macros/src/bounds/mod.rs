@@ -11,7 +11,7 @@ pub use validate::is_scalar;
 use proc_macro2::Span;
 use regex::Regex;
 use std::rc::Rc;
-use syn::{Expr, ExprArray};
+use syn::{Expr, ExprArray, LitStr};
 
 /// The bounds on one value.
 #[derive(Clone, Default)]
@@ -28,6 +28,8 @@ pub struct Bounds {
     one_of: Option<ExprArray>,
     skip: Option<Span>,
     arbitrary: Option<Span>,
+    /// It limits nothing, and is taken out of a test's parameter before the rest is looked at.
+    seeds: Option<LitStr>,
     /// Whether a length bound has been taken out, as it names a parameter.
     has_computed_len: bool,
     /// Each bound's name and place, in the order in which they were written.
@@ -41,6 +43,11 @@ impl Bounds {
             || self.one_of.is_some()
             || self.skip.or(self.arbitrary).is_some()
             || self.each.as_ref().is_some_and(|(_, each)| each.has_constructor())
+    }
+
+    pub fn take_seeds(&mut self) -> Option<LitStr> {
+        self.given.retain(|(name, _)| name != "seeds");
+        self.seeds.take()
     }
 
     pub fn has_with(&self) -> bool {

@@ -18,6 +18,7 @@ const NAMES: &[&str] = &[
     "one_of",
     "skip",
     "arbitrary",
+    "seeds",
 ];
 
 impl Bounds {
@@ -63,7 +64,10 @@ impl Bounds {
             ("regex", Expr::Lit(syn::ExprLit { lit: Lit::Str(written), .. })) => {
                 self.regex = Some(Regex::compile(written)?.into());
             }
-            ("regex", _) => return expected("a string literal"),
+            ("seeds", Expr::Lit(syn::ExprLit { lit: Lit::Str(written), .. })) => {
+                self.seeds = Some(written.clone());
+            }
+            ("regex" | "seeds", _) => return expected("a string literal"),
             ("one_of", Expr::Array(list)) if list.elems.is_empty() => {
                 return expected("at least one value");
             }

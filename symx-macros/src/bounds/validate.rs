@@ -22,6 +22,9 @@ impl Bounds {
                 "`range` is for a number and `each` for a collection; move it into `each(..)`";
             return Err(Error::new_spanned(range, message));
         }
+        if let Some(seeds) = &self.seeds {
+            return Err(Error::new(seeds.span(), "`seeds` goes on a test's parameter itself"));
+        }
         self.refuse_conflicts()?;
         for entry in self.one_of.iter().flat_map(|list| &list.elems) {
             ends(entry)?;

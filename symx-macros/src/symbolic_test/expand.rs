@@ -70,6 +70,9 @@ fn descriptor_value(test: &Test) -> TokenStream {
     let should_panic = optional(test.should_panic.as_ref().map(|(_, expected)| expected));
     let options = test.options.iter().map(|(name, value)| quote!((#name, #value)));
     let names = test.parameters.iter().map(|parameter| &parameter.name);
+    let seeds = test.parameters.iter().enumerate();
+    let seeds =
+        seeds.filter_map(|(index, it)| it.seeds.as_ref().map(|glob| quote!((#index, #glob))));
     let perform = perform(test);
     quote! {
         #runtime::Test {
@@ -87,6 +90,7 @@ fn descriptor_value(test: &Test) -> TokenStream {
             should_panic: #should_panic,
             options: &[#(#options),*],
             parameters: &[#(#names),*],
+            seeds: &[#(#seeds),*],
             run: {
                 extern "C-unwind" fn run() {
                     (#descriptor.perform)(#runtime::Job::Run);

@@ -28,6 +28,7 @@ struct Parameter {
     variable: Option<Ident>,
     ty: Type,
     bounds: Bounds,
+    seeds: Option<syn::LitStr>,
 }
 
 pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {

@@ -46,6 +46,8 @@ const OPTIONS: &[(&str, Kind)] = &[
     ("leaks", Kind::Word(&["report", "fail", "ignore"])),
     ("schedules", Kind::Word(&["auto", "one", "all"])),
     ("max_preemptions", Kind::Amount("", "a number, such as 2")),
+    ("max_run_time", Kind::Amount(TIME_UNITS, r#"a duration, such as "100ms""#)),
+    ("max_allocation", Kind::Amount(SIZE_UNITS, r#"a size, such as "16MiB""#)),
     ("exhaustive", Kind::Flag),
     ("should_fail", Kind::Flag),
 ];
@@ -100,7 +102,8 @@ fn value(meta: &ParseNestedMeta, name: &str, kind: &Kind) -> Result<String> {
         Kind::Amount(..)
             if matches!(
                 (name, &*word),
-                ("max_failures", "auto") | ("max_steps" | "max_preemptions", "none")
+                ("max_failures", "auto")
+                    | ("max_steps" | "max_preemptions" | "max_run_time" | "max_allocation", "none")
             ) =>
         {
             Ok(word)

@@ -26,14 +26,15 @@ fn parameter(input: &mut FnArg) -> Result<Parameter> {
     let FnArg::Typed(input) = input else {
         return Err(Error::new_spanned(input, "a test cannot take `self`"));
     };
-    let bounds = Bounds::parse(&input.attrs)?;
+    let mut bounds = Bounds::parse(&input.attrs)?;
+    let seeds = bounds.take_seeds();
     input.attrs.retain(|attribute| !attribute.path().is_ident("symx"));
     let name = match &*input.pat {
         Pat::Ident(binding) => binding.ident.unraw().to_string(),
         pattern => text(pattern, None),
     };
     let variable = if let Pat::Ident(it) = &*input.pat { Some(it.ident.clone()) } else { None };
-    Ok(Parameter { name, variable, ty: (*input.ty).clone(), bounds })
+    Ok(Parameter { name, variable, ty: (*input.ty).clone(), bounds, seeds })
 }
 
 /// Removes `#[name]`, `#[name = "text"]` or `#[name(key = "text")]`, and gives it with its text.

@@ -50,7 +50,7 @@ pub fn advice(report: &Report) -> Option<String> {
             step.into()
         }
         (ReasonKind::Timeout | ReasonKind::Steps, ..) if stats.forks == 0 && !solver_bound => {
-            "nothing forked, so look for an endless loop, or raise the budget".into()
+            "nothing forked, so look for a very long loop, or raise the budget".into()
         }
         (ReasonKind::Timeout, ..) if report.stopped_early => {
             format!("{smaller}, or set a `timeout` to search for longer")

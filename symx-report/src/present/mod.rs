@@ -9,7 +9,7 @@ pub mod terminal;
 mod tests;
 
 use super::report::{Report, Stale, Verdict, word};
-use crate::outcome::{Case, Partial, Reason, ReasonKind};
+use crate::outcome::{Case, Partial, Reason, ReasonKind, SLOW_INPUT};
 use terminal::{Palette, Style, one_line};
 
 pub use advice::advice;
@@ -76,13 +76,15 @@ pub fn partial(partial: &Partial) -> String {
 
 /// The first reasons, each kind once. The details list the others.
 fn brief_reasons(report: &Report) -> String {
-    let mut firsts: Vec<_> = report.reasons.iter().collect();
+    let is_slow = |reason: &&Reason| reason.detail.starts_with(SLOW_INPUT);
+    let (slow, mut firsts): (Vec<_>, Vec<_>) = report.reasons.iter().partition(is_slow);
     firsts.dedup_by_key(|reason| reason.kind);
     let brief = |it: &Reason| match it.kind {
         ReasonKind::Timeout if report.stopped_early => "stopped early".into(),
         _ => reason(it),
     };
     let mut reasons: Vec<_> = firsts.into_iter().take(FEW).map(brief).collect();
+    reasons.extend(slow.first().map(|it| one_line(&it.detail)));
     if report.reasons.len() > reasons.len() {
         reasons.push(format!("and {} more", report.reasons.len() - reasons.len()));
     }

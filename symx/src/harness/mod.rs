@@ -15,6 +15,7 @@ mod progress;
 mod replay;
 mod runner;
 mod stack;
+mod starts;
 
 use crate::config::{Config, Readings};
 use std::time::Duration;
@@ -64,5 +65,5 @@ fn settings(config: &Config) -> Settings {
 /// and minimize a failure, or to choose the cases that cover the code.
 fn watchdog_limit(config: &Config) -> Duration {
     let grace = Duration::from_secs(if config.coverage { 60 } else { 10 });
-    config.timeout + config.timeout / 4 + grace
+    config.timeout + config.timeout / 4 + grace + 3 * config.max_run_time.unwrap_or_default()
 }

@@ -1,6 +1,7 @@
 //! One status line, shared by the tests that have been exploring for over a second.
 //!
-//! It is drawn below the cursor, because the test harness may be in the middle of a line.
+//! It is drawn below the cursor, because the test harness may be in the middle of a line. A log
+//! gets a line of its own each minute instead.
 
 use super::present::{amount, terminal};
 use crate::outcome::Stats;
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 
 const PATIENCE: Duration = Duration::from_secs(1);
 const REFRESH: Duration = Duration::from_millis(100);
+const LOG_PERIOD: Duration = Duration::from_secs(60);
 
 static STATUSES: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
 
@@ -17,24 +19,25 @@ static STATUSES: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
 pub struct Progress {
     name: String,
     started: Instant,
-    /// When to draw next. Never, when output goes to a log.
-    next: Option<Instant>,
+    /// When to show it next.
+    next: Instant,
+    is_logged: bool,
     drawn: bool,
 }
 
 impl Progress {
     pub fn start(name: &str) -> Self {
         let started = Instant::now();
-        let next = terminal::is_interactive().then(|| started + PATIENCE);
-        Self { name: name.to_owned(), started, next, drawn: false }
+        let is_logged = !terminal::is_interactive();
+        let next = started + if is_logged { LOG_PERIOD + PATIENCE } else { PATIENCE };
+        Self { name: name.to_owned(), started, next, is_logged, drawn: false }
     }
 
     pub fn update(&mut self, stats: &Stats, failures: usize) {
         let now = Instant::now();
-        if self.next.is_none_or(|next| now < next) {
+        if now < self.next {
             return;
         }
-        (self.next, self.drawn) = (Some(now + REFRESH), true);
         let mut status = format!(
             "{} {}s: {}, {}",
             self.name,
@@ -42,10 +45,23 @@ impl Progress {
             amount(stats.paths, "path"),
             amount(stats.instructions, "instruction"),
         );
+        if stats.edges > 0 {
+            status += &format!(
+                ", {} over {}",
+                amount(stats.native_runs, "run"),
+                amount(stats.edges, "edge")
+            );
+        }
         if failures > 0 {
             status += &format!(", {}", amount(failures as u64, "failure"));
         }
-        self.draw(Some(status));
+        if self.is_logged {
+            self.next = now + LOG_PERIOD;
+            terminal::show(&format!("symx: exploring {status}\n"));
+        } else {
+            (self.next, self.drawn) = (now + REFRESH, true);
+            self.draw(Some(status));
+        }
     }
 
     fn draw(&self, status: Option<String>) {

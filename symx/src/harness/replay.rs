@@ -9,8 +9,12 @@ use crate::outcome::{Event, Failure, FailureKind, Input, Tape};
 use std::collections::BTreeMap;
 use std::process::ExitStatus;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
 use symx_runtime::{Test, repeats_a_panic};
 use symx_saved::Saved;
+
+/// What a guest gets besides `max_run_time`. It times the case itself, if that ends.
+const START_UP: Duration = Duration::from_secs(2);
 
 /// A saved case, and the file that it is in, relative to the package.
 #[derive(Clone)]
@@ -47,7 +51,14 @@ pub fn run(test: &Test, id: &Identity, case: &Located, config: &Config) -> Resul
     let key = (case.file.clone(), case.saved.case.name.clone());
     let slot =
         RESULTS.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone();
-    slot.get_or_init(|| run_in_guest(test, id, case, config)).clone()
+    let once = || run_in_guest(test, id, case, config);
+    let is_timed = config.max_run_time.is_some() && !case.saved.needs_engine;
+    slot.get_or_init(|| match once()? {
+        // A busy machine can hold one run up.
+        Rerun::Failed(found) if is_timed && found.kind == FailureKind::Hang => once(),
+        rerun => Ok(rerun),
+    })
+    .clone()
 }
 
 fn run_in_guest(
@@ -61,7 +72,8 @@ fn run_in_guest(
     if *needs_engine && !cfg!(engine) {
         return Ok(Rerun::Skipped(format!("it runs in the engine, and {NO_ENGINE}")));
     }
-    let limit = watchdog_limit(config);
+    let overrun = config.max_run_time.filter(|_| !needs_engine).map(|limit| limit + START_UP);
+    let limit = overrun.unwrap_or_else(|| watchdog_limit(config));
     // The budgets are for exploring. One input gets as long as it needs, up to the watchdog's limit.
     let job = Job::Replay {
         file: id.root.join(&case.file),
@@ -97,10 +109,13 @@ fn run_in_guest(
             }
             death(status, &output)
         }
-        End::Overdue if started && !needs_engine => {
-            let message = format!("still running after {:.0} s", limit.as_secs_f64());
-            native_failure(FailureKind::Deadlock, message)
-        }
+        End::Overdue if started && !needs_engine => match config.overrun(limit) {
+            Some(message) => native_failure(FailureKind::Hang, message),
+            None => {
+                let message = format!("still running after {:.0} s", limit.as_secs_f64());
+                native_failure(FailureKind::Deadlock, message)
+            }
+        },
         End::Died(status) => return Err(broken(&format!("its process ended early ({status})"))),
         _ => return Err(broken("its process gave no answer")),
     };

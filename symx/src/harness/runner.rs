@@ -7,7 +7,7 @@ use super::process::{self, Answer, End, Job};
 use super::progress::Progress;
 use super::replay::{self, Rerun};
 use super::report::{Finding, Identity, Report, SCHEMA, Stale, Verdict};
-use super::{NO_ENGINE, cache, present, watchdog_limit};
+use super::{NO_ENGINE, cache, present, starts, watchdog_limit};
 use crate::config::Config;
 use crate::outcome::{Event, Failure, FailureKind, ReasonKind, Stats, Tape};
 use std::env;
@@ -125,6 +125,8 @@ impl Run {
         self.report.fingerprint = config.shard.and_then(|_| cache::shard_fingerprint(config));
         self.report.cover_labels = self.test.covers().into_iter().map(String::from).collect();
         self.options.config.seeds = that_fit(std::mem::take(&mut self.seeds));
+        self.options.config.samples = starts::samples(self.test, &self.report.id);
+        self.options.config.kept = starts::kept(&self.options, &self.report.id);
         let fingerprint = self.report.fingerprint.clone();
         let mut self_contained = self.explore(self.options.config.clone())?;
         if self.coverage_cost_the_proof() {

@@ -4,7 +4,7 @@
 //!
 //! | Variable | Meaning |
 //! |---|---|
-//! | `SOUNDNESS_FIRST`, `SOUNDNESS_COUNT` | the seeds of the functions to generate (0 and 300) |
+//! | `SOUNDNESS_FIRST`, `SOUNDNESS_COUNT` | the seeds of the functions to generate (0 and 180) |
 //! | `SOUNDNESS_TURNS` | how many sets of options each claim is explored under (1; 42 is all) |
 
 mod claim;

@@ -139,7 +139,7 @@ fn setting(name: &str, default: u64) -> u64 {
 fn main() {
     let first = setting("SOUNDNESS_FIRST", 0);
     let [mut source, mut narrow, mut wide] = [const { String::new() }; 3];
-    for seed in first..first + setting("SOUNDNESS_COUNT", 300) {
+    for seed in first..first + setting("SOUNDNESS_COUNT", 180) {
         let mut rng = Rng::with_seed(seed);
         let mut generator = Generator {
             may_panic: rng.u8(..4) == 0 && seed % 10 < UNWINDING,

@@ -50,7 +50,7 @@ fn simplified(
 ) -> Option<(Case, GoalSet)> {
     let runner = Rc::clone(&exec.runner);
     let (mut runs, last_step) = (0, exec.m.steps + CASE_STEPS);
-    let simplest = runner.minimize_with(tape, deadline, &mut |tape| {
+    let simplest = runner.minimize_with(tape, (deadline, false), &mut |tape| {
         runs += 1;
         runs <= CASE_RUNS
             && exec.m.steps <= last_step

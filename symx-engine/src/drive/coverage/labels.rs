@@ -34,7 +34,7 @@ fn simplest_run(runner: &Runner, label: &str, tape: &Tape, deadline: Instant) ->
         return first;
     }
     let mut runs = 0;
-    let simplest = runner.minimize_with(&first.tape, deadline, &mut |tape| {
+    let simplest = runner.minimize_with(&first.tape, (deadline, false), &mut |tape| {
         runs += 1;
         runs <= LABEL_RUNS && is_as_good(&runner.run(tape, true))
     });

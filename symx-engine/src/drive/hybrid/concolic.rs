@@ -2,7 +2,7 @@
 //!
 //! Each solution is a new input, which is followed in its turn. Only tapes are kept between runs.
 
-use super::Fuzzing;
+use super::crew::Crew;
 use super::screen::Screen;
 use crate::drive::failures::Failures;
 use crate::exec::{Executor, Ledger, Progress, Purpose, Task};
@@ -80,7 +80,7 @@ impl Concolic {
     }
 
     /// Follows waiting seeds for as long as their share of the time lasts.
-    pub fn work(&mut self, exec: &mut Executor, failures: &mut Failures, fuzzing: &mut Fuzzing) {
+    pub fn work(&mut self, exec: &mut Executor, failures: &mut Failures, crew: &mut Crew) {
         if std::mem::take(&mut self.wants_boundaries) {
             for tape in boundary_inputs(&exec.runner) {
                 self.push(Rank::Boundary, Seed::new(tape, None));
@@ -100,13 +100,13 @@ impl Concolic {
             let is_due = self.leads && rank > Rank::Found(0)
                 || self.spent * (CONCOLIC_OUTWEIGHED_BY + 1)
                     <= fresh + (began - fresh) / STALE_DISCOUNT;
-            if !is_due || fuzzing.has_failure() || exec.must_stop() {
+            if !is_due || crew.has_failure() || exec.must_stop() {
                 return;
             }
             let Some((_, seed)) = self.waiting.pop_last() else { return };
             let is_new = |block: &Addr| exec.m.code.visits(*block) == 0;
             if seed.leads_to.as_ref().is_none_or(|blocks| blocks.iter().any(is_new)) {
-                self.expand(exec, failures, fuzzing, seed);
+                self.expand(exec, failures, crew, seed);
             } else if rank != Rank::Again && exec.m.checks_all() {
                 self.screen.add(seed.tape);
             }
@@ -119,7 +119,7 @@ impl Concolic {
         &mut self,
         exec: &mut Executor,
         failures: &mut Failures,
-        fuzzing: &mut Fuzzing,
+        crew: &mut Crew,
         seed: Seed,
     ) {
         let Seed { tape, effort, .. } = seed;
@@ -132,14 +132,14 @@ impl Concolic {
         tracing::trace!(new_blocks = score, branches = branches.len(), "a seed was followed");
         let mut hard = Vec::new();
         for task in branches {
-            if exec.must_stop() || fuzzing.has_failure() {
+            if exec.must_stop() || crew.has_failure() {
                 break;
             }
             let block = task.state.pc;
             match self.solve(exec, &mut ledger, &task, effort) {
                 Answer::Sat(model) => {
                     let tape = task.info.local.inputs.tape(&exec.m.terms, &model);
-                    fuzzing.give(tape.clone());
+                    crew.give(tape.clone());
                     self.push(Rank::Found(score), Seed::new(tape, Some(vec![block])));
                 }
                 Answer::Unknown => hard.push(block),

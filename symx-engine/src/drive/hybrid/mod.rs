@@ -1,174 +1,215 @@
-//! Concrete inputs that help the symbolic search: the fuzzer's, and the seeds of a concolic search.
+//! Concrete inputs that help the symbolic search: the fuzzers', and the seeds of a concolic search.
 //!
-//! The fuzzer is given each input with which the engine reaches new code. It gives back those that
-//! reach code which the engine has not, and [`concolic`] solves the branches along their paths. All
-//! of this can only find failures: it adds no state to the search that proves, and takes none away.
+//! A fuzzer is given each input with which the engine reaches new code. It gives back those that
+//! reach code which the engine has not, and [`concolic`] solves the branches along their paths. Where
+//! it is stuck at one branch, [`unblock`] solves that. All of this can only find failures: it adds
+//! no state to the search that proves, and takes none away.
 
 mod concolic;
+mod crew;
 mod screen;
+mod unblock;
 
 use super::failures::Failures;
+use super::slow::Slow;
 use crate::config::{Config, Search, Technique};
 use crate::exec::Executor;
 use crate::fuzz::{Finding, Fuzzer};
-use crate::native::Runner;
-use crate::outcome::Tape;
+use crate::native::{End, Runner};
+use crate::outcome::{Draw, Tape};
 use crate::solver::Solver;
-use crate::tuning::drive::{ENGINE_LEAD, FUZZER_DELAY, LAST_CHANCE, LOOK_PERIOD, MAX_EARLY_INPUTS};
+use crate::tuning::drive::{
+    ENGINE_LEAD, FUZZER_DELAY, LAST_CHANCE, LOOK_PERIOD, MAX_CONCOLIC_BYTES, SLOW_INPUT_TIME,
+    UNBLOCKING_OUTWEIGHED_BY,
+};
 use concolic::Concolic;
-use std::time::Instant;
-
-#[derive(Default)]
-enum Fuzzing {
-    #[default]
-    Off,
-    /// With the inputs that it will be given.
-    Due(Vec<Tape>),
-    Running(Fuzzer),
-}
-
-impl Fuzzing {
-    fn give(&mut self, tape: Tape) {
-        match self {
-            Self::Due(tapes) if tapes.len() < MAX_EARLY_INPUTS => tapes.push(tape),
-            Self::Running(fuzzer) => fuzzer.add_seed(&tape),
-            _ => {}
-        }
-    }
-
-    fn has_failure(&self) -> bool {
-        matches!(self, Self::Running(fuzzer) if fuzzer.has_failure())
-    }
-}
+use crew::Crew;
+use std::time::{Duration, Instant};
+use unblock::{Solved, Unblocker};
 
 /// The default does nothing.
 #[derive(Default)]
 pub struct Hybrid {
-    fuzzing: Fuzzing,
+    crew: Crew,
     concolic: Concolic,
-    seed: u64,
-    /// How many runs the fuzzer had made when it was last heard.
-    runs: u64,
-    /// How many inputs the fuzzer has reached new code with.
+    unblocker: Unblocker,
+    /// Samples that no fuzzer will run.
+    untried: Vec<Tape>,
+    /// How many inputs the fuzzers have reached new code with.
     discoveries: usize,
+    /// When they last did.
+    gained: Duration,
     exchanges: u32,
     first_exchange: Option<Instant>,
 }
 
 impl Hybrid {
-    /// Starts the fuzzer at once if a core is idle.
-    pub fn new(config: &Config, runner: &Runner) -> Self {
-        // A step budget has to repeat exactly, and other shards would only repeat the first one.
-        let fuzzes = config.search == Search::Auto
+    /// Starts a fuzzer at once if a core is idle.
+    pub fn new(config: &Config, runner: &Runner, samples: Vec<Tape>) -> Self {
+        let mut hybrid = Self::default();
+        // A step budget has to repeat exactly.
+        if config.search == Search::Auto
             && config.uses(Technique::Fuzzing)
             && config.max_steps.is_none()
-            && config.shard.is_none_or(|shard| shard.index == 1);
-        let mut hybrid = Self { seed: config.seed, ..Self::default() };
-        if fuzzes {
-            hybrid.fuzzing = Fuzzing::Due(config.seeds.clone());
+        {
+            hybrid.crew = Crew::new(config, &samples);
             // Its alarm would disturb the search by which shards divide the input.
             if config.shard.is_none() && has_idle_core() {
-                hybrid.start_fuzzer(runner);
+                hybrid.crew.start(runner);
             }
         } else if config.search == Search::Concolic {
-            hybrid.concolic.start_from(config.seeds.clone());
+            hybrid.concolic.start_from([&config.seeds[..], &samples].concat());
+        } else {
+            hybrid.untried = samples;
         }
         hybrid
     }
 
-    fn start_fuzzer(&mut self, runner: &Runner) {
-        let Fuzzing::Due(tapes) = std::mem::take(&mut self.fuzzing) else { return };
-        if let Some(mut fuzzer) = Fuzzer::start(runner, self.seed) {
-            tapes.iter().for_each(|tape| fuzzer.add_seed(tape));
-            self.fuzzing = Fuzzing::Running(fuzzer);
-            tracing::debug!(seeds = tapes.len(), "the fuzzer starts");
-        } else {
-            tracing::debug!("the fuzzer cannot start");
-        }
-    }
-
-    /// Lets the fuzzer's failures interrupt the solver.
+    /// Lets the fuzzers' failures interrupt the solver.
     pub fn connect(&self, solver: &mut Solver) {
-        if let Fuzzing::Running(fuzzer) = &self.fuzzing {
-            solver.set_alarm(fuzzer.alarm());
-        }
+        self.crew.fuzzers().iter().for_each(|fuzzer| solver.set_alarm(fuzzer.alarm()));
     }
 
-    /// Makes the fuzzer leave its core to other work, or lets it go on.
-    pub fn hold_fuzzer(&self, held: bool) {
-        if let Fuzzing::Running(fuzzer) = &self.fuzzing {
-            fuzzer.hold(held);
-        }
+    /// Makes the fuzzers leave their cores to other work, or lets them go on.
+    pub fn hold_fuzzers(&self, held: bool) {
+        self.crew.hold(held);
+    }
+
+    /// See [`Crew::set_cores`].
+    pub fn set_cores(&mut self, exec: &mut Executor, cores: usize) {
+        self.crew.set_cores(&exec.runner, cores);
+        self.connect(&mut exec.m.solver);
+    }
+
+    pub fn keep_inputs(&mut self) {
+        self.crew.keep();
     }
 
     pub fn discoveries(&self) -> usize {
         self.discoveries
     }
 
-    /// How many of the fuzzer's inputs have passed that had a collection longer than `size`.
+    pub fn gained(&self) -> Duration {
+        self.gained
+    }
+
+    /// How many of the fuzzers' inputs have passed that had a collection longer than `size`.
     pub fn passes_over(&self, size: usize) -> u64 {
-        if let Fuzzing::Running(fuzzer) = &self.fuzzing { fuzzer.passes_over(size) } else { 0 }
+        self.crew.fuzzers().iter().map(|fuzzer| fuzzer.passes_over(size)).sum()
     }
 
     pub fn native_runs(&self) -> u64 {
-        self.runs
+        self.crew.runs()
     }
 
-    /// Passes inputs between the engine and the fuzzer, and follows a seed if it is time to.
-    pub fn exchange(&mut self, exec: &mut Executor, failures: &mut Failures) {
-        exec.leads.take_novel().into_iter().for_each(|tape| self.fuzzing.give(tape));
+    pub fn edges(&self) -> u64 {
+        self.crew.fuzzers().iter().map(Fuzzer::edges).max().unwrap_or(0)
+    }
+
+    /// Passes inputs between the engine and the fuzzers, and follows some if it is time to.
+    pub fn exchange(&mut self, exec: &mut Executor, failures: &mut Failures, slow: &mut Slow) {
+        self.try_samples(exec, failures);
+        exec.leads.take_novel().into_iter().for_each(|tape| self.crew.give(tape));
         self.exchanges = self.exchanges.saturating_add(1);
         let elapsed = self.first_exchange.get_or_insert_with(Instant::now).elapsed();
-        let is_leading = self.exchanges <= ENGINE_LEAD.0 && elapsed < ENGINE_LEAD.1;
-        let findings = match &mut self.fuzzing {
-            Fuzzing::Running(fuzzer) if !is_leading && fuzzer.has_news(self.runs) => {
-                self.runs = self.runs.max(fuzzer.runs());
-                fuzzer.poll()
-            }
-            Fuzzing::Due(_) if elapsed >= FUZZER_DELAY => {
-                self.start_late(exec);
-                Vec::new()
-            }
-            _ => Vec::new(),
-        };
-        for finding in findings {
-            match finding {
-                _ if exec.has_enough_failures() => return,
-                Finding::Failing(tape, kind) => failures.confirm_fuzzed(exec, &tape, kind),
-                Finding::Interesting(tape, blocks) => {
-                    tracing::trace!(blocks = blocks.len(), "the fuzzer reached new code");
-                    self.discoveries += 1;
-                    self.concolic.add(tape, Some(blocks));
+        if self.crew.is_due() && elapsed >= FUZZER_DELAY {
+            self.start_late(exec);
+        } else if self.exchanges > ENGINE_LEAD.0 || elapsed >= ENGINE_LEAD.1 {
+            for finding in self.crew.poll() {
+                if !exec.has_enough_failures() {
+                    self.hear(exec, failures, slow, finding);
                 }
-                Finding::Effect(tape) => self.concolic.add(tape, None),
             }
+        }
+        if !failures.any() {
+            self.unblock(exec);
         }
         if !exec.has_enough_failures() {
-            self.concolic.work(exec, failures, &mut self.fuzzing);
+            self.concolic.work(exec, failures, &mut self.crew);
         }
-        if !exec.has_enough_failures() && !self.fuzzing.has_failure() {
+        if !exec.has_enough_failures() && !self.crew.has_failure() {
             self.concolic.screen.work(exec, failures);
         }
-        self.hold_fuzzer(failures.is_minimizing());
+        self.hold_fuzzers(failures.is_minimizing());
+    }
+
+    fn hear(
+        &mut self,
+        exec: &mut Executor,
+        failures: &mut Failures,
+        slow: &mut Slow,
+        finding: Finding,
+    ) {
+        match finding {
+            Finding::Failing(tape, kind) => failures.confirm_fuzzed(exec, &tape, kind),
+            Finding::Interesting(tape, mut blocks) => {
+                blocks.retain(|&block| self.unblocker.reached.insert(block));
+                if blocks.is_empty() {
+                    return;
+                }
+                tracing::trace!(blocks = blocks.len(), "the fuzzer reached new code");
+                self.discoveries += 1;
+                self.gained = exec.budget.elapsed();
+                let bytes =
+                    |draw: &Draw| if let Draw::Bytes(bytes) = draw { bytes.len() } else { 0 };
+                if tape.iter().map(bytes).sum::<usize>() <= MAX_CONCOLIC_BYTES {
+                    self.concolic.add(tape, Some(blocks));
+                } else if exec.m.checks_all() {
+                    self.concolic.screen.add(tape);
+                }
+            }
+            Finding::Effect(tape) => self.concolic.add(tape, None),
+            Finding::Slow(tape) => slow.add(tape),
+            Finding::Greedy(tape) if !failures.any() => failures.confirm_in_engine(exec, &tape),
+            Finding::Greedy(_) => {}
+            Finding::Blocked(tape, block, cells) => self.unblocker.add(tape, block, cells),
+        }
+    }
+
+    /// Runs them natively, which takes nothing from a budget of steps.
+    fn try_samples(&mut self, exec: &mut Executor, failures: &mut Failures) {
+        for tape in std::mem::take(&mut self.untried) {
+            if exec.must_stop() {
+                return;
+            }
+            match exec.runner.run_within(&tape, false, SLOW_INPUT_TIME.1).end {
+                End::Failed { kind, .. } => failures.confirm_fuzzed(exec, &tape, kind),
+                End::Effect | End::Hung => self.concolic.add(tape, None),
+                End::Passed | End::Rejected => {}
+            }
+        }
+    }
+
+    fn unblock(&mut self, exec: &mut Executor) {
+        if self.unblocker.spent * (UNBLOCKING_OUTWEIGHED_BY + 1) > exec.clock()
+            || self.crew.has_failure()
+        {
+            return;
+        }
+        for solved in self.unblocker.solve_next(exec).into_iter().flatten() {
+            match solved {
+                Solved::Branch(tape) => self.crew.give(tape),
+                Solved::Check(tape) => self.concolic.screen.add(tape),
+            }
+        }
     }
 
     /// Gives the fuzzer time for the inputs that the search dropped, such as at an unsupported call.
-    pub fn finish(&mut self, exec: &mut Executor, failures: &mut Failures) {
+    pub fn finish(&mut self, exec: &mut Executor, failures: &mut Failures, slow: &mut Slow) {
         if failures.any() {
             return;
         }
-        if matches!(self.fuzzing, Fuzzing::Due(_)) {
-            self.start_late(exec);
-        }
-        let Fuzzing::Running(fuzzer) = &self.fuzzing else { return };
+        self.start_late(exec);
+        let Some(fuzzer) = self.crew.first() else { return };
         tracing::debug!("there is no proof, so the fuzzer gets a last chance");
-        fuzzer.hurry();
+        fuzzer.hurry(true);
         let (mut since, mut discoveries) = (Instant::now(), self.discoveries);
         while since.elapsed() < LAST_CHANCE {
-            self.exchange(exec, failures);
+            self.exchange(exec, failures, slow);
             if exec.must_stop() || failures.any() {
                 return;
             }
+            slow.work(exec, failures);
             if std::mem::replace(&mut discoveries, self.discoveries) < discoveries {
                 since = Instant::now();
             }
@@ -179,7 +220,7 @@ impl Hybrid {
     }
 
     fn start_late(&mut self, exec: &mut Executor) {
-        self.start_fuzzer(&exec.runner);
+        self.crew.start(&exec.runner);
         self.connect(&mut exec.m.solver);
     }
 }

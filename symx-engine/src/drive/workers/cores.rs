@@ -61,10 +61,10 @@ impl Cores {
         self.is_locked(WANTED)
     }
 
-    /// Whether there is a core that nobody has or is asking for.
-    pub fn has_spare(&self) -> bool {
-        !self.is_wanted()
-            && self.cores.iter().any(|&core| Some(core) != self.taken && !self.is_locked(core))
+    /// How many cores nobody has or is asking for.
+    pub fn spare(&self) -> usize {
+        let is_free = |&&core: &&usize| Some(core) != self.taken && !self.is_locked(core);
+        if self.is_wanted() { 0 } else { self.cores.iter().filter(is_free).count() }
     }
 
     fn ask(&mut self, asks: bool) {

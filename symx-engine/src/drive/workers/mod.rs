@@ -99,6 +99,23 @@ impl Pool {
         self.forked
     }
 
+    /// The most processes that may work at once.
+    pub fn most(&self) -> usize {
+        self.jobs.or(self.shared.as_ref().map(|(_, cores)| cores.count())).unwrap_or(1)
+    }
+
+    /// Tells every process whether to leave its core to a fuzzer. Gives how many cores fuzzers have.
+    pub fn let_fuzzers_lead(&self, lead: bool) -> usize {
+        let Some((counters, cores)) = &self.shared else { return 0 };
+        counters.fuzzers_lead.store(lead, SeqCst);
+        let ours = || counters.busy.load(SeqCst).max(1) + cores.spare();
+        if lead { self.jobs.unwrap_or_else(ours).min(self.most()) } else { 0 }
+    }
+
+    pub fn do_fuzzers_lead(&self) -> bool {
+        self.shared.as_ref().is_some_and(|(counters, _)| counters.fuzzers_lead.load(SeqCst))
+    }
+
     pub fn is_worker(&self) -> bool {
         matches!(self.role, Role::Worker(_))
     }
@@ -162,14 +179,15 @@ impl Pool {
             self.last_divisible = now;
         }
         let is_due = offer.part == Part::Half || now >= self.last_divisible + WORKERS_DELAY;
-        (is_due && now >= self.next_fork && may_fork(exec)).then_some(offer)
+        (is_due && now >= self.next_fork && !self.do_fuzzers_lead() && may_fork(exec))
+            .then_some(offer)
     }
 
     fn share_work(&mut self, exec: &mut Executor, portfolio: &mut Portfolio, offer: Offer) -> Side {
         let Some((counters, cores)) = &mut self.shared else { return Side::Same };
         let (counters, jobs) = (*counters, self.jobs);
         let most = jobs.unwrap_or(cores.count());
-        if counters.busy.load(SeqCst) >= most || jobs.is_none() && !cores.has_spare() {
+        if counters.busy.load(SeqCst) >= most || jobs.is_none() && cores.spare() == 0 {
             return Side::Same;
         }
         let (signals, sender, receiver) = match &mut self.role {

@@ -1,7 +1,7 @@
 //! The counters that all of a test's processes share. No verdict rests on them.
 
 use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous};
-use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::SeqCst};
 
 #[derive(Default)]
 pub struct Counters {
@@ -11,6 +11,8 @@ pub struct Counters {
     pub news: AtomicU64,
     /// The memory of all the processes together.
     pub memory: AtomicU64,
+    /// Whether the searches mostly rest, so that fuzzers have the cores.
+    pub fuzzers_lead: AtomicBool,
     started: AtomicU32,
 }
 

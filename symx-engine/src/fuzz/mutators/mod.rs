@@ -4,15 +4,18 @@
 //! keep a value within its bounds, as the tape's reader fits it to them.
 
 mod items;
+mod local;
 mod numbers;
 mod pieces;
 mod strings;
 
+use super::corpus::Input;
 use super::dictionary::Dictionary;
-use crate::native::tape::{Layout, Shape};
+use super::fix::Fix;
+use crate::native::tape::Shape;
 use crate::outcome::{Draw, Tape};
 use crate::tuning::fuzz::{
-    CHANGE_ALL_PERIOD, MAX_CHANGED_DRAWS, MAX_EXTRA_ITEMS, REARRANGE_PERIOD,
+    CHANGE_ALL_PERIOD, FIX_PERIOD, MAX_CHANGED_DRAWS, MAX_EXTRA_ITEMS, REARRANGE_PERIOD,
 };
 use fastrand::Rng;
 
@@ -21,8 +24,10 @@ pub struct Mutator<'a> {
     pub dictionary: &'a Dictionary,
     /// What the code that the parent was the first to reach compares with.
     pub hints: &'a Dictionary,
+    /// What a study of the parent has come up with.
+    pub fixes: &'a [Fix],
     /// Another input, to take parts from.
-    pub other: &'a Tape,
+    pub other: &'a Input,
 }
 
 /// An input for a test whose draws are not known yet.
@@ -37,25 +42,33 @@ pub fn from_nothing(rng: &mut Rng) -> Tape {
 }
 
 impl<'a> Mutator<'a> {
-    pub fn mutant(&mut self, parent: &Tape, layout: &Layout) -> Tape {
+    pub fn mutant(&mut self, (parent, layout): &Input) -> Tape {
         let shapes = &layout.shapes;
         let mut tape = parent.clone();
         if shapes.is_empty() {
             return from_nothing(self.rng);
         }
-        if self.one_in(CHANGE_ALL_PERIOD) {
+        while self.one_in(FIX_PERIOD)
+            && let Some(fix) = self.pick(self.fixes)
+        {
+            fix.apply(&mut tape);
+        }
+        let rearranges = !layout.items.is_empty() && self.one_in(REARRANGE_PERIOD);
+        if rearranges && self.rng.bool() {
+            // The items are all that changes.
+        } else if self.one_in(CHANGE_ALL_PERIOD) {
             for (at, &shape) in shapes.iter().enumerate().take(MAX_CHANGED_DRAWS) {
                 self.change(&mut tape, at, shape);
             }
         } else {
-            // One, two or four changes, and most often one.
-            for _ in 0..1 << self.rng.u8(..3).saturating_sub(self.rng.u8(..2)) {
+            // One, two, four or eight changes, and most often one.
+            for _ in 0..1 << self.rng.u8(..4).saturating_sub(self.rng.u8(..3)) {
                 let at = self.rng.usize(..shapes.len());
                 self.change(&mut tape, at, shapes[at]);
             }
         }
         // This comes last, as it moves draws away from their shapes.
-        if !layout.items.is_empty() && self.one_in(REARRANGE_PERIOD) {
+        if rearranges {
             self.rearrange(&mut tape, layout);
         }
         tape
@@ -94,6 +107,10 @@ impl<'a> Mutator<'a> {
     fn change(&mut self, tape: &mut Tape, at: usize, shape: Shape) {
         tape[at] = match (&tape[at], shape) {
             (&Draw::Int(value), Shape::Int(shape)) => Draw::Int(self.int(tape, value, shape)),
+            (Draw::Bytes(_), Shape::Bytes { max, text, .. }) if !self.one_in(3) => {
+                let Draw::Bytes(bytes) = &mut tape[at] else { return };
+                return self.edit_locally(bytes, max, text);
+            }
             (Draw::Bytes(bytes), Shape::Bytes { min, max, text }) => {
                 Draw::Bytes(self.string(tape, bytes.clone(), min..=max, text))
             }

@@ -87,6 +87,8 @@ impl Mutator<'_> {
     pub(super) fn int(&mut self, tape: &Tape, value: u64, shape: IntShape) -> u64 {
         if shape.flavor == Flavor::Char && !self.one_in(4) {
             return self.character().into();
+        } else if shape.flavor == Flavor::Float && self.one_in(3) {
+            return self.float_near_rounding(tape, shape);
         } else if shape.flavor == Flavor::Float && !self.one_in(3) {
             return shape.float_bits(self.float(shape.float(value)));
         }
@@ -111,6 +113,28 @@ impl Mutator<'_> {
             IntEdit::Random => return self.rng.u64(..),
         };
         base.wrapping_add(self.nudge())
+    }
+
+    /// A float that is hard to round, or whose product or quotient with another draw is: close to a
+    /// power of two at some edge of the format.
+    fn float_near_rounding(&mut self, tape: &Tape, shape: IntShape) -> u64 {
+        let (fraction, greatest) = if shape.bits == 32 { (23, 127) } else { (52, 1023) };
+        let edges = [1 - greatest - fraction, 1 - greatest, -fraction, 0, fraction, greatest];
+        let edge = edges[self.rng.usize(..edges.len())] + self.rng.i32(-2..=2);
+        let other =
+            if let Some(&Draw::Int(bits)) = self.pick(tape) { shape.float(bits) } else { 1.0 };
+        // In two steps, as the power itself may not be a float.
+        let scaled = |float: f64, by: i32| {
+            shape.float_bits(float * 2_f64.powi(by / 2) * 2_f64.powi(by - by / 2))
+        };
+        let bits = match self.rng.u8(..6) {
+            0 => scaled(1.0, self.rng.i32(-greatest - fraction..=greatest)),
+            1 => scaled(1.0 + self.rng.f64(), self.rng.i32(-greatest - fraction..=greatest)),
+            2 => scaled(1.0 + self.rng.f64(), edge),
+            3 => scaled(other, edge),
+            _ => scaled(other.recip(), edge),
+        };
+        bits.wrapping_add(self.nudge()) ^ u64::from(self.one_in(4)) << (shape.bits.clamp(1, 64) - 1)
     }
 
     fn float(&mut self, value: f64) -> f64 {

@@ -181,7 +181,7 @@ impl Mutator<'_> {
             }
             Piece::OwnPart => self.part(bytes, text),
             Piece::OtherPart => {
-                let source = if self.rng.bool() { tape } else { self.other };
+                let source = if self.rng.bool() { tape } else { &self.other.0 };
                 match self.pick(source) {
                     Some(Draw::Bytes(other)) if self.one_in(3) => other.clone(),
                     Some(Draw::Bytes(other)) => self.part(other, text),

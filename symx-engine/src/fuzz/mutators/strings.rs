@@ -163,7 +163,7 @@ impl Mutator<'_> {
 }
 
 /// The start of the character that `at` lies in.
-fn boundary(bytes: &[u8], mut at: usize, text: bool) -> usize {
+pub(super) fn boundary(bytes: &[u8], mut at: usize, text: bool) -> usize {
     while text && at > 0 && bytes.get(at).is_some_and(|byte| byte & 0xc0 == 0x80) {
         at -= 1;
     }

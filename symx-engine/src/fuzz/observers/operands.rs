@@ -1,104 +1,88 @@
-//! What an instruction refers to: numbers, strings and tables to try in inputs, and functions.
+//! What code refers to: numbers, strings and tables to try in inputs.
 //!
 //! These are all guesses from the shape of compiled code. A wrong one only wastes some runs.
 
+use super::plan::falls_through;
+use super::program::Program;
 use crate::fuzz::dictionary::Dictionary;
-use crate::image::{Region, find_region};
 use crate::ir::Addr;
-use crate::tuning::fuzz::{MAX_TOKEN, MIN_TABLE_ROWS, VTABLE_WORDS};
-use iced_x86::{Instruction, Mnemonic, OpKind};
+use crate::tuning::fuzz::{HINTED_INSTRUCTIONS, MAX_TOKEN, MIN_TABLE_ROWS};
+use iced_x86::{Decoder, Instruction, Mnemonic, OpKind};
 
-pub struct Operands {
-    /// The test binary's mappings.
-    regions: Vec<Region>,
-}
-
-impl Operands {
-    pub fn new(regions: Vec<Region>) -> Self {
-        Self { regions }
-    }
-
-    /// The addresses that may be of functions: the instruction's operand, and what is stored there.
-    pub fn pointers(&self, instruction: &Instruction) -> Vec<Addr> {
-        if !instruction.is_ip_rel_memory_operand() {
-            return Vec::new();
+/// Adds the constants that the code at `start` uses, up to where it stops or has to choose.
+pub fn collect(program: &Program, start: Addr, hints: &mut Dictionary) {
+    let (mut code, mut next) = (Vec::new(), start.0);
+    while code.len() < HINTED_INSTRUCTIONS {
+        let instruction = Decoder::with_ip(64, program.code(Addr(next)), next, 0).decode();
+        if instruction.is_jmp_short_or_near() {
+            next = instruction.near_branch_target();
+        } else if falls_through(&instruction) && !instruction.is_jcc_short_or_near() {
+            next = instruction.next_ip();
+        } else {
+            break;
         }
-        let target = Addr(instruction.ip_rel_memory_address());
-        let count = if instruction.mnemonic() == Mnemonic::Lea { VTABLE_WORDS } else { 1 };
-        let stored = (0..count).filter_map(|index| self.word(target.offset(8 * index)));
-        std::iter::once(target).chain(stored.map(Addr)).collect()
+        code.push(instruction);
     }
-
-    /// Adds the constants that one of a function's instructions uses.
-    pub fn collect(&self, function: &[Instruction], index: usize, hints: &mut Dictionary) {
-        let instruction = &function[index];
+    for (index, instruction) in code.iter().enumerate() {
         if let Some(constant) = compared_constant(instruction) {
             hints.add_constant(constant);
         }
         if instruction.is_ip_rel_memory_operand() {
-            let nearby = &function[index.saturating_sub(1)..function.len().min(index + 5)];
-            self.collect_data(instruction, nearby, hints);
+            let nearby = &code[index.saturating_sub(1)..code.len().min(index + 5)];
+            collect_data(program, instruction, nearby, hints);
         }
     }
+}
 
-    fn collect_data(
-        &self,
-        instruction: &Instruction,
-        nearby: &[Instruction],
-        hints: &mut Dictionary,
-    ) {
-        let target = Addr(instruction.ip_rel_memory_address());
-        let takes_address = instruction.mnemonic() == Mnemonic::Lea;
-        let (first, second) = (self.word(target), self.word(target.offset(8)));
-        let tables = [Some(target).filter(|_| takes_address), first.map(Addr)];
-        for table in tables.map(|start| self.character_table(start?)).into_iter().flatten() {
-            hints.add_table(table);
+fn collect_data(
+    program: &Program,
+    instruction: &Instruction,
+    nearby: &[Instruction],
+    hints: &mut Dictionary,
+) {
+    let constant = |addr: Addr, len: u64| program.constants(addr)?.get(..len as usize);
+    let target = Addr(instruction.ip_rel_memory_address());
+    let takes_address = instruction.mnemonic() == Mnemonic::Lea;
+    let (first, second) = (program.word(target), program.word(target.offset(8)));
+    let tables = [Some(target).filter(|_| takes_address), first.map(Addr)];
+    for table in tables.map(|start| character_table(program, start?)).into_iter().flatten() {
+        hints.add_table(table);
+    }
+    if let Some(text) = first.zip(second).and_then(|(at, len)| constant(Addr(at), len)) {
+        // A `&str` constant, unless it starts a panic's location.
+        if !text.ends_with(b".rs") {
+            hints.add_token(text);
         }
-        if let Some(text) = first.zip(second).and_then(|(at, len)| self.constant(Addr(at), len)) {
-            // A `&str` constant, unless it starts a panic's location.
-            if !text.ends_with(b".rs") {
-                hints.add_token(text);
-            }
-        } else if takes_address {
-            // A literal's length is loaded next to its address.
-            let moves = nearby.iter().filter(|other| other.mnemonic() == Mnemonic::Mov);
-            let lens = moves.filter_map(immediate).filter(|&len| len <= MAX_TOKEN as u64);
-            lens.filter_map(|len| self.constant(target, len)).for_each(|it| hints.add_token(it));
-        } else if let Some(word) = first
-            && find_region(&self.regions, Addr(word)).is_none()
-            && let Some(bytes) = self.constant(target, instruction.memory_size().size() as u64)
-        {
-            match *bytes {
-                [a, b, c, d] => hints.add_constant(u32::from_le_bytes([a, b, c, d]).into()),
-                [_, _, _, _, _, _, _, _] => hints.add_constant(word),
-                _ => hints.add_token(bytes),
-            }
+    } else if takes_address {
+        // A literal's length is loaded next to its address.
+        let moves = nearby.iter().filter(|other| other.mnemonic() == Mnemonic::Mov);
+        let lens = moves.filter_map(immediate).filter(|&len| len <= MAX_TOKEN as u64);
+        lens.filter_map(|len| constant(target, len)).for_each(|it| hints.add_token(it));
+    } else if let Some(word) = first
+        && !program.holds(Addr(word))
+        && !instruction.is_call_near_indirect()
+        && let Some(bytes) = constant(target, instruction.memory_size().size() as u64)
+    {
+        match *bytes {
+            [a, b, c, d] => hints.add_constant(u32::from_le_bytes([a, b, c, d]).into()),
+            [_, _, _, _, _, _, _, _] => hints.add_constant(word),
+            _ => hints.add_token(bytes),
         }
     }
+}
 
-    fn constant(&self, addr: Addr, len: u64) -> Option<&'static [u8]> {
-        let region = find_region(&self.regions, addr).filter(|region| !region.executable)?;
-        region.constant_bytes(addr)?.get(..len as usize)
-    }
-
-    fn word(&self, addr: Addr) -> Option<u64> {
-        Some(u64::from_le_bytes(self.constant(addr, 8)?.try_into().ok()?))
-    }
-
-    /// The data at `start`, if it looks like rows that are sorted by a character.
-    fn character_table(&self, start: Addr) -> Option<&'static [u8]> {
-        let region = find_region(&self.regions, start).filter(|region| !region.executable)?;
-        let bytes = region.constant_bytes(start).filter(|_| start.0.is_multiple_of(4))?;
-        let words = bytes.as_chunks::<4>().0;
-        let sorted_words = |row: usize| {
-            let keys = || words.iter().step_by(row).map(|&word| u32::from_le_bytes(word));
-            let rising =
-                keys().zip(keys().skip(1)).take_while(|&(a, b)| a < b && b <= char::MAX.into());
-            let rows = rising.count();
-            (rows >= MIN_TABLE_ROWS).then_some(rows * row)
-        };
-        Some(&bytes[..4 * (1..=4).filter_map(sorted_words).max()?])
-    }
+/// The data at `start`, if it looks like rows that are sorted by a character.
+fn character_table(program: &Program, start: Addr) -> Option<&'static [u8]> {
+    let bytes = program.constants(start).filter(|_| start.0.is_multiple_of(4))?;
+    let words = bytes.as_chunks::<4>().0;
+    let sorted_words = |row: usize| {
+        let keys = || words.iter().step_by(row).map(|&word| u32::from_le_bytes(word));
+        let rising =
+            keys().zip(keys().skip(1)).take_while(|&(a, b)| a < b && b <= char::MAX.into());
+        let rows = rising.count();
+        (rows >= MIN_TABLE_ROWS).then_some(rows * row)
+    };
+    Some(&bytes[..4 * (1..=4).filter_map(sorted_words).max()?])
 }
 
 fn immediate(instruction: &Instruction) -> Option<u64> {

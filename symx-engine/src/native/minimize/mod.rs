@@ -14,7 +14,7 @@ use super::runner::Runner;
 use super::service::Job;
 use super::tape;
 use crate::outcome::Tape;
-use crate::tuning::native::{ATTEMPT_PATIENCE, DRAWING_PATIENCE, SLOW_ATTEMPTS};
+use crate::tuning::native::{ATTEMPT_PATIENCE, DRAWING_PATIENCE, SLOW_ATTEMPTS, WATCH_PERIOD};
 use in_process::FINISHED;
 use shrink::{Input, shrink};
 use std::time::{Duration, Instant};
@@ -52,15 +52,19 @@ impl Runner {
     }
 
     /// The simplest input found for which `fails` holds. Native runs only show each input's
-    /// structure, so it does not matter how they end.
+    /// structure, so it does not matter how they end. If it `hangs`, they are not waited for.
     pub fn minimize_with(
         &self,
         tape: &Tape,
-        deadline: Instant,
+        (deadline, hangs): (Instant, bool),
         fails: &mut dyn FnMut(&Tape) -> bool,
     ) -> Tape {
         let structure = |tape: &Tape| {
-            let run = self.run_within(tape, false, DRAWING_PATIENCE);
+            let run = self.run_within(
+                tape,
+                false,
+                if hangs { WATCH_PERIOD / 2 } else { DRAWING_PATIENCE },
+            );
             Input { tape: run.tape, layout: run.layout }
         };
         let mut attempt = |tape: &Tape| {

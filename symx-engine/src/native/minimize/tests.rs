@@ -82,7 +82,11 @@ fn the_caller_can_decide_what_fails() {
         bytes(8, false);
     }
     let mut fails = |tape: &Tape| matches!(&tape[0], Draw::Bytes(b) if b.iter().any(|&x| x > 40));
-    let tape = capture(test).minimize_with(&vec![Draw::Bytes(vec![1, 200, 3])], far(), &mut fails);
+    let tape = capture(test).minimize_with(
+        &vec![Draw::Bytes(vec![1, 200, 3])],
+        (far(), false),
+        &mut fails,
+    );
     assert_eq!(tape, [Draw::Bytes(vec![41])]);
 }
 

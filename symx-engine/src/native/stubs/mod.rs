@@ -18,7 +18,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU64};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use symx_abi::{Patcher, Stub, Text};
 
-/// `push es`, which 64-bit code does not have. The fuzzer's breakpoints have `SIGTRAP` to themselves.
+/// `push es`, which 64-bit code does not have.
 const ILLEGAL: u8 = 0x06;
 const ARCH_SET_GS: c_int = 0x1001;
 const ARCH_GET_GS: c_int = 0x1004;
@@ -27,7 +27,7 @@ const ARCH_GET_GS: c_int = 0x1004;
 struct Rule {
     start: u64,
     trampoline: u64,
-    /// The byte that the patch replaced. It may be one of the fuzzer's breakpoints.
+    /// The byte that the patch replaced.
     found: AtomicU8,
     scope: AtomicU64,
     /// Zero while the rule is not in use.
@@ -46,6 +46,7 @@ struct Handler {
 static RULES: AtomicPtr<Rule> = AtomicPtr::new(std::ptr::null_mut());
 static HANDLER: OnceLock<Handler> = OnceLock::new();
 static EDITING: Mutex<()> = Mutex::new(());
+static WATCHER: OnceLock<fn(Addr)> = OnceLock::new();
 
 /// See [`Patcher`].
 #[unsafe(export_name = "symx_engine_patcher")]
@@ -54,6 +55,12 @@ pub static PATCHER: Patcher = Patcher { add, clear };
 fn rules() -> impl Iterator<Item = &'static Rule> {
     // SAFETY: it is null, or a rule that was leaked.
     std::iter::successors(unsafe { RULES.load(Acquire).as_ref() }, |rule| rule.next)
+}
+
+/// Tells `watcher` of each function that has had a stub in this process, and of each that gets one.
+pub fn watch(watcher: fn(Addr)) {
+    WATCHER.get_or_init(|| watcher);
+    rules().for_each(|rule| watcher(Addr(rule.start)));
 }
 
 impl Rule {
@@ -100,6 +107,7 @@ fn patch(start: Addr, stub: &Stub, scope: u64) -> Result<(), &'static str> {
                 next: rules().next(),
             }));
             RULES.store(rule, Release);
+            WATCHER.get().inspect(|watcher| watcher(start));
             rule
         }
     };

@@ -2,8 +2,9 @@
 
 use crate::image::code_in_file;
 use crate::ir::Addr;
+use crate::native::memory::{NEAR, map_near};
 use iced_x86::{Decoder, DecoderOptions, Encoder};
-use rustix::mm::{MapFlags, MprotectFlags, ProtFlags, mmap_anonymous, mprotect};
+use rustix::mm::{MprotectFlags, mprotect};
 use std::sync::{Mutex, PoisonError};
 
 const PAGE: u64 = 4096;
@@ -12,17 +13,13 @@ const LONGEST_INSTRUCTION: usize = 15;
 const JUMP: [u8; 6] = [0xff, 0x25, 0, 0, 0, 0];
 /// Room for an instruction, the jump and its target.
 const SLOT: u64 = 32;
-/// An instruction that is moved by less than this still reaches what it addresses through `rip`.
-const NEAR: u64 = 1 << 30;
-/// How far apart the places are that are tried for a new page.
-const STRIDE: u64 = 1 << 24;
 
 /// Makes the function's first byte writable, and gives code that does as the function does.
 pub fn make(start: Addr) -> Result<u64, &'static str> {
     // SAFETY: a function starts here, and the decoder reads no further than its first instruction.
     let loaded =
         || unsafe { std::slice::from_raw_parts(start.0 as *const u8, LONGEST_INSTRUCTION) };
-    // The fuzzer may have a breakpoint in memory.
+    // Another stub may have patched the code in memory.
     let code = code_in_file(start).unwrap_or_else(loaded);
     let mut first = Decoder::with_ip(64, code, start.0, DecoderOptions::NONE).decode();
     let next = first.next_ip();
@@ -50,14 +47,7 @@ fn slot_near(addr: u64) -> Option<u64> {
         *next += SLOT;
         return Some(*next - SLOT);
     }
-    let access = ProtFlags::READ | ProtFlags::WRITE | ProtFlags::EXEC;
-    let distances = (1..NEAR / STRIDE).map(|count| count * STRIDE);
-    let places = distances.flat_map(|far| [addr.checked_sub(far), addr.checked_add(far)]).flatten();
-    let page = places.map(|place| place & !(PAGE - 1)).find_map(|place| {
-        let flags = MapFlags::PRIVATE | MapFlags::FIXED_NOREPLACE;
-        // SAFETY: it replaces no mapping.
-        unsafe { mmap_anonymous(place as _, PAGE as usize, access, flags) }.ok()
-    })? as u64;
+    let page = map_near(addr, PAGE)?;
     free.push(page + SLOT);
     Some(page)
 }

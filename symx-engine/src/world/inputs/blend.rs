@@ -59,7 +59,7 @@ pub fn is_wanted(call: &mut Call) -> Result<(), Stop> {
 
 pub fn begin(call: &mut Call) -> Result<(), Stop> {
     let count = call.number(0)?;
-    let selector = call.ranged(Width::W8, 0, count - 1, None);
+    let selector = call.ranged(Width::W8, (0, count - 1), None, None);
     call.world.variables.selectors.insert(selector);
     call.record(Drawn::Variant(selector));
     let inputs = &mut call.local.inputs;

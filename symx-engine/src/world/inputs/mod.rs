@@ -7,6 +7,7 @@ pub mod pattern;
 
 use super::Call;
 use crate::expr::{Model, Term, Terms, Width};
+use crate::fuzz::Cell;
 use crate::machine::{Need, Stop, Value};
 use crate::outcome::{Draw, Tape};
 use crate::solver::Wish;
@@ -64,6 +65,8 @@ struct Guide {
     tape: Rc<Tape>,
     /// Whether it gives the values themselves, or only the model of their symbols.
     concrete: bool,
+    /// The parts that get symbols even so.
+    free: Rc<[Cell]>,
 }
 
 #[derive(Clone, Default)]
@@ -89,12 +92,23 @@ pub enum Count {
 impl Inputs {
     /// Inputs that are exactly the tape's.
     pub fn replaying(tape: Tape) -> Self {
-        Self { guide: Some(Guide { tape: Rc::new(tape), concrete: true }), ..Self::default() }
+        Self::varying(tape, &[])
+    }
+
+    /// The same, but for some numbers and bytes. In text, those are ASCII and stay so.
+    pub fn varying(tape: Tape, free: &[Cell]) -> Self {
+        let guide = Guide { tape: Rc::new(tape), concrete: true, free: free.into() };
+        Self { guide: Some(guide), ..Self::default() }
     }
 
     /// Symbolic inputs whose first model is the tape.
     pub fn seeded(tape: Tape) -> Self {
-        Self { guide: Some(Guide { tape: Rc::new(tape), concrete: false }), ..Self::default() }
+        let guide = Guide { tape: Rc::new(tape), concrete: false, free: Rc::default() };
+        Self { guide: Some(guide), ..Self::default() }
+    }
+
+    pub fn draws(&self) -> usize {
+        self.log.len()
     }
 
     /// How many symbols the path has drawn.
@@ -206,6 +220,10 @@ impl Inputs {
         self.guide.as_ref()?.tape.get(self.log.len())
     }
 
+    fn is_free(&self, cell: Cell) -> bool {
+        self.guide.as_ref().is_some_and(|guide| guide.free.contains(&cell))
+    }
+
     fn is_concrete(&self) -> bool {
         self.guide.as_ref().is_some_and(|guide| guide.concrete)
     }
@@ -237,12 +255,19 @@ impl Call<'_> {
     }
 
     /// A new symbol in the wrapping range, or its guide's value.
-    fn ranged(&mut self, width: Width, low: u64, high: u64, wanted: Option<u64>) -> Term {
+    fn ranged(
+        &mut self,
+        width: Width,
+        (low, high): (u64, u64),
+        wanted: Option<u64>,
+        cell: Option<Cell>,
+    ) -> Term {
         let fits = |value: &u64| {
             value.wrapping_sub(low) & width.mask() <= high.wrapping_sub(low) & width.mask()
         };
         let wanted = wanted.map(|value| value & width.mask()).filter(fits);
-        if self.local.inputs.is_concrete() || low == high {
+        let inputs = &self.local.inputs;
+        if inputs.is_concrete() && !cell.is_some_and(|it| inputs.is_free(it)) || low == high {
             let simplest = if fits(&0) { 0 } else { low };
             return self.m.terms.constant(width, wanted.unwrap_or(simplest));
         }
@@ -265,7 +290,8 @@ impl Call<'_> {
             Some(&Draw::Int(value)) => Some(value),
             _ => None,
         };
-        let term = self.ranged(width, low & width.mask(), high & width.mask(), wanted);
+        let cell = Some(Cell::Number(self.local.inputs.draws()));
+        let term = self.ranged(width, (low & width.mask(), high & width.mask()), wanted, cell);
         self.record(Drawn::Int(term, flavor));
         term
     }
@@ -278,7 +304,7 @@ impl Call<'_> {
                 Some(Draw::Bytes(bytes)) => Some(bytes.len() as u64),
                 _ => None,
             };
-            self.ranged(if max < 256 { Width::W8 } else { Width::W64 }, min, max, wanted)
+            self.ranged(if max < 256 { Width::W8 } else { Width::W64 }, (min, max), wanted, None)
         });
         self.local.inputs.counting = Some((term, count));
         let value = self.m.concrete(Value::of(&self.m.terms, term), Need::Exact)?;
@@ -307,9 +333,13 @@ impl Call<'_> {
             _ => Vec::new(),
         };
         let bytes: Rc<[Term]> = if self.local.inputs.is_concrete() {
-            (0..len)
-                .map(|at| self.m.terms.constant(Width::W8, wanted.get(at).map_or(0, |&b| b.into())))
-                .collect()
+            let (draw, most) = (self.local.inputs.draws(), if text { 0x7f } else { 0xff });
+            let byte = |at: usize| {
+                let value = wanted.get(at).map_or(0, |&byte| byte.into());
+                let range = if value > most { (value, value) } else { (0, most) };
+                self.ranged(Width::W8, range, Some(value), Some(Cell::Byte(draw, at)))
+            };
+            (0..len).map(byte).collect()
         } else {
             let bytes: Rc<[Term]> = (0..len).map(|_| self.fresh(Width::W8)).collect();
             if text {

@@ -94,6 +94,7 @@ fn tell(call: &mut Call, number: c_long) -> Result<u64, Stop> {
     }
     words.iter().for_each(|&word| call.m.note_clock_reading(word));
     call.local.system.clock = now;
+    call.local.system.slice.clock_readings = call.local.system.slice.clock_readings.wrapping_add(1);
     call.world.assumptions.insert(assumption::CLOCK);
     Ok(if number == SYS_time { seconds } else { 0 })
 }
@@ -124,7 +125,12 @@ pub fn deadline(request: &mut Request, addr: Addr, absolute: Option<clockid_t>) 
     }
     let span = seconds.saturating_mul(SECOND).saturating_add(nanoseconds);
     Ok(match absolute {
-        Some(clock) => Clock(span.saturating_sub(origin(clock)?)),
+        Some(clock) => {
+            // How long is left depends on the time.
+            let readings = &mut request.local.system.slice.clock_readings;
+            *readings = readings.wrapping_add(1);
+            Clock(span.saturating_sub(origin(clock)?))
+        }
         None => request.local.system.clock.after(span),
     })
 }

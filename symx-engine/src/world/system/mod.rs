@@ -48,6 +48,26 @@ impl System {
         self.threads.iter().flat_map(|threads| threads.registers()).collect()
     }
 
+    pub fn elapsed(&self) -> std::time::Duration {
+        std::time::Duration::from_nanos(self.clock.since(clock::Clock::default()))
+    }
+
+    pub fn switches(&self) -> u32 {
+        self.slice.switches
+    }
+
+    /// Whether only time has passed, which nobody has looked at or waits for, and every thread
+    /// that could run has. Ready threads take turns, so after one switch they have all come round.
+    pub fn repeats(&self, earlier: &Self) -> bool {
+        let Self { clock: _, idle: _, random, threads, files, process, slice } = self;
+        let (has_ready, has_deadline) = threads.as_ref().map_or((false, false), |it| it.outlook());
+        (random, threads, files, process)
+            == (&earlier.random, &earlier.threads, &earlier.files, &earlier.process)
+            && slice.clock_readings == earlier.slice.clock_readings
+            && !has_deadline
+            && (!has_ready || slice.switches != earlier.slice.switches)
+    }
+
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
         let Self { clock: _, idle: _, random: _, threads, files, process: _, slice: _ } = self;
         threads.iter().for_each(|threads| threads.each_term(visit));

@@ -12,15 +12,11 @@ use crate::expr::{Term, Width};
 use crate::ir::{Addr, Slot};
 use crate::machine::{Frame, Machine, Position, Registers, Stop, Value};
 use crate::outcome::FailureKind;
+use crate::tuning::schedule::{SLICE, SLICE_TIME, YIELD_TIME};
 use crate::world::{Call, Local, assumption};
 use libc::*;
 use std::rc::Rc;
 
-/// How many instructions a thread runs before it has to make way, so that spinning gets somewhere.
-const SLICE: u64 = 1 << 18;
-/// The nanoseconds that pass when a thread yields, and when it uses up its slice.
-const YIELD_TIME: u64 = 100_000;
-const SLICE_TIME: u64 = 1_000_000;
 const SYSCALL_LEN: u64 = 2;
 /// Whether more threads than this can run at once depends on the machine.
 const SURE_TO_START: usize = 1000;
@@ -28,11 +24,16 @@ const SURE_TO_START: usize = 1000;
 const SHARED: c_int = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD;
 const ID_WORDS: c_int = CLONE_PARENT_SETTID | CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID;
 
-/// The instructions that the running thread has had since it last started to run.
+/// How far the path has come.
 #[derive(Clone, Copy, Default)]
-pub struct Slice(u64);
+pub struct Slice {
+    /// The instructions that the running thread has had since it last started to run.
+    steps: u64,
+    pub switches: u32,
+    pub clock_readings: u32,
+}
 
-/// It only picks the schedule, so it keeps no two states apart.
+/// It only picks the schedule and rules out cycles, so it keeps no two states apart.
 impl PartialEq for Slice {
     fn eq(&self, _: &Self) -> bool {
         true
@@ -130,6 +131,12 @@ impl Threads {
                 visit(term);
             }
         }
+    }
+
+    /// Whether a parked thread is ready, and whether one will be once its deadline comes.
+    pub fn outlook(&self) -> (bool, bool) {
+        let waits = || self.parked.iter().map(|thread| thread.wait);
+        (waits().any(|wait| wait.is_none()), waits().any(|wait| matches!(wait, Some((_, Some(_))))))
     }
 
     /// Readies up to `most` of the threads whose wait is `wanted`, and counts them.
@@ -259,16 +266,16 @@ pub fn vet(local: &Local, stop: Stop) -> Stop {
 #[inline]
 pub fn run(m: &mut Machine, local: &mut Local, until: u64, watch: usize) -> Stop {
     while local.system.threads.as_ref().is_some_and(|threads| !threads.parked.is_empty()) {
-        if local.system.slice.0 >= SLICE && m.state.resume.is_none() {
+        if local.system.slice.steps >= SLICE && m.state.resume.is_none() {
             park(m, local, m.state.pc, None);
             local.system.clock = local.system.clock.after(SLICE_TIME);
             if let Err(stop) = switch(m, local) {
                 return stop;
             }
         }
-        let (start, left) = (m.steps, SLICE.saturating_sub(local.system.slice.0));
+        let (start, left) = (m.steps, SLICE.saturating_sub(local.system.slice.steps));
         let stop = m.run(until.min(start + left), watch);
-        local.system.slice.0 += m.steps - start;
+        local.system.slice.steps += m.steps - start;
         if !matches!(stop, Stop::Paused) || m.steps >= until {
             return stop;
         }
@@ -314,7 +321,8 @@ fn switch(m: &mut Machine, local: &mut Local) -> Result<(), Stop> {
     unpark(m, threads, index);
     local.system.idle += now.since(local.system.clock);
     local.system.clock = now;
-    local.system.slice = Slice(0);
+    let slice = &mut local.system.slice;
+    (slice.steps, slice.switches) = (0, slice.switches.wrapping_add(1));
     let message = match (ready, count) {
         (Some(_), _) => return Ok(()),
         (None, 1) => "deadlock: the only thread waits, and nothing can wake it".to_owned(),

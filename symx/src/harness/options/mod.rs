@@ -147,6 +147,8 @@ const SETTINGS: &[Setting] = settings! {
     "leaks", ANYWHERE, config.leaks = |text| choice(text, LEAKS);
     "schedules", ANYWHERE, config.schedules = |text| choice(text, SCHEDULES);
     "max_preemptions", ANYWHERE, config.max_preemptions = values::bound;
+    "max_run_time", ANYWHERE, config.max_run_time = |text| or_none(text, values::duration);
+    "max_allocation", ANYWHERE, config.max_allocation = |text| or_none(text, values::size);
     "exhaustive", ANYWHERE, exhaustive = values::switch;
     "should_fail", PER_TEST, should_fail = values::switch;
     "mode", PER_RUN, mode = |text| choice(text, MODES);
@@ -166,6 +168,13 @@ fn count_or_auto(text: &str, most: usize) -> Parsed<Option<usize>> {
         return Ok(None);
     }
     values::count(text, most).map(Some).map_err(|expected| expected + ", or `auto`")
+}
+
+fn or_none<T>(text: &str, parse: fn(&str) -> Parsed<T>) -> Parsed<Option<T>> {
+    if normalize(text) == "none" {
+        return Ok(None);
+    }
+    parse(text).map(Some).map_err(|expected| expected + ", or `none`")
 }
 
 fn techniques(text: &str) -> Parsed<Vec<Technique>> {

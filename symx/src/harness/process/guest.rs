@@ -11,6 +11,7 @@ use std::io::Write;
 use std::panic::PanicHookInfo;
 use std::path::Path;
 use std::process::exit;
+use std::time::Instant;
 use symx_runtime::Test;
 use symx_runtime::hooks::Fault;
 use symx_runtime::saved::trail::{self, Drawn};
@@ -37,7 +38,7 @@ pub fn serve(test: &'static Test) {
     let answered = match job {
         Job::Explore(config) => call_engine(test, None, &config, orders),
         Job::Replay { file, name, config, in_engine } => {
-            replay(test, &file, &name, in_engine.then_some(&config), orders)
+            replay(test, &file, &name, (&config, in_engine), orders)
         }
     };
     if let Err(why) = answered {
@@ -82,16 +83,22 @@ fn replay(
     test: &'static Test,
     file: &Path,
     name: &str,
-    engine: Option<&Config>,
+    (config, in_engine): (&Config, bool),
     orders: Option<&EngineOrders>,
 ) -> Result<(), String> {
     let cases = symx_saved::read(file)?;
     let found = cases.iter().find(|saved| saved.case.name == name);
     let saved = found.ok_or_else(|| format!("`{name}` is no longer in {}", file.display()))?;
     let replay = Replay::new(test, &saved.case);
-    let answer = match engine {
-        None => replay_natively(&replay)?,
-        Some(config) => match replay.fits() {
+    let began = Instant::now();
+    let answer = match in_engine {
+        false => match (replay_natively(&replay)?, config.overrun(began.elapsed())) {
+            (Answer::Passed, Some(message)) => {
+                Answer::Failed(Box::new(native_failure(FailureKind::Hang, message)))
+            }
+            (answer, _) => answer,
+        },
+        true => match replay.fits() {
             Ok(()) => return call_engine(test, Some(&replay), config, orders),
             Err(why) => Answer::Stale(why),
         },

@@ -127,14 +127,18 @@ impl<'a> User<'a> {
         user
     }
 
+    /// Removes all that the build script has made. Compiling symx again is then incremental.
     pub fn forget_engine(&self) {
-        run(&mut self.cargo("clean --package=symx")).passes();
+        let builds = Machine::files(self.target.join("debug/build"), |it| it.starts_with("symx-"));
+        for build in builds.iter().filter(|build| build.join("out").exists()) {
+            fs::remove_dir_all(build).unwrap();
+        }
     }
 
     pub fn cargo(&self, arguments: &str) -> Command {
         let mut cargo = self.package.cargo(arguments);
         cargo.env("CARGO_TARGET_DIR", &self.target).env("CARGO_PROFILE_DEV_DEBUG", "false");
-        cargo.env("XDG_CACHE_HOME", self.machine.cache());
+        cargo.env("XDG_CACHE_HOME", self.machine.cache()).env("CARGO_INCREMENTAL", "1");
         cargo.env("STAND_IN_NOTES", self.machine.0.root());
         cargo.envs(self.has_flags.then_some(("RUSTFLAGS", "--cfg=users_flag")));
         cargo
