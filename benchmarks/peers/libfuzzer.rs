@@ -113,3 +113,5 @@ macro_rules! case {
 mod held_out;
 #[path = "../tests/real_bugs.rs"]
 mod real_bugs;
+#[path = "../tests/unseen_bugs.rs"]
+mod unseen_bugs;

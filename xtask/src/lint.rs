@@ -39,7 +39,9 @@ fn other_workspaces() -> Result<Vec<PathBuf>> {
         .map_err(|error| format!("could not list the examples: {error}"))?;
     let mut folders: Vec<_> = examples.flatten().map(|entry| entry.path()).collect();
     folders.retain(|folder| folder.join("Cargo.toml").exists());
-    folders.extend(["benchmarks", "benchmarks/proofs"].map(|it| root().join(it)));
+    folders.extend(
+        ["benchmarks", "benchmarks/coverage", "benchmarks/proofs"].map(|it| root().join(it)),
+    );
     folders.sort();
     Ok(folders)
 }

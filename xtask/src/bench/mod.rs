@@ -5,6 +5,7 @@
 
 mod options;
 mod page;
+mod parsers;
 mod peers;
 mod plot;
 mod record;

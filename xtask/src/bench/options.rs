@@ -16,7 +16,7 @@ const OPTIONS: &str = "\
   --symbolic-limit S  seconds for symx on one bug with fuzzing off (10)
   --script-limit S    seconds for each of the five searches of a script (30)
   --off-limit S       seconds for one of the Coreutils at one size (60)
-  --memory-time S     seconds of the depth-first run (600)";
+  --memory-time S     seconds of each long run (600)";
 const PEERS: [&str; 3] = ["angr", "libfuzzer", "proptest"];
 
 pub struct Options {

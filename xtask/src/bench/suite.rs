@@ -85,7 +85,7 @@ impl Suite {
     /// Builds `benchmarks/tests/NAME.rs`.
     pub fn build(name: &str) -> Result<Self> {
         let features: &[&str] = match name {
-            "real_bugs" | "held_out" => &["--features", "bugs"],
+            "real_bugs" | "held_out" | "unseen_bugs" => &["--features", "bugs"],
             "coreutils" => &["--features", "coreutils"],
             _ => &[],
         };
@@ -98,6 +98,11 @@ impl Suite {
         let (executable, libraries) =
             build(command.args(["--no-run", "--test", name]).args(arguments))?;
         Ok(Self { package: package.into(), executable, libraries, cases: cases(package, name)? })
+    }
+
+    /// The folder in which its tests keep their inputs.
+    pub fn kept_inputs(&self) -> PathBuf {
+        self.executable.ancestors().nth(2).unwrap_or(&self.package).join("symx-inputs")
     }
 
     /// The cases that `--only` leaves.

@@ -6,7 +6,7 @@ use crate::bench::options::Options;
 use crate::bench::suite::{build, builder};
 use crate::bench::{folder, package};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Instant, SystemTime};
 
@@ -16,6 +16,25 @@ const INSTRUMENTATION: &str = "-Cpasses=sancov-module -Cllvm-args=-sanitizer-cov
     -Ccodegen-units=1";
 /// Naming a target keeps the instrumentation out of build scripts.
 const TARGET: &str = "x86_64-unknown-linux-gnu";
+
+/// Builds a package's program `libfuzzer` for one case. The next build replaces it.
+pub fn compile(package: &Path, features: &str, case: &str) -> Result<PathBuf> {
+    let mut command = builder(package, "rustc", "libfuzzer")?;
+    command.args(["--release", "--target", TARGET, "--bin", "libfuzzer", "--features", features]);
+    command.args(["--", "--cfg", &format!("case=\"{case}\"")]);
+    command.env_remove("CARGO_ENCODED_RUSTFLAGS").env("RUSTFLAGS", INSTRUMENTATION);
+    Ok(build(&mut command).map_err(|why| format!("{why}; it needs a C++ compiler"))?.0)
+}
+
+/// A quiet run of a target.
+pub fn command(executable: &Path, seed: u32, seconds: u32, max_len: &str) -> Command {
+    let mut command = Command::new(executable);
+    command.args(["-use_value_profile=1", "-len_control=0", "-timeout=1", "-verbosity=0"]);
+    command.args([format!("-seed={seed}"), format!("-max_total_time={seconds}")]);
+    command.arg(format!("-max_len={max_len}"));
+    command.env_remove("RUST_BACKTRACE").stdout(Stdio::null()).stderr(Stdio::null());
+    command
+}
 
 /// The fuzz target of one case.
 pub struct Target {
@@ -29,23 +48,12 @@ impl Target {
     pub fn build(suite: &str, case: &str) -> Result<Self> {
         let executable = folder().join("libfuzzer").join(case);
         let changed = |path: PathBuf| fs::metadata(path).and_then(|it| it.modified()).ok();
-        let sources = [&format!("tests/{suite}.rs"), "peers/libfuzzer.rs", "subjects/Cargo.toml"];
+        let sources = [&format!("tests/{suite}.rs"), "peers/libfuzzer.rs", "Cargo.lock"];
         let newest: Option<SystemTime> =
             sources.iter().filter_map(|file| changed(package().join(file))).max();
         if changed(executable.clone()) < newest {
             eprintln!("building libFuzzer's target for {case}");
-            let mut command = builder(&package(), "rustc", "libfuzzer")?;
-            command.args(["--release", "--target", TARGET, "--bin", "libfuzzer"]);
-            command.args([
-                "--features",
-                "libfuzzer,bugs",
-                "--",
-                "--cfg",
-                &format!("case=\"{case}\""),
-            ]);
-            command.env_remove("CARGO_ENCODED_RUSTFLAGS").env("RUSTFLAGS", INSTRUMENTATION);
-            let (built, _) =
-                build(&mut command).map_err(|why| format!("{why}; it needs a C++ compiler"))?;
+            let built = compile(&package(), "libfuzzer,bugs", case)?;
             fs::copy(built, &executable).map_err(|error| error.to_string())?;
         }
         let size = Command::new(&executable).env("PRINT_SIZE", "1").output();
@@ -75,12 +83,8 @@ impl Target {
     fn run(&self, seed: u32, limit: u32) -> Result<Option<f64>> {
         let crash = self.executable.with_extension("crash");
         let _ = fs::remove_file(&crash);
-        let mut command = Command::new(&self.executable);
-        command.args(["-use_value_profile=1", "-len_control=0", "-timeout=1", "-verbosity=0"]);
-        command.args([format!("-seed={seed}"), format!("-max_total_time={limit}")]);
-        command.arg(format!("-max_len={}", self.max_len));
+        let mut command = command(&self.executable, seed, limit, &self.max_len);
         command.arg(format!("-exact_artifact_path={}", crash.display()));
-        command.env_remove("RUST_BACKTRACE").stdout(Stdio::null()).stderr(Stdio::null());
         let started = Instant::now();
         let status =
             command.status().map_err(|error| format!("could not run libFuzzer: {error}"))?;

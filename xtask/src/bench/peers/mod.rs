@@ -19,7 +19,7 @@ fn plain() -> Result<PathBuf> {
 }
 
 /// Measures and records, or with `--reuse` gives what was recorded. `key` holds every setting.
-fn remembered(
+pub fn remembered(
     peer: &str,
     key: &str,
     options: &Options,

@@ -26,18 +26,23 @@ impl Times {
 }
 
 pub fn real(options: &Options) -> Result<Page> {
-    compare("real_bugs", options)
+    compare("real_bugs", Some(Proptest::obtain()), options)
 }
 
 pub fn held_out(options: &Options) -> Result<Page> {
-    compare("held_out", options)
+    compare("held_out", Some(Proptest::obtain()), options)
 }
 
-fn compare(name: &str, options: &Options) -> Result<Page> {
+/// Random inputs have no chance at these, so proptest is left out.
+pub fn unseen(options: &Options) -> Result<Page> {
+    compare("unseen_bugs", None, options)
+}
+
+fn compare(name: &str, proptest: Option<Result<Proptest>>, options: &Options) -> Result<Page> {
     let suite = Suite::build(name)?;
     let cases: Vec<&str> = suite.wanted(options).map(|case| case.name.as_str()).collect();
     let targets: Result<Vec<_>> = cases.iter().map(|case| Target::build(name, case)).collect();
-    let proptest = Proptest::obtain();
+    let (has_proptest, proptest) = (proptest.is_some(), proptest.transpose());
     let limit = options.bug_limit;
     let [mut ours, mut theirs] = [(); 2].map(|()| Times { each: Vec::new(), limit: limit.into() });
     let mut page = Page::default();
@@ -59,7 +64,7 @@ fn compare(name: &str, options: &Options) -> Result<Page> {
             row[3] =
                 libfuzzer.zip(symx).map_or_else(String::new, |(theirs, ours)| ratio(theirs / ours));
         }
-        if let Ok(proptest) = &proptest {
+        if let Ok(Some(proptest)) = &proptest {
             let needed = proptest.cases_needed(case, options)?;
             by_proptest.extend(needed);
             row[4] = needed.map_or("none".into(), |cases| format!("within {cases} cases"));
@@ -87,7 +92,12 @@ fn compare(name: &str, options: &Options) -> Result<Page> {
             rows.push([label.into(), time(a), time(b), ratio(b / a), String::new()]);
         }
     }
-    page.table(["Case", "symx", "libFuzzer", "libFuzzer ÷ symx", "proptest"], &rows);
+    if has_proptest {
+        page.table(["Case", "symx", "libFuzzer", "libFuzzer ÷ symx", "proptest"], &rows);
+    } else {
+        let rows: Vec<_> = rows.into_iter().map(|[row @ .., _]| row).collect();
+        page.table(["Case", "symx", "libFuzzer", "libFuzzer ÷ symx"], &rows);
+    }
     for (peer, problem) in [("libFuzzer", targets.err()), ("proptest", proptest.err())] {
         problem.inspect(|why| page.note(&format!("{peer} is missing: {why}.")));
     }

@@ -1,13 +1,15 @@
-//! The engine's memory. These figures do not depend on what else the machine is doing.
+//! The memory of waiting states, and of long runs.
 
 use crate::Result;
 use crate::bench::options::Options;
 use crate::bench::page::Page;
+use crate::bench::parsers::Parsers;
 use crate::bench::suite::Suite;
 use std::fs;
 use std::time::{Duration, Instant};
 
 const CASE: &str = "too_many_paths";
+const PARSER: &str = "regex_syntax";
 const STATES: f64 = 100_000.0;
 const ONE_LANE: [(&str, &str); 2] = [("SYMX_MERGE", "off"), ("SYMX_JOBS", "1")];
 /// The long run is shown in this many equal parts.
@@ -52,7 +54,7 @@ pub fn growth(options: &Options) -> Result<Page> {
     while test.try_wait().map_err(|error| error.to_string())?.is_none() {
         let part = (started.elapsed().as_secs_f64() / length * PARTS as f64) as usize;
         if let Some(peak) = peaks.get_mut(part) {
-            *peak = peak.max(largest_resident(test.id()));
+            *peak = peak.max(resident(test.id(), f64::max));
         }
         std::thread::sleep(Duration::from_millis(100));
     }
@@ -73,13 +75,41 @@ pub fn growth(options: &Options) -> Result<Page> {
     Ok(page)
 }
 
-/// The resident bytes of the largest process among this one and its descendants.
-fn largest_resident(pid: u32) -> f64 {
+/// What a long run on all cores gains, and what all of its processes hold.
+pub fn campaign(options: &Options) -> Result<Page> {
+    let (parsers, mut page, mut rows) = (Parsers::build()?, Page::default(), Vec::new());
+    if options.prepare {
+        return Ok(page);
+    }
+    let failed = |error: std::io::Error| format!("`{PARSER}`: {error}");
+    let mut test = parsers.start(PARSER, options.memory_time).map_err(failed)?;
+    let started = Instant::now();
+    for part in 1..=PARTS as u32 {
+        let (end, mut peak) = (options.memory_time * part / PARTS as u32, 0.0_f64);
+        while started.elapsed().as_secs() < end.into() {
+            peak = peak.max(resident(test.id(), |a, b| a + b));
+            std::thread::sleep(Duration::from_millis(250));
+        }
+        if peak == 0.0 {
+            return Err(format!("`{PARSER}` ended before its time was up"));
+        }
+        let inputs = parsers.kept().map_err(failed)?;
+        let lines = parsers.lines(PARSER, &inputs)?.to_string();
+        let memory = format!("{:.0} MiB", peak / MIB);
+        rows.push([format!("{end} s"), lines, inputs.len().to_string(), memory]);
+    }
+    test.wait().map_err(failed)?;
+    page.table(["After", "Lines", "Kept inputs", "Most resident memory in that quarter"], &rows);
+    Ok(page)
+}
+
+/// The resident bytes of this process and of each of its descendants, combined.
+fn resident(pid: u32, combine: fn(f64, f64) -> f64) -> f64 {
     let sizes = fs::read_to_string(format!("/proc/{pid}/statm")).unwrap_or_default();
     let pages: f64 = sizes.split(' ').nth(1).and_then(|pages| pages.parse().ok()).unwrap_or(0.0);
     let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
     let children: String =
         threads.filter_map(|it| fs::read_to_string(it.path().join("children")).ok()).collect();
     let children = children.split_whitespace().filter_map(|child| child.parse().ok());
-    children.map(largest_resident).fold(pages * 4096.0, f64::max)
+    children.map(|child| resident(child, combine)).fold(pages * 4096.0, combine)
 }

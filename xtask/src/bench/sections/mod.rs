@@ -6,6 +6,7 @@ mod build_time;
 mod checks;
 mod concrete;
 mod coreutils;
+mod coverage;
 mod memory;
 mod merging;
 mod scripts;
@@ -29,6 +30,8 @@ pub struct Section {
 pub const ALL: &[Section] = &[
     Section { name: "bugs", about: "19 bugs in published crates, against libFuzzer and proptest", run: bugs::real },
     Section { name: "held-out", about: "further bugs in published crates, in the same way", run: bugs::held_out },
+    Section { name: "unseen", about: "ten deep bugs that guided no tuning, against libFuzzer", run: bugs::unseen },
+    Section { name: "coverage", about: "the lines covered in eight parsers and decoders, against libFuzzer", run: coverage::run },
     Section { name: "symbolic", about: "the 19 bugs with fuzzing off", run: symbolic::run },
     Section { name: "speed", about: "the speed cases, and how often they need Z3", run: speed::run },
     Section { name: "checks", about: "all checks for undefined behaviour, against the basic ones", run: checks::run },
@@ -44,4 +47,5 @@ pub const ALL: &[Section] = &[
     Section { name: "workers", about: "two workers against one", run: workers::run },
     Section { name: "states", about: "the memory of a waiting state", run: memory::per_state },
     Section { name: "growth", about: "memory over a long depth-first run", run: memory::growth },
+    Section { name: "campaign", about: "lines and memory over a long run of the fuzzers", run: memory::campaign },
 ];
