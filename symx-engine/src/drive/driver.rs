@@ -69,7 +69,7 @@ impl<'a> Driver<'a> {
             guess: HashGuess::new(config),
             skewed: Skewed::default(),
             slow: Slow::new(config),
-            duty: Duty::default(),
+            duty: Duty::new(config),
             failures: Failures::new(sink),
             collector: Collector::new(config),
             patience: Patience::new(config),

@@ -2,14 +2,18 @@
 
 use super::hybrid::Hybrid;
 use super::portfolio::Portfolio;
+use crate::config::Config;
 use crate::exec::Executor;
 use crate::tuning::drive::{
-    DUTY_PERIOD, FUZZERS_LEAD_AFTER, HOPELESS, RESTING_SHARE, STALE_FUZZERS,
+    DUTY_PERIOD, FUZZERS_LEAD_AFTER, HOPELESS, RESTING_SHARE, SMALL_BOUND, STALE_FUZZERS,
+    STALE_IN_BRIEF_RUN,
 };
 use std::time::{Duration, Instant};
 
 #[derive(Default)]
 pub struct Duty {
+    /// Whether the test was given no budget.
+    is_brief: bool,
     /// When the question was last asked.
     judged: Duration,
     /// When each size was first seen to be the least that is open.
@@ -19,6 +23,10 @@ pub struct Duty {
 }
 
 impl Duty {
+    pub fn new(config: &Config) -> Self {
+        Self { is_brief: config.stops_early, ..Self::default() }
+    }
+
     /// Whether the fuzzers should lead, if it is time to ask again.
     pub fn judge(
         &mut self,
@@ -39,10 +47,13 @@ impl Duty {
         let budget = (exec.budget.time_left() + now).saturating_mul(HOPELESS * cores as u32);
         let longest = exec.world.length_limits().last().map_or(0, |&(limit, _)| limit);
         let is_hopeless = portfolio.forecast(exec).is_some_and(|time| time > budget)
-            || self.reach(now, budget) < longest;
+            || longest > self.reach(now, budget).max(SMALL_BOUND);
         tracing::trace!(is_hopeless, open, gained = ?hybrid.gained(), "who should have the cores");
-        // Once they are stale they take turns with the search, in case the forecast is wrong.
-        let is_their_turn = hybrid.gained() > now / STALE_FUZZERS || now.as_secs() % 2 == 1;
+        // The forecast may be wrong, so stale fuzzers must leave the search time for a proof.
+        let is_their_turn = match self.is_brief {
+            true => hybrid.gained() > now / STALE_IN_BRIEF_RUN,
+            false => hybrid.gained() > now / STALE_FUZZERS || now.as_secs() % 2 == 1,
+        };
         Some(is_hopeless && now > FUZZERS_LEAD_AFTER && is_their_turn)
     }
 

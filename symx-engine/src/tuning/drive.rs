@@ -118,6 +118,13 @@ pub const HOPELESS: u32 = 8;
 /// a long lull.
 pub const STALE_FUZZERS: u32 = 32;
 
+/// The same in a test that was given no budget, where they then do not have them at all.
+pub const STALE_IN_BRIEF_RUN: u32 = 2;
+
+/// Only a forecast can call a proof up to this length hopeless. A slow start says little about it,
+/// as a merging search may cover many sizes at once when it has learned enough.
+pub const SMALL_BOUND: usize = 32;
+
 /// The part of its core that each process of the search then keeps.
 pub const RESTING_SHARE: f64 = 0.1;
 
