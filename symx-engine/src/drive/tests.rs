@@ -55,3 +55,14 @@ fn what_the_losing_search_drops_does_not_spoil_the_proof() {
     assert!(!portfolio.searches()[0].ledger().is_complete());
     assert!(portfolio.is_proof() && portfolio.finish().is_complete());
 }
+
+#[test]
+fn a_saved_schedule_passes_only_if_it_was_run_to_its_end() {
+    extern "C-unwind" fn stops_short() {
+        // SAFETY: it runs only in the machine.
+        unsafe { libc::syscall(libc::SYS_vhangup) };
+    }
+    let replay = |entry| schedules::replay(&mut executor(entry, &config()), &config(), &[]);
+    assert_eq!(replay(six_branches), Ok(None));
+    assert!(replay(stops_short).unwrap_err().contains("could not be run to the end"));
+}

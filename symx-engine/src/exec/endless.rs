@@ -79,3 +79,89 @@ impl Run<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::exec::testing::*;
+    use crate::exec::{Ledger, Purpose};
+    use crate::outcome::Draw;
+    use std::arch::asm;
+    use std::cell::Cell;
+    use std::sync::atomic::AtomicU64;
+
+    const STATES: u64 = 32;
+    const PLACES: u64 = 7;
+
+    /// Steps `x = (factor * x + term) % STATES` from zero until it is `goal`. Between two steps, `x`
+    /// is only where `load` and `store` keep it.
+    macro_rules! orbit {
+        ($factor:expr, $term:expr, $goal:expr, $at:expr, $load:expr, $store:expr) => {
+            asm!(
+                "xor eax, eax", $store,
+                "2:", $load,
+                "imul rax, r8", "add rax, r9", "and rax, {mask}", "mov rdx, rax", $store,
+                "cmp rdx, r10", "je 3f",
+                "xor eax, eax", "xor ecx, ecx", "xor edx, edx", "xor edi, edi", "xor r11d, r11d",
+                "jmp 2b", "3:",
+                mask = const STATES - 1,
+                in("r8") $factor, in("r9") $term, in("r10") $goal, in("rsi") $at,
+                out("rax") _, out("rcx") _, out("rdx") _, out("rdi") _, out("r11") _,
+                out("r12") _, out("xmm7") _,
+            )
+        };
+    }
+
+    extern "C-unwind" fn orbits() {
+        static GLOBAL: AtomicU64 = AtomicU64::new(0);
+        thread_local!(static OWN: Cell<u64> = const { Cell::new(0) });
+        let [place, factor, term, goal] = [(); 4].map(|()| byte());
+        let (mut stack, mut heap) = (0_u64, Box::new(0_u64));
+        let memory = [&raw mut stack, &raw mut *heap, GLOBAL.as_ptr(), OWN.with(Cell::as_ptr)];
+        // SAFETY: each loop writes only its operands and one word that is ours, and it runs only
+        // in the machine.
+        unsafe {
+            match place {
+                4 => orbit!(factor, term, goal, 0, "mov rax, r12", "mov r12, rax"),
+                5 => orbit!(factor, term, goal, 0, "movq rax, xmm7", "movq xmm7, rax"),
+                6 => orbit!(
+                    factor,
+                    term,
+                    goal,
+                    libc::SYS_umask,
+                    "mov eax, esi; xor edi, edi; syscall",
+                    "mov edi, eax; mov eax, esi; syscall"
+                ),
+                at => {
+                    let at = memory[at as usize % 4];
+                    orbit!(factor, term, goal, at, "mov rax, [rsi]", "mov [rsi], rax");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_loop_is_called_endless_exactly_if_it_is_wherever_it_keeps_its_state() {
+        let (mut exec, mut rng) = (executor(orbits, &config()), fastrand::Rng::with_seed(17));
+        let mut counts = [[0; 2]; PLACES as usize];
+        for place in (0..PLACES).cycle().take(420) {
+            let [factor, term, goal] = [(); 3].map(|()| rng.u64(..STATES));
+            let orbit = std::iter::successors(Some(0), |x| Some((factor * x + term) % STATES));
+            let is_endless = orbit.skip(1).take(STATES as usize).all(|x| x != goal);
+            let input = [place, factor, term, goal];
+            let mut unused = Ledger::default();
+            let tape = input.map(Draw::Int).into();
+            let mut run = exec.start_on(tape, Purpose::Confirm, &mut unused);
+            // Every block on the way is a starting point, in the loop and before it.
+            let mut is_found = false;
+            for _ in 0..2000 {
+                is_found = run.find_cycle(2000).is_some();
+                if is_found || run.step_block().is_err() {
+                    break;
+                }
+            }
+            assert_eq!(is_found, is_endless, "{input:?}");
+            counts[place as usize][usize::from(is_endless)] += 1;
+        }
+        assert!(counts.as_flattened().iter().all(|&count| count >= 5), "{counts:?}");
+    }
+}

@@ -242,6 +242,30 @@ mod tests {
     }
 
     #[test]
+    fn a_full_corpus_takes_only_new_edges_and_smaller_inputs() {
+        let corpus = &mut Corpus::default();
+        assert!(offer(corpus, MAX_CORPUS_BYTES, [1, 0, 0, 0, 0, 0, 0, 0]));
+        assert!(!offer(corpus, 9, [2, 0, 0, 0, 0, 0, 0, 0]));
+        assert!(offer(corpus, 9, [0, 1, 0, 0, 0, 0, 0, 0]));
+        assert!(offer(corpus, 9, [1, 0, 0, 0, 0, 0, 0, 0]));
+        assert!(offer(corpus, 9, [3, 0, 0, 0, 0, 0, 0, 0]));
+    }
+
+    #[test]
+    fn a_drifting_copy_gets_turns_and_does_not_replace_its_entry() {
+        let (corpus, rng) = (&mut Corpus::default(), &mut Rng::with_seed(1));
+        offer(corpus, 1, [1, 0, 0, 0, 0, 0, 0, 0]);
+        corpus.features.weigh_edges(|_| None);
+        let copy = Rc::new((vec![Draw::Bytes(vec![0; 7])], Layout::default()));
+        corpus.drift(0, Drift { edge: 0, breadth: None }, copy);
+        let parents: Vec<_> = (0..200).filter_map(|_| corpus.next_parent(rng)).collect();
+        let (copies, others): (Vec<_>, _) =
+            parents.iter().partition(|it| size(&it.entry.input.0) == 7);
+        assert!(copies.len() > 20 && others.len() > 20);
+        assert!(copies.iter().all(|it| it.drift.is_some()) && sizes(corpus) == [1]);
+    }
+
+    #[test]
     fn the_input_with_a_rare_edge_gets_most_turns() {
         let (corpus, rng) = (&mut Corpus::default(), &mut Rng::with_seed(1));
         offer(corpus, 1, [1, 1, 1, 0, 0, 0, 0, 0]);

@@ -81,3 +81,28 @@ fn joined(tape: &Tape, donor: &Tape, shared: usize) -> Option<Tape> {
 pub fn header(a: &[u8], b: &[u8], shared: usize) -> usize {
     a.iter().zip(b).take_while(|(a, b)| a == b).count().saturating_sub(shared)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fuzz::dictionary::Dictionary;
+
+    fn input(bytes: &[u8]) -> Input {
+        (vec![Draw::Bytes(bytes.into())], Default::default())
+    }
+
+    #[test]
+    fn a_stuck_input_gets_the_records_of_others_before_its_own_until_its_block_is_reached() {
+        let (mut corpus, mut grafts) = (Corpus::default(), Grafts::default());
+        let gains = corpus.features.gains(&mut [1], std::iter::empty(), 11);
+        corpus.add(input(b"HEADdeclare"), &gains, Dictionary::default());
+        grafts.add(&Rc::new(input(b"HEADuse")), vec![Addr(1)]);
+        let rng = &mut Rng::with_seed(1);
+        let mut turns = |reached: &[Addr]| -> Vec<Tape> {
+            let reached = reached.iter().copied().collect();
+            (0..1000).flat_map(|_| grafts.next(&corpus, &reached, rng)).collect()
+        };
+        assert!(turns(&[]).contains(&input(b"HEADdeclareuse").0));
+        assert!(turns(&[Addr(1)]).is_empty());
+    }
+}

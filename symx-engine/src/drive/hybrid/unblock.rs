@@ -88,3 +88,32 @@ impl Unblocker {
         Some(solved)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::exec::testing::*;
+    use crate::outcome::Draw;
+
+    #[test]
+    fn only_the_named_cell_is_changed_and_only_for_a_block_that_is_not_reached() {
+        extern "C-unwind" fn test() {
+            let [a, b] = [byte(), byte()];
+            std::hint::black_box(is_seven(a.wrapping_mul(3).wrapping_add(b) & 0xff));
+        }
+        let exec = &mut executor(test, &config());
+        let (tape, cells) = (vec![Draw::Int(10), Draw::Int(0)], vec![Cell::Number(1)]);
+        let (_, turns) =
+            exec.follow_narrowly((tape.clone(), &cells), u32::MAX.into(), &|_, _| true);
+        let block = turns.iter().rev().find_map(|turn| turn.leads_to).unwrap();
+        let mut unblocker = Unblocker::default();
+        unblocker.add(tape.clone(), block, cells.clone());
+        let [Solved::Branch(solved)] = &unblocker.solve_next(exec).unwrap()[..] else {
+            panic!("there is one way to the block");
+        };
+        assert_eq!(*solved, [Draw::Int(10), Draw::Int(233)]);
+        unblocker.add(tape, block, cells);
+        unblocker.reached.insert(block);
+        assert!(unblocker.solve_next(exec).is_none());
+    }
+}
