@@ -30,7 +30,7 @@ pub use budget::Budget;
 pub use follow::Ended;
 pub use leads::{Leads, mixes};
 pub use ledger::{Faulted, Ledger, Work};
-pub use narrow::Turn;
+pub use narrow::{Turn, keep_first_and_last};
 pub use prune::Pruner;
 pub use run::{Progress, Purpose, Run};
 pub use task::{Info, Pending, Task};

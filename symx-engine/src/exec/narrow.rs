@@ -24,9 +24,17 @@ pub struct Turn {
     pub from: Addr,
 }
 
+/// Adds a branch of a run. Of those at one place in a loop, only the first and the last stay: a sum
+/// or an index is then nearest to going too far.
+pub fn keep_first_and_last<T, P: PartialEq>(all: &mut Vec<T>, new: T, place: impl Fn(&T) -> P) {
+    if let Some(second) = (0..all.len()).filter(|&at| place(&all[at]) == place(&new)).nth(1) {
+        all.remove(second);
+    }
+    all.push(new);
+}
+
 impl Executor {
-    /// Gives what the run drew, and its `wanted` turns. Of those in a loop it keeps the first and
-    /// the last, in which a sum or an index is nearest to going too far.
+    /// Gives what the run drew, and its `wanted` turns.
     pub fn follow_narrowly(
         &mut self,
         (tape, free): (Tape, &[Cell]),
@@ -44,14 +52,8 @@ impl Executor {
             let (from, path) = (run.exec.m.state.pc, run.exec.m.state.path.clone());
             let Ok(other) = run.go_narrowly(stop, &mut accesses) else { break };
             if let Some((cond, leads_to)) = other.filter(|&(_, to)| wanted(from, to)) {
-                let same = turns
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, it)| (it.from, it.leads_to) == (from, leads_to));
-                if let Some(second) = same.map(|(index, _)| index).nth(1) {
-                    turns.remove(second);
-                }
-                turns.push(Turn { path, cond, leads_to, from });
+                let turn = Turn { path, cond, leads_to, from };
+                keep_first_and_last(&mut turns, turn, |it| (it.from, it.leads_to));
             }
         }
         (std::mem::take(&mut run.info.local.inputs), turns)

@@ -1,5 +1,6 @@
 //! The parsers and decoders in `benchmarks/coverage`: fuzzing them with symx, and counting lines.
 
+use super::peers::libfuzzer;
 use super::suite::{Suite, build, builder};
 use super::{folder, package};
 use crate::{Result, run as run_command};
@@ -22,7 +23,7 @@ impl Parsers {
         let package = package().join("coverage");
         let suite = Suite::build_in(&package, "parsers", &[])?;
         let mut command = builder(&package, "build", "lines")?;
-        command.args(["--bin", "replay", "--target", "x86_64-unknown-linux-gnu"]);
+        command.args(["--bin", "replay", "--target", libfuzzer::TARGET]);
         command.env_remove("CARGO_ENCODED_RUSTFLAGS").env("RUSTFLAGS", "-Cinstrument-coverage");
         Ok(Self { replay: build(&mut command)?.0, package, suite })
     }

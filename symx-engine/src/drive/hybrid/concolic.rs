@@ -5,7 +5,7 @@
 use super::crew::Crew;
 use super::screen::Screen;
 use crate::drive::failures::Failures;
-use crate::exec::{Executor, Ledger, Progress, Purpose, Task};
+use crate::exec::{Executor, Ledger, Progress, Purpose, Task, keep_first_and_last};
 use crate::ir::Addr;
 use crate::native::boundary_inputs;
 use crate::outcome::Tape;
@@ -180,16 +180,8 @@ fn follow(exec: &mut Executor, ledger: &mut Ledger, tape: Tape) -> Vec<Box<Task>
     loop {
         let progress = run.advance(until, 0);
         for task in run.take_forks() {
-            // In a loop, the last turns are those in which a sum or an index can go too far.
-            let same = |other: &Task| {
-                (other.info.context, other.state.pc) == (task.info.context, task.state.pc)
-            };
             if run.exec.m.code.visits(task.state.pc) == 0 {
-                let mut earlier = branches.iter().enumerate().filter(|(_, other)| same(other));
-                if let Some((second, _)) = earlier.nth(1) {
-                    branches.remove(second);
-                }
-                branches.push(task);
+                keep_first_and_last(&mut branches, task, |it| (it.info.context, it.state.pc));
             }
         }
         if matches!(progress, Progress::Ended | Progress::Paused) || run.exec.must_stop() {

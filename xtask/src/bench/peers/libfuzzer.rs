@@ -15,7 +15,7 @@ const INSTRUMENTATION: &str = "-Cpasses=sancov-module -Cllvm-args=-sanitizer-cov
     -Cllvm-args=-sanitizer-coverage-trace-compares -Cllvm-args=-simplifycfg-branch-fold-threshold=0 \
     -Ccodegen-units=1";
 /// Naming a target keeps the instrumentation out of build scripts.
-const TARGET: &str = "x86_64-unknown-linux-gnu";
+pub const TARGET: &str = "x86_64-unknown-linux-gnu";
 
 /// Builds a package's program `libfuzzer` for one case. The next build replaces it.
 pub fn compile(package: &Path, features: &str, case: &str) -> Result<PathBuf> {
