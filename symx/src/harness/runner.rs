@@ -112,7 +112,9 @@ impl Run {
         if !self.report.failures.is_empty() && !config.coverage {
             return Ok(None);
         }
-        let entry = self.options.cache.then(|| cache::Entry::new(config)).flatten();
+        // Only exploring looks for the files that `seeds` names, and their lack is an error.
+        let may_cache = self.options.cache && self.test.seeds.is_empty();
+        let entry = may_cache.then(|| cache::Entry::new(config)).flatten();
         if let Some(proof) = entry.as_ref().and_then(|entry| entry.load(&self.report)) {
             let Report { stale, saved_cases, failures, exhaustive, .. } =
                 std::mem::take(&mut self.report);
