@@ -37,7 +37,10 @@ fn an_input_from_a_corpus_is_kept_for_the_next_run() {
     };
     let kept = || fs::read_dir(folder.path("target/symx-inputs")).map_or(0, Iterator::count);
     folder.write("fuzz/corpus/remembers/0123", "open sesame");
+    // Even root cannot read the first byte of this, and it comes first.
+    std::os::unix::fs::symlink("/proc/self/mem", folder.path("fuzz/corpus/remembers/00")).unwrap();
     run(test().env("FAILS", "1").env("SYMX_WRITE", "never")).fails().says("the secret is known");
+    assert!(folder.report()["notes"].to_string().contains("1 of the 2 files"));
     run(test().env("SYMX_MAX_STEPS", "1000")).passes();
     assert_eq!(kept(), 0);
     // However early this ends, what it has not run yet is kept as well.
@@ -60,8 +63,12 @@ fn the_saved_case_of_a_hang_fails_without_hanging_until_it_is_fixed() {
         assert!(folder.read(&regression_file(name)).contains(input));
         run(test().env("SYMX_MODE", "replay")).fails().says("the saved case");
         assert_eq!(folder.report()["failures"][0]["kind"], "hang");
-        run(test().env("SYMX_MODE", "replay").env("FIXED", "1").env("SYMX_MAX_RUN_TIME", "1 min"))
-            .passes();
+        let fixed = |mode| {
+            run(test().env("SYMX_MODE", mode).env("FIXED", "1").env("SYMX_MAX_RUN_TIME", "1 min"))
+        };
+        fixed("replay").passes();
+        fixed("explore").passes();
+        assert!(folder.report()["notes"].to_string().contains("only on the inputs that were run"));
     }
 }
 

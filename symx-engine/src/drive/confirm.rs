@@ -9,7 +9,7 @@ use crate::tuning::drive::{
     CRASH_STEPS, ENDLESS_RUN, ENDLESS_THREADS, HANG_MINIMIZING, HANG_STEPS, LONG_RUN, PANIC_STEPS,
     RUN_MINIMIZING, SLOW_RUN, SOLVER_MINIMIZING,
 };
-use crate::tuning::native::RUN_LIMIT;
+use crate::tuning::native::{DRAWING_PATIENCE, RUN_LIMIT, WATCH_PERIOD};
 use std::time::{Duration, Instant};
 
 /// Whether the solver has minimized an input along its path.
@@ -62,17 +62,25 @@ impl Failures<'_> {
     /// symptom of a memory error, which only the engine can name.
     pub fn confirm_fuzzed(&mut self, exec: &mut Executor, tape: &Tape, kind: FailureKind) {
         tracing::debug!(?kind, "the fuzzer found a failure");
+        let run = exec.runner.run(tape, false);
+        if self.knows(&run) {
+            return;
+        }
+        // The machine is slow on code that it has not met, so the other core need not wait for it.
+        let head_start = self.head_start(exec, &run, RUN_MINIMIZING);
         let crashed = matches!(kind, FailureKind::Signal | FailureKind::Abort);
         let fault =
             concrete::first_fault(exec, tape, if crashed { CRASH_STEPS } else { PANIC_STEPS });
         let place = fault.as_ref().map(|_| (exec.m.backtrace(), None));
         let in_engine = fault.is_some_and(|fault| fault.kind.needs_engine());
         if !(in_engine && self.try_input(exec, tape, true, Origin::Found)) {
-            let run = exec.runner.run(tape, false);
             if !matches!(run.end, End::Failed { .. }) {
                 return;
             }
-            self.report_run(exec, run, RUN_MINIMIZING);
+            match head_start {
+                Some(minimizer) => self.report_begun(exec, run, minimizer),
+                None => self.report_run(exec, run, RUN_MINIMIZING),
+            }
         }
         self.confirmed.extend(place);
     }
@@ -148,8 +156,11 @@ fn minimized_in_engine(exec: &mut Executor, tape: &Tape, failure: Failure) -> Fa
     let runner = std::rc::Rc::clone(&exec.runner);
     let is_same = |it: &Failure| (it.kind, &it.location) == (failure.kind, &failure.location);
     let is_hang = failure.kind == FailureKind::Hang;
-    let deadline = Instant::now() + if is_hang { HANG_MINIMIZING } else { RUN_MINIMIZING };
-    let small = runner.minimize_with(tape, (deadline, is_hang), &mut |tape| {
+    let (time, patience) = match is_hang {
+        true => (HANG_MINIMIZING, WATCH_PERIOD / 2),
+        false => (RUN_MINIMIZING, DRAWING_PATIENCE),
+    };
+    let small = runner.minimize_with(tape, (Instant::now() + time, patience), &mut |tape| {
         // An edit may make a loop long without making it endless.
         (!is_hang || concrete::first_fault(exec, tape, HANG_STEPS).is_some())
             && concrete::run(exec, tape).ok().flatten().as_ref().is_some_and(is_same)

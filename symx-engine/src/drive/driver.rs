@@ -1,7 +1,7 @@
 //! The top loop of an exploration, and the outcome that it comes to.
 
 use super::collect::Collector;
-use super::duty::Duty;
+use super::duty::{Duty, Standing};
 use super::failures::Failures;
 use super::guess::HashGuess;
 use super::hybrid::Hybrid;
@@ -126,15 +126,16 @@ impl<'a> Driver<'a> {
             return false;
         }
         let is_judge = !pool.is_worker() && !failures.any();
-        if is_judge && let Some(lead) = self.duty.judge(exec, portfolio, hybrid, pool.most()) {
+        if is_judge && self.duty.is_due(exec.budget.elapsed()) {
+            let lead = self.duty.judge(standing(exec, portfolio, hybrid, pool));
             hybrid.set_cores(exec, pool.let_fuzzers_lead(lead));
         }
         let fuzzers_lead = pool.do_fuzzers_lead() && !failures.any();
-        if fuzzers_lead && self.duty.is_resting() {
+        if fuzzers_lead && (self.duty.is_resting() || exec.budget.is_full()) {
             std::thread::sleep(LOOK_PERIOD);
         } else {
             let began = fuzzers_lead.then(Instant::now);
-            if !guess.step(exec, merger, failures) {
+            if exec.budget.is_winding_down() || !guess.step(exec, merger, failures) {
                 exec.turn_ends = (!exec.budget.is_counted()).then(|| Instant::now() + LONGEST_TURN);
                 let search = portfolio.step(exec, merger, guess.is_searching());
                 exec.turn_ends = None;
@@ -144,7 +145,7 @@ impl<'a> Driver<'a> {
         }
         self.skewed.follow_leads(exec, failures);
         self.slow.work(exec, failures);
-        hybrid.hold_fuzzers(failures.is_minimizing());
+        hybrid.hold_fuzzers(exec, failures);
         collector.collect_if_due(exec, merger, portfolio.waiting(), |visit| {
             portfolio.each_term(visit);
             guess.each_term(visit);
@@ -258,10 +259,26 @@ impl<'a> Driver<'a> {
         if !outcome.reasons.is_empty() && outcome.failures.is_empty() {
             outcome.reasons.extend(self.slow.reason(&exec));
         }
+        if outcome.failures.is_empty() {
+            outcome.notes.extend(self.slow.note());
+        }
         spot_check::check(&exec.runner, config, ledger.sample(), &mut outcome);
         // The process is about to end, and freeing every term and page one by one takes a while.
         std::mem::forget((exec, merger));
         outcome
+    }
+}
+
+fn standing(exec: &Executor, portfolio: &Portfolio, hybrid: &Hybrid, pool: &Pool) -> Standing {
+    let now = exec.budget.elapsed();
+    Standing {
+        now,
+        budget: (exec.budget.time_left() + now).saturating_mul(pool.most() as u32),
+        open: portfolio.proved_up_to().map_or(0, |size| size + 1),
+        longest: exec.world.length_limits().last().map_or(0, |&(limit, _)| limit),
+        forecast: portfolio.forecast(exec),
+        gained: hybrid.gained(),
+        is_full: exec.budget.is_full(),
     }
 }
 

@@ -97,6 +97,31 @@ impl<'a> Failures<'a> {
         }
     }
 
+    /// Whether the run fails at the place of an earlier failure.
+    pub fn knows(&self, run: &Run) -> bool {
+        let End::Failed { kind, location, .. } = &run.end else { return false };
+        self.places.contains(&(*kind, location.clone()))
+    }
+
+    /// Starts minimizing what may become the first failure, if a wind-down would follow it.
+    pub fn head_start(&self, exec: &Executor, run: &Run, time: Duration) -> Option<Minimizer> {
+        let is_first = matches!(run.end, End::Failed { .. }) && !self.any();
+        let minimizer =
+            (is_first && exec.budget.winds_down()).then(|| exec.runner.minimizer())??;
+        minimizer.add(run.clone(), time);
+        Some(minimizer)
+    }
+
+    /// Reports the run that has had a [`Self::head_start`].
+    pub fn report_begun(&mut self, exec: &mut Executor, run: Run, minimizer: Minimizer) {
+        if let End::Failed { kind, location, .. } = &run.end
+            && self.claim(exec, *kind, location)
+        {
+            assert!(self.minimizer.replace(minimizer).is_none(), "no failure came before it");
+            self.minimizing.push_back(run);
+        }
+    }
+
     /// Reports the failures that have been minimized by now.
     pub fn report_minimized(&mut self, exec: &mut Executor) {
         self.take_minimized(exec, |minimizer, _| minimizer.poll());

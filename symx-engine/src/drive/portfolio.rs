@@ -235,6 +235,7 @@ impl Portfolio {
         if let Some(origin) = plain.as_origin() {
             race.start = Some(Rc::new(origin));
         } else if plain.spent() >= PLAIN_HEAD_START
+            && !exec.budget.is_winding_down()
             && let Some(origin) = race.start.take()
         {
             tracing::debug!("a merging search joins the plain one");

@@ -33,12 +33,21 @@ impl Loaded {
         let paths = files(samples)?;
         let (tape, draw, most) =
             place(runner, samples.parameter).ok_or("the parameter is not bytes or text")?;
-        let (mut cut, mut left_out) = (0, 0);
+        let (mut cut, mut left_out, mut unread) = (0, 0, Vec::new());
         for path in &paths {
             let mut bytes = Vec::new();
-            std::fs::File::open(path)
+            let read = std::fs::File::open(path)
                 .and_then(|file| file.take(most.min(*room) as u64 + 1).read_to_end(&mut bytes))
-                .map_err(|error| format!("could not read {}: {error}", path.display()))?;
+                .map_err(|error| format!("could not read {}: {error}", path.display()));
+            match read {
+                Ok(_) => {}
+                Err(why) if samples.is_named => return Err(why),
+                // cargo-fuzz may be at work on its corpus.
+                Err(why) => {
+                    unread.push(why);
+                    continue;
+                }
+            }
             let Some(left) = room.checked_sub(bytes.len()) else {
                 left_out += 1;
                 continue;
@@ -58,6 +67,8 @@ impl Loaded {
             (cut > 0).then(|| format!("only the first {most} bytes were used of {cut} {of}")),
         );
         self.notes.extend((left_out > 0).then(|| format!("there was no room for {left_out} {of}")));
+        let skipped = |why| format!("{} {of} could not be used: {why}", unread.len());
+        self.notes.extend(unread.first().map(skipped));
         Ok(())
     }
 }

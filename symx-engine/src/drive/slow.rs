@@ -100,6 +100,12 @@ impl<'a> Slow<'a> {
         false
     }
 
+    /// Says what a pass does not show.
+    pub fn note(&self) -> Option<String> {
+        let note = "`max_run_time` was checked only on the inputs that were run";
+        self.config.max_run_time.map(|_| note.into())
+    }
+
     /// Names the slow input, for a search that has not finished.
     pub fn reason(&self, exec: &Executor) -> Option<Reason> {
         let (tape, limit) = self.slowest.as_ref()?;

@@ -6,7 +6,9 @@ use crate::config::Config;
 use crate::machine::Machine;
 use crate::outcome::ReasonKind;
 use crate::solver::Effort;
-use crate::tuning::exec::{MEMORY_PERIOD, MEMORY_RESERVE, SMALL_PROCESS};
+use crate::tuning::exec::{
+    HOPELESS_MEMORY_SHARE, LONG_RUN, MEMORY_PERIOD, MEMORY_RESERVE, SMALL_PROCESS,
+};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -69,9 +71,13 @@ impl Budget {
         self.wind_down.failure_found(m);
     }
 
-    /// Whether the search is only looking for further failures, for a moment.
+    /// Whether the first failure is followed by a short search for further ones.
+    pub fn winds_down(&self) -> bool {
+        self.max_failures.is_none()
+    }
+
     pub fn is_winding_down(&self) -> bool {
-        self.max_failures.is_none() && self.failures > 0
+        self.winds_down() && self.failures > 0
     }
 
     pub(super) fn has_enough_failures(&self, m: &Machine) -> bool {
@@ -155,6 +161,11 @@ impl Budget {
     /// Whether the search should stop growing its frontier.
     pub fn is_short_of_memory(&self) -> bool {
         self.memory > self.memory_limit / 3 * 2
+    }
+
+    /// Whether a search that cannot finish should wait, so that a long run does not grow.
+    pub fn is_full(&self) -> bool {
+        self.memory > self.memory_limit / HOPELESS_MEMORY_SHARE && self.elapsed() > LONG_RUN
     }
 
     /// Whether a fork that came to copy every page would still be within the limit.

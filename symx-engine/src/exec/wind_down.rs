@@ -20,7 +20,7 @@ pub enum WindDown {
 /// The work done so far, with queries and new blocks counted as the instructions that take as long.
 fn work(m: &Machine) -> u64 {
     let solver = m.solver.stats();
-    let solving = 400 * solver.queries + 30 * solver.problem_steps + 100_000 * solver.z3_queries;
+    let solving = 400 * solver.queries + 100 * solver.problem_steps + 100_000 * solver.z3_queries;
     m.steps + 400 * m.code.reached.len() as u64 + solving
 }
 

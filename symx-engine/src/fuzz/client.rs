@@ -96,9 +96,9 @@ impl Fuzzer {
         self.status().hurried.store(hurried.into(), Ordering::Relaxed);
     }
 
-    /// Stops it between two runs, or lets it go on.
+    /// Stops it between two runs, or lets it go on. It also stops by itself at each failure.
     pub fn hold(&self, held: bool) {
-        self.status().held.store(held.into(), Ordering::Relaxed);
+        self.status().held.store((held || self.has_failure()).into(), Ordering::Relaxed);
     }
 
     pub fn has_failure(&self) -> bool {

@@ -60,7 +60,10 @@ pub fn serve(server: &Server) {
             Ending::Failed(_) if objective.is_met(shared) => {
                 objective.remember(shared);
                 shared.results.push(result::FAILING, &[ending.tag().into()], &tape::encode(&tape));
+                // The engine mostly wants no other failure, and needs the core for this one.
+                status.held.store(1, Ordering::SeqCst);
                 status.alarm.store(1, Ordering::SeqCst);
+                server.wait_while(|| status.held.load(Ordering::Relaxed) != 0);
             }
             Ending::Effect if effects < MAX_EFFECTS => {
                 effects += 1;

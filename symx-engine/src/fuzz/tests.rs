@@ -30,6 +30,7 @@ fn fuzz_until(
             }
             return finding;
         }
+        fuzzer.hold(false);
         std::thread::sleep(Duration::from_millis(2));
     }
     panic!("nothing was found in {} runs", fuzzer.runs());

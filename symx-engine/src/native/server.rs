@@ -64,6 +64,18 @@ impl Server {
         (&self.client).read_exact(&mut [0]).is_ok()
     }
 
+    /// Sleeps while the condition holds.
+    pub fn wait_while(&self, holds: impl Fn() -> bool) {
+        while holds() {
+            let mut wait =
+                libc::pollfd { fd: self.client.as_raw_fd(), events: libc::POLLRDHUP, revents: 0 };
+            // SAFETY: there is one entry.
+            if unsafe { libc::poll(&mut wait, 1, WATCH_PERIOD.as_millis() as i32) } > 0 {
+                leave();
+            }
+        }
+    }
+
     /// Tells the client that its request is done. Returns whether it is still there.
     pub(super) fn answer(&self) -> bool {
         (&self.client).write_all(&[0]).is_ok()

@@ -38,6 +38,10 @@ pub const REMEMBERED_SIDES: usize = 12;
 /// How often the process's size is read. Each reading opens a file in `/proc`.
 pub const MEMORY_PERIOD: Duration = Duration::from_millis(20);
 
+/// From this age on, a search that cannot finish may hold one part in this many of the limit.
+pub const LONG_RUN: Duration = Duration::from_secs(60);
+pub const HOPELESS_MEMORY_SHARE: u64 = 4;
+
 /// A process that is smaller than this does not ask how much memory the system has left, which
 /// spares most tests several more files.
 pub const SMALL_PROCESS: u64 = 64 << 20;
@@ -49,7 +53,7 @@ pub const MEMORY_RESERVE: u64 = 96 << 20;
 
 /// How long the search goes on after the latest failure, counted in instructions: enough for a
 /// small test to end, and a few milliseconds for a large one.
-pub const WIND_DOWN_WORK: u64 = 400_000;
+pub const WIND_DOWN_WORK: u64 = 150_000;
 
 /// The clock is only a backstop, so that a busy machine reports the same failures.
 pub const WIND_DOWN_TIME: Duration = Duration::from_millis(100);
@@ -159,7 +163,7 @@ pub const LEAST_CYCLE_WINDOW: u64 = 1 << 13;
 pub const LONG_PATH: u64 = 1 << 21;
 pub const PATH_CYCLE_SHARE: u64 = 1024;
 
-/// No processor takes longer than this for an instruction, over a whole run.
+/// A generous guess at the mean time of an instruction. It only chooses the paths that are timed.
 pub const SLOWEST_STEP_NS: u64 = 5;
 
 /// When one input is followed narrowly, each block's address is left symbolic this many times.

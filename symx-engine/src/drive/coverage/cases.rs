@@ -5,6 +5,7 @@ use crate::exec::coverage::GoalSet;
 use crate::native::End;
 use crate::outcome::{Case, Tape};
 use crate::tuning::drive::{CASE_RUNS, CASE_STEPS, CASES_TIME};
+use crate::tuning::native::DRAWING_PATIENCE;
 use std::cmp::Reverse;
 use std::rc::Rc;
 use std::time::Instant;
@@ -50,7 +51,7 @@ fn simplified(
 ) -> Option<(Case, GoalSet)> {
     let runner = Rc::clone(&exec.runner);
     let (mut runs, last_step) = (0, exec.m.steps + CASE_STEPS);
-    let simplest = runner.minimize_with(tape, (deadline, false), &mut |tape| {
+    let simplest = runner.minimize_with(tape, (deadline, DRAWING_PATIENCE), &mut |tape| {
         runs += 1;
         runs <= CASE_RUNS
             && exec.m.steps <= last_step

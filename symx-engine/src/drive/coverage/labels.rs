@@ -3,6 +3,7 @@
 use crate::native::{End, Run, Runner};
 use crate::outcome::{Case, Tape};
 use crate::tuning::drive::{LABEL_RUNS, LABELS_TIME};
+use crate::tuning::native::DRAWING_PATIENCE;
 use std::collections::BTreeMap;
 use std::time::Instant;
 
@@ -34,7 +35,7 @@ fn simplest_run(runner: &Runner, label: &str, tape: &Tape, deadline: Instant) ->
         return first;
     }
     let mut runs = 0;
-    let simplest = runner.minimize_with(&first.tape, (deadline, false), &mut |tape| {
+    let simplest = runner.minimize_with(&first.tape, (deadline, DRAWING_PATIENCE), &mut |tape| {
         runs += 1;
         runs <= LABEL_RUNS && is_as_good(&runner.run(tape, true))
     });

@@ -70,9 +70,9 @@ impl Hybrid {
         self.crew.fuzzers().iter().for_each(|fuzzer| solver.set_alarm(fuzzer.alarm()));
     }
 
-    /// Makes the fuzzers leave their cores to other work, or lets them go on.
-    pub fn hold_fuzzers(&self, held: bool) {
-        self.crew.hold(held);
+    /// Makes the fuzzers leave their cores to the last work on a failure, or lets them go on.
+    pub fn hold_fuzzers(&self, exec: &Executor, failures: &Failures) {
+        self.crew.hold(failures.is_minimizing() || exec.budget.is_winding_down());
     }
 
     /// See [`Crew::set_cores`].
@@ -89,8 +89,9 @@ impl Hybrid {
         self.discoveries
     }
 
-    pub fn gained(&self) -> Duration {
-        self.gained
+    /// When the fuzzers last reached new code. `None` if there are none.
+    pub fn gained(&self) -> Option<Duration> {
+        self.crew.first().map(|_| self.gained)
     }
 
     /// How many of the fuzzers' inputs have passed that had a collection longer than `size`.
@@ -112,7 +113,7 @@ impl Hybrid {
         exec.leads.take_novel().into_iter().for_each(|tape| self.crew.give(tape));
         self.exchanges = self.exchanges.saturating_add(1);
         let elapsed = self.first_exchange.get_or_insert_with(Instant::now).elapsed();
-        if self.crew.is_due() && elapsed >= FUZZER_DELAY {
+        if self.crew.is_due() && elapsed >= FUZZER_DELAY && !exec.budget.is_winding_down() {
             self.start_late(exec);
         } else if self.exchanges > ENGINE_LEAD.0 || elapsed >= ENGINE_LEAD.1 {
             for finding in self.crew.poll() {
@@ -124,13 +125,16 @@ impl Hybrid {
         if !failures.any() {
             self.unblock(exec);
         }
-        if !exec.has_enough_failures() {
+        // A wind-down is too short to share with runs whose paths the search has too.
+        let may_go_on =
+            |exec: &Executor| !exec.has_enough_failures() && !exec.budget.is_winding_down();
+        if may_go_on(exec) {
             self.concolic.work(exec, failures, &mut self.crew);
         }
-        if !exec.has_enough_failures() && !self.crew.has_failure() {
+        if may_go_on(exec) && !self.crew.has_failure() {
             self.concolic.screen.work(exec, failures);
         }
-        self.hold_fuzzers(failures.is_minimizing());
+        self.hold_fuzzers(exec, failures);
     }
 
     fn hear(

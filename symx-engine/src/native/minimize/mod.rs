@@ -14,7 +14,7 @@ use super::runner::Runner;
 use super::service::Job;
 use super::tape;
 use crate::outcome::Tape;
-use crate::tuning::native::{ATTEMPT_PATIENCE, DRAWING_PATIENCE, SLOW_ATTEMPTS, WATCH_PERIOD};
+use crate::tuning::native::{ATTEMPT_PATIENCE, SLOW_ATTEMPTS};
 use in_process::FINISHED;
 use shrink::{Input, shrink};
 use std::time::{Duration, Instant};
@@ -52,19 +52,15 @@ impl Runner {
     }
 
     /// The simplest input found for which `fails` holds. Native runs only show each input's
-    /// structure, so it does not matter how they end. If it `hangs`, they are not waited for.
+    /// structure, so it does not matter how they end. Each gets `patience`.
     pub fn minimize_with(
         &self,
         tape: &Tape,
-        (deadline, hangs): (Instant, bool),
+        (deadline, patience): (Instant, Duration),
         fails: &mut dyn FnMut(&Tape) -> bool,
     ) -> Tape {
         let structure = |tape: &Tape| {
-            let run = self.run_within(
-                tape,
-                false,
-                if hangs { WATCH_PERIOD / 2 } else { DRAWING_PATIENCE },
-            );
+            let run = self.run_within(tape, false, patience);
             Input { tape: run.tape, layout: run.layout }
         };
         let mut attempt = |tape: &Tape| {

@@ -84,7 +84,7 @@ fn the_caller_can_decide_what_fails() {
     let mut fails = |tape: &Tape| matches!(&tape[0], Draw::Bytes(b) if b.iter().any(|&x| x > 40));
     let tape = capture(test).minimize_with(
         &vec![Draw::Bytes(vec![1, 200, 3])],
-        (far(), false),
+        (far(), crate::tuning::native::DRAWING_PATIENCE),
         &mut fails,
     );
     assert_eq!(tape, [Draw::Bytes(vec![41])]);
