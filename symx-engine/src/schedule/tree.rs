@@ -280,7 +280,8 @@ impl Tree {
 
     /// Answers a question about the input, or ends the run. Gives whether it goes on.
     fn attend(&mut self, run: &mut Run, walk: &Walk, stop: Stop) -> bool {
-        if matches!(self.start, Start::One(..)) {
+        // Even a run of one input has to record that it was cut short.
+        if matches!(self.start, Start::One(..)) && !matches!(stop, Stop::Unsupported(_)) {
             return run.follow_model(stop).is_ok();
         }
         let goes_on = run.dispatch(stop, 0) != Some(Progress::Ended);
