@@ -46,7 +46,7 @@ impl Run {
     }
 }
 
-/// Runs a cargo build command. Gives the last executable that it made, and its library folders.
+/// Runs a cargo build command. Gives its test or else its last program, and the library folders.
 pub fn build(command: &mut Command) -> Result<(PathBuf, Vec<PathBuf>)> {
     let output = command.stderr(Stdio::inherit()).output();
     let output = output.map_err(|error| format!("could not run cargo: {error}"))?;
@@ -54,7 +54,10 @@ pub fn build(command: &mut Command) -> Result<(PathBuf, Vec<PathBuf>)> {
     let messages: Vec<Value> = lines.filter_map(|line| serde_json::from_slice(line).ok()).collect();
     let linked = messages.iter().filter_map(|message| message["linked_paths"].as_array()).flatten();
     let libraries = linked.filter_map(|path| path.as_str()?.rsplit('=').next().map(PathBuf::from));
-    let executable = messages.iter().rev().find_map(|message| message["executable"].as_str());
+    // Cargo builds a package's programs beside its test, in any order.
+    let made = messages.iter().filter(|message| message["executable"].is_string());
+    let wanted = made.max_by_key(|message| message["profile"]["test"] == true);
+    let executable = wanted.and_then(|message| message["executable"].as_str());
     match executable.filter(|_| output.status.success()) {
         Some(executable) => Ok((executable.into(), libraries.collect())),
         None => Err("the build failed".into()),

@@ -89,9 +89,10 @@ pub fn campaign(options: &Options) -> Result<Page> {
         while started.elapsed().as_secs() < end.into() {
             peak = peak.max(resident(test.id(), |a, b| a + b));
             std::thread::sleep(Duration::from_millis(250));
-        }
-        if peak == 0.0 {
-            return Err(format!("`{PARSER}` ended before its time was up"));
+            let has_ended = test.try_wait().map_err(failed)?.is_some();
+            if has_ended && started.elapsed().as_secs() < options.memory_time.into() {
+                return Err(format!("`{PARSER}` ended before its time was up"));
+            }
         }
         let inputs = parsers.kept().map_err(failed)?;
         let lines = parsers.lines(PARSER, &inputs)?.to_string();
