@@ -14,7 +14,7 @@ use super::runner::Runner;
 use super::service::Job;
 use super::tape;
 use crate::outcome::Tape;
-use crate::tuning::native::{ATTEMPT_PATIENCE, SLOW_ATTEMPTS};
+use crate::tuning::native::{ATTEMPT_PATIENCE, DRAWING_PATIENCE, SLOW_ATTEMPTS};
 use in_process::FINISHED;
 use shrink::{Input, shrink};
 use std::time::{Duration, Instant};
@@ -60,7 +60,11 @@ impl Runner {
         fails: &mut dyn FnMut(&Tape) -> bool,
     ) -> Tape {
         let structure = |tape: &Tape| {
-            let run = self.run_within(tape, false, patience);
+            let mut run = self.run_within(tape, false, patience);
+            // On a busy machine, a short patience can be over before the first draw.
+            if run.tape.is_empty() && !tape.is_empty() && patience < DRAWING_PATIENCE {
+                run = self.run_within(tape, false, DRAWING_PATIENCE);
+            }
             Input { tape: run.tape, layout: run.layout }
         };
         let mut attempt = |tape: &Tape| {
