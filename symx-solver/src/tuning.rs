@@ -67,6 +67,9 @@ pub const MAX_BYTE_TABLES: usize = 16_384;
 /// A set with more runs is written as one lookup, which is then smaller than a comparison for each.
 pub const MAX_COMPARED_RUNS: usize = 3;
 
+/// The most comparisons on a path that are searched for a chain. That is a sort of some 25 items.
+pub const MAX_ORDERED: usize = 96;
+
 /// The longest table for which a test of an entry becomes one of the index, as each test scans it.
 pub const MAX_INVERTED_TABLE: usize = 256;
 

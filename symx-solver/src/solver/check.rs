@@ -2,7 +2,7 @@
 
 use super::cases::is_tall;
 use super::{Answer, Effort, Solver};
-use crate::expr::{Memo, Term, Terms, Var};
+use crate::expr::{BinOp, Memo, Node, Term, Terms, Var};
 use crate::methods::{Progress, decided};
 use crate::path::restriction::Restriction;
 use crate::path::slice::Slice;
@@ -52,16 +52,31 @@ impl Solver {
         answer
     }
 
-    /// The condition with a number for each variable that has only one value left. Two long
-    /// computations that differ only by such a variable then become one term.
+    /// The condition with a number for each variable that has only one value left, and with one
+    /// variable for two that are equal. Two long computations that differ only by those become one term.
     fn with_fixed_values(&mut self, terms: &mut Terms, path: &Path, condition: Term) -> Term {
         let mut memo = Memo::default();
-        for var in terms.vars(condition) {
+        let vars = terms.vars(condition);
+        for &var in &vars {
             if let Some(value) = path.fixed(terms, var) {
                 let variable = terms.var_term(var);
                 self.note_subject(terms, path, variable);
                 memo.insert(variable, terms.constant(terms.width(variable), value));
             }
+        }
+        let mut equations = Vec::new();
+        path.relations.for_each(|it| {
+            if let (Node::Bin(BinOp::Eq, a, b), Some(1)) = (terms.node(it.term), it.values.single())
+                && let (Some(first), Some(second)) = (terms.as_var(a), terms.as_var(b))
+                && [first, second].iter().all(|var| vars.binary_search(var).is_ok())
+            {
+                equations.push((it.term, if first < second { (b, a) } else { (a, b) }));
+            }
+        });
+        for (equation, (later, earlier)) in equations {
+            self.note_subject(terms, path, equation);
+            let earlier = memo.get(&earlier).copied().unwrap_or(earlier);
+            memo.entry(later).or_insert(earlier);
         }
         if memo.is_empty() {
             return condition;
@@ -106,6 +121,12 @@ impl Solver {
         {
             tracing::trace!(by = "the path's model", sat = true, "decided");
             return Answer::Sat(path.model);
+        }
+
+        if let ([], &[only]) = (&touched.vars[..], &touched.relations[..])
+            && let Some(answer) = self.by_comparing(terms, (original, &path), only)
+        {
+            return answer;
         }
 
         // Texts are left out at first. Where the solution cannot be fitted to one, that is then spelled out.

@@ -10,6 +10,7 @@ mod batch;
 mod bounds;
 mod cases;
 mod check;
+mod compare;
 mod escalate;
 mod instances;
 mod merge;

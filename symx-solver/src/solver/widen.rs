@@ -1,7 +1,7 @@
 //! Paths that have more inputs than they need, so that they can stand for several.
 
 use super::Solver;
-use crate::expr::{Term, Terms, Var};
+use crate::expr::{Term, Terms, Var, Width};
 use crate::path::byte_table::is_byte;
 use crate::path::premises::Premises;
 use crate::path::restriction::Restriction;
@@ -31,12 +31,28 @@ impl Path {
             is_wider |= both != own;
             wide.record(terms, term, both);
         }
+        wide.renew_texts(terms);
+        is_wider.then_some(wide)
+    }
+
+    /// Lets each whole byte be anything that its text and the relations allow, from the first that has
+    /// one of the `premises` on. The earlier ones have been read for good. It keeps its model.
+    pub fn forget_bytes(&mut self, terms: &Terms, premises: &Premises) {
+        let Some(&(first, _)) = premises.bytes.first() else { return };
+        self.bytes.clone().for_each(|&(var, _)| {
+            if var >= first && terms.width(terms.var_term(var)) == Width::W8 {
+                self.bytes.insert(var.index() as u32, (var, !ByteSet::EMPTY));
+            }
+        });
+        self.renew_texts(terms);
+    }
+
+    fn renew_texts(&mut self, terms: &Terms) {
         let texts = self.texts.iter().map(|text| {
-            let sets = text.vars.iter().map(|&var| wide.asserted_set(terms, var));
+            let sets = text.vars.iter().map(|&var| self.asserted_set(terms, var));
             Text::within(text.vars.clone(), sets.collect())
         });
-        wide.texts = Rc::new(texts.collect());
-        is_wider.then_some(wide)
+        self.texts = Rc::new(texts.collect());
     }
 }
 

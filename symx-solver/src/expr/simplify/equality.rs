@@ -33,6 +33,14 @@ impl Terms {
             {
                 rule!("equal with the same operand", self.bin(Eq, x, y))
             }
+            (Node::Bin(Or, x, p), Node::Bin(Or, y, q))
+                if p == q
+                    && self.as_const(p).is_some_and(|bits| {
+                        [x, y].iter().all(|&it| self.facts(it).zeros & bits == bits)
+                    }) =>
+            {
+                rule!("equal beside the same bits", self.bin(Eq, x, y))
+            }
             _ => {}
         }
         if let Some(fits) = self.product_fits(a, b).or_else(|| self.product_fits(b, a)) {

@@ -190,6 +190,12 @@ impl<'a> Pool<'a> {
                 let count = self.lab.below(a.bits()).into();
                 a.with(LShr, count).with(Shl, count).bin(Or, b.with(LShr, top + 1 - count))
             }
+            10 if self.lab.below(3) == 0 => {
+                let (low, tag) = (a.bits().div_ceil(2), self.lab.value(a.w));
+                let tag = tag >> low << (low - self.lab.below(4) / 3);
+                let [a, b] = [a, b].map(|it| it.resize(low).resize(a.bits()).with(Or, tag));
+                a.bin(Eq, b)
+            }
             10 => {
                 let op = self.lab.pick(&[UnOp::Not, UnOp::Neg]);
                 a.un(op).bin(self.lab.pick(&COMPARISONS), b.un(op))

@@ -3,6 +3,7 @@
 mod cases;
 mod differential;
 mod long;
+mod order;
 mod propagation;
 mod reals;
 mod shapes;
