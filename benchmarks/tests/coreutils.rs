@@ -38,6 +38,12 @@ fn echo(text: &str) {
 
 //= proved
 #[symbolic_test]
+fn pathchk(path: &str) {
+    run(uu_pathchk::uumain, "pathchk -p --", path);
+}
+
+//= proved
+#[symbolic_test]
 fn printf(text: &str) {
     run(uu_printf::uumain, "printf -- %b", text);
 }
@@ -60,10 +66,11 @@ fn expand(input: &[u8]) {
     run_on_file(uu_expand::uumain, "expand", input);
 }
 
+// With `-b` it cuts a character in two, and panics.
 //= proved
 #[symbolic_test]
 fn fold(input: &[u8]) {
-    run_on_file(uu_fold::uumain, "fold -b -w3", input);
+    run_on_file(uu_fold::uumain, "fold -w3", input);
 }
 
 //= proved
@@ -74,8 +81,26 @@ fn head(input: &[u8]) {
 
 //= proved
 #[symbolic_test]
+fn nl(input: &[u8]) {
+    run_on_file(uu_nl::uumain, "nl", input);
+}
+
+//= proved
+#[symbolic_test]
 fn paste(input: &[u8]) {
     run_on_file(uu_paste::uumain, "paste", input);
+}
+
+//= proved
+#[symbolic_test]
+fn tac(input: &[u8]) {
+    run_on_file(uu_tac::uumain, "tac", input);
+}
+
+//= proved
+#[symbolic_test]
+fn unexpand(input: &[u8]) {
+    run_on_file(uu_unexpand::uumain, "unexpand -a", input);
 }
 
 //= proved

@@ -1,31 +1,44 @@
 //! The time to prove each of the Rust Coreutils against the size of its input, with merging off and on.
 
-use super::merging::{is_finished, run_alone};
 use crate::bench::options::Options;
 use crate::bench::page::{Page, ratio, time};
 use crate::bench::plot::{self, Series};
 use crate::bench::suite::Suite;
 use crate::{Result, root};
 
-const SIZES: [usize; 17] = [1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32, 48, 64];
+const LARGEST: usize = 64;
+/// A size is tried if the growth so far puts it within this many times the limit.
+const MARGIN: f64 = 1.3;
+/// The least that one more byte is taken to multiply the time by.
+const LEAST_GROWTH: f64 = 1.3;
 
 /// The seconds that the proof takes, if it ends within the limit.
 fn prove(suite: &Suite, case: &str, mode: &str, size: usize, limit: f64) -> Result<Option<f64>> {
-    let run = run_alone(suite, case, (mode, ""), limit, Some(size))?;
-    Ok(is_finished(&run).then(|| run.exploring()))
+    let (size, limit) = (size.to_string(), format!("{limit}s"));
+    let run = suite
+        .run(case, &[("SYMX_MERGE", mode), ("SYMX_MAX_LEN", &size), ("SYMX_TIMEOUT", &limit)])?;
+    match run.verdict() {
+        "proved" => Ok(Some(run.exploring())),
+        "incomplete" => Ok(None),
+        verdict => Err(format!("{case} is `{verdict}` at {size} bytes under `{mode}`")),
+    }
 }
 
-/// Each size with the time of `off`, until the growth so far says that the next would not finish.
+/// The size to try after these. It should take at most four times as long, and end about in time.
+fn next_size(times: &[(usize, f64)], limit: f64) -> Option<usize> {
+    let [.., (first, before), (last, then)] = *times else { return Some(times.len() + 1) };
+    let growth = (then / before).powf(1.0 / (last - first) as f64).max(LEAST_GROWTH);
+    let step = (limit / then).min(4.0).log(growth) as usize;
+    (last < LARGEST && then * growth <= MARGIN * limit)
+        .then(|| LARGEST.min(last + step.clamp(1, last.div_ceil(4))))
+}
+
+/// Growing sizes, each with the time of `off`.
 fn without_merging(suite: &Suite, case: &str, limit: f64) -> Result<Vec<(usize, f64)>> {
-    let mut times: Vec<(usize, f64)> = Vec::new();
-    for size in SIZES {
-        if let [.., (first, before), (last, then)] = times[..] {
-            let steps = (size - last) as f64 / (last - first) as f64;
-            if then * (then / before).powf(steps) > limit {
-                break;
-            }
-        }
-        let Some(seconds) = prove(suite, case, "off", size, limit)? else { break };
+    let mut times = Vec::new();
+    while let Some(size) = next_size(&times, limit)
+        && let Some(seconds) = prove(suite, case, "off", size, limit)?
+    {
         times.push((size, seconds));
     }
     Ok(times)
@@ -53,7 +66,9 @@ pub fn run(options: &Options) -> Result<Page> {
         charts.push((case.as_str(), curves));
     }
     page.table(["Program", "Bytes", "off", "auto", "Speed-up"], &rows);
-    page.note(&format!("The size is the last before `off` was on course to take over {limit} s."));
+    page.note(&format!(
+        "The size is the last before `off` took over {limit} s, or was clearly on course to."
+    ));
     if options.write && options.only.is_none() {
         std::fs::write(root().join("docs/coreutils.svg"), plot::times(&charts))
             .map_err(|error| format!("docs/coreutils.svg: {error}"))?;

@@ -24,21 +24,10 @@ const COLUMNS: [(&str, &str, &str); 12] = [
 const LIMIT: f64 = 2.0;
 
 /// One run on one worker with no fuzzing, so that only merging differs.
-pub fn run_alone(
-    suite: &Suite,
-    case: &str,
-    (mode, disabled): (&str, &str),
-    limit: f64,
-    max_len: Option<usize>,
-) -> Result<Run> {
-    let (disabled, limit) = (format!("fuzzing{disabled}"), format!("{limit}s"));
+fn run_alone(suite: &Suite, case: &str, (mode, disabled): (&str, &str)) -> Result<Run> {
+    let (disabled, limit) = (format!("fuzzing{disabled}"), format!("{LIMIT}s"));
     let fixed = [("SYMX_JOBS", "1"), ("SYMX_DISABLE", &disabled), ("SYMX_TIMEOUT", &limit)];
-    let max_len = max_len.map(|size| size.to_string()).unwrap_or_default();
-    suite.run(case, &[&fixed[..], &[("SYMX_MERGE", mode), ("SYMX_MAX_LEN", &max_len)]].concat())
-}
-
-pub fn is_finished(run: &Run) -> bool {
-    matches!(run.verdict(), "proved" | "failed")
+    suite.run(case, &[&fixed[..], &[("SYMX_MERGE", mode)]].concat())
 }
 
 pub fn ablation(options: &Options) -> Result<Page> {
@@ -50,8 +39,7 @@ pub fn ablation(options: &Options) -> Result<Page> {
     let mut rows = Vec::new();
     for (suite, case) in suites.iter().flat_map(|it| it.wanted(options).map(move |case| (it, case)))
     {
-        let each =
-            COLUMNS.map(|(_, mode, off)| run_alone(suite, &case.name, (mode, off), LIMIT, None));
+        let each = COLUMNS.map(|(_, mode, off)| run_alone(suite, &case.name, (mode, off)));
         let runs = each.into_iter().collect::<Result<Vec<_>>>()?;
         let cell = |run: &Run| match run.verdict() {
             "incomplete" => "—".into(),

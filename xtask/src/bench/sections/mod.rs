@@ -37,7 +37,7 @@ pub const ALL: &[Section] = &[
     Section { name: "checks", about: "all checks for undefined behaviour, against the basic ones", run: checks::run },
     Section { name: "angr", about: "the speed and merging cases, against angr", run: angr::run },
     Section { name: "ablation", about: "each merge mode, and each part of merging switched off", run: merging::ablation },
-    Section { name: "coreutils", about: "12 of the Rust Coreutils at growing sizes, with merging off and on", run: coreutils::run },
+    Section { name: "coreutils", about: "16 of the Rust Coreutils at growing sizes, with merging off and on", run: coreutils::run },
     Section { name: "harm", about: "what merging costs where it does not help", run: merging::harm },
     Section { name: "threads", about: "every schedule of eight programs, against loom and shuttle", run: threads::run },
     Section { name: "concrete", about: "concrete execution, against qemu-user", run: concrete::run },
