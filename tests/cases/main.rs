@@ -51,6 +51,7 @@ mod kernel;
 mod memory_errors;
 mod merging;
 mod native;
+mod needles;
 mod options;
 mod printing;
 mod pruning;
@@ -63,6 +64,7 @@ mod stubs;
 mod system;
 mod threads;
 mod undefined;
+mod unicode;
 mod unwinding;
 mod utf8;
 

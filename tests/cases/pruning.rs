@@ -1,5 +1,6 @@
 //! States whose futures recur. Each failure hides behind a state that is nearly one explored before.
 
+use std::collections::HashSet;
 use std::hint::black_box;
 use symx::{Symbolic, symbolic_test};
 
@@ -91,6 +92,95 @@ fn a_label_is_covered_behind_states_that_recur(bytes: [u8; 4]) {
 fn a_known_future_may_have_no_inputs(bytes: [u8; 4]) {
     bytes.into_iter().for_each(look_at);
     symx::assume(black_box(false));
+}
+
+#[inline(never)]
+fn is_word(byte: &u8) -> bool {
+    let is_within = |low: u8, high: u8| black_box(low) <= *byte && *byte <= black_box(high);
+    is_within(b'0', b'9') || is_within(b'a', b'z') || is_within(b'A', b'Z') || *byte == b'_'
+}
+
+//= proved forks<=2_000 SYMX_CHECK_SOLVER=0
+#[symbolic_test(merge = "prune")]
+fn a_predicate_forks_once_and_gives_its_own_answer(#[symx(len = 200..=200)] bytes: &[u8]) {
+    let table: [bool; 256] = std::array::from_fn(|byte| is_word(&(byte as u8)));
+    assert!(bytes.iter().all(|byte| is_word(byte) == table[usize::from(*byte)]));
+}
+
+//= failed "attempt to add with overflow" SYMX_DISABLE=fuzzing
+//= optimized: skip there is no check for overflow
+#[symbolic_test(merge = "prune", search = "dfs")]
+fn a_predicate_may_still_panic(#[symx(each(range = ..=200))] bytes: [u8; 20], last: u8) {
+    let is_near = |byte: u8| byte < 10 || byte + 1 == 100;
+    let count = bytes.into_iter().filter(|&byte| is_near(byte)).count();
+    assert!(count < 20 || is_near(last) == (last < 10 || last == 99));
+}
+
+/// Sorts its bytes into three kinds, and then goes through them again.
+fn in_two_passes(bytes: &[u8]) -> usize {
+    bytes.iter().for_each(|&byte| look_at(byte));
+    let mut run = 0;
+    for &byte in bytes {
+        run = if black_box(byte).is_ascii_digit() { black_box(run + 1) } else { 0 };
+    }
+    run
+}
+
+//= proved SYMX_CHECK_SOLVER=0
+#[symbolic_test(merge = "prune", max_steps = 20_000_000)]
+fn a_second_pass_is_explored_for_any_bytes(#[symx(len = 30..=30)] bytes: &[u8]) {
+    assert!(in_two_passes(bytes) <= 30);
+}
+
+//= failed "second pass" SYMX_DISABLE=fuzzing SYMX_CHECK_SOLVER=0
+#[symbolic_test(merge = "prune", search = "dfs")]
+fn a_failure_in_a_second_pass(#[symx(len = 8..=8)] bytes: &[u8]) {
+    assert!(in_two_passes(bytes) != 7, "second pass");
+}
+
+//= proved SYMX_DISABLE=fuzzing SYMX_CHECK_SOLVER=0
+#[symbolic_test(merge = "prune")]
+fn a_failure_that_only_a_wider_state_has(#[symx(len = 6..=6, each(range = 1..))] bytes: &[u8]) {
+    in_two_passes(bytes);
+    assert!(!bytes.contains(&0));
+}
+
+//= proved pruned>=1 SYMX_CHECK_SOLVER=0
+#[symbolic_test(merge = "prune")]
+fn states_recur_after_keys_are_hashed(keys: [u32; 4]) {
+    let set = HashSet::from(keys);
+    assert!(keys.iter().all(|key| set.contains(key)));
+}
+
+//= failed "keys" SYMX_DISABLE=fuzzing
+#[symbolic_test(merge = "prune", search = "dfs")]
+fn which_keys_were_equal_outlasts_their_set(keys: [u32; 4], probe: u32) {
+    let mut set = HashSet::from(keys);
+    set.remove(&probe);
+    let left = keys.map(|key| set.contains(&key));
+    assert!(left != [false, true, false, true] || set.len() != 1, "keys");
+}
+
+/// No method of the solver's undoes it in time.
+fn scramble(number: u64) -> u64 {
+    (0..4).fold(number, |it, _| (it ^ it >> 29).wrapping_mul(it | 1).rotate_left(17))
+}
+
+//= proved SYMX_CHECK_SOLVER=0
+#[symbolic_test(merge = "prune")]
+fn a_hard_side_passes_whoever_takes_it(number: u64, byte: u8) {
+    if scramble(number) == scramble(black_box(0x0123_4567_89ab_cdef)) {
+        look_at(byte);
+    }
+}
+
+//= incomplete reason=solver-unknown SYMX_DISABLE=fuzzing SYMX_CHECK_SOLVER=0 SYMX_TIMEOUT=2s
+#[symbolic_test(merge = "prune")]
+fn a_hard_side_that_may_fail_is_left_open(number: u64, byte: u8) {
+    if scramble(number) == scramble(black_box(0x0123_4567_89ab_cdef)) {
+        look_at(byte);
+        assert!(byte != b'q');
+    }
 }
 
 #[derive(Symbolic)]

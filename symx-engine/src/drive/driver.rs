@@ -127,7 +127,9 @@ impl<'a> Driver<'a> {
         }
         let is_judge = !pool.is_worker() && !failures.any();
         if is_judge && self.duty.is_due(exec.budget.elapsed()) {
-            let lead = self.duty.judge(standing(exec, portfolio, hybrid, pool));
+            let standing = standing(exec, portfolio, hybrid, pool);
+            hybrid.await_proof(standing.forecast.is_some_and(|time| time < standing.budget));
+            let lead = self.duty.judge(standing);
             hybrid.set_cores(exec, pool.let_fuzzers_lead(lead));
         }
         let fuzzers_lead = pool.do_fuzzers_lead() && !failures.any();
@@ -274,7 +276,7 @@ fn standing(exec: &Executor, portfolio: &Portfolio, hybrid: &Hybrid, pool: &Pool
     Standing {
         now,
         budget: (exec.budget.time_left() + now).saturating_mul(pool.most() as u32),
-        open: portfolio.proved_up_to().map_or(0, |size| size + 1),
+        open: portfolio.least_busy(),
         longest: exec.world.length_limits().last().map_or(0, |&(limit, _)| limit),
         forecast: portfolio.forecast(exec),
         gained: hybrid.gained(),

@@ -20,6 +20,7 @@ mod share;
 mod skewed;
 mod slow;
 mod spot_check;
+mod stride;
 #[cfg(test)]
 mod tests;
 mod workers;

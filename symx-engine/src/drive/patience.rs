@@ -1,16 +1,21 @@
-//! Stops a test that was given no budget, once it cannot finish in time and reaches nothing new.
+//! Ends a test early that has no budget of its own, cannot finish in time, and reaches nothing new.
 
 use super::portfolio::Portfolio;
+use super::stride::Strides;
 use crate::config::{Config, Search as Order};
 use crate::exec::Executor;
-use crate::tuning::drive::{LEAST_QUIET, LEAST_SEARCH};
+use crate::tuning::drive::{FEW_BLOCKS, FIRST_SIZES, LATE_DOUBT, LEAST_QUIET, LEAST_SEARCH};
 use std::time::Duration;
 
+#[derive(Default)]
 pub struct Patience {
-    /// The processor time that it could have. `None` if the test keeps its whole budget.
-    limit: Option<Duration>,
+    /// The time that it could have, on the clock and on all cores. `None` if it keeps its whole budget.
+    limits: Option<[Duration; 2]>,
+    strides: Strides,
     /// How much the engine and the fuzzer have reached, and since when.
-    reached: (usize, Duration),
+    blocks: usize,
+    discoveries: usize,
+    since: Duration,
 }
 
 impl Patience {
@@ -21,21 +26,25 @@ impl Patience {
         let cores = || unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) }.max(1) as usize;
         // Forecasts err on the low side, but one core's worth of time leaves no room for noise.
         let shares = || config.jobs.unwrap_or_else(cores).max(2) as u32;
-        let limit = applies.then(|| config.timeout.saturating_mul(shares()));
-        Self { limit, reached: (0, Duration::ZERO) }
+        let limits = applies.then(|| [config.timeout, config.timeout.saturating_mul(shares())]);
+        Self { limits, ..Self::default() }
     }
 
     /// `discoveries` counts the fuzzer's.
     pub fn is_over(&mut self, exec: &Executor, portfolio: &Portfolio, discoveries: usize) -> bool {
-        let Some(limit) = self.limit else { return false };
-        // A search starts again because it has learned something, and then needs time to catch up.
-        let reached = exec.m.code.reached.len() + discoveries + portfolio.restarts();
-        let now = exec.budget.elapsed();
-        if reached != self.reached.0 {
-            self.reached = (reached, now);
+        let Some([on_clock, on_cores]) = self.limits else { return false };
+        let (blocks, now) = (exec.m.code.reached.len(), exec.budget.elapsed());
+        if discoveries != self.discoveries || blocks > self.blocks + FEW_BLOCKS {
+            (self.blocks, self.discoveries, self.since) = (blocks, discoveries, now);
         }
-        now > LEAST_SEARCH
-            && now - self.reached.1 > LEAST_QUIET.max(now / 4)
-            && portfolio.forecast(exec).is_some_and(|time| time > limit)
+        let open = portfolio.least_busy();
+        self.strides.note(open, now);
+        if now <= LEAST_SEARCH || now - self.since <= LEAST_QUIET.max(now / 4) {
+            return false;
+        }
+        let last = portfolio.last_size(exec);
+        let doubt = if open >= FIRST_SIZES && 2 * open > last { LATE_DOUBT } else { 1 };
+        self.strides.end(now, last) > on_clock
+            || portfolio.forecast(exec).is_some_and(|time| time / doubt > on_cores)
     }
 }

@@ -36,13 +36,21 @@ struct Race {
     debt: f64,
     /// Its share as last estimated, which stands while either's work is all with workers.
     share: f64,
+    /// Whether a worker has had all of the first search.
+    is_plain_lent: bool,
     forecast: Forecast,
 }
 
 impl Race {
     fn from(root: &Rc<Origin>) -> Self {
         let start = Some(Rc::clone(root));
-        Self { start, debt: 0.0, share: TRIAL_SHARE, forecast: Forecast::default() }
+        Self {
+            start,
+            debt: 0.0,
+            share: TRIAL_SHARE,
+            is_plain_lent: false,
+            forecast: Forecast::default(),
+        }
     }
 }
 
@@ -104,9 +112,15 @@ impl Portfolio {
         self.searches[self.best_index()].least_open()
     }
 
-    /// How often its searches have started again.
-    pub fn restarts(&self) -> usize {
-        self.searches.iter().map(|search| search.restarts() as usize).sum()
+    /// The least size that the furthest search still works on.
+    pub fn least_busy(&self) -> usize {
+        self.searches.iter().filter_map(Search::least_busy).max().unwrap_or(0)
+    }
+
+    /// The size up to which the cost will go on growing.
+    pub fn last_size(&self, exec: &Executor) -> usize {
+        let open = self.least_busy();
+        self.searches.iter().filter_map(|it| it.last_size(exec, open)).min().unwrap_or(open)
     }
 
     pub fn proved_up_to(&self) -> Option<usize> {
@@ -116,11 +130,14 @@ impl Portfolio {
     /// The least time that any search is likely to need. One that has no forecast does not count while
     /// it is far behind one that has.
     pub fn forecast(&self, exec: &Executor) -> Option<Duration> {
-        let known = || self.searches.iter().filter_map(|it| Some((it.forecast(exec)?, it)));
+        let plain = &self.searches[0];
+        let deepens = plain.forks_more_when_larger();
+        let forecast = |it: &Search| it.forecast(exec, deepens);
+        let known = || self.searches.iter().filter_map(|it| Some((forecast(it)?, it)));
         let furthest = known().filter_map(|(_, search)| search.least_busy()).max()?;
         // What a merging search learns can make it several times faster.
         let keeps_up = |it: &Search| it.least_busy().is_none_or(|size| size + GREAT_LAG > furthest);
-        let is_judged = |it: &Search| it.forecast(exec).is_some() || !keeps_up(it);
+        let is_judged = |it: &Search| forecast(it).is_some() || !keeps_up(it);
         let may_gain = |it: &Search| it.merges() && keeps_up(it);
         let times = known().map(|(time, it)| if may_gain(it) { time / CLEAR_LEAD } else { time });
         times.min().filter(|_| self.searches.iter().all(is_judged))
@@ -207,6 +224,8 @@ impl Portfolio {
             if std::mem::replace(&mut race.share, share) != share {
                 tracing::debug!(share, open = ?[plain.least_busy(), merging.least_busy()], "the merging search's share of the time has changed");
             }
+        } else if race.is_plain_lent && merging.waiting() > 0 {
+            race.share = share::beside_workers(exec, merging, plain);
         }
         let share = race.share;
         // A long query cannot be interrupted, so it waits until its search has saved up for it.
@@ -271,6 +290,7 @@ impl Portfolio {
         if let Some(race) = self.race.as_mut().filter(|_| part == Part::Whole) {
             race.share = if index == 0 { 1.0 } else { 0.0 };
             race.debt = 0.0;
+            race.is_plain_lent |= index == 0;
         }
         self.searches[index].give(part);
         &mut self.searches[index]

@@ -10,20 +10,47 @@ use crate::tuning::drive::{
 
 /// The share by how long each has taken over the small inputs, if that clearly favours one.
 pub fn by_progress(exec: &Executor, merging: &Search, plain: &Search) -> Option<f64> {
-    if plain.spent() < FORECASTS_AFTER {
-        return None;
-    }
     let lag = plain.least_busy()?.saturating_sub(merging.least_busy()?);
-    if lag >= GREAT_LAG && merging.spent() > plain.spent() / CLEAR_LEAD {
+    if plain.spent() < FORECASTS_AFTER {
+        return (lag >= GREAT_LAG && merging.spent() > 3 * OPENING).then_some(TRIAL_SHARE);
+    }
+    let has_had_its_part = merging.spent() > plain.spent() / CLEAR_LEAD;
+    if lag >= GREAT_LAG && (has_had_its_part || is_outrun(exec, merging, plain)) {
         return Some(IDLE_SHARE);
     }
-    let (merged, apart) = (merging.forecast(exec)?, plain.forecast(exec)?);
+    if lag > 0 && merging.spent() > plain.spent() * 2 {
+        return Some(TRIAL_SHARE);
+    }
+    let deepens = plain.forks_more_when_larger();
+    let (merged, apart) = (merging.forecast(exec, deepens)?, plain.forecast(exec, deepens)?);
+    let has_had_more = merging.spent() > plain.spent();
     // Small inputs flatter merging, as nothing has yet gone to the solver.
     if merged < apart / CLEAR_LEAD && lag <= 1 && !merging.is_stuck() {
-        Some(FAVOURED_SHARE)
+        Some(if lag == 1 && has_had_more { EVEN_SHARE } else { FAVOURED_SHARE })
+    } else if apart < merged / CLEAR_LEAD {
+        Some(IDLE_SHARE)
     } else {
-        (apart < merged / CLEAR_LEAD).then_some(IDLE_SHARE)
+        (has_had_more && merging.least_busy() <= plain.least_busy()).then_some(TRIAL_SHARE)
     }
+}
+
+/// The share of this process, while workers have all that is left of the plain search. A small one
+/// leaves its core to them.
+pub fn beside_workers(exec: &Executor, merging: &Search, plain: &Search) -> f64 {
+    if is_outrun(exec, merging, plain) { IDLE_SHARE } else { 1.0 }
+}
+
+/// Whether the plain search is far ahead, or is ahead and may well finish.
+fn is_outrun(exec: &Executor, merging: &Search, plain: &Search) -> bool {
+    let is_ahead = |by| plain.least_busy() >= merging.least_busy().map(|size| size + by);
+    let forecast = |search: &Search| search.forecast(exec, false);
+    is_ahead(2 * GREAT_LAG)
+        || is_ahead(1)
+            && forecast(plain).is_some_and(|apart| {
+                apart < exec.budget.time_left().saturating_mul(CLEAR_LEAD)
+                    && (is_ahead(GREAT_LAG)
+                        || forecast(merging).is_some_and(|merged| apart < merged))
+            })
 }
 
 /// The share by the number of paths, which is only ever estimated.

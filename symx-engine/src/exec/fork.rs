@@ -20,6 +20,7 @@ impl Run<'_> {
             task.state.pc = skipped;
             task.state.resume = None;
             task.state.answers.clear();
+            task.info.pending.iter_mut().for_each(|pending| pending.is_of_branch = true);
             task.info.turns.take(task.info.context, skipped.0);
             self.info.turns.take(self.info.context, taken.0);
             self.constrain(holds);
@@ -111,7 +112,7 @@ impl Run<'_> {
         self.ledger.work.charge(self.info.context, |cost| cost.concretizations += 1);
         let always = self.exec.m.terms.truth(true);
         for task in &mut self.forks[first..] {
-            let settled = Pending { cond: always, attempts: 0, concretized: None };
+            let settled = Pending::new(always, 0);
             task.info.pending.get_or_insert(settled).concretized = Some(Rc::clone(&stack));
         }
     }
@@ -136,7 +137,7 @@ impl Run<'_> {
             }
             Answer::Unsat => false,
             Answer::Unknown => {
-                self.info.pending = Some(Pending { cond, attempts: 1, concretized: None });
+                self.info.pending = Some(Pending::new(cond, 1));
                 let task =
                     Task { state: self.exec.m.leave(), info: std::mem::take(&mut self.info) };
                 self.forks.push(Box::new(task));
@@ -196,10 +197,7 @@ impl Run<'_> {
         let mut task = Box::new(Task { state: self.exec.m.fork(), info: self.info.clone() });
         match model {
             Some(model) => self.exec.accept(self.ledger, &mut task, cond, model),
-            None => {
-                task.info.pending =
-                    Some(Pending { cond, attempts: eager.into(), concretized: None })
-            }
+            None => task.info.pending = Some(Pending::new(cond, eager.into())),
         }
         self.forks.push(task);
         self.forks.last_mut().map(|task| &mut **task)

@@ -14,6 +14,14 @@ pub struct Pending {
     pub attempts: u32,
     /// The call stack of the concretization that left these values for later.
     pub concretized: Option<Rc<[Addr]>>,
+    /// Whether it has done nothing but choose the task's next block.
+    pub is_of_branch: bool,
+}
+
+impl Pending {
+    pub(super) fn new(cond: Term, attempts: u32) -> Self {
+        Self { cond, attempts, concretized: None, is_of_branch: false }
+    }
 }
 
 /// All of a task but its machine state.
@@ -89,6 +97,10 @@ impl Task {
     /// Each of its inputs has a collection with at least this many items.
     pub fn size(&self) -> usize {
         self.info.local.inputs.size()
+    }
+
+    pub fn is_side_of_branch(&self) -> bool {
+        self.info.pending.as_ref().is_some_and(|pending| pending.is_of_branch)
     }
 
     /// Calls `visit` with every term that must outlive a collection for the task to run.

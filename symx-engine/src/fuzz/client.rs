@@ -96,6 +96,11 @@ impl Fuzzer {
         self.status().hurried.store(hurried.into(), Ordering::Relaxed);
     }
 
+    /// Keeps it to its least share, or lets that grow.
+    pub fn await_proof(&self, is_near: bool) {
+        self.status().awaits_proof.store(is_near.into(), Ordering::Relaxed);
+    }
+
     /// Stops it between two runs, or lets it go on. It also stops by itself at each failure.
     pub fn hold(&self, held: bool) {
         self.status().held.store((held || self.has_failure()).into(), Ordering::Relaxed);

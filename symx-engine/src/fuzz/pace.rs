@@ -85,7 +85,9 @@ impl Pace {
         let factor = if is_quick { SPRINT_FACTOR } else { 0 };
         if total > SPRINT.max(duration(&Status::of(shared).discovered_us).saturating_mul(factor)) {
             let age = (now - self.started).div_duration_f64(HALF_SHARE_AFTER);
-            let until = self.shift.0 + worked.div_f64((age * age / 2.0).clamp(LEAST_SHARE, 0.5));
+            let awaits_proof = Status::of(shared).awaits_proof.load(Ordering::Relaxed) != 0;
+            let most = if awaits_proof { LEAST_SHARE } else { 0.5 };
+            let until = self.shift.0 + worked.div_f64((age * age / 2.0).clamp(LEAST_SHARE, most));
             while let Some(left) = until.checked_duration_since(Instant::now())
                 && !(is_hurried() || is_quick && self.is_engine_stuck(server))
             {

@@ -41,6 +41,8 @@ pub struct Status {
     pub discovered_us: AtomicU64,
     /// Nonzero once the fuzzer need not leave time for the engine.
     pub hurried: AtomicU64,
+    /// Nonzero while a proof is likely to come in time, so that the fuzzer's share does not grow.
+    pub awaits_proof: AtomicU64,
     /// Nonzero while the fuzzer has to leave its core to other work.
     pub held: AtomicU64,
     /// Nonzero while a likely failure waits among the results.

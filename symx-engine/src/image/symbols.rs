@@ -76,6 +76,13 @@ impl Symbols {
         all.map(|symbol| self.function(symbol)).map(|it| (it.start.0..it.end.0, it.raw))
     }
 
+    /// Whether other objects could call the function at `start`. No optimizer changes how such a one is called.
+    pub fn is_global(&self, start: Addr) -> bool {
+        const STB_GLOBAL: u8 = 1;
+        let is_it = |it: &&Elf64_Sym| it.st_value.wrapping_add(self.bias) == start.0;
+        self.table.iter().filter(is_it).any(|it| is_function(it) && it.st_info >> 4 == STB_GLOBAL)
+    }
+
     /// The function that holds `addr`, in the test binary or a shared library.
     pub fn function_at(&self, addr: Addr) -> Option<Function> {
         self.own_function_at(addr).or_else(|| library_function_at(addr))
@@ -188,9 +195,9 @@ fn needles_for(path: &str) -> Vec<String> {
     let is_word = |segment: &str| segment.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
     let Some(parent) = segments.next().filter(|_| is_word(last)) else { return vec![last.into()] };
     // v0 may write a crate's name as a back reference.
-    let is_module = is_word(parent) && parent.starts_with(char::is_lowercase);
+    let parent = parent.strip_suffix('>').filter(|_| !path.contains(" as ")).unwrap_or(parent);
     let start = match segments.next() {
-        Some(_) if is_module => format!("{}{parent}{}", parent.len(), last.len()),
+        Some(_) if is_word(parent) => format!("{}{parent}{}", parent.len(), last.len()),
         _ => last.len().to_string(),
     };
     // v0 parts a length from a name that begins with an underscore.

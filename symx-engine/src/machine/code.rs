@@ -1,14 +1,16 @@
 //! The cache of lifted blocks.
 
+use super::Predicate;
 use super::checks::Instrumenter;
 use super::jit::{Jit, Translated};
 use crate::analysis::checks::{Catalog, Check};
+use crate::expr::Term;
 use crate::image::{Image, Object};
 use crate::ir::{Addr, Block, Exit, Trap};
 use crate::tuning::machine::{HOT_VISITS, INSPECTED_BLOCKS, RECENT_BLOCKS};
 use crate::x86;
 use rustc_hash::FxHashMap;
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
 /// Names a modelled function to the layer that models it.
@@ -24,6 +26,8 @@ pub struct Entry {
     /// How often it was entered, over all states.
     pub visits: Cell<u64>,
     pub translated: Cell<Option<Translated>>,
+    /// That of the function which starts here. The block is then not translated.
+    pub predicate: OnceCell<Box<Predicate>>,
 }
 
 pub struct Code {
@@ -119,6 +123,19 @@ impl Code {
         }
     }
 
+    pub fn set_predicate(&mut self, start: Addr, predicate: Predicate) {
+        let entry = self.entry(start);
+        entry.predicate.get_or_init(|| Box::new(predicate));
+        if let (Some(jit), Some(translated)) = (&mut self.jit, entry.translated.take()) {
+            jit.retire(translated);
+        }
+    }
+
+    pub(super) fn each_term(&self, visit: &mut dyn FnMut(Term)) {
+        let predicates = self.entries.values().filter_map(|entry| entry.predicate.get());
+        predicates.for_each(|predicate| predicate.each_term(visit));
+    }
+
     pub fn is_modelled(&self, start: Addr) -> bool {
         self.intercepts.contains_key(&start)
     }
@@ -143,7 +160,7 @@ impl Code {
                 self.reached.push(entry.block.start);
                 self.inspections = INSPECTED_BLOCKS;
             }
-            HOT_VISITS => self.translate(entry),
+            HOT_VISITS if entry.predicate.get().is_none() => self.translate(entry),
             _ => {}
         }
     }
@@ -205,6 +222,7 @@ impl Code {
             foreign: (self.is_foreign)(start),
             visits: Cell::new(0),
             translated: Cell::new(None),
+            predicate: OnceCell::new(),
         };
         Rc::clone(self.entries.entry(start).or_insert(Rc::new(entry)))
     }

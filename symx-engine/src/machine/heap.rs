@@ -105,6 +105,12 @@ fn slot_of(addr: Addr) -> (usize, u64) {
     (class, (addr.0 - START) % CLASS_SPAN / stride(class))
 }
 
+/// Whether both are the same live block, or neither is one.
+fn are_alike(blocks: [Option<&Block>; 2]) -> bool {
+    let [first, second] = blocks.map(|it| it.filter(|block| block.live));
+    first == second
+}
+
 impl Heap {
     pub const SPAN: std::ops::Range<u64> = START..START + CLASSES as u64 * CLASS_SPAN;
 
@@ -153,19 +159,17 @@ impl Heap {
 
     /// Whether the two heaps have the same live blocks.
     pub fn agrees_with(&self, other: &Self) -> bool {
-        self.agrees_on(other, |_| true)
+        // `absorb` sees to the slots that are used.
+        let Self { blocks, used: _, live: _, retired } = self;
+        let is_same = |key| are_alike([blocks.get(key), other.blocks.get(key)]);
+        *retired == other.retired && blocks.unshared(&other.blocks).into_iter().all(is_same)
     }
 
     /// The same, of the blocks whose keys are `wanted`.
-    pub fn agrees_on(&self, other: &Self, wanted: impl Fn(u64) -> bool) -> bool {
-        // `absorb` sees to the slots that are used.
+    pub fn agrees_on(&self, other: &Self, wanted: &Trie<()>) -> bool {
         let Self { blocks, used: _, live: _, retired } = self;
         *retired == other.retired
-            && blocks.unshared(&other.blocks).into_iter().filter(|&key| wanted(key)).all(|key| {
-                let [mine, theirs] =
-                    [self, other].map(|heap| heap.blocks.get(key).filter(|block| block.live));
-                mine == theirs
-            })
+            && wanted.all_unshared([blocks, &other.blocks], &mut |_, (), both| are_alike(both))
     }
 
     /// Retires the slots that only `other` has used, as its dangling pointers may name them.

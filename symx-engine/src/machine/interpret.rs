@@ -22,6 +22,18 @@ impl Machine {
                         return Stop::Intercept(intercept);
                     } else if flags_dropped && entry.block.reads_flags {
                         return Stop::unsupported("flags that stay live across a call or return");
+                    } else if let Some(predicate) = entry.predicate.get()
+                        && self.uses_predicates
+                        && self.call_predicate(predicate).is_some()
+                    {
+                        self.steps += entry.block.marks.len() as u64;
+                        flags_dropped = true;
+                        if self.state.frames.len() <= watch
+                            && !self.code.entry(self.state.pc).block.reads_flags
+                        {
+                            return Stop::Watched;
+                        }
+                        continue;
                     }
                     self.code.visit(&entry);
                     self.steps += entry.block.marks.len() as u64;

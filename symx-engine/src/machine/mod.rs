@@ -22,6 +22,7 @@ mod observers;
 mod page;
 mod placement;
 mod poison;
+mod predicate;
 #[cfg(test)]
 mod processor_tests;
 mod recurrence;
@@ -42,6 +43,7 @@ pub use confined::{Read, Seal};
 pub use heap::{Contents, MIN_ALIGN};
 pub use memory::{Access, Protection};
 pub use merge::{Difference, Place};
+pub use predicate::Predicate;
 pub use relevance::{Pair, Probe, Relevant, Scratch, Trace};
 pub use state::{Frame, Registers, State};
 pub use stop::{Fault, Need, Stop};
@@ -90,6 +92,8 @@ pub struct Machine {
     pub came_from: Addr,
     /// Whether a leak would be news.
     pub minds_leaks: bool,
+    /// Whether a function that has a [`Predicate`] may be skipped.
+    pub uses_predicates: bool,
     mode: Mode,
     /// The last answer to [`Stop::Merged`].
     accepted_address: Option<Term>,
@@ -122,6 +126,7 @@ impl Machine {
             state: State::default(),
             steps: 0,
             minds_leaks: false,
+            uses_predicates: false,
             mode: Mode::Symbolic,
             shared: observers::Shared::default(),
             accepted_address: None,
@@ -229,6 +234,7 @@ impl Machine {
         self.cpu.terms.fill(None);
         self.accepted_address = None;
         roots.extend(self.roots());
+        self.code.each_term(&mut |term| roots.push(term));
         self.terms.collect(roots);
         self.solver.forget();
         self.checks.forget_terms();
@@ -276,6 +282,13 @@ impl Machine {
     pub fn decide(&mut self, cond: Term) -> Result<bool, Stop> {
         let cond = self.decides(cond, checks::Decision::Branch)?;
         self.ask(cond)
+    }
+
+    /// The same, where both answers are likely. It spares the search for a reason why one is not.
+    fn decide_by_fork(&mut self, cond: Term) -> Result<bool, Stop> {
+        let cond = self.decides(cond, checks::Decision::Branch)?;
+        let answer = self.state.answers.iter().rfind(|answer| answer.0 == cond).map(|it| it.1);
+        answer.or(self.terms.as_const(cond)).map(|value| value != 0).ok_or(Stop::Decide(cond))
     }
 
     /// The same as [`Self::decide`], for a question that is the engine's and not the program's.

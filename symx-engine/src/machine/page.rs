@@ -3,6 +3,7 @@
 use super::Value;
 use crate::expr::{Term, Terms, Width};
 use crate::ir::Addr;
+use std::rc::Rc;
 
 /// Pages are small because a fork copies each page that is then written.
 pub const PAGE: usize = 256;
@@ -36,8 +37,8 @@ pub enum Byte {
 pub struct Page {
     pub bytes: [u8; PAGE],
     pub shadow: [u8; PAGE],
-    /// Meaningful only where the shadow says so.
-    terms: Option<Box<[Option<Term>; PAGE]>>,
+    /// Meaningful only where the shadow says so. Copies of the page share them until a term is written.
+    terms: Option<Rc<[Option<Term>; PAGE]>>,
 }
 
 #[inline(always)]
@@ -175,6 +176,10 @@ impl Page {
             .filter_map(|at| Some((at, terms.as_ref()?[at]?)))
     }
 
+    pub fn has_only_numbers(&self) -> bool {
+        self.shadow.iter().fold(0, |all, shadow| all | shadow) & (SYMBOLIC | UNINIT) == 0
+    }
+
     /// Whether the eight bytes at `at` are certainly the same in both pages.
     #[inline]
     pub fn same_word(&self, other: &Self, at: usize) -> bool {
@@ -187,7 +192,7 @@ impl Page {
     }
 
     fn terms_mut(&mut self) -> &mut [Option<Term>; PAGE] {
-        self.terms.get_or_insert_with(|| Box::new([None; PAGE]))
+        Rc::make_mut(self.terms.get_or_insert_with(|| Rc::new([None; PAGE])))
     }
 }
 

@@ -3,18 +3,41 @@
 use super::page::Byte;
 use super::{Machine, Value};
 use crate::abi;
-use crate::expr::{Memo, Term, Terms, Width};
+use crate::expr::{BinOp, Memo, Node, Support, Term, Terms, Var, Width};
 use crate::ir::Slot;
 
 impl Machine {
-    /// Replaces each of the `known` terms by its number, throughout registers and memory.
-    pub fn specialize(&mut self, known: &[(Term, u64)]) {
-        let mut memo = Memo::default();
+    /// Replaces each of the `known` terms by its number, throughout registers and memory. Says whether
+    /// there was any.
+    pub fn specialize(&mut self, known: &[(Term, u64)]) -> bool {
+        let number =
+            |&(term, it): &(Term, u64)| (term, self.terms.constant(self.terms.width(term), it));
+        let replacements = known.iter().map(number).collect();
+        self.substitute(replacements)
+    }
+
+    /// Puts the earlier of two variables in place of the later, if `equation`, which holds, is of two.
+    pub(super) fn apply_equation(&mut self, equation: Term) {
+        if let Node::Bin(BinOp::Eq, a, b) = self.terms.node(equation)
+            && let (Some(first), Some(second)) = (self.terms.as_var(a), self.terms.as_var(b))
+            && !self.terms.is_tainted(equation)
+        {
+            self.substitute([if first < second { (b, a) } else { (a, b) }].into_iter().collect());
+        }
+    }
+
+    fn substitute(&mut self, mut memo: Memo) -> bool {
+        let mut has_changed = false;
+        let only: Option<Vec<Var>> = memo.keys().map(|&it| self.terms.as_var(it)).collect();
         let mut replace = |terms: &mut Terms, term: Term| {
-            let rebuilt = terms.rewrite(term, &mut memo, &mut |terms, part| {
-                let &(_, number) = known.iter().find(|(term, _)| *term == part)?;
-                Some(terms.constant(terms.width(part), number))
-            });
+            if let (Support::One(var), Some(only)) = (terms.support(term), &only)
+                && !only.contains(&var)
+            {
+                return None;
+            }
+            let known = memo.get(&term).copied();
+            let rebuilt = known.unwrap_or_else(|| terms.rewrite(term, &mut memo, &mut |_, _| None));
+            has_changed |= rebuilt != term;
             (rebuilt != term).then(|| Value::of(terms, rebuilt))
         };
         for slot in (0..self.slots_in_use()).map(Slot) {
@@ -41,6 +64,7 @@ impl Machine {
                 page.set_byte(at, byte);
             }
         }
+        has_changed
     }
 
     /// The part of the main stack below `rsp` and its red zone. Code that switches stacks may be
@@ -72,6 +96,6 @@ impl Machine {
     pub fn is_nonzero(&mut self, value: Value, width: Width) -> Term {
         let [value, zero] =
             [value, Value::Known(0)].map(|value| value.term(&mut self.terms, width));
-        self.terms.bin(crate::expr::BinOp::Ne, value, zero)
+        self.terms.bin(BinOp::Ne, value, zero)
     }
 }

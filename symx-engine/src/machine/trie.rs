@@ -73,6 +73,24 @@ impl<T: Clone> Trie<T> {
         }
     }
 
+    /// Removes the value if that frees it, as no other map shares it. Says whether there was one.
+    pub fn free(&mut self, key: u64) -> bool {
+        self.free_from(key, 0)
+    }
+
+    fn free_from(&mut self, key: u64, depth: u32) -> bool {
+        match self {
+            Self::Leaf(leaf) if leaf.0 == key && Rc::strong_count(leaf) == 1 => {
+                *self = Self::Empty;
+                true
+            }
+            Self::Branch(children) if Rc::strong_count(children) == 1 => {
+                Rc::make_mut(children)[digit(key, depth)].free_from(key, depth + 1)
+            }
+            _ => self.get_from(key, depth).is_some(),
+        }
+    }
+
     fn remove_present(&mut self, key: u64, depth: u32) {
         if let Self::Branch(children) = self {
             let children = Rc::make_mut(children);
@@ -116,6 +134,39 @@ impl<T: Clone> Trie<T> {
         let mut keys = Vec::new();
         self.collect_unshared(other, 0, &mut keys);
         keys
+    }
+
+    /// Whether `agree` holds for each entry whose key has values in `maps` that they do not share.
+    pub fn all_unshared<V: Clone>(
+        &self,
+        maps: [&Trie<V>; 2],
+        agree: &mut impl FnMut(u64, &T, [Option<&V>; 2]) -> bool,
+    ) -> bool {
+        self.all_unshared_from(maps, 0, agree)
+    }
+
+    fn all_unshared_from<V: Clone>(
+        &self,
+        maps: [&Trie<V>; 2],
+        depth: u32,
+        agree: &mut impl FnMut(u64, &T, [Option<&V>; 2]) -> bool,
+    ) -> bool {
+        match (self, maps) {
+            (Self::Empty, _) | (_, [Trie::Empty, Trie::Empty]) => true,
+            (_, [Trie::Leaf(a), Trie::Leaf(b)]) if Rc::ptr_eq(a, b) => true,
+            (_, [Trie::Branch(a), Trie::Branch(b)]) if Rc::ptr_eq(a, b) => true,
+            (Self::Leaf(leaf), _) => match maps.map(|map| map.get_from(leaf.0, depth)) {
+                [None, None] => true,
+                [Some(a), Some(b)] if std::ptr::eq(a, b) => true,
+                values => agree(leaf.0, &leaf.1, values),
+            },
+            (Self::Branch(children), _) => children.iter().enumerate().all(|(index, child)| {
+                // A leaf stands for the whole of its branch, as it knows its key.
+                let below =
+                    maps.map(|map| if let Trie::Branch(all) = map { &all[index] } else { map });
+                matches!(child, Self::Empty) || child.all_unshared_from(below, depth + 1, agree)
+            }),
+        }
     }
 
     fn collect_unshared(&self, other: &Self, depth: u32, keys: &mut Vec<u64>) {

@@ -20,8 +20,8 @@ use crate::expr::{Node, Term, Terms, UnOp, Width};
 use crate::ir::Addr;
 use crate::machine::{Difference, Machine, Place, State, Value};
 use crate::tuning::merge::{
-    DOUBTS_ESTIMATE, DOUBTS_LESSON, GUARDS, NEARBY, SUSPECTS_PER_GUARD, TOLERATED_ADDRESSES,
-    TOLERATED_BRANCHES, TOLERATED_SPLITS,
+    DOUBTS_ESTIMATE, DOUBTS_LESSON, GUARDS, NEARBY, SEARCHED_NODES, SUSPECTS_PER_GUARD,
+    TOLERATED_ADDRESSES, TOLERATED_BRANCHES, TOLERATED_SPLITS,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::hash::{BuildHasher, Hasher};
@@ -93,6 +93,27 @@ fn add(places: &mut Vec<Place>, place: Place) -> bool {
     let is_new = !places.contains(&place);
     places.extend(is_new.then_some(place));
     is_new
+}
+
+/// The terms that `root` is computed from, other than by way of a truth value.
+fn ingredients(terms: &Terms, root: Term) -> FxHashSet<Term> {
+    let (mut seen, mut open) = (FxHashSet::default(), vec![root]);
+    while let Some(term) = open.pop().filter(|_| seen.len() < SEARCHED_NODES) {
+        if terms.width(term) != Width::BOOL && terms.as_const(term).is_none() && seen.insert(term) {
+            open.extend(terms.children(term));
+        }
+    }
+    seen
+}
+
+/// Whether what the place holds has a part in `used`. A mere count may have the same guards as a cursor.
+fn flows(m: &mut Machine, place: Place, used: Term) -> bool {
+    let held = match place {
+        Place::Memory(addr, _) => m.load(Addr(addr.0 / 8 * 8), Width::W64).ok(),
+        Place::Register(slot) => Some(m.get(slot)),
+    };
+    let Some(Value::Term(held)) = held else { return false };
+    !ingredients(&m.terms, held).is_disjoint(&ingredients(&m.terms, used))
 }
 
 impl Estimator {
@@ -214,7 +235,10 @@ impl Estimator {
             }
         }
         let culprit = is_too_much.then(|| self.blame(m, bits, used)).flatten();
-        let culprit = culprit.filter(|&(_, is_held)| is_held);
+        // A choice between two numbers keeps no trace of where they were.
+        let is_traceable = matches!(bits.first(), Some((_, None)));
+        let culprit =
+            culprit.filter(|&(it, is_held)| is_held && (!is_traceable || flows(m, it.place, used)));
         let word = culprit.map(|(culprit, _)| word(culprit.scope, culprit.place));
         word.is_some_and(|word| self.heat_word(word))
     }
@@ -223,6 +247,7 @@ impl Estimator {
     fn heat_word(&mut self, word: (u64, u64)) -> bool {
         let is_new = self.hot_words.insert(word);
         if is_new {
+            tracing::debug!(word = format!("{word:x?}"), "a place is hot at every point");
             self.guards.clear();
         }
         is_new

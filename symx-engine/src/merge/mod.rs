@@ -8,6 +8,7 @@ mod dynamic;
 #[cfg_attr(not(feature = "qce"), path = "no_estimate.rs")]
 mod estimate;
 mod lockstep;
+mod predicates;
 mod queue;
 mod similarity;
 mod sites;
@@ -23,6 +24,7 @@ use crate::image::Image;
 use crate::tuning::merge::{RACING_WIDTH, WATCHED_BLOCKS, WIDTH};
 pub use dynamic::{Encounters, Ticket, Waiting};
 use estimate::Estimator;
+use predicates::Predicates;
 use sites::Sites;
 use std::rc::Rc;
 use summaries::Summaries;
@@ -37,6 +39,7 @@ pub struct Merger {
     estimator: Estimator,
     regions: Regions,
     summaries: Summaries,
+    predicates: Predicates,
     watch: Watch,
     /// Whether states are kept apart, and split again, where one formula would cost more.
     selective: bool,
@@ -59,6 +62,7 @@ impl Merger {
             ),
             regions: Regions::new(skips_forks(Technique::Veritesting)),
             summaries: Summaries::new(skips_forks(Technique::Summaries)),
+            predicates: Predicates::default(),
             watch: Watch::default(),
             selective,
             has_erred: false,

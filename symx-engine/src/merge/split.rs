@@ -69,8 +69,8 @@ impl Merger {
         // after a branch has ruled that side out.
         let outermost = buried_bits(&run.exec.m.terms, term).first().map(|&(bit, _)| bit);
         if let Some(bit) = outermost.filter(|&bit| is_one_sided(run.m(), bit)) {
-            run.exec.m.specialize(&[(bit, run.exec.m.example(Value::Term(bit)))]);
-            return true;
+            // If the operation has made the bit itself, it would only make it again.
+            return run.exec.m.specialize(&[(bit, run.exec.m.example(Value::Term(bit)))]);
         }
         let bits = deciding_bits(&run.exec.m.terms, [term].into_iter());
         let Some(&bit) = bits.first() else {

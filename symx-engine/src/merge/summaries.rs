@@ -20,25 +20,25 @@ use crate::world::TEST_RETURN;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
-struct Summary {
+pub struct Summary {
     /// What the function reads outside its frames, in order.
-    reads: Vec<Read>,
+    pub reads: Vec<Read>,
     /// The registers that it changes.
-    results: Vec<(Slot, Effect)>,
+    pub results: Vec<(Slot, Effect)>,
     /// The registers that any of this depends on.
-    arguments: Vec<Slot>,
+    pub arguments: Vec<Slot>,
     /// The variables in the results that stand for numbers made from its stack's addresses.
-    unknown: Vec<Term>,
-    escape: Term,
+    pub unknown: Vec<Term>,
+    pub escape: Term,
     /// The checks that need the caller's objects or values, each with the condition for making it.
-    checks: Vec<(Term, Postponed)>,
-    merges: u64,
+    pub checks: Vec<(Term, Postponed)>,
+    pub merges: u64,
     paths: f64,
 }
 
 /// What a function leaves in a register.
 #[derive(Clone, Copy)]
-enum Effect {
+pub enum Effect {
     Value(Value),
     /// The address this far below the caller's `rsp`.
     Local(u64),
@@ -55,11 +55,11 @@ struct Candidate {
 }
 
 pub struct Summaries {
-    enabled: bool,
+    pub enabled: bool,
     by_entry: FxHashMap<Addr, Candidate>,
     entry_of: FxHashMap<Addr, Option<Addr>>,
     /// A variable for each register's value at the call.
-    parameters: Vec<Term>,
+    pub parameters: Vec<Term>,
     /// How many functions were stubbed when these were made.
     redirected: usize,
 }
@@ -107,7 +107,7 @@ impl Merger {
         }
     }
 
-    fn summarize(&mut self, exec: &mut Executor, entry: Addr) -> Option<Summary> {
+    pub(super) fn summarize(&mut self, exec: &mut Executor, entry: Addr) -> Option<Summary> {
         let (m, parameters) = (&mut exec.m, &mut self.summaries.parameters);
         parameters.resize_with(Slot::REGISTERS, || m.terms.new_var(Width::W64));
         let parameters = parameters.clone();

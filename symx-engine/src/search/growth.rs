@@ -8,7 +8,10 @@
 //! The forecast takes the cost up to size `n` to be a power of `n + 1`. A cost that really grows
 //! exponentially is thus underrated. One that levels off at larger sizes is overrated.
 
-use crate::tuning::search::{FRESH_CODE, LEAST_COST, SHARE_WHILE_FRESH, SHARE_WHILE_STALE};
+use crate::tuning::search::{
+    FORECAST_STEPS, FRESH_CODE, LEAST_COST, SHARE_WHILE_FRESH, SHARE_WHILE_PRUNING,
+    SHARE_WHILE_STALE, TIMED_FORKS,
+};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -19,15 +22,28 @@ pub struct Growth {
     last_news: Duration,
     /// How much more than its share of the time the strategy has had, in seconds.
     debt: f64,
+    /// Whether it gains by pruning, which a state that runs out of turn mostly misses.
+    pub is_pruning: bool,
     /// The time spent on the tasks of each size.
     costs: BTreeMap<usize, Duration>,
+    own: BTreeMap<usize, Own>,
+}
+
+/// What this process has done on the tasks of one size.
+#[derive(Default)]
+struct Own {
+    forks: u64,
+    time: Duration,
+    /// The most forks on one path.
+    depth: u32,
 }
 
 impl Growth {
     /// The part of the time in which the strategy picks among all sizes, to look for failures.
     fn share(&self) -> f64 {
         let is_fresh = self.spent - self.last_news < FRESH_CODE + self.spent / 4;
-        if is_fresh { SHARE_WHILE_FRESH } else { SHARE_WHILE_STALE }
+        let stale = if self.is_pruning { SHARE_WHILE_PRUNING } else { SHARE_WHILE_STALE };
+        if is_fresh { SHARE_WHILE_FRESH } else { stale }
     }
 
     pub fn wants_smallest(&self) -> bool {
@@ -50,21 +66,56 @@ impl Growth {
         *self.costs.entry(size).or_default() += time;
     }
 
-    /// The time that all sizes up to `last` will take, given that those below `open` are covered.
-    pub fn forecast(&self, open: usize, last: usize) -> Option<Duration> {
-        let up_to = |size| self.costs.range(..=size).map(|(_, &time)| time).sum::<Duration>();
-        let seconds = |size| (up_to(size) + LEAST_COST).as_secs_f64();
-        // The open size costs at least what it has so far.
-        let costs = [open.checked_sub(3)?, open - 2, open - 1, open].map(|it| (it, seconds(it)));
-        let mut powers = [1, 2, 3].map(|at| {
-            let (size, cost) = costs[at];
-            (cost / costs[at - 1].1).ln() / ((size + 1) as f64 / size as f64).ln()
-        });
-        // The median is not misled by one size at which a parser starts to look at its input.
-        powers.sort_by(f64::total_cmp);
-        let total = costs[2].1 * ((last + 1) as f64 / open as f64).powf(powers[1]);
-        Some(Duration::try_from_secs_f64(total).unwrap_or(Duration::MAX).max(up_to(open)))
+    /// Counts a step of this process.
+    pub fn count_forks(&mut self, size: usize, forks: u64, time: Duration) {
+        let own = self.own.entry(size).or_default();
+        own.forks += forks;
+        own.time += time;
     }
+
+    pub fn note_depth(&mut self, size: usize, depth: u32) {
+        let own = self.own.entry(size).or_default();
+        own.depth = depth.max(own.depth);
+    }
+
+    /// Whether a path of a greater size has had half as many forks again as any of this one.
+    pub fn deepens_after(&self, size: usize) -> bool {
+        let Some(&Own { depth, .. }) = self.own.get(&size) else { return false };
+        self.own.range(size + 1..).any(|(_, it)| it.depth > depth + depth / 2)
+    }
+
+    /// The time that all sizes up to `last` will take, given that those below `open` are covered. One
+    /// step in size is too little to go by, unless it is known that the test `deepens`.
+    pub fn forecast(&self, open: usize, last: usize, deepens: bool) -> Option<Duration> {
+        (open > 1 || open == 1 && deepens).then_some(())?;
+        let time = |size| self.costs.range(..=size).map(|(_, &time)| time).sum::<Duration>();
+        let by_time = extrapolate(open, last, |size| (time(size) + LEAST_COST).as_secs_f64());
+        // The time of the first sizes is mostly that of lifting code, and hides how they grow.
+        let forks = |size| self.own.range(..=size).map(|(_, it)| it.forks).sum::<u64>() as f64;
+        let by_forks =
+            self.own.get(&open).filter(|it| open <= FORECAST_STEPS && it.forks >= TIMED_FORKS).map(
+                |it| {
+                    extrapolate(open, last, |size| forks(size) + 1.0) * it.time.as_secs_f64()
+                        / it.forks as f64
+                },
+            );
+        let total = by_time.max(by_forks.unwrap_or(0.0));
+        Some(Duration::try_from_secs_f64(total).unwrap_or(Duration::MAX))
+    }
+}
+
+/// What `up_to(last)` will be, if it is a power of `size + 1`. The open size costs at least what it has so far.
+fn extrapolate(open: usize, last: usize, up_to: impl Fn(usize) -> f64) -> f64 {
+    let stride = open.div_ceil(FORECAST_STEPS);
+    let sizes = (0..4).filter_map(|back| open.checked_sub(back * stride));
+    let points: Vec<_> = sizes.map(|size| ((size + 1) as f64, up_to(size))).collect();
+    let power = |pair: &[(f64, f64)]| (pair[0].1 / pair[1].1).ln() / (pair[0].0 / pair[1].0).ln();
+    let mut powers: Vec<_> = points.windows(2).map(power).collect();
+    // The median is not misled by one size at which a parser starts to look at its input.
+    powers.sort_by(f64::total_cmp);
+    let power = powers[(powers.len() - 1) / 2];
+    let from = |&(size, cost): &(f64, f64)| cost * ((last + 1) as f64 / size).powf(power);
+    from(&points[0]).max(from(&points[1]))
 }
 
 #[cfg(test)]
@@ -76,7 +127,7 @@ mod tests {
         let cost = |size| Duration::from_millis(cost_of_size(size).into());
         let mut growth = Growth::default();
         (0..10).for_each(|size| growth.charge(size as usize, cost(size)));
-        growth.forecast(10, 20).unwrap().div_duration_f64((0..=20).map(cost).sum())
+        growth.forecast(10, 20, false).unwrap().div_duration_f64((0..=20).map(cost).sum())
     }
 
     #[test]
@@ -84,7 +135,29 @@ mod tests {
         for cost in [|_| 50, |size| 5 * size, |size| size * size * size] {
             assert!((0.5..1.5).contains(&forecast_over_truth(cost)));
         }
-        assert!((0.01..1.0).contains(&forecast_over_truth(|size| 1 << size)));
+        assert!((0.005..1.0).contains(&forecast_over_truth(|size| 1 << size)));
         assert!(forecast_over_truth(|size| if size == 9 { 1000 } else { 1 }) < 3.0);
+    }
+
+    #[test]
+    fn forks_show_a_growth_that_a_slow_start_hides() {
+        let (mut growth, each) = (Growth::default(), Duration::from_micros(100));
+        growth.charge(0, Duration::from_millis(500));
+        for (size, forks) in [(0, 1), (1, 20), (2, 400), (3, 4000)] {
+            growth.charge(size, each * forks);
+            growth.count_forks(size, forks.into(), each * forks);
+        }
+        let truth = each.mul_f64(20f64.powi(8));
+        assert!((Duration::from_secs(60)..truth).contains(&growth.forecast(3, 8, false).unwrap()));
+    }
+
+    #[test]
+    fn one_costly_size_gives_no_forecast_unless_larger_ones_fork_more() {
+        let mut growth = Growth::default();
+        growth.charge(1, Duration::from_secs(1));
+        [(1, 10), (8, 12)].into_iter().for_each(|(size, depth)| growth.note_depth(size, depth));
+        assert_eq!(growth.forecast(1, 8, growth.deepens_after(1)), None);
+        growth.note_depth(5, 40);
+        assert!(growth.forecast(1, 8, growth.deepens_after(1)) > Some(Duration::from_secs(60)));
     }
 }

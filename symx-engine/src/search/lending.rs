@@ -89,7 +89,9 @@ impl Search {
             && self.settings.order == Order::Auto
             && self.frontier.has_smallest(BUNDLES_TO_SHARE);
         let largest = self.frontier.sizes().filter(|_| is_by_size).map(|sizes| *sizes.start());
-        let is_pruning = part == Part::Half && self.gains_by_pruning();
+        // Half of each larger size would have to find the same futures twice.
+        let is_pruning = part == Part::Half
+            && (self.gains_by_pruning() || self.pruner.is_paying() && !is_by_size);
         let sizes = if is_pruning { self.frontier.alternate_sizes() } else { Vec::new() };
         let mut next = |size| {
             if !sizes.is_empty() {

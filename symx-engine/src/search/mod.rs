@@ -5,11 +5,13 @@
 //! and no worker is out, and it is a proof if nothing was dropped.
 
 mod batch;
+mod bypass;
 mod deferred;
 mod frontier;
 mod growth;
 mod hardness;
 mod lending;
+mod settle;
 mod sizes;
 mod strategy;
 #[cfg(test)]
@@ -22,15 +24,15 @@ use crate::exec::{Executor, Ledger, Progress, Pruner, Purpose, Task};
 use crate::expr::Term;
 use crate::merge::{Bundle, Encounters, Merger, Waiting};
 use crate::outcome::ReasonKind;
-use crate::solver::{Answer, Effort};
 use crate::tuning::search::{
-    CROWDED, FIRST_RETRY, LONGEST_QUANTUM, MOST_RETRIES, QUANTUM_FORKS, QUANTUM_STEPS, RESTARTS,
-    WORKERS_TURN,
+    CROWDED, LONGEST_QUANTUM, QUANTUM_FORKS, QUANTUM_STEPS, RESTARTS, WORKERS_TURN,
 };
 use batch::Batch;
-use deferred::{Deferred, give_up};
+use bypass::Bypasses;
+use deferred::Deferred;
 use frontier::Frontier;
 use growth::Growth;
+use settle::allowance;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
@@ -81,6 +83,7 @@ pub struct Search {
     /// Empty between steps.
     batch: Batch,
     deferred: Deferred,
+    bypasses: Bypasses,
     growth: Growth,
     /// How many parts of it workers have, and how many states they have left unexplored.
     lent: usize,
@@ -95,7 +98,7 @@ pub struct Search {
     history: History,
 }
 
-/// How a search has gone. It outlasts restarts, and only steers.
+/// How a search has gone. It outlasts restarts.
 #[derive(Clone, Copy, Default)]
 struct History {
     restarts: u32,
@@ -109,6 +112,8 @@ struct History {
     on_deferred: Duration,
     /// The steps that plain runs have made since the last query or end of a path.
     concrete_steps: u64,
+    /// The greatest size that an earlier attempt has covered.
+    proved_up_to: Option<usize>,
 }
 
 impl Search {
@@ -119,9 +124,10 @@ impl Search {
             ledger: origin.ledger.branch_off(),
             frontier: Frontier::new(settings.order, settings.seed),
             encounters: Encounters::default(),
-            pruner: Box::new(Pruner::new(settings.prunes && settings.style == Style::Plain)),
+            pruner: Box::new(Pruner::new(exec, settings.prunes && settings.style == Style::Plain)),
             batch: Batch::default(),
             deferred: Deferred::default(),
+            bypasses: Bypasses::default(),
             growth: Growth::default(),
             lent: 0,
             left_by_workers: 0,
@@ -140,7 +146,8 @@ impl Search {
     pub fn restart(&mut self, exec: &Executor, origin: &Rc<Origin>) {
         let old = std::mem::replace(self, Self::new(exec, self.settings, origin));
         tracing::debug!(from = ?old.generation, to = ?self.generation, "a search starts again");
-        self.history = History { restarts: old.history.restarts + 1, ..old.history };
+        let (restarts, proved_up_to) = (old.history.restarts + 1, old.proved_up_to());
+        self.history = History { restarts, proved_up_to, ..old.history };
         self.ledger.inherit(old.ledger);
     }
 
@@ -154,10 +161,6 @@ impl Search {
 
     pub fn generation(&self) -> Generation {
         self.generation
-    }
-
-    pub fn restarts(&self) -> u32 {
-        self.history.restarts
     }
 
     pub fn merges(&self) -> bool {
@@ -226,6 +229,7 @@ impl Search {
             settings: _,
             generation: _,
             encounters: _,
+            bypasses: _,
             growth: _,
             least_lent: _,
             workers_at: _,
@@ -258,6 +262,7 @@ impl Search {
         if exec.budget.is_short_of_memory() {
             self.pruner.forget();
         }
+        self.pruner.forget_below(self.least_waiting().unwrap_or(0));
         if self.pruner.has_trial() {
             self.pruner.run_trials(exec, exec.pause_at(QUANTUM_STEPS));
             let time = exec.clock() - began;
@@ -265,14 +270,16 @@ impl Search {
             // It is no part of any size's cost, as larger ones gain by it.
             return self.growth.ran(time, None, false);
         }
+        self.growth.is_pruning = self.pruner.is_gaining();
         let retries = self.retries_next();
         let takes_smallest = if retries { None } else { self.takes_smallest(exec) };
+        self.pruner.is_scouting = takes_smallest == Some(false);
         let bundle = match takes_smallest {
             _ if retries => self.deferred.pop().map(|task| vec![task]),
             Some(true) => self.forwarded().or_else(|| self.frontier.pop_smallest()),
             _ => self.forwarded().or_else(|| self.frontier.pop(self.is_crowded(exec))),
         };
-        let reached = exec.m.code.reached.len();
+        let (reached, forks) = (exec.m.code.reached.len(), self.ledger.work.forks);
         let mut bundle = bundle.unwrap_or_default();
         let size = frontier::size_of_bundle(&bundle);
         if let Some(mut task) = bundle.pop() {
@@ -294,6 +301,7 @@ impl Search {
         *if retries { on_deferred } else { on_frontier } += time;
         self.growth.ran(time, takes_smallest, exec.m.code.reached.len() > reached);
         self.growth.charge(size, time);
+        self.growth.count_forks(size, self.ledger.work.forks - forks, time);
     }
 
     fn add(&mut self, exec: &Executor, task: Box<Task>) {
@@ -346,7 +354,7 @@ impl Search {
     fn run(&mut self, exec: &mut Executor, merger: &mut Merger, bundle: Bundle) -> bool {
         let encounters = match self.settings.style {
             Style::Plain => {
-                bundle.into_iter().for_each(|task| self.run_alone(exec, *task));
+                bundle.into_iter().for_each(|task| self.run_alone(exec, merger, *task));
                 return false;
             }
             Style::InStep => None,
@@ -370,44 +378,8 @@ impl Search {
         quantum.wants_restart
     }
 
-    /// The task, if its pending condition can be met. A hard one is deferred again.
-    fn settle(
-        &mut self,
-        exec: &mut Executor,
-        mut task: Box<Task>,
-        has_rival: bool,
-    ) -> Option<Box<Task>> {
-        let Some(mut pending) = task.info.pending.take() else { return Some(task) };
-        let effort = match pending.attempts {
-            0 => Effort::Brief,
-            _ if self.is_done() && !has_rival => Effort::Full(exec.budget.time_left()),
-            attempts => Effort::Full(allowance(attempts)),
-        };
-        let query = (&task.state.path, pending.cond);
-        match exec.ask(&mut self.ledger, query, effort, task.info.context) {
-            Answer::Sat(model) => {
-                exec.accept(&mut self.ledger, &mut task, pending.cond, model);
-                self.pruner.settle(&mut task);
-                return Some(task);
-            }
-            Answer::Unsat => self.pruner.rule_out(exec),
-            Answer::Unknown if pending.attempts > MOST_RETRIES => {
-                self.pruner.put_back(exec, &mut task);
-                give_up(exec, &mut self.ledger, &task)
-            }
-            Answer::Unknown => {
-                pending.attempts += 1;
-                tracing::debug!(attempts = pending.attempts, "a hard query is deferred");
-                task.info.pending = Some(pending);
-                self.pruner.put_back(exec, &mut task);
-                self.add(exec, task);
-            }
-        }
-        None
-    }
-
     /// Follows the task's model, as a concolic run does, and queues the other side of each fork.
-    fn run_alone(&mut self, exec: &mut Executor, task: Task) {
+    fn run_alone(&mut self, exec: &mut Executor, merger: &mut Merger, task: Task) {
         let concrete_steps = std::mem::take(&mut self.history.concrete_steps);
         let until = exec.pause_at((concrete_steps / 8).clamp(QUANTUM_STEPS, LONGEST_QUANTUM));
         let (began, queries) = (exec.m.steps, exec.m.solver.stats().queries);
@@ -423,10 +395,14 @@ impl Search {
             }
         };
         let depth = run.info.depth;
+        self.growth.note_depth(run.info.local.inputs.size(), depth);
         let task = (progress != Progress::Ended).then(|| {
             self.pruner.pause(&mut run);
             run.leave()
         });
+        for side in forks.iter().filter(|_| self.pruner.is_enabled()) {
+            merger.consider_predicates(exec, &side.state);
+        }
         self.add_forks(exec, forks);
         let Some(task) = task else {
             self.history.ends += 1;
@@ -451,9 +427,4 @@ impl Search {
     pub fn explain_deferred(&mut self, exec: &Executor) {
         self.deferred.explain(exec, &mut self.ledger);
     }
-}
-
-/// Z3's time for a query that has been tried this often.
-fn allowance(attempts: u32) -> Duration {
-    FIRST_RETRY * 4u32.pow(attempts.min(MOST_RETRIES) - 1)
 }

@@ -24,16 +24,29 @@ impl Search {
 
     /// Every input with no longer collection has passed, and there was one.
     pub fn proved_up_to(&self) -> Option<usize> {
-        let size = self.least_open()?.checked_sub(1)?;
-        (self.ledger.least_passed()? <= size).then_some(size)
+        let size = self.least_open().and_then(|open| open.checked_sub(1));
+        let has_passed = |&size: &usize| self.ledger.least_passed().is_some_and(|it| it <= size);
+        size.filter(has_passed).max(self.history.proved_up_to)
     }
 
-    /// The processor time that it is likely to need in all, at least.
-    pub fn forecast(&self, exec: &Executor) -> Option<Duration> {
-        // Growth slows wherever a collection is at its limit, and ends where the test rejects inputs.
+    /// Whether paths of larger inputs have clearly more forks than those of the least open size.
+    pub fn forks_more_when_larger(&self) -> bool {
+        self.least_busy().is_some_and(|open| self.growth.deepens_after(open))
+    }
+
+    /// The processor time that it is likely to need in all, at least. See `Growth::forecast`.
+    pub fn forecast(&self, exec: &Executor, deepens: bool) -> Option<Duration> {
         let open = self.least_busy()?;
+        self.growth.forecast(open, self.last_size(exec, open)?, deepens)
+    }
+
+    /// Growth slows wherever a collection is at its limit, unless it is one of many in a longer one.
+    /// It ends where the test rejects inputs.
+    pub fn last_size(&self, exec: &Executor, open: usize) -> Option<usize> {
         let largest = self.frontier.sizes().map_or(0, |sizes| *sizes.end()).max(self.largest_lent);
         let mut limits = exec.world.length_limits().iter().map(|&(limit, _)| limit);
-        self.growth.forecast(open, limits.find(|&limit| limit >= open)?.min(largest))
+        Some(
+            limits.find(|&limit| limit >= open && !exec.world.is_nested_limit(limit))?.min(largest),
+        )
     }
 }

@@ -21,9 +21,8 @@ pub const LEAST_QUERY: Duration = Duration::from_millis(15);
 /// not help.
 pub const IDLE_SHARE: f64 = 0.06;
 
-/// Its share until it shows something, which keeps a short proof within a third of the plain
-/// search's time.
-pub const TRIAL_SHARE: f64 = 0.22;
+/// Its share until it shows something, which makes a short proof a fifth slower.
+pub const TRIAL_SHARE: f64 = 0.15;
 
 /// Its share when neither search looks better.
 pub const EVEN_SHARE: f64 = 0.5;
@@ -89,6 +88,9 @@ pub const CONCOLIC_STEPS: u64 = 1 << 20;
 /// How often one branch, under one call stack, is given to Z3. What is hard on one path is mostly
 /// hard on the next.
 pub const TRIES_PER_BRANCH: u8 = 3;
+
+/// How many seeds one branch gives. A fork within a model leads to no block, and would give them for ever.
+pub const SEEDS_PER_BRANCH: u8 = 12;
 
 /// Beyond this many seeds the least promising is forgotten, so that a long run does not grow.
 pub const MAX_WAITING_SEEDS: usize = 4096;
@@ -283,6 +285,21 @@ pub const TERMS_PER_STATE: usize = 50;
 /// A hopeless test goes on until nothing new has been reached for this long, or for a quarter of its
 /// time so far. Most shallow failures come within it.
 pub const LEAST_QUIET: Duration = Duration::from_millis(300);
+
+/// The engine has reached something new once it has this many more blocks, which is a small function
+/// in unoptimized code. It goes on finding a few for ever, mostly where the fuzzer has been already.
+pub const FEW_BLOCKS: usize = 32;
+
+/// The sizes up to this one, which is the default bound, may be taken to grow exponentially.
+pub const FIRST_SIZES: usize = 8;
+
+/// A size is far off if it is this many times the open one. The time is taken to grow at most as its cube.
+pub const FAR_OFF: usize = 3;
+pub const STEEPEST_POWER: f64 = 3.0;
+
+/// Over half way to a long bound, a forecast has to be this many times the limit. Neighbouring sizes then
+/// differ by little, so noise in their times counts for much.
+pub const LATE_DOUBT: u32 = 3;
 
 /// No test stops early before this. It buys one more size or so, and a file of tests still ends soon.
 pub const LEAST_SEARCH: Duration = Duration::from_secs(1);

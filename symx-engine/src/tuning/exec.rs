@@ -109,8 +109,8 @@ pub const NOTABLE_QUERY: Duration = Duration::from_micros(30);
 // Pruning
 
 /// Tracing starts only with this many steps in hand, and a search begins with twice as many. That
-/// is about a tenth of a second's worth, in which the first small inputs show whether states recur.
-pub const FREE_TRACING: f64 = 1.5e6;
+/// is some hundredths of a second's worth, in which the first small inputs show whether states recur.
+pub const FREE_TRACING: f64 = 5e5;
 
 /// Each step that is not traced pays for this much tracing, which takes about twice as long.
 pub const TRACING_SHARE: f64 = 0.08;
@@ -128,6 +128,11 @@ pub const LONGEST_TRACE: u64 = 2_000_000;
 /// A return becomes a node only this many steps after the last one, which cost about as much as it.
 pub const RETURN_SPACING: u64 = 300;
 
+/// A place rests for a while once its look-ups have missed this often, beyond so many for each hit.
+pub const MISSES_BEFORE_REST: u32 = 64;
+pub const MISSES_PER_HIT: u32 = 8;
+pub const RESTING_VISITS: u32 = 512;
+
 /// How many known futures a state is compared with, of those that no byte tells from it.
 pub const LISTED_FUTURES: usize = 8;
 
@@ -140,6 +145,15 @@ pub const MISSES_BEFORE_TRIAL: usize = 2;
 /// A trial gets this many steps, and this many times those of the future that it widens.
 pub const LEAST_TRIAL: u64 = 300_000;
 pub const TRIAL_GROWTH: u64 = 16;
+
+/// This trial at a place is a bold one, and so is each later one whose number is a power of two.
+pub const TRIALS_BEFORE_BOLD: u32 = 2;
+
+/// Bold trials may waste this many times the steps of all others.
+pub const BOLD_GROWTH: u64 = 2;
+
+/// A bold trial also gets this part of all that has been traced, as it stands for a whole size of input.
+pub const BOLD_SHARE: u64 = 4;
 
 /// How many trials may be open within each other, which bounds what one failure throws away.
 pub const NESTED_TRIALS: usize = 24;

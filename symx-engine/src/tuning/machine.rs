@@ -135,3 +135,9 @@ pub const STEPS_PER_SEARCHED_PAGE: u64 = 4096;
 /// While a cycle is looked for, this many slots of each class are used again. A turn of a loop seldom
 /// has more blocks of one size at once.
 pub const REUSED_SLOTS: usize = 64;
+
+/// A hashed word is compared with this many earlier ones in turn, which leaves plain equations on the path.
+pub const KEYS_ASKED_SINGLY: usize = 12;
+
+/// How many calls of one predicate keep their results, which is enough for each byte of a long input.
+pub const REMEMBERED_CALLS: usize = 4096;

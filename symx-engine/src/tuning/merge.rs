@@ -72,6 +72,11 @@ pub const FORMULA_BRANCHES: u32 = 96;
 /// One that is called once or twice would not repay it.
 pub const BRANCHES_BEFORE_SUMMARY: u32 = 8;
 
+/// A search that prunes tries to make a predicate of a function once it has forked this often at one
+/// place there, if it has at most this many bytes of code. Analysing a longer one would seldom pay.
+pub const FORKS_BEFORE_PREDICATE: u32 = 12;
+pub const LONGEST_PREDICATE: u64 = 1024;
+
 /// How many enclosing calls a branch counts for. Unoptimized code hides a test behind a few small
 /// calls.
 pub const CALLERS_COUNTED: usize = 3;

@@ -39,15 +39,23 @@ pub const BATCH_SIZES: std::ops::RangeInclusive<usize> = 6..=64;
 pub const LONGEST_DIVE: u32 = 96;
 
 /// The strategy's share of the time beside covering the smallest inputs: most of it while new code
-/// turns up, as that is where failures are, and afterwards enough to notice more.
+/// turns up, as that is where failures are, and afterwards enough to notice more. A search that
+/// gains by pruning loses much by leaving its order.
 pub const SHARE_WHILE_FRESH: f64 = 0.6;
 pub const SHARE_WHILE_STALE: f64 = 0.1;
+pub const SHARE_WHILE_PRUNING: f64 = 0.02;
 
 /// Code counts as turning up for this long after it last did, plus a quarter of the time so far.
 pub const FRESH_CODE: Duration = Duration::from_millis(5);
 
 /// Added to every cost in a forecast, as smaller ones are noise.
 pub const LEAST_COST: Duration = Duration::from_millis(1);
+
+/// A forecast looks back in steps of this part of the size, as neighbouring large sizes differ by little but noise.
+pub const FORECAST_STEPS: usize = 6;
+
+/// The time of a fork is worked out from at least this many. With fewer it is that of something else.
+pub const TIMED_FORKS: u64 = 100;
 
 /// A worker gets half of only the smallest inputs if they are in this many bundles. With fewer it
 /// would be done before its fork had paid.
@@ -57,3 +65,11 @@ pub const BUNDLES_TO_SHARE: usize = 4;
 /// must have for a product to be blamed. Fewer are enumerated.
 pub const TERMS_EXAMINED: usize = 4096;
 pub const WIDE_OPERAND: u64 = 1 << 10;
+
+/// The steps for trying a hard side without its condition: about as long as a brief query takes, and
+/// growing with the time that Z3 has had.
+pub const BYPASS_STEPS: u64 = 200_000;
+pub const BYPASS_GROWTH: u64 = 4;
+
+/// After this many have failed in a row at one place, a side there first gets a longer query.
+pub const FAILED_BYPASSES: i32 = 2;

@@ -67,3 +67,10 @@ pub const RARE_SUCCESSOR: u32 = 10;
 
 /// Longer bytes are left to std's own check for UTF-8, as they are mostly numbers.
 pub const KNOWN_TEXT: u64 = 4096;
+
+/// The longest symbolic needle that is tried at each position in turn, which is quadratic.
+pub const NAIVE_NEEDLE: u64 = 256;
+
+/// So many collections among the recent draws are more than a test has parameters.
+pub const MANY_COLLECTIONS: usize = 4;
+pub const RECENT_DRAWS: usize = 64;

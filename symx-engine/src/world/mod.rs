@@ -12,6 +12,7 @@ mod layouts;
 mod leaks;
 mod libraries;
 mod memory;
+mod needle;
 mod overlap;
 mod panic;
 mod print;
@@ -21,6 +22,7 @@ mod stdio;
 mod strings;
 mod stubs;
 mod system;
+mod unicode;
 mod utf8;
 mod wide;
 
@@ -76,6 +78,11 @@ pub struct World {
     counts: Vec<Term>,
     /// Whether any path has used a model of C's printing.
     has_printed_in_c: bool,
+    unicode: unicode::Tables,
+    /// The words of std's searcher for a `&str`, once they have been looked for.
+    searcher: Option<Option<Vec<needle::Field>>>,
+    /// See [`Self::is_global`].
+    globals: rustc_hash::FxHashMap<Addr, bool>,
     disk: system::Disk,
     host: system::Host,
     models: Vec<Model>,
@@ -175,6 +182,8 @@ impl World {
         memory::register(&mut registry);
         strings::register(&mut registry);
         utf8::register(&mut registry);
+        unicode::register(&mut registry);
+        needle::register(&mut registry);
         wide::register(&mut registry);
         panic::register(&mut registry);
         exit::register(&mut registry);
@@ -206,6 +215,9 @@ impl World {
             adapters: print::Adapters::default(),
             counts: Vec::new(),
             has_printed_in_c: false,
+            unicode: unicode::Tables::default(),
+            searcher: None,
+            globals: Default::default(),
             disk: system::Disk::default(),
             host: system::Host::new(image),
             models,
@@ -226,9 +238,19 @@ impl World {
         &self.variables.limits
     }
 
+    /// Whether that limit seems to be for each item of a longer collection.
+    pub fn is_nested_limit(&self, limit: usize) -> bool {
+        self.variables.nested_limits.contains(&limit)
+    }
+
     /// Whether the variable has stood for which variant an item is.
     pub fn is_selector(&self, variable: Term) -> bool {
         self.variables.selectors.contains(&variable)
+    }
+
+    /// Whether the function is sure to take its arguments as its type says.
+    fn is_global(&mut self, m: &Machine, function: Addr) -> bool {
+        *self.globals.entry(function).or_insert_with(|| m.image.symbols().is_global(function))
     }
 
     /// Runs the model of the function that the machine has just entered.
@@ -287,6 +309,9 @@ impl World {
             catchers: _,
             adapters: _,
             counts,
+            unicode: _,
+            searcher: _,
+            globals: _,
             disk: _,
             host: _,
             models: _,

@@ -127,7 +127,15 @@ static BOUNDED: AtomicU64 = AtomicU64::new(0);
 
 /// Claims that a scanner has only its outputs, and that it lacks one of the two rarest.
 fn scan(seed: u64, turns: u64) -> Result<(), Failed> {
-    let outputs = Scanner::new(seed).outputs();
+    let scanner = Scanner::new(seed);
+    let outputs = scanner.outputs();
+    if scanner.has_hard_side {
+        let mut options = Options::timed(first_turn(seed), "1s");
+        options.set("SYMX_MAX_LEN", 2);
+        options.set("SYMX_MERGE", "prune");
+        let outputs = outputs.keys().copied().collect();
+        tally::TIMED.check(&options, &Subject::Scanner { seed, outputs, is_trap: true }, false)?;
+    }
     let mut rarest = Vec::from_iter(&outputs);
     rarest.sort_by_key(|(_, (count, _))| count);
     let claims = rarest.into_iter().take(2).map(Some).chain([None]);
@@ -135,7 +143,7 @@ fn scan(seed: u64, turns: u64) -> Result<(), Failed> {
         (0..).zip(claims).flat_map(|it| (0..turns).map(move |at| (it, at)))
     {
         let kept = outputs.keys().filter(|&output| lacks.is_none_or(|it| it.0 != output));
-        let subject = Subject::Scanner { seed, outputs: kept.copied().collect() };
+        let subject = Subject::Scanner { seed, outputs: kept.copied().collect(), is_trap: false };
         let mut options = Options::for_turn(first_turn(seed) + 17 * index + turn, u32::MAX);
         options.set("SYMX_MAX_LEN", scanner::MAX_LEN);
         options

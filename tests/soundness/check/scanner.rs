@@ -1,11 +1,14 @@
 //! Random state machines over a collection, whose states recur. They are for pruning, lazy variants and
-//! growing bounds.
+//! growing bounds, and for what helps those: predicates, trials, hard sides, hashed keys and chains
+//! of comparisons.
 //!
-//! A machine looks only at each item's class and lowest bit, so a few items stand for all, and every
-//! list of those is run.
+//! A machine looks only at each item's class and lowest bit, or at the order of its keys. So a few
+//! items stand for all, and every list of those is run.
 
 use fastrand::Rng;
-use std::collections::BTreeMap;
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, HashSet};
+use std::hint::black_box;
 use symx::Symbolic;
 
 /// The most items in an input, which is given to symx as `max_len`.
@@ -16,6 +19,19 @@ const CLASSES: usize = 3;
 const BYTES: [u8; 6] = [0, 1, b'0', b'1', b'a', b'b'];
 /// The same, and each with every length in UTF-8 that its class has.
 const CHARACTERS: &str = "\0\u{1}01ab\u{e8}\u{e9}\u{800}\u{801}\u{10000}\u{10001}";
+
+/// As many as there are items, so they come in every order.
+const KEYS: [u32; MAX_LEN] = [0, 1, 2, 3, 4];
+/// The output of a hard side that is a trap. No claim lists it.
+const TRAPPED: u32 = u32::MAX - 1;
+
+#[derive(Clone, Copy)]
+enum Input {
+    Bytes,
+    Text,
+    Items,
+    Keys,
+}
 
 #[derive(Clone, Copy, Symbolic)]
 enum Item {
@@ -42,17 +58,47 @@ pub struct Scanner {
     rules: [[(usize, Action); CLASSES]; STATES],
     /// What of the final state is left out of the output, a bit for each part.
     hidden: u8,
+    input: Input,
+    /// Whether it forks on every item before it starts.
+    looks_first: bool,
+    /// Whether it ends with a branch that the solver cannot settle.
+    pub has_hard_side: bool,
 }
 
 /// A class, and a number of which only the lowest bit is branched on.
 type Token = (usize, u32);
 
+/// It has more branches than it needs, as a predicate does.
+#[inline(never)]
+fn is_digit(number: u32) -> bool {
+    number >= 0x30 && (number < black_box(0x35) || number <= black_box(0x39))
+}
+
 fn token(number: u32) -> Token {
-    match number {
-        ..0x30 => (0, number),
-        0x30..=0x39 => (1, number),
-        _ => (2, number),
+    match is_digit(number) {
+        true => (1, number),
+        false if number < 0x30 => (0, number),
+        false => (2, number),
     }
+}
+
+/// Each key's class is how it compares with the one that is `back` before it. Its lowest bit says
+/// whether it is in a set, which it then enters or leaves.
+fn key_tokens(keys: &[u32], back: usize) -> Vec<Token> {
+    let mut set = HashSet::new();
+    let token = |(at, &key): (usize, &u32)| {
+        let class = match key.cmp(&keys[at.saturating_sub(1 + at % back)]) {
+            Ordering::Less => black_box(0),
+            Ordering::Equal => black_box(1),
+            Ordering::Greater => black_box(2),
+        };
+        (class, u32::from(!set.insert(key) && set.remove(&key)))
+    };
+    keys.iter().enumerate().map(token).collect()
+}
+
+fn scramble(number: u64) -> u64 {
+    (0..4).fold(number, |it, _| (it ^ it >> 29).wrapping_mul(it | 1).rotate_left(17))
 }
 
 impl Item {
@@ -84,12 +130,24 @@ impl Scanner {
         let actions = [Nothing, Nothing, Nothing, Count, Push, Pop, Remember, Compare, Reject];
         let mut rule = |()| (rng.usize(..STATES), actions[rng.usize(..actions.len())]);
         let rules = [(); STATES].map(|()| [(); CLASSES].map(&mut rule));
-        Self { seed, rules, hidden: rng.u8(..) & rng.u8(..) }
+        let input = [Input::Bytes, Input::Text, Input::Items, Input::Keys][seed as usize / 10 % 4];
+        let (hidden, looks_first) = (rng.u8(..) & rng.u8(..), rng.bool());
+        Self {
+            seed,
+            rules,
+            hidden,
+            input,
+            looks_first,
+            has_hard_side: (seed / 10).is_multiple_of(5),
+        }
     }
 
     fn run(&self, tokens: impl Iterator<Item = Token> + Clone) -> u32 {
         let (mut state, mut count, mut stack) = (0, 0, Vec::new());
         let (mut remembered, mut unread, mut place) = (0, 0u32, 0);
+        if self.looks_first {
+            tokens.clone().for_each(|token| _ = black_box(token));
+        }
         for (at, (class, number)) in tokens.clone().enumerate() {
             let action;
             (state, action) = self.rules[state][class];
@@ -107,7 +165,7 @@ impl Scanner {
                 }
             }
         }
-        std::hint::black_box(unread);
+        black_box(unread);
         let parts = [state, count, stack.len(), place].into_iter().enumerate();
         let shown = parts.filter(|(at, _)| self.hidden >> at & 1 == 0);
         shown.fold(0, |output, (_, part)| output << 4 | part as u32)
@@ -119,7 +177,7 @@ impl Scanner {
 
     fn run_on_text(&self, text: &str) -> u32 {
         // A start within a character makes the rest invalid.
-        let rest = text.as_bytes().get(self.seed as usize / 3 % 2..).unwrap_or_default();
+        let rest = text.as_bytes().get(self.seed as usize / 40 % 2..).unwrap_or_default();
         str::from_utf8(rest).map_or(u32::MAX, |it| self.run(it.chars().map(|it| token(it.into()))))
     }
 
@@ -127,24 +185,38 @@ impl Scanner {
         self.run(items.iter().map(|item| item.token()))
     }
 
-    /// The output for a symbolic input.
-    pub fn run_on_any(&self) -> u32 {
-        match self.seed % 3 {
-            0 => self.run_on_bytes(&symx::any::<Vec<u8>>()),
-            1 => self.run_on_text(&symx::any::<String>()),
-            _ => self.run_on_items(&symx::any::<Vec<Item>>()),
+    fn run_on_keys(&self, keys: &[u32]) -> u32 {
+        self.run(key_tokens(keys, 2 + usize::from(self.looks_first)).into_iter())
+    }
+
+    /// The output for a symbolic input. Its hard side changes that only if it `is_trap`.
+    pub fn run_on_any(&self, is_trap: bool) -> u32 {
+        let output = match self.input {
+            Input::Bytes => self.run_on_bytes(&symx::any::<Vec<u8>>()),
+            Input::Text => self.run_on_text(&symx::any::<String>()),
+            Input::Items => self.run_on_items(&symx::any::<Vec<Item>>()),
+            Input::Keys => self.run_on_keys(&symx::any::<Vec<u32>>()),
+        };
+        if self.has_hard_side && scramble(symx::any()) == scramble(!self.seed << 20) {
+            return if black_box(is_trap) { TRAPPED } else { output };
         }
+        output
     }
 
     /// Every output that some input gives: how many of the lists give it, and the least size of those.
     pub fn outputs(&self) -> BTreeMap<u32, (usize, usize)> {
-        let runs: Vec<_> = match self.seed % 3 {
-            0 => lists(&BYTES, |_| 1).iter().map(|it| (self.run_on_bytes(&it.0), it.1)).collect(),
-            1 => {
+        let runs: Vec<_> = match self.input {
+            Input::Bytes => {
+                lists(&BYTES, |_| 1).iter().map(|it| (self.run_on_bytes(&it.0), it.1)).collect()
+            }
+            Input::Keys => {
+                lists(&KEYS, |_| 1).iter().map(|it| (self.run_on_keys(&it.0), it.1)).collect()
+            }
+            Input::Text => {
                 let texts = lists(&Vec::from_iter(CHARACTERS.chars()), char::len_utf8);
                 texts.iter().map(|it| (self.run_on_text(&String::from_iter(&it.0)), it.1)).collect()
             }
-            _ => {
+            Input::Items => {
                 let [even, odd] =
                     [0, 1].map(|it| [Item::Byte(it), Item::Pair(true, Some(it.into()))]);
                 let items = [[Item::Plain, Item::Pair(true, None)], even, odd].concat();

@@ -26,6 +26,8 @@ pub enum Subject {
     Scanner {
         seed: u64,
         outputs: Vec<u32>,
+        /// Whether its hard side gives another.
+        is_trap: bool,
     },
 }
 
@@ -52,9 +54,9 @@ impl Subject {
                 let function = WIDE.iter().find(|function| function.seed == seed).unwrap();
                 Box::new(move || function.test(&needle))
             }
-            Self::Scanner { seed, outputs } => {
+            Self::Scanner { seed, outputs, is_trap } => {
                 let scanner = Scanner::new(seed);
-                Box::new(move || assert!(outputs.contains(&scanner.run_on_any())))
+                Box::new(move || assert!(outputs.contains(&scanner.run_on_any(is_trap))))
             }
         });
         symx::__private::main()

@@ -16,6 +16,10 @@ const TEXT_FEATURES: &[&str] = &[
     "text < \"a\\u{e9}\"",
     "text.ends_with(\"9\")",
     "text.get(1..).map_or(9, str::len)",
+    "text.chars().filter(|it| it.is_alphanumeric()).count()",
+    "text.chars().flat_map(char::to_uppercase).last().map_or(0, u32::from)",
+    "text.get(2..).and_then(|needle| text.find(needle)).unwrap_or(9)",
+    "text.get(..1).and_then(|needle| text.rfind(needle)).unwrap_or(9)",
 ];
 
 const LIST_FEATURES: &[&str] = &[

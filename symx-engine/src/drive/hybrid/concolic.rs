@@ -11,7 +11,8 @@ use crate::native::boundary_inputs;
 use crate::outcome::Tape;
 use crate::solver::{Answer, Effort};
 use crate::tuning::drive::{
-    CONCOLIC_OUTWEIGHED_BY, CONCOLIC_STEPS, MAX_WAITING_SEEDS, STALE_DISCOUNT, TRIES_PER_BRANCH,
+    CONCOLIC_OUTWEIGHED_BY, CONCOLIC_STEPS, MAX_WAITING_SEEDS, SEEDS_PER_BRANCH, STALE_DISCOUNT,
+    TRIES_PER_BRANCH,
 };
 use crate::world::Inputs;
 use rustc_hash::FxHashMap;
@@ -53,6 +54,8 @@ pub struct Concolic {
     leads: bool,
     wants_boundaries: bool,
     tries: FxHashMap<(u64, Addr), u8>,
+    /// How many seeds each branch has given.
+    solved: FxHashMap<(u64, Addr), u8>,
     spent: Duration,
     /// How many blocks had been reached at the last look, and since when.
     reached: (usize, Duration),
@@ -135,9 +138,13 @@ impl Concolic {
             if exec.must_stop() || crew.has_failure() {
                 break;
             }
-            let block = task.state.pc;
+            let (block, branch) = (task.state.pc, (task.info.context, task.state.pc));
+            if self.solved.get(&branch) >= Some(&SEEDS_PER_BRANCH) {
+                continue;
+            }
             match self.solve(exec, &mut ledger, &task, effort) {
                 Answer::Sat(model) => {
+                    *self.solved.entry(branch).or_default() += 1;
                     let tape = task.info.local.inputs.tape(&exec.m.terms, &model);
                     crew.give(tape.clone());
                     self.push(Rank::Found(score), Seed::new(tape, Some(vec![block])));

@@ -81,6 +81,11 @@ impl Hybrid {
         self.connect(&mut exec.m.solver);
     }
 
+    /// See [`Fuzzer::await_proof`].
+    pub fn await_proof(&self, is_near: bool) {
+        self.crew.fuzzers().iter().for_each(|fuzzer| fuzzer.await_proof(is_near));
+    }
+
     pub fn keep_inputs(&mut self) {
         self.crew.keep();
     }

@@ -12,6 +12,7 @@
 //! Boonstoppel, Cadar and Engler, "RWset" (TACAS 2008), and that of premises from McMillan, "Lazy
 //! Annotation for Program Testing and Verification" (CAV 2010).
 
+mod places;
 mod table;
 mod tree;
 mod trial;
@@ -25,14 +26,17 @@ use crate::tuning::exec::{
     CLEAR_GAIN, FREE_TRACING, LONGEST_TRACE, MISSES_BEFORE_TRIAL, RETURN_SPACING, TRACING_PAYBACK,
     TRACING_SHARE,
 };
+use places::Places;
 use table::{Snapshot, Table};
 use tree::{Need, Segment, Tree};
 use trial::Trials;
 
 /// What one search knows of the futures that it has explored.
-#[derive(Default)]
 pub struct Pruner {
     is_enabled: bool,
+    /// Whether the running task was picked ahead of smaller ones, which a trial would hold up.
+    pub is_scouting: bool,
+    places: Places,
     table: Table,
     tree: Tree,
     trials: Trials,
@@ -52,13 +56,37 @@ pub struct Pruner {
 }
 
 impl Pruner {
-    pub fn new(is_enabled: bool) -> Self {
-        Self { is_enabled, credit: 2.0 * FREE_TRACING, ..Self::default() }
+    pub fn new(exec: &Executor, is_enabled: bool) -> Self {
+        Self {
+            is_enabled,
+            is_scouting: false,
+            places: Places::default(),
+            table: Table::default(),
+            tree: Tree::new(&exec.m),
+            trials: Trials::default(),
+            has_passed: false,
+            stem: None,
+            began: 0,
+            depth: 0,
+            credit: 2.0 * FREE_TRACING,
+            counted: 0,
+            traced: 0,
+            saved: 0,
+        }
+    }
+
+    pub fn is_enabled(&self) -> bool {
+        self.is_enabled
+    }
+
+    /// Whether it has saved more steps than it has traced.
+    pub fn is_paying(&self) -> bool {
+        self.saved > self.traced
     }
 
     /// Whether it has saved far more steps than it has traced.
     pub fn is_gaining(&self) -> bool {
-        self.saved > CLEAR_GAIN * self.traced.max(FREE_TRACING as u64 / 10)
+        self.saved > CLEAR_GAIN * self.traced.max(FREE_TRACING as u64 / 4)
     }
 
     /// Goes on with the task's trace, if it has one, from before its pending condition is asked about.
@@ -109,7 +137,9 @@ impl Pruner {
     pub fn advance(&mut self, run: &mut Run, until: u64) -> Progress {
         loop {
             let watch = if self.stem.is_some() { self.depth.saturating_sub(1) } else { 0 };
+            run.exec.m.uses_predicates = self.is_enabled;
             let stop = run.resume(until, watch);
+            run.exec.m.uses_predicates = false;
             let progress = match stop {
                 _ if !self.is_enabled => run.attend(stop, 0),
                 Stop::Watched if self.stem.is_some() => self.pass_return(run),
@@ -132,7 +162,7 @@ impl Pruner {
     /// Paths come together again as they return from where they parted.
     fn pass_return(&mut self, run: &mut Run) -> Option<Progress> {
         self.depth = run.exec.m.state.frames.len();
-        if run.info.local.inputs.is_counting() {
+        if run.info.local.inputs.is_counting() || !self.places.is_awake(&run.exec.m.state) {
             return None;
         } else if self.prune(run).is_ok() {
             return Some(Progress::Ended);
@@ -148,7 +178,8 @@ impl Pruner {
     fn attend(&mut self, run: &mut Run, stop: Stop) -> Option<Progress> {
         let is_question = matches!(stop, Stop::Branch { .. } | Stop::Decide(_) | Stop::Choose(..))
             && run.exec.m.state.answers.is_empty()
-            && !run.info.local.inputs.is_counting();
+            && !run.info.local.inputs.is_counting()
+            && self.places.is_awake(&run.exec.m.state);
         let is_settled = self.stem.as_mut().is_none_or(|it| std::mem::take(&mut it.is_settled));
         match if is_question { self.prune(run) } else { Err(0) } {
             Ok(()) => return Some(Progress::Ended),
@@ -203,7 +234,9 @@ impl Pruner {
         if self.stem.is_none() && self.credit <= 0.0 {
             return Err(0);
         }
-        let need = self.table.look_up(&mut run.exec.m, &run.info.local)?;
+        let found = self.table.look_up(&mut run.exec.m, &run.info.local);
+        self.places.note(&run.exec.m.state, found.is_ok());
+        let need = found?;
         self.credit += TRACING_PAYBACK * need.steps as f64;
         self.saved = self.saved.saturating_add(need.steps);
         // The future may be that no input satisfies an assumption.
@@ -253,9 +286,15 @@ impl Pruner {
         }
     }
 
+    /// Hears that no smaller task is left.
+    pub fn forget_below(&mut self, size: usize) {
+        self.table.forget_below(size);
+    }
+
     /// Frees what it can, as memory is short.
     pub fn forget(&mut self) {
         self.table.clear();
+        self.places = Places::default();
     }
 
     /// Visits its terms, and those of the open nodes above `tasks`.

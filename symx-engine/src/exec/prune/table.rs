@@ -9,21 +9,24 @@ use crate::solver::ByteTest;
 use crate::tuning::exec::{KEPT_FUTURES, LISTED_FUTURES};
 use crate::world::Local;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
 /// A state and its part of the world, at a node.
 pub struct Snapshot {
     pub state: State,
     local: Local,
+    /// That of its task. It is only looked for by others of that size.
+    size: usize,
 }
 
 impl Snapshot {
     pub fn new(state: State, local: &Local) -> Self {
-        Self { state, local: local.without_inputs() }
+        Self { state, local: local.without_inputs(), size: local.inputs.size() }
     }
 
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
-        let Self { state, local } = self;
+        let Self { state, local, size: _ } = self;
         state.each_term(visit);
         state.path.roots().into_iter().for_each(&mut *visit);
         local.each_term(visit);
@@ -56,18 +59,24 @@ enum Index {
     Split(Test),
 }
 
+/// The futures of one size. States of two sizes seldom agree, and fresh memory is slow.
 #[derive(Default)]
-pub struct Table {
+struct Shelf {
     /// By a hash of the place, and of the outcomes of the tests above.
     entries: FxHashMap<u64, Index>,
     futures: usize,
+}
+
+#[derive(Default)]
+pub struct Table {
+    shelves: BTreeMap<usize, Shelf>,
     /// The places where a trial has failed.
     exact: FxHashSet<u64>,
     /// Whether no more trials are made anywhere.
     pub is_exact: bool,
 }
 
-fn place(state: &State) -> u64 {
+pub fn place(state: &State) -> u64 {
     FxBuildHasher.hash_one((state.pc, state.resume, &state.frames))
 }
 
@@ -75,7 +84,7 @@ fn below(key: u64, outcome: u64) -> u64 {
     FxBuildHasher.hash_one((key, outcome))
 }
 
-impl Table {
+impl Shelf {
     /// The key of the list that the state belongs in.
     fn descend(&self, m: &mut Machine, state: &State, mut key: u64) -> u64 {
         while let Some(&Index::Split(test)) = self.entries.get(&key) {
@@ -92,15 +101,49 @@ impl Table {
         }
     }
 
+    fn insert(&mut self, m: &mut Machine, mut future: Future, by_premises: impl Fn(usize) -> bool) {
+        let snapshot = &future.snapshot;
+        let key = self.descend(m, &snapshot.state, place(&snapshot.state));
+        let mut futures = match self.entries.remove(&key) {
+            Some(Index::Futures(futures)) => futures,
+            _ => Vec::new(),
+        };
+        let by_premises = by_premises(futures.len());
+        let test = futures.last().and_then(|last| last.obstacle(m, &snapshot.state, by_premises));
+        tracing::trace!(
+            at = m.image.symbols().name(snapshot.state.pc),
+            ?test,
+            listed = futures.len(),
+            "a future is known"
+        );
+        m.shed(&mut future.snapshot.state, &future.need.relevant);
+        futures.push(Box::new(future));
+        self.futures += 1;
+        let Some(test) = test else {
+            self.futures -= futures.drain(..futures.len().saturating_sub(LISTED_FUTURES)).len();
+            self.entries.insert(key, Index::Futures(futures));
+            return;
+        };
+        self.entries.insert(key, Index::Split(test));
+        for future in futures {
+            let key = below(key, test.outcome(m, &future.snapshot.state));
+            if let Index::Futures(list) = self.entries.entry(key).or_insert(Index::Futures(vec![]))
+            {
+                list.push(future);
+            }
+        }
+    }
+}
+
+impl Table {
     /// What the running state needs for a known future. The solver notes the premises. An error counts
     /// the futures that only terms or premises kept it from.
     pub fn look_up(&self, m: &mut Machine, local: &Local) -> Result<Need, usize> {
-        if !self.entries.contains_key(&place(&m.state)) {
-            return Err(0);
-        }
+        let shelf = self.shelves.get(&local.inputs.size());
+        let shelf = shelf.filter(|it| it.entries.contains_key(&place(&m.state))).ok_or(0usize)?;
         m.with_state(|m, state| {
             let mut near = 0;
-            for future in self.candidates(m, state).iter().rev() {
+            for future in shelf.candidates(m, state).iter().rev() {
                 let Some(pairs) = future.compare(m, state, local) else { continue };
                 if future.fits(m, state, &pairs) {
                     let Need { relevant, steps, premises: _ } = &future.need;
@@ -117,14 +160,15 @@ impl Table {
     }
 
     /// The running state, widened by the newest future that is near it. With it come its place, and
-    /// the steps that the future took.
-    pub fn widen(&self, m: &mut Machine, local: &Local) -> Option<(u64, State, u64)> {
+    /// that future's need.
+    pub fn widen(&self, m: &mut Machine, local: &Local) -> Option<(u64, State, &Need)> {
         let key = Some(place(&m.state)).filter(|key| !self.exact.contains(key))?;
         // The copy will share the running state's pages.
         let state = m.fork();
-        let mut futures = self.candidates(m, &state).iter().rev();
+        let mut futures =
+            self.shelves.get(&local.inputs.size())?.candidates(m, &state).iter().rev();
         let (future, pairs) = futures.find_map(|it| Some((it, it.compare(m, &state, local)?)))?;
-        Some((key, future.widen(m, &state, &pairs)?, future.need.steps))
+        Some((key, future.widen(m, &state, &pairs)?, &future.need))
     }
 
     /// Keeps the states at this place as they are from now on.
@@ -133,47 +177,33 @@ impl Table {
     }
 
     pub fn insert(&mut self, m: &mut Machine, snapshot: Snapshot, need: Need) {
-        if self.futures >= KEPT_FUTURES {
+        if self.shelves.values().map(|shelf| shelf.futures).sum::<usize>() >= KEPT_FUTURES {
             self.clear();
         }
-        let key = self.descend(m, &snapshot.state, place(&snapshot.state));
-        let mut futures = match self.entries.remove(&key) {
-            Some(Index::Futures(futures)) => futures,
-            _ => Vec::new(),
-        };
         // Futures that differ in their premises stay side by side while a trial could join them.
-        let by_premises = self.is_exact
-            || futures.len() >= LISTED_FUTURES && self.exact.contains(&place(&snapshot.state));
-        let test = futures.last().and_then(|last| last.obstacle(m, &snapshot.state, by_premises));
-        tracing::trace!(
-            at = m.image.symbols().name(snapshot.state.pc),
-            ?test,
-            listed = futures.len(),
-            "a future is known"
-        );
-        futures.push(Box::new(Future { snapshot, need }));
-        self.futures += 1;
-        let Some(test) = test else {
-            self.futures -= futures.drain(..futures.len().saturating_sub(LISTED_FUTURES)).len();
-            self.entries.insert(key, Index::Futures(futures));
-            return;
-        };
-        self.entries.insert(key, Index::Split(test));
-        for future in futures {
-            let key = below(key, test.outcome(m, &future.snapshot.state));
-            if let Index::Futures(list) = self.entries.entry(key).or_insert(Index::Futures(vec![]))
-            {
-                list.push(future);
-            }
-        }
+        let is_refused = self.exact.contains(&place(&snapshot.state));
+        let by_premises = |listed| self.is_exact || listed >= LISTED_FUTURES && is_refused;
+        let shelf = self.shelves.entry(snapshot.size).or_default();
+        shelf.insert(m, Future { snapshot, need }, by_premises);
+    }
+
+    /// Frees the futures of the sizes below this one.
+    pub fn forget_below(&mut self, size: usize) {
+        while self
+            .shelves
+            .first_entry()
+            .filter(|it| *it.key() < size)
+            .map(|it| it.remove())
+            .is_some()
+        {}
     }
 
     pub fn clear(&mut self) {
-        (self.entries, self.futures) = Default::default();
+        self.shelves.clear();
     }
 
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
-        for index in self.entries.values() {
+        for index in self.shelves.values().flat_map(|shelf| shelf.entries.values()) {
             let Index::Futures(futures) = index else { continue };
             for Future { snapshot, need } in futures.iter().map(|future| &**future) {
                 snapshot.each_term(visit);
@@ -186,13 +216,13 @@ impl Table {
 impl Future {
     /// The terms in which alone the state differs from this future's own.
     fn compare(&self, m: &mut Machine, state: &State, local: &Local) -> Option<Vec<Pair>> {
-        let Snapshot { state: own, local: own_local } = &self.snapshot;
+        let Snapshot { state: own, local: own_local, size: _ } = &self.snapshot;
         let pairs = m.compare([own, state], &self.need.relevant).ok()?;
         (own_local.can_merge(local) && own.path.has_texts_of(&state.path)).then_some(pairs)
     }
 
     fn fits(&self, m: &mut Machine, state: &State, pairs: &[Pair]) -> bool {
-        let Snapshot { state: own, local } = &self.snapshot;
+        let Snapshot { state: own, local, size: _ } = &self.snapshot;
         let Some(mut renaming) = m.rename([own, state], &self.need.relevant, pairs) else {
             return false;
         };

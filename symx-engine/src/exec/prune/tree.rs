@@ -71,6 +71,14 @@ pub struct Node {
     below: RefCell<(Need, u32)>,
 }
 
+impl Node {
+    /// The need of its sides, if just one has yet to report.
+    pub fn need_of_all_but_one(&self) -> Option<Need> {
+        let (need, open) = self.below.take();
+        (open == 1).then_some(need)
+    }
+}
+
 /// A chain of nodes can be longer than the stack is deep.
 impl Drop for Node {
     fn drop(&mut self) {
@@ -81,12 +89,15 @@ impl Drop for Node {
     }
 }
 
-#[derive(Default)]
 pub struct Tree {
     scratch: Scratch,
 }
 
 impl Tree {
+    pub fn new(m: &Machine) -> Self {
+        Self { scratch: Scratch::new(Rc::clone(&m.image)) }
+    }
+
     /// A node at the end of `segment`, with `sides` runs below it and `need` of its own.
     pub fn grow(
         &mut self,

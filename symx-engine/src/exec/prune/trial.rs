@@ -5,6 +5,12 @@
 //! such, and others that no real run has. If all of it passes, its future is known like any other, and
 //! fits them all. If anything else happens it is thrown away, and nothing is reported or dropped. The
 //! real task waits meanwhile, and is then looked up again.
+//!
+//! Where trials keep coming, each a little wider than the last, a *bold* one forgets all that is known
+//! of the input's bytes.
+//!
+//! The side of a branch that the solver cannot settle is tried in the same way, without its condition.
+//! If all that it could lead to passes, it does not matter whether any input takes it.
 
 use super::Pruner;
 use super::table::Snapshot;
@@ -12,12 +18,25 @@ use super::tree::{Need, Segment, Stem};
 use crate::exec::{Executor, Ledger, Progress, Purpose, Run, Task};
 use crate::expr::Term;
 use crate::solver::{Answer, Effort};
-use crate::tuning::exec::{FAILED_TRIALS, LEAST_TRIAL, NESTED_TRIALS, TRIAL_GROWTH};
+use crate::tuning::exec::{
+    BOLD_GROWTH, BOLD_SHARE, FAILED_TRIALS, LEAST_TRIAL, NESTED_TRIALS, TRIAL_GROWTH,
+    TRIALS_BEFORE_BOLD,
+};
 use crate::world::Graph;
+use rustc_hash::FxHashMap;
+
+/// What a trial is for. A number is the place in the table where it began.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kind {
+    Widened(u64),
+    /// With [`Pruner::traced`] at its start.
+    Bold(u64, u64),
+    /// It needs no trace.
+    HardSide,
+}
 
 struct Trial {
-    /// Where in the table it began.
-    key: u64,
+    kind: Kind,
     /// The last is next.
     tasks: Vec<Box<Task>>,
     /// What [`Pruner::traced`] may come to before it is given up.
@@ -32,6 +51,13 @@ pub struct Trials {
     ledger: Ledger,
     /// How many have failed, less those that have passed since.
     failed: u32,
+    /// Whether the latest for a hard side has passed.
+    has_bypassed: bool,
+    /// How many have started at each place. `None` once a bold one has met a fault there.
+    started: FxHashMap<u64, Option<u32>>,
+    /// The steps of all trials, and those of the bold ones that failed.
+    steps: u64,
+    wasted: u64,
 }
 
 impl Trials {
@@ -41,6 +67,24 @@ impl Trials {
 
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
         self.tasks().for_each(|task| task.each_term(visit));
+    }
+
+    /// Counts a trial at the place. Gives its steps, if it is to be a bold one.
+    fn count(&mut self, place: u64, traced: u64) -> Option<u64> {
+        let started = self.started.entry(place).or_insert(Some(0)).as_mut()?;
+        *started += 1;
+        let is_due = *started >= TRIALS_BEFORE_BOLD && started.is_power_of_two();
+        let earned = BOLD_GROWTH * self.steps.saturating_sub(self.wasted) + traced / BOLD_SHARE;
+        let steps = earned.checked_sub(self.wasted);
+        steps.filter(|_| is_due)
+    }
+
+    fn pass(&mut self) {
+        match self.open.pop().expect("one is open").kind {
+            Kind::Widened(_) => self.failed = self.failed.saturating_sub(1),
+            Kind::Bold(place, _) => _ = self.started.insert(place, Some(TRIALS_BEFORE_BOLD - 1)),
+            Kind::HardSide => self.has_bypassed = true,
+        }
     }
 }
 
@@ -59,6 +103,7 @@ impl Pruner {
         let (reached, covered) = labels(run.exec);
         // A trial's own passes do not show that any input satisfies the assumptions.
         if !self.has_passed
+            || self.is_scouting
             || reached != covered
             || run.info.local.script.location.is_some()
             || self.table.is_exact
@@ -66,24 +111,64 @@ impl Pruner {
         {
             return false;
         }
-        let Some((key, state, steps)) = self.table.widen(&mut run.exec.m, &run.info.local) else {
+        let Some((key, mut state, need)) = self.table.widen(&mut run.exec.m, &run.info.local)
+        else {
             return false;
         };
         let at = || run.exec.m.image.symbols().name(state.pc);
-        tracing::trace!(at = at(), depth = self.trials.open.len(), "a trial starts");
+        let bold = self.trials.count(key, self.traced);
+        tracing::trace!(at = at(), depth = self.trials.open.len(), bold, "a trial starts");
+        if bold.is_some() {
+            state.path.forget_bytes(&run.exec.m.terms, &need.premises);
+        }
         let snapshot = Snapshot::new(state.clone(), &run.info.local);
         let root = Segment::root(state.path.clone());
         let node = self.tree.grow(root, Some(snapshot), Need::default(), 1);
         let mut task = Box::new(Task { state, info: run.info.clone() });
         task.info.stem = Stem::below(Some(node), None);
         task.info.stem.is_settled = true;
-        let allowed = LEAST_TRIAL + steps.saturating_mul(TRIAL_GROWTH).min(self.traced);
-        self.trials.open.push(Trial { key, tasks: vec![task], limit: self.traced + allowed });
+        let steps = bold.unwrap_or(need.steps.saturating_mul(TRIAL_GROWTH).min(self.traced));
+        let kind = if bold.is_some() { Kind::Bold(key, self.traced) } else { Kind::Widened(key) };
+        let limit = self.traced + LEAST_TRIAL + steps;
+        for outer in self.trials.open.iter_mut().filter(|_| bold.is_some()) {
+            outer.limit = outer.limit.max(limit + LEAST_TRIAL);
+        }
+        self.trials.open.push(Trial { kind, tasks: vec![task], limit });
         true
+    }
+
+    /// Whether everything passes that the task could do, whatever its pending condition says. It gets
+    /// so many `steps`. It must have [`Self::begin`] before it, and no trial may be open.
+    pub fn bypass(&mut self, exec: &mut Executor, task: &mut Task, steps: u64) -> bool {
+        let (reached, covered) = labels(exec);
+        if !task.is_side_of_branch()
+            || reached != covered
+            || task.info.local.script.location.is_some()
+        {
+            return false;
+        }
+        // The task's own node must not hear of a try that fails. This one waits for a side that never comes.
+        let root = Segment::root(task.state.path.clone());
+        let node = self.stem.is_some().then(|| self.tree.grow(root, None, Need::default(), 2));
+        self.put_back(exec, task);
+        let mut copy = Box::new(task.clone());
+        (copy.info.pending, copy.info.stem) = (None, Stem::below(node.clone(), None));
+        self.trials.open.push(Trial { kind: Kind::HardSide, tasks: vec![copy], limit: u64::MAX });
+        self.run_trials(exec, exec.pause_at(steps));
+        self.trials.open.clear();
+        self.begin(exec, task);
+        let passes = std::mem::take(&mut self.trials.has_bypassed);
+        match node.and_then(|node| node.need_of_all_but_one()) {
+            Some(need) if passes => self.finish(exec, need, Some(&task.state.path)),
+            _ if passes => self.set_stem(exec, None),
+            _ => {}
+        }
+        passes
     }
 
     /// Works on the innermost trial, until the step count is `until` or none is left.
     pub fn run_trials(&mut self, exec: &mut Executor, until: u64) {
+        let traced = self.traced;
         let (mut ledger, known) =
             (std::mem::take(&mut self.trials.ledger), exec.world.cover_labels.clone());
         exec.hypothetically(&mut Graph::default(), |exec| {
@@ -100,13 +185,11 @@ impl Pruner {
                             self.give_up(level);
                         }
                     }
-                    None => {
-                        self.trials.open.pop();
-                        self.trials.failed = self.trials.failed.saturating_sub(1);
-                    }
+                    None => self.trials.pass(),
                 }
             }
         });
+        self.trials.steps += self.traced - traced;
         exec.world.cover_labels = known;
         self.trials.ledger = Ledger::with_work(ledger.work);
     }
@@ -121,6 +204,8 @@ impl Pruner {
     ) -> bool {
         let (level, before) = (self.trials.open.len() - 1, (ledger.gaps(), labels(exec)));
         self.begin(exec, &mut task);
+        let is_side = task.is_side_of_branch();
+        let is_for_hard_side = self.trials.open[level].kind == Kind::HardSide;
         if let Some(pending) = task.info.pending.take() {
             // A wider state can have hard queries that no real one has.
             let query = (&task.state.path, pending.cond);
@@ -133,6 +218,7 @@ impl Pruner {
                     self.rule_out(exec);
                     return true;
                 }
+                Answer::Unknown if is_side && is_for_hard_side => {}
                 _ => {
                     self.set_stem(exec, None);
                     return false;
@@ -140,10 +226,10 @@ impl Pruner {
             }
         }
         let mut run = exec.start(*task, Purpose::Search, ledger);
-        let is_traced = self.stem.is_some();
-        let goes_on = is_traced && self.advance(&mut run, until) != Progress::Ended;
+        let is_of_use = self.stem.is_some() || is_for_hard_side;
+        let goes_on = is_of_use && self.advance(&mut run, until) != Progress::Ended;
         let mut tasks = run.take_forks();
-        let is_sound = is_traced
+        let is_sound = is_of_use
             && (run.ledger.gaps(), labels(run.exec)) == before
             && run.info.local.script.location.is_none();
         if goes_on {
@@ -156,10 +242,22 @@ impl Pruner {
 
     /// Drops a trial and those within it.
     fn give_up(&mut self, level: usize) {
-        tracing::trace!(level, "a trial is given up");
-        self.table.refuse_widening(self.trials.open[level].key);
+        let Trial { kind, limit, .. } = self.trials.open[level];
+        tracing::trace!(level, ?kind, is_spent = self.traced > limit, "a trial is given up");
+        match kind {
+            Kind::Widened(place) => {
+                self.table.refuse_widening(place);
+                self.trials.failed += 1;
+                self.table.is_exact |= self.trials.failed >= FAILED_TRIALS;
+            }
+            Kind::Bold(place, began) => {
+                self.trials.wasted += self.traced - began;
+                if self.traced <= limit {
+                    self.trials.started.insert(place, None);
+                }
+            }
+            Kind::HardSide => {}
+        }
         self.trials.open.truncate(level);
-        self.trials.failed += 1;
-        self.table.is_exact |= self.trials.failed >= FAILED_TRIALS;
     }
 }

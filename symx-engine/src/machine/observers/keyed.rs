@@ -21,7 +21,7 @@ use crate::expr::{BinOp, Node, Term, Terms, TriOp, Width};
 use crate::ir::Addr;
 use crate::machine::trie::Trie;
 use crate::machine::{Machine, Mode, Stop, Value};
-use crate::tuning::machine::MANY_HASHED_WORDS;
+use crate::tuning::machine::{KEYS_ASKED_SINGLY, MANY_HASHED_WORDS};
 use std::rc::Rc;
 
 /// Where the parts of a word came from. XOR combines them by parity, so their order is immaterial.
@@ -120,16 +120,48 @@ pub struct Hashed {
     /// A state and a word, keyed by their mix.
     concrete: Trie<(u64, u64)>,
     concrete_count: u32,
-    /// Each state's symbolic words.
-    symbolic: Trie<Rc<[Symbolic]>>,
+    /// Each state's symbolic words. Each differs from all earlier words, and its place gives its stand-in.
+    symbolic: Trie<Rc<[Term]>>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-struct Symbolic {
-    word: Term,
-    stand_in: u64,
-    /// Whether it differs from all earlier words.
-    is_new: bool,
+/// What a run has hashed, and so how much of [`Hashed`] it has looked at.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Hashing {
+    #[default]
+    Nothing,
+    Numbers,
+    Terms,
+}
+
+impl Hashed {
+    /// A number that is the same for all that [`Self::is_like`] each other.
+    pub fn shape(&self) -> u64 {
+        let mut sum = 0u64;
+        self.symbolic.each(&mut |state, words| sum ^= mix(state, words.len() as u64));
+        sum
+    }
+
+    /// Whether a run that does this much hashing could tell the two apart only by their terms.
+    pub fn is_like(&self, other: &Self, hashing: Hashing) -> bool {
+        let Self { concrete, concrete_count: _, symbolic } = self;
+        let count = |it: &Self, state| it.symbolic.get(state).map(|words| words.len());
+        let is_as_long = |state| count(self, state) == count(other, state);
+        let is_same = |key| concrete.get(key) == other.concrete.get(key);
+        (hashing < Hashing::Numbers
+            || symbolic.unshared(&other.symbolic).into_iter().all(is_as_long))
+            && (hashing < Hashing::Terms
+                || concrete.unshared(&other.concrete).into_iter().all(is_same))
+    }
+
+    /// The words that have the same stand-in, in two that are alike.
+    pub fn pairs(&self, other: &Self) -> Vec<[Term; 2]> {
+        let mut pairs = Vec::new();
+        self.symbolic.each(&mut |state, words| {
+            let theirs = other.symbolic.get(state).into_iter().flat_map(|it| it.iter());
+            pairs.extend(words.iter().zip(theirs).map(|(&own, &theirs)| [own, theirs]));
+        });
+        pairs
+    }
 }
 
 fn mix(a: u64, b: u64) -> u64 {
@@ -155,7 +187,7 @@ impl Observer for Hashed {
 
     fn each_term(&self, visit: &mut dyn FnMut(Term)) {
         let Self { concrete: _, concrete_count: _, symbolic } = self;
-        symbolic.each(&mut |_, words| words.iter().for_each(|seen| visit(seen.word)));
+        symbolic.each(&mut |_, words| words.iter().copied().for_each(&mut *visit));
     }
 
     #[inline]
@@ -297,39 +329,49 @@ impl Machine {
 
     /// The same number for equal message words that meet `state`, and for no others.
     fn stand_in(&mut self, state: u64, message: Value) -> Result<u64, Stop> {
+        let is_symbolic = matches!(message, Value::Term(_));
+        self.recorder.hear_hashing(if is_symbolic { Hashing::Terms } else { Hashing::Numbers });
         let earlier =
             self.state.memory.observers.hashed.symbolic.get(state).cloned().unwrap_or_default();
         let word = match message {
             Value::Known(number) if earlier.is_empty() => return Ok(self.remember(state, number)),
             _ => message.term(&mut self.terms, Width::W64),
         };
-        self.recorder.spoil();
         if self.shared.keys.stage == Stage::MarkedSoFar {
             self.shared.keys.stage = Stage::Marked;
         }
-        if let Some(same) = earlier.iter().find(|seen| seen.word == word) {
-            return Ok(same.stand_in);
+        let stand_in = |index: usize| mix(state, !(index as u64));
+        if let Some(index) = earlier.iter().position(|&seen| seen == word) {
+            return Ok(stand_in(index));
         }
-        let new = earlier.iter().filter(|seen| seen.is_new);
-        let mut others: Vec<_> = new.map(|seen| (Value::Term(seen.word), seen.stand_in)).collect();
-        if let Value::Term(_) = message {
+        let symbolic = earlier.iter().enumerate().map(|(at, &it)| (Value::Term(it), stand_in(at)));
+        let mut others: Vec<_> = symbolic.collect();
+        if is_symbolic {
             self.state.memory.observers.hashed.concrete.each(&mut |_, &(taker, number)| {
                 others.extend((taker == state).then_some((Value::Known(number), number)));
             });
         }
-        let equal = self.first_equal(word, &others)?;
-        if let (Value::Known(number), None) = (message, equal) {
-            return Ok(self.remember(state, number));
+        match (self.first_equal(word, &others)?, message) {
+            (Some((equation, stand_in)), _) => {
+                self.apply_equation(equation);
+                Ok(stand_in)
+            }
+            (None, Value::Known(number)) => Ok(self.remember(state, number)),
+            (None, Value::Term(_)) => {
+                let all = earlier.iter().copied().chain([word]).collect();
+                self.state.memory.observers.hashed.symbolic.insert(state, all);
+                Ok(stand_in(earlier.len()))
+            }
         }
-        let stand_in = equal.unwrap_or_else(|| mix(state, !(earlier.len() as u64)));
-        let seen = Symbolic { word, stand_in, is_new: equal.is_none() };
-        let all = earlier.iter().copied().chain([seen]).collect();
-        self.state.memory.observers.hashed.symbolic.insert(state, all);
-        Ok(stand_in)
     }
 
-    /// The stand-in of the one of `others` that equals `word`. No two of them are equal.
-    fn first_equal(&mut self, word: Term, others: &[(Value, u64)]) -> Result<Option<u64>, Stop> {
+    /// The equation of `word` with the one of `others` that it equals, and that one's stand-in. No
+    /// two of them are equal.
+    fn first_equal(
+        &mut self,
+        word: Term,
+        others: &[(Value, u64)],
+    ) -> Result<Option<(Term, u64)>, Stop> {
         let mut candidates = Vec::new();
         for &(other, stand_in) in others {
             let other = other.term(&mut self.terms, Width::W64);
@@ -340,19 +382,18 @@ impl Machine {
         }
         // Halving keeps the questions of one path few, however large the map.
         let mut rest = &candidates[..];
-        let mut is_among = |part: &[(Term, u64)]| {
-            let none = self.terms.truth(false);
-            let any = part.iter().fold(none, |any, &(equal, _)| self.terms.or(any, equal));
-            self.decide(any)
-        };
-        if !is_among(rest)? {
-            return Ok(None);
-        }
-        while rest.len() > 1 {
+        while rest.len() > KEYS_ASKED_SINGLY {
             let (first, second) = rest.split_at(rest.len() / 2);
-            rest = if is_among(first)? { first } else { second };
+            let none = self.terms.truth(false);
+            let any = first.iter().fold(none, |any, &(equal, _)| self.terms.or(any, equal));
+            rest = if self.decide_by_fork(any)? { first } else { second };
         }
-        Ok(Some(rest[0].1))
+        for &candidate in rest {
+            if self.decide_by_fork(candidate.0)? {
+                return Ok(Some(candidate));
+            }
+        }
+        Ok(None)
     }
 
     fn remember(&mut self, state: u64, number: u64) -> u64 {

@@ -31,6 +31,7 @@ mod stacks;
 mod tests;
 
 pub use heap::{describe as describe_block, fault_in as fault_in_block};
+pub use keyed::{Hashed, Hashing};
 
 use super::heap::Block;
 use super::memory::Access;
@@ -158,6 +159,15 @@ impl Observers {
     /// See [`layouts::Layouts::asked_alignment`].
     pub fn asked_alignment(&self) -> Option<u64> {
         self.layouts.asked_alignment()
+    }
+
+    pub fn hashed(&self) -> &Hashed {
+        &self.hashed
+    }
+
+    /// A copy that has hashed nothing.
+    pub fn without_hashed(&self) -> Self {
+        Self { hashed: Hashed::default(), ..self.clone() }
     }
 
     /// Gives `guarded` the offsets of each run of guarded bytes in the page at `start`.

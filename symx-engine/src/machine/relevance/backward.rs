@@ -2,12 +2,15 @@
 
 use super::trace::{Event, SYMBOLIC, Trace};
 use crate::expr::{BinOp, Width};
+use crate::image::Image;
 use crate::ir::{Addr, Block, Exit, Op, Slot, Src};
 use crate::machine::Machine;
 use crate::machine::heap::Heap;
+use crate::machine::observers::Hashing;
 use crate::machine::page::{PAGE, locate};
 use crate::machine::trie::Trie;
 use crate::tuning::machine::{RELEVANCE_LINES, TRACED_RUN};
+use std::rc::Rc;
 
 /// A bit for each byte of a page.
 pub type Mask = [u64; PAGE / 64];
@@ -22,6 +25,7 @@ pub struct Relevant {
     pub(super) pages: Trie<Mask>,
     /// The heap blocks that are used, by [`Heap::key`].
     pub(super) blocks: Trie<()>,
+    pub(super) hashing: Hashing,
 }
 
 impl Relevant {
@@ -34,7 +38,8 @@ impl Relevant {
     }
 
     pub fn absorb(&mut self, other: Self) {
-        let Self { slots, pages, blocks } = other;
+        let Self { slots, pages, blocks, hashing } = other;
+        self.hashing = hashing.max(self.hashing);
         for (slot, bytes) in slots {
             match self.slots.binary_search_by_key(&slot, |it| it.0) {
                 Ok(at) => self.slots[at].1 |= bytes,
@@ -76,13 +81,7 @@ pub struct Scratch {
     /// A direct-mapped cache in front of `rest`.
     lines: [Line; RELEVANCE_LINES],
     rest: Relevant,
-}
-
-impl Default for Scratch {
-    fn default() -> Self {
-        let (slots, lines) = (Box::new([0; Slot::LIMIT]), [VACANT; RELEVANCE_LINES]);
-        Self { slots, slots_used: 0, lines, rest: Relevant::default() }
-    }
+    image: Rc<Image>,
 }
 
 /// The bytes that hold `width` bits.
@@ -105,6 +104,11 @@ fn ones(count: u32) -> u64 {
 }
 
 impl Scratch {
+    pub fn new(image: Rc<Image>) -> Self {
+        let (slots, lines) = (Box::new([0; Slot::LIMIT]), [VACANT; RELEVANCE_LINES]);
+        Self { slots, slots_used: 0, lines, rest: Relevant::default(), image }
+    }
+
     /// What is relevant before the trace, if `after` is at its end. `None` if it has too long a run.
     pub fn before(&mut self, trace: &Trace, mut after: Relevant) -> Option<Relevant> {
         self.slots_used = after.slots.last().map_or(0, |it| it.0.index() + 1).max(Slot::REGISTERS);
@@ -164,6 +168,15 @@ impl Scratch {
             }
             Event::Checked(addr) => self.use_block(addr),
             Event::Allocated(start, len) => self.forget_block(start, len),
+            Event::Used(slot, width) => self.add(Src::Slot(slot), bytes(width)),
+            Event::Set(slot, width) => self.slots[slot.index()] &= !bytes(width),
+            Event::Hashes(hashing, ref op) => {
+                self.rest.hashing = hashing.max(self.rest.hashing);
+                op.reads(|slot| {
+                    self.slots_used = self.slots_used.max(slot.index() + 1);
+                    self.add(Src::Slot(slot), WHOLE);
+                });
+            }
         }
         true
     }
@@ -303,6 +316,8 @@ impl Scratch {
         match mask {
             _ if mask == stored => {}
             NONE => self.rest.pages.remove(number),
+            // No state can write it.
+            _ if self.image.region(Addr(number * PAGE as u64)).is_some_and(|it| !it.writable) => {}
             _ => self.rest.pages.insert(number, mask),
         }
     }

@@ -8,8 +8,8 @@ use super::backward::{Mask, Relevant};
 use crate::expr::{Memo, Node, Term, Terms, Width};
 use crate::ir::{Addr, Slot};
 use crate::machine::memory::Memory;
-use crate::machine::observers::Observer;
-use crate::machine::page::{Byte, PAGE, locate};
+use crate::machine::observers::{Hashing, Observer};
+use crate::machine::page::{Byte, PAGE, Page, locate};
 use crate::machine::{Machine, State, Value};
 use crate::solver::Path;
 use crate::tuning::machine::RENAMED_TERMS;
@@ -19,6 +19,8 @@ use crate::tuning::machine::RENAMED_TERMS;
 pub enum Probe {
     Slot(Slot, u8),
     Memory(Addr),
+    /// Not a byte, but how many words they have hashed.
+    Hashed,
 }
 
 /// A byte that is that `part` of one term in the earlier state, and of another in the later.
@@ -69,11 +71,29 @@ impl Renaming {
     }
 }
 
-fn offsets(mask: &Mask) -> impl Iterator<Item = usize> {
-    mask.iter().enumerate().flat_map(|(word, &bits)| {
-        let rest = std::iter::successors(Some(bits), |&bits| Some(bits & bits.wrapping_sub(1)));
-        rest.take_while(|&bits| bits != 0).map(move |it| 64 * word + it.trailing_zeros() as usize)
-    })
+/// Visits the bytes of a page that are in its mask, but for those where both have the same number.
+fn each_byte(
+    terms: &mut Terms,
+    [before, after]: [&Page; 2],
+    (number, mask): (u64, &Mask),
+    visit: &mut impl FnMut(&mut Terms, Probe, [Byte; 2]) -> Result<(), Option<Probe>>,
+) -> Result<(), Option<Probe>> {
+    let words = mask.iter().flat_map(|bits| bits.to_le_bytes()).zip((0..).step_by(8));
+    for (bits, word) in words.filter(|it| it.0 != 0) {
+        let first = before.number(word, Width::W64);
+        if first.is_some() && first == after.number(word, Width::W64) {
+            continue;
+        }
+        for at in (word..word + 8).filter(|at| bits >> (at - word) & 1 == 1) {
+            match [before.byte(at), after.byte(at)] {
+                [Byte::Known(a), Byte::Known(b)] if a == b => {}
+                bytes => {
+                    visit(terms, Probe::Memory(Addr(number * PAGE as u64 + at as u64)), bytes)?
+                }
+            }
+        }
+    }
+    Ok(())
 }
 
 impl State {
@@ -102,6 +122,17 @@ impl Machine {
         result
     }
 
+    /// Frees the pages below the stack pointer that are not `relevant`. The state is then only fit to
+    /// be compared with others, on those bytes.
+    pub fn shed(&self, state: &mut State, relevant: &Relevant) {
+        let dead = self.dead_stack(state.registers.get(Slot::RSP));
+        for number in (dead.start / PAGE as u64..dead.end / PAGE as u64).rev() {
+            if relevant.pages.get(number).is_none() && !state.memory.pages.free(number) {
+                break;
+            }
+        }
+    }
+
     /// A number that is the same for all states that could agree at the probe.
     pub fn probe(&mut self, state: &State, probe: Probe) -> u64 {
         let byte = match probe {
@@ -110,6 +141,7 @@ impl Machine {
                 let (number, at) = locate(addr);
                 self.page_of(state, number).map_or(Byte::Uninit, |page| page.byte(at))
             }
+            Probe::Hashed => return state.memory.observers.hashed().shape(),
         };
         match alone(&mut self.terms, byte) {
             Byte::Known(byte) => byte.into(),
@@ -130,6 +162,10 @@ impl Machine {
             old;
         // Where later blocks and mappings will lie is open to the allocator in any case.
         let Memory { pages, heap, observers, mappings, mapped_end: _ } = memory;
+        let (hashed, theirs) = (observers.hashed(), new.memory.observers.hashed());
+        if !hashed.is_like(theirs, relevant.hashing) {
+            return Err((hashed.shape() != theirs.shape()).then_some(Probe::Hashed));
+        }
         let mut pairs = Vec::new();
         let mut compare = |terms: &mut Terms, at: Probe, bytes: [Byte; 2]| {
             match (bytes[0] != bytes[1]).then(|| bytes.map(|byte| alone(terms, byte))) {
@@ -145,19 +181,25 @@ impl Machine {
             Ok(())
         };
         self.each_slot_byte([old, new], relevant, &mut compare)?;
-        for number in pages.unshared(&new.memory.pages) {
-            if let Some(mask) = relevant.pages.get(number) {
-                self.each_page_byte([old, new], (number, mask), &mut compare)?;
-            }
-        }
+        let mut compared = Ok(());
+        relevant.pages.all_unshared([pages, &new.memory.pages], &mut |number, mask, both| {
+            compared = match both {
+                [Some(before), Some(after)] => {
+                    each_byte(&mut self.terms, [before, after], (number, mask), &mut compare)
+                }
+                _ => self.each_page_byte([old, new], (number, mask), &mut compare),
+            };
+            compared.is_ok()
+        });
+        compared?;
         let is_alike = (*pc, *resume, frames) == (new.pc, new.resume, &new.frames)
             && answers.is_empty()
             && new.answers.is_empty()
             && *mappings == new.memory.mappings
-            && observers.agrees_with(&new.memory.observers)
+            && observers.without_hashed().agrees_with(&new.memory.observers.without_hashed())
             // A block that is not relevant is never freed, so one more of them may be a leak.
             && (!self.minds_leaks || heap.live_count() == new.memory.heap.live_count())
-            && heap.agrees_on(&new.memory.heap, |key| relevant.blocks.get(key).is_some());
+            && heap.agrees_on(&new.memory.heap, &relevant.blocks);
         is_alike.then_some(pairs).ok_or(None)
     }
 
@@ -190,13 +232,7 @@ impl Machine {
     ) -> Result<(), Option<Probe>> {
         let Some(before) = self.page_of(old, number) else { return Ok(()) };
         let after = self.page_of(new, number).ok_or(None)?;
-        offsets(mask).try_for_each(|at| match [before.byte(at), after.byte(at)] {
-            [Byte::Known(a), Byte::Known(b)] if a == b => Ok(()),
-            bytes => {
-                let probe = Probe::Memory(Addr(number * PAGE as u64 + at as u64));
-                visit(&mut self.terms, probe, bytes)
-            }
-        })
+        each_byte(&mut self.terms, [&before, &after], (number, mask), visit)
     }
 
     /// How the earlier state becomes the later, given the `pairs` in which alone they differ.
@@ -207,11 +243,15 @@ impl Machine {
         pairs: &[Pair],
     ) -> Option<Renaming> {
         let mut renaming = Renaming::default();
-        let mut terms = pairs.iter().map(|pair| pair.terms);
-        terms.all(|[old, new]| renaming.unify(&self.terms, old, new)).then_some(())?;
-        if renaming.is_empty() {
+        let words = match relevant.hashing {
+            Hashing::Nothing => Vec::new(),
+            _ => old.memory.observers.hashed().pairs(new.memory.observers.hashed()),
+        };
+        if pairs.is_empty() && words.iter().all(|[old, new]| old == new) {
             return Some(renaming);
         }
+        let mut terms = pairs.iter().map(|pair| pair.terms).chain(words);
+        terms.all(|[old, new]| renaming.unify(&self.terms, old, new)).then_some(())?;
         // The terms that both have must stay as they are.
         let mut unwritten = Vec::new();
         let mut keep = |terms: &mut Terms, at: Probe, bytes: [Byte; 2]| {
@@ -229,9 +269,12 @@ impl Machine {
         let mut fits = self.each_slot_byte([old, new], relevant, &mut keep).is_ok();
         relevant.pages.each(&mut |number, mask| {
             let start = Addr(number * PAGE as u64);
-            if old.memory.pages.get(number).is_some() || old.memory.heap.block(start).is_some() {
-                fits = fits && self.each_page_byte([old, new], (number, mask), &mut keep).is_ok();
-            }
+            fits = fits
+                && match old.memory.pages.get(number) {
+                    Some(page) if page.has_only_numbers() => true,
+                    None if old.memory.heap.block(start).is_none() => true,
+                    _ => self.each_page_byte([old, new], (number, mask), &mut keep).is_ok(),
+                };
         });
         // An unwritten byte reads as the variable of its address.
         unwritten.retain(|&addr| self.backing.has_uninit(addr));
@@ -239,7 +282,7 @@ impl Machine {
         let unwritten: Vec<Term> = unwritten.collect();
         let mut keep = |term| fits = fits && renaming.keep(&self.terms, term);
         old.memory.heap.each_term(&mut keep);
-        old.memory.observers.each_term(&mut keep);
+        old.memory.observers.without_hashed().each_term(&mut keep);
         self.shared.terms().chain(unwritten).for_each(keep);
         fits.then_some(renaming)
     }
@@ -271,6 +314,7 @@ impl Machine {
                     let value = Value::of(&self.terms, variable);
                     self.put_byte(wide, addr, Byte::of(&self.terms, value, part.into()));
                 }
+                Probe::Hashed => unreachable!("a pair is of bytes"),
                 Probe::Slot(slot, _) if wide.slot(slot) == Value::Term(variable) => {}
                 Probe::Slot(slot, _) if wide.slot(slot) == Value::Term(new) => {
                     wide.set_slot(slot, Value::of(&self.terms, variable));

@@ -3,7 +3,9 @@
 //! Every read must be recorded, or a state could be taken for another that differs there. A write that
 //! is left out only makes more bytes relevant.
 
+use crate::expr::Width;
 use crate::ir::{Addr, Block, Op, Slot};
+use crate::machine::observers::Hashing;
 use crate::machine::{Machine, Stop, Touch, Value};
 use std::cell::Cell;
 use std::rc::Rc;
@@ -19,6 +21,9 @@ pub enum Event {
         read: [u64; 2],
         written: [u64; 2],
     },
+    /// The same for the low bytes of one register.
+    Used(Slot, Width),
+    Set(Slot, Width),
     Read(Addr, u64),
     Wrote(Addr, u64),
     Copied {
@@ -29,6 +34,8 @@ pub enum Event {
     /// The size of the heap block here has mattered, and that it is live.
     Checked(Addr),
     Allocated(Addr, u64),
+    /// This operation, which runs next, gives a word to a keyed hasher.
+    Hashes(Hashing, Op),
 }
 
 #[derive(Default)]
@@ -47,6 +54,8 @@ pub struct Recorder {
     is_spoilt: bool,
     read: Cell<u128>,
     written: u128,
+    /// That of the running operation.
+    hashing: Hashing,
     trace: Trace,
 }
 
@@ -56,6 +65,12 @@ impl Recorder {
         if self.listens {
             self.trace.events.push(event);
         }
+    }
+
+    /// The same for an event about a register, which has to keep its place among the others.
+    pub(in crate::machine) fn hear_in_order(&mut self, event: Event) {
+        self.flush_registers();
+        self.hear(event);
     }
 
     #[inline]
@@ -70,6 +85,10 @@ impl Recorder {
         if self.listens {
             self.written |= 1u128.unbounded_shl(slot.0.into());
         }
+    }
+
+    pub(in crate::machine) fn hear_hashing(&mut self, hashing: Hashing) {
+        self.hashing = hashing.max(self.hashing);
     }
 
     /// Says that the trace will not tell all that the run has depended on.
@@ -103,7 +122,8 @@ impl Machine {
 
     /// Whether nothing has been recorded, by the machine or the solver.
     pub fn has_empty_trace(&self) -> bool {
-        let Recorder { is_spoilt, read, written, trace, is_on: _, listens: _ } = &self.recorder;
+        let Recorder { is_spoilt, read, written, trace, is_on: _, listens: _, hashing: _ } =
+            &self.recorder;
         !is_spoilt
             && read.get() | written == 0
             && trace.events.is_empty()
@@ -176,7 +196,13 @@ impl Machine {
                 self.recorder.ran(block, std::mem::replace(&mut first, index), index);
                 self.recorder.listens = true;
             }
-            if let Err(stop) = self.step(op, block, foreign) {
+            let stepped = self.step(op, block, foreign);
+            if self.recorder.hashing != Hashing::Nothing {
+                self.recorder.ran(block, std::mem::replace(&mut first, index), index);
+                let hashing = std::mem::take(&mut self.recorder.hashing);
+                self.recorder.trace.events.push(Event::Hashes(hashing, *op));
+            }
+            if let Err(stop) = stepped {
                 self.state.resume = Some(index as u32);
                 self.recorder.ran(block, first, index);
                 self.recorder.listens = true;

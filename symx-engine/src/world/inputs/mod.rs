@@ -11,7 +11,7 @@ use crate::fuzz::Cell;
 use crate::machine::{Need, Stop, Value};
 use crate::outcome::{Draw, Tape};
 use crate::solver::Wish;
-use crate::tuning::world::MOST_WISHES;
+use crate::tuning::world::{MANY_COLLECTIONS, MOST_WISHES, RECENT_DRAWS};
 use bounds::Bounds;
 use log::Log;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -28,13 +28,15 @@ pub struct Variables {
     bounds: Bounds,
     /// The greatest length of each collection whose length varies, and whether it holds bytes.
     pub limits: BTreeSet<(usize, bool)>,
+    /// Those that seem to be of the items of a longer collection. It only steers.
+    pub nested_limits: BTreeSet<usize>,
     /// Those of `terms` that have selected a variant on some path.
     pub selectors: FxHashSet<Term>,
 }
 
 impl Variables {
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
-        let Self { terms, bounds: _, limits: _, selectors: _ } = self;
+        let Self { terms, bounds: _, limits: _, nested_limits: _, selectors: _ } = self;
         terms.values().for_each(|&term| visit(term));
     }
 }
@@ -128,6 +130,13 @@ impl Inputs {
 
     pub fn size(&self) -> usize {
         self.size
+    }
+
+    /// Whether a collection with this limit comes after a longer one, and after many others.
+    fn is_within_longer(&self, limit: usize) -> bool {
+        let recent = self.log.iter_from(self.log.len().saturating_sub(RECENT_DRAWS));
+        let lengths = recent.filter(|it| matches!(it.drawn, Drawn::Len(_) | Drawn::Bytes { .. }));
+        limit < self.size && lengths.count() >= MANY_COLLECTIONS
     }
 
     /// Notes that the path's inputs have `term` at `least` or above, in case it is a length.
@@ -311,6 +320,9 @@ impl Call<'_> {
         if min < max && count != Count::Choice {
             self.local.inputs.note_least(term, value);
             self.world.variables.limits.insert((max as usize, count == Count::Bytes));
+            if self.local.inputs.is_within_longer(max as usize) {
+                self.world.variables.nested_limits.insert(max as usize);
+            }
         }
         self.local.inputs.counting = None;
         match count {

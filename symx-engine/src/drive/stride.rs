@@ -1,0 +1,103 @@
+//! Foresees the end of a test from when each size was covered, by whichever search.
+//!
+//! Over the first few sizes a power cannot be told from an exponential. So each is taken to cost a fixed
+//! multiple of the one before, once two in a row have. Otherwise none is taken to cost more than the last.
+//! A size that is far off is reached by a low power at best.
+
+use crate::tuning::drive::{FAR_OFF, FIRST_SIZES, STEEPEST_POWER};
+use crate::tuning::search::LEAST_COST;
+use std::time::Duration;
+
+/// When each size was covered.
+#[derive(Default)]
+pub struct Strides(Vec<Duration>);
+
+impl Strides {
+    /// Hears that the sizes below `open` are covered.
+    pub fn note(&mut self, open: usize, now: Duration) {
+        if open > self.0.len() {
+            self.0.resize(open, now);
+        }
+    }
+
+    /// The time by which the sizes up to `last` will be covered, at the earliest.
+    pub fn end(&self, now: Duration, last: usize) -> Duration {
+        let seconds = self.by_multiples(now, last).max(self.by_a_power(now, last));
+        Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)
+    }
+
+    fn by_a_power(&self, now: Duration, last: usize) -> f64 {
+        let open = self.0.len();
+        if open < 2 || last < FAR_OFF * open.max(FIRST_SIZES / 2) {
+            return 0.0;
+        }
+        // It goes by the last half of the sizes, and is halved for noise.
+        let half = open / 2;
+        let growth = now.div_duration_f64(self.0[half] + LEAST_COST);
+        let power = growth.log((open + 1) as f64 / (half + 1) as f64).min(STEEPEST_POWER);
+        now.as_secs_f64() * ((last + 1) as f64 / (open + 1) as f64).powf(power) / 2.0
+    }
+
+    fn by_multiples(&self, now: Duration, last: usize) -> f64 {
+        if self.0.len() >= FIRST_SIZES {
+            return 0.0;
+        }
+        let ends: Vec<_> = [Duration::ZERO].iter().chain(&self.0).copied().chain([now]).collect();
+        let cost = |size: usize| (ends[size + 1] - ends[size] + LEAST_COST).as_secs_f64();
+        let from = |size: usize| {
+            let growth = |size| cost(size) / cost(size - 1);
+            let growth = if size < 2 { 1.0 } else { growth(size).min(growth(size - 1)).max(1.0) };
+            let later = (size..last.min(FIRST_SIZES)).map(|it| growth.powi((it + 1 - size) as i32));
+            ends[size + 1].as_secs_f64() + cost(size) * later.sum::<f64>()
+        };
+        // The first size has the start-up in it. The open one has not had all of its time yet.
+        (self.0.len().max(2) - 1..=self.0.len()).map(from).fold(0.0, f64::max)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The foreseen end of 8 sizes in seconds, from what the first have cost in milliseconds.
+    fn end(costs: &[u64]) -> f64 {
+        end_of(costs, 8)
+    }
+
+    fn end_of(costs: &[u64], last: usize) -> f64 {
+        let (mut strides, mut now) = (Strides::default(), Duration::ZERO);
+        for (size, &cost) in costs.iter().enumerate() {
+            strides.note(size, now);
+            now += Duration::from_millis(cost);
+        }
+        strides.end(now, last).as_secs_f64()
+    }
+
+    #[test]
+    fn steady_growth_is_carried_on() {
+        let truth = (0..=8).map(|size| 0.1 * 2f64.powi(size)).sum::<f64>();
+        assert!((0.9..=1.0).contains(&(end(&[100, 200, 400, 800]) / truth)));
+        assert!((0.9..=1.0).contains(&(end(&[100, 200, 400, 1]) / truth)));
+    }
+
+    #[test]
+    fn one_jump_is_no_growth() {
+        assert!((5.0..5.1).contains(&end(&[20, 5, 5, 5, 1000])));
+        assert!((5.0..5.1).contains(&end(&[20, 5, 5, 5, 1000, 1000])));
+    }
+
+    #[test]
+    fn a_size_that_is_far_off_is_underrated() {
+        for power in 0..5 {
+            let costs = Vec::from_iter((1..=65).map(|size: u64| 10 * size.pow(power)));
+            let truth = costs.iter().sum::<u64>() as f64 / 1000.0;
+            assert!((0.01..1.0).contains(&(end_of(&costs[..11], 64) / truth)), "{power}");
+        }
+    }
+
+    #[test]
+    fn a_slow_start_says_nothing() {
+        assert_eq!(end(&[9000]), 0.0);
+        assert!(end(&[5000, 10]) < 5.1);
+    }
+}
