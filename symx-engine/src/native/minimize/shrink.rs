@@ -39,6 +39,9 @@ pub fn shrink(start: Input, attempts: usize, deadline: Instant, oracle: Oracle) 
         shrinker.for_each_draw(Shrinker::lower_together);
         shrinker.for_each_draw(Shrinker::simplify);
         if shrinker.best.tape == before {
+            shrinker.for_each_draw(Shrinker::remove_before_offset);
+        }
+        if shrinker.best.tape == before {
             return before;
         }
     }
@@ -150,16 +153,12 @@ impl Shrinker<'_> {
     fn remove(&mut self, at: usize) {
         match self.draw(at) {
             Some((Draw::Len(len), Shape::Len { min, .. })) if len > min => {
-                let items = |this: &Self| -> Vec<_> {
-                    let all = this.best.layout.items.iter();
-                    all.filter(|item| item.len_at == at).map(|item| item.draws.clone()).collect()
-                };
                 self.set(at, Draw::Len(min));
                 self.remove_runs(
-                    |this| items(this).len(),
-                    |this| items(this).len().saturating_sub(min),
+                    |this| this.items(at).len(),
+                    |this| this.items(at).len().saturating_sub(min),
                     |this, start, end| {
-                        let items = items(this);
+                        let items = this.items(at);
                         let left = items.len() - (end - start);
                         this.attempt(|tape| {
                             tape.drain(items[start].start..items[end - 1].end);
@@ -183,6 +182,41 @@ impl Shrinker<'_> {
             Some((Draw::Choice(index), _)) => self.choose_lower(at, index),
             _ => {}
         }
+    }
+
+    /// The draws of each item of a list.
+    fn items(&self, at: usize) -> Vec<Range<usize>> {
+        let all = self.best.layout.items.iter();
+        all.filter(|item| item.len_at == at).map(|item| item.draws.clone()).collect()
+    }
+
+    /// Drops a collection's first part, and lowers a number that may be an offset into it by as much.
+    fn remove_before_offset(&mut self, at: usize) {
+        let mut shorter = self.best.tape.clone();
+        let (len, rest, removed) = match self.draw(at) {
+            Some((Draw::Len(len), Shape::Len { min, .. })) if len > min => {
+                let Some(first) = self.items(at).into_iter().next() else { return };
+                shorter[at] = Draw::Len(len - 1);
+                (len, len - 1, first)
+            }
+            Some((Draw::Bytes(bytes), Shape::Bytes { min, text, .. })) if bytes.len() > min => {
+                shorter[at] = joined(&self.units(at, text)[1..], text);
+                let Draw::Bytes(rest) = &shorter[at] else { unreachable!("it is joined of bytes") };
+                (bytes.len(), rest.len(), 0..0)
+            }
+            _ => return,
+        };
+        let by = len.saturating_sub(rest) as u64;
+        (0..shorter.len()).any(|other| match self.number(other) {
+            Some((_, offset)) if (by.into()..=len as i128).contains(&offset) => {
+                self.attempt(|tape| {
+                    tape.clone_from(&shorter);
+                    tape[other] = Draw::Int(offset as u64 - by);
+                    tape.drain(removed.clone());
+                })
+            }
+            _ => false,
+        });
     }
 
     fn choose_lower(&mut self, at: usize, index: usize) {

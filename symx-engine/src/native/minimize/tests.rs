@@ -51,6 +51,22 @@ fn text_becomes_short_and_printable() {
 }
 
 #[test]
+fn an_offset_moves_with_what_is_removed_before_it() {
+    extern "C-unwind" fn text() {
+        let (text, offset) = (String::from_utf8(bytes(16, true)).unwrap(), int(64) as usize);
+        assert!(offset > text.len() || text.is_char_boundary(offset));
+    }
+    let tape = vec![Draw::Bytes("abé".into()), Draw::Int(3)];
+    assert_eq!(minimized(text, tape), [Draw::Bytes("é".into()), Draw::Int(1)]);
+
+    extern "C-unwind" fn items() {
+        assert_ne!(list().get(int(64) as usize), Some(&77));
+    }
+    let tape = [vec![Draw::Len(3)], [0, 0, 77, 2].map(Draw::Int).into()].concat();
+    assert_eq!(minimized(items, tape), [Draw::Len(1), Draw::Int(77), Draw::Int(0)]);
+}
+
+#[test]
 fn the_failure_stays_the_same_one() {
     extern "C-unwind" fn test() {
         let (a, b) = (int(32), int(32));
