@@ -48,6 +48,7 @@ mod hybrid;
 mod inputs;
 mod instructions;
 mod kernel;
+mod memchr;
 mod memory_errors;
 mod merging;
 mod native;

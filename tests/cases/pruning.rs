@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::hint::black_box;
+use std::mem::MaybeUninit;
 use symx::{Symbolic, symbolic_test};
 
 /// Forks three ways, and leaves no trace of which it took.
@@ -206,4 +207,82 @@ fn a_failure_has_the_fields_of_its_own_variants(operations: Vec<Operation>) {
 #[symbolic_test]
 fn a_lazy_variant_keeps_its_bounds(#[symx(max_len = 3)] operations: Vec<Operation>) {
     assert!(!operations.iter().any(|it| matches!(it, Operation::Add(0 | 4..))));
+}
+
+/// Copies to an output the bytes that are no digits, and `filler` for each `!`.
+fn filter(bytes: &[u8], filler: &[MaybeUninit<u8>; 1]) {
+    let mut output = Vec::<MaybeUninit<u8>>::with_capacity(bytes.len());
+    for byte in bytes.chunks(1) {
+        match byte[0] {
+            b'0'..=b'9' => {}
+            b'!' => output.extend_from_slice(black_box(filler)),
+            // SAFETY: the two have the same layout.
+            _ => {
+                output.extend_from_slice(black_box(unsafe { &*(byte as *const [u8] as *const _) }))
+            }
+        }
+    }
+    // SAFETY: none if a byte is unwritten, which is the fault to find.
+    unsafe { libc::write(1, output.as_ptr().cast(), output.len()) };
+}
+
+//= proved forks<=20_000 SYMX_CHECK_SOLVER=0
+#[symbolic_test(merge = "prune", max_steps = 200_000_000)]
+fn what_is_only_written_out_keeps_no_states_apart(#[symx(len = 20..=20)] bytes: &[u8]) {
+    filter(bytes, &[MaybeUninit::new(b'?')]);
+}
+
+//= failed kind=uninitialized SYMX_DISABLE=fuzzing
+//= optimized: skip unwritten bytes are only followed in unoptimized code
+#[symbolic_test(merge = "prune", search = "dfs")]
+fn an_output_that_only_one_path_has_left_unwritten(first: u8, bytes: [u8; 3]) {
+    let mut output = Box::new([MaybeUninit::<u8>::uninit(); 40]);
+    output[1..].fill(MaybeUninit::new(0));
+    if first != 77 {
+        output[0].write(first);
+    }
+    bytes.into_iter().for_each(look_at);
+    let copy = output.to_vec();
+    // SAFETY: as above.
+    unsafe { libc::write(1, copy.as_ptr().cast(), copy.len()) };
+}
+
+/// Where the first dash and the last dot are, and how many dashes there are.
+fn survey(bytes: &[u8]) -> [usize; 3] {
+    let [mut dash, mut dot, mut count] = [0; 3];
+    for (at, &byte) in (1..).zip(bytes) {
+        match black_box(byte) {
+            b'-' if dash == 0 => (dash, count) = black_box((at, count + 1)),
+            b'-' => count = black_box(count + 1),
+            b'.' => dot = black_box(at),
+            _ => {}
+        }
+    }
+    [dash, dot, count]
+}
+
+//= proved SYMX_CHECK_SOLVER=0
+#[symbolic_test(merge = "prune", search = "dfs", max_steps = 12_000_000)]
+fn noted_positions_and_counts_keep_no_states_apart(#[symx(len = 40..=40)] bytes: &[u8]) {
+    assert!(survey(bytes).into_iter().all(|number| number <= 40));
+}
+
+//= failed "noted" SYMX_DISABLE=fuzzing SYMX_CHECK_SOLVER=0
+#[symbolic_test(merge = "prune", search = "dfs")]
+fn a_failure_for_one_position_and_one_count(#[symx(len = 16..=16)] bytes: &[u8]) {
+    let [dash, dot, count] = survey(bytes);
+    assert!(dash != 3 || dot != 5 || count != 12, "noted");
+}
+
+/// An error that takes forks to build: one for each length of each number.
+fn complain(byte: u8, at: usize) -> Result<(), String> {
+    if byte == b'x' { Ok(()) } else { Err(format!("byte {byte} at {at}, or {:x}", byte / 3)) }
+}
+
+//= proved forks<=10_000 SYMX_CHECK_SOLVER=0
+#[symbolic_test(merge = "prune", max_steps = 200_000_000)]
+fn errors_that_are_built_and_dropped_add_up(#[symx(len = 16..=16)] bytes: &[u8]) {
+    for (at, &byte) in bytes.iter().enumerate() {
+        assert_eq!(complain(byte, at).is_ok(), byte == b'x');
+    }
 }

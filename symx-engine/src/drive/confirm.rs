@@ -6,8 +6,8 @@ use crate::exec::{Executor, Faulted, Ledger};
 use crate::native::{End, Run};
 use crate::outcome::{Failure, FailureKind, ReasonKind, Tape};
 use crate::tuning::drive::{
-    CRASH_STEPS, ENDLESS_RUN, ENDLESS_THREADS, HANG_MINIMIZING, HANG_STEPS, LONG_RUN, PANIC_STEPS,
-    RUN_MINIMIZING, SLOW_RUN, SOLVER_MINIMIZING,
+    CRASH_STEPS, ENDLESS_RUN, ENDLESS_THREADS, HANG_MINIMIZING, HANG_STEPS, PANIC_STEPS,
+    RUN_MINIMIZING, SLOW_RUN, SLOW_STEPS, SOLVER_MINIMIZING,
 };
 use crate::tuning::native::{DRAWING_PATIENCE, RUN_LIMIT, WATCH_PERIOD};
 use std::time::{Duration, Instant};
@@ -100,7 +100,7 @@ impl Failures<'_> {
     ) -> bool {
         let began = Instant::now();
         let native = (!in_engine).then(|| exec.runner.run(tape, false));
-        let is_slow = began.elapsed() > SLOW_RUN && exec.m.steps > LONG_RUN;
+        let is_slow = began.elapsed() > SLOW_RUN && exec.m.steps > SLOW_STEPS;
         let time =
             if is_slow && origin == Origin::Minimized { Duration::ZERO } else { RUN_MINIMIZING };
         tracing::trace!(native = ?native.as_ref().map(|run| &run.end), "trying to confirm an input");

@@ -1,5 +1,6 @@
 //! Gives the cores to the fuzzers while they gain and a proof is out of reach.
 
+use super::stride::Strides;
 use crate::config::Config;
 use crate::tuning::drive::{
     DUTY_PERIOD, FUZZERS_LEAD_AFTER, HOPELESS, RESTING_SHARE, SMALL_BOUND, STALE_FUZZERS,
@@ -29,8 +30,7 @@ pub struct Duty {
     is_brief: bool,
     /// When the question was last asked.
     judged: Duration,
-    /// When each size was first seen to be the least that is open.
-    sizes: Vec<(Duration, usize)>,
+    strides: Strides,
     /// When this process's search goes on.
     rests_until: Option<Instant>,
 }
@@ -49,9 +49,7 @@ impl Duty {
     pub fn judge(&mut self, standing: Standing) -> bool {
         let Standing { now, budget, open, longest, forecast, gained, is_full } = standing;
         self.judged = now;
-        if self.sizes.last().is_none_or(|&(_, size)| size < open) {
-            self.sizes.push((now, open));
-        }
+        self.strides.note(open, now);
         let Some(gained) = gained else { return false };
         let budget = budget.saturating_mul(HOPELESS);
         let is_hopeless = forecast.is_some_and(|time| time > budget)
@@ -68,7 +66,7 @@ impl Duty {
     /// A generous guess at the size that can be proved: as many more each time that the time doubles
     /// as the last time, and at least one.
     fn reach(&self, now: Duration, budget: Duration) -> usize {
-        let at = |time| self.sizes.iter().rfind(|it| it.0 <= time).map_or(0, |it| it.1);
+        let at = |time| self.strides.open_at(time);
         let gain = (at(now) - at(now / 2)).max(1);
         2 * at(now) + gain * budget.div_duration_f64(now).log2().ceil() as usize
     }

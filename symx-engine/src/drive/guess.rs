@@ -48,7 +48,14 @@ impl HashGuess {
         let order = Order::Auto;
         let (seed, timeout) = (config.seed, config.timeout);
         Self {
-            settings: Settings { style: Style::Plain, order, seed, timeout, prunes: false },
+            settings: Settings {
+                style: Style::Plain,
+                order,
+                seed,
+                timeout,
+                prunes: false,
+                prunes_late: false,
+            },
             second: None,
         }
     }

@@ -4,7 +4,7 @@ use super::portfolio::Portfolio;
 use super::stride::Strides;
 use crate::config::{Config, Search as Order};
 use crate::exec::Executor;
-use crate::tuning::drive::{FEW_BLOCKS, FIRST_SIZES, LATE_DOUBT, LEAST_QUIET, LEAST_SEARCH};
+use crate::tuning::drive::{FEW_BLOCKS, LATE_DOUBTS, LATE_SIZE, LEAST_QUIET, LEAST_SEARCH};
 use std::time::Duration;
 
 #[derive(Default)]
@@ -42,9 +42,14 @@ impl Patience {
         if now <= LEAST_SEARCH || now - self.since <= LEAST_QUIET.max(now / 4) {
             return false;
         }
-        let last = portfolio.last_size(exec);
-        let doubt = if open >= FIRST_SIZES && 2 * open > last { LATE_DOUBT } else { 1 };
-        self.strides.end(now, last) > on_clock
-            || portfolio.forecast(exec).is_some_and(|time| time / doubt > on_cores)
+        let last = portfolio.last_size(exec, open);
+        let doubts = if open >= LATE_SIZE && 2 * open > last { LATE_DOUBTS } else { [1; 2] };
+        let (end, work) = (self.strides.end(now, last), portfolio.forecast(exec));
+        let is_over =
+            end / doubts[0] > on_clock || work.is_some_and(|it| it / doubts[1] > on_cores);
+        if is_over {
+            tracing::debug!(open, last, ?end, ?work, "the test cannot finish in time");
+        }
+        is_over
     }
 }

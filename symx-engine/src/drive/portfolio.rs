@@ -75,6 +75,7 @@ impl Portfolio {
             seed: config.seed,
             timeout: config.timeout,
             prunes: config.merge != Merge::Off && config.uses(Technique::Pruning),
+            prunes_late: config.merge == Merge::Auto,
         };
         let work = std::mem::take(&mut origin.ledger.work);
         let root = Rc::new(origin);
@@ -117,9 +118,8 @@ impl Portfolio {
         self.searches.iter().filter_map(Search::least_busy).max().unwrap_or(0)
     }
 
-    /// The size up to which the cost will go on growing.
-    pub fn last_size(&self, exec: &Executor) -> usize {
-        let open = self.least_busy();
+    /// The size up to which the cost will go on growing after `open`.
+    pub fn last_size(&self, exec: &Executor, open: usize) -> usize {
         self.searches.iter().filter_map(|it| it.last_size(exec, open)).min().unwrap_or(open)
     }
 
@@ -214,7 +214,11 @@ impl Portfolio {
         if plain.waiting() > 0 && merging.waiting() > 0 {
             // The states of an interpreter soon part for good, however many merge within one instruction.
             let has_script = |search: &Search| !search.ledger().work.script_paths.is_empty();
-            let share = if has_script(plain) || has_script(merging) || is_guessing {
+            let share = if has_script(plain)
+                || has_script(merging)
+                || is_guessing
+                || plain.looks_short(exec) == Some(true)
+            {
                 IDLE_SHARE
             } else {
                 race.forecast.update(plain);
@@ -255,6 +259,7 @@ impl Portfolio {
             race.start = Some(Rc::new(origin));
         } else if plain.spent() >= PLAIN_HEAD_START
             && !exec.budget.is_winding_down()
+            && plain.looks_short(exec) != Some(true)
             && let Some(origin) = race.start.take()
         {
             tracing::debug!("a merging search joins the plain one");

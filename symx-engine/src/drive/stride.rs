@@ -20,6 +20,11 @@ impl Strides {
         }
     }
 
+    /// The least size that was open at that time.
+    pub fn open_at(&self, time: Duration) -> usize {
+        self.0.partition_point(|&covered| covered <= time)
+    }
+
     /// The time by which the sizes up to `last` will be covered, at the earliest.
     pub fn end(&self, now: Duration, last: usize) -> Duration {
         let seconds = self.by_multiples(now, last).max(self.by_a_power(now, last));

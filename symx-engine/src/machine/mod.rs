@@ -94,6 +94,7 @@ pub struct Machine {
     pub minds_leaks: bool,
     /// Whether a function that has a [`Predicate`] may be skipped.
     pub uses_predicates: bool,
+    pub loose: relevance::Loose,
     mode: Mode,
     /// The last answer to [`Stop::Merged`].
     accepted_address: Option<Term>,
@@ -139,6 +140,7 @@ impl Machine {
             reusable: None,
             scratch: bulk::Scratch::default(),
             recorder: relevance::Recorder::default(),
+            loose: relevance::Loose::default(),
             image,
         };
         machine.set(Slot::RSP, Value::Known(machine.image.stack().top.0));

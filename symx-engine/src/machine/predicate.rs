@@ -4,7 +4,7 @@
 //! The merging layer makes the formulas, as it does for its own summaries.
 
 use super::relevance::Event;
-use super::{Machine, Place, Read, Value};
+use super::{Frame, Machine, Place, Read, Value};
 use crate::abi;
 use crate::expr::{Memo, Term, Width};
 use crate::ir::{Addr, Slot};
@@ -44,17 +44,32 @@ impl Predicate {
 }
 
 impl Machine {
-    /// Returns from the function that has just been entered. Gives `None`, having changed nothing,
-    /// unless just one of the values that it looks at is a term, and it cannot panic.
-    #[inline(never)]
-    pub(super) fn call_predicate(&mut self, predicate: &Predicate) -> Option<()> {
+    /// The call that has just been made, if its stack is as a summary takes it to be.
+    pub fn usual_call(&mut self) -> Option<Frame> {
         let call = *self.state.frames.last()?;
-        let is_usual_call = predicate.redirected == self.code.redirected.len()
+        let is_usual = self.state.resume.is_none()
             && self.get(Slot::RSP) == Value::Known(call.slot.0)
             && call.slot.0 % 16 == 8
             && self.load(call.slot, Width::W64).ok()? == Value::Known(call.returns_to.0)
             && self.has_stack_room(call.slot, 2 * SUMMARY_STACK);
-        let (mut memo, values) = self.bind(predicate, call.slot).filter(|_| is_usual_call)?;
+        is_usual.then_some(call)
+    }
+
+    /// Whether a summary may read there. An address that was computed from the function's own frame,
+    /// as it was summarized or as it is now called, means nothing.
+    pub fn is_beyond(&self, call: Frame, address: u64) -> bool {
+        let (workspace, top) = (self.workspace(), call.slot.0);
+        !(workspace.start..workspace.end + SUMMARY_STACK).contains(&address)
+            && !(top.saturating_sub(SUMMARY_STACK + abi::RED_ZONE)..top).contains(&address)
+    }
+
+    /// Returns from the function that has just been entered. Gives `None`, having changed nothing,
+    /// unless just one of the values that it looks at is a term, and it cannot panic.
+    #[inline(never)]
+    pub(super) fn call_predicate(&mut self, predicate: &Predicate) -> Option<()> {
+        let call =
+            self.usual_call().filter(|_| predicate.redirected == self.code.redirected.len())?;
+        let (mut memo, values) = self.bind(predicate, call)?;
         let mut calls = predicate.calls.borrow_mut();
         if calls.len() >= REMEMBERED_CALLS {
             calls.clear();
@@ -85,7 +100,7 @@ impl Machine {
     }
 
     /// The value of each of its variables, by the variable and in order.
-    fn bind(&mut self, predicate: &Predicate, top: Addr) -> Option<(Memo, SmallVec<[Term; 4]>)> {
+    fn bind(&mut self, predicate: &Predicate, call: Frame) -> Option<(Memo, SmallVec<[Term; 4]>)> {
         let (mut memo, mut values) = (Memo::default(), SmallVec::<[Term; 4]>::new());
         for &(slot, variable) in &predicate.arguments {
             let width = self.terms.width(variable);
@@ -95,17 +110,10 @@ impl Machine {
             values.push(value.bits(&mut self.terms, 0, width).term(&mut self.terms, width));
             memo.extend(values.last().map(|&value| (variable, value)));
         }
-        // An address that was computed from the function's own frame means nothing here.
-        let workspace = self.workspace();
-        let frames = [
-            workspace.start..workspace.end + SUMMARY_STACK,
-            top.0.saturating_sub(SUMMARY_STACK + abi::RED_ZONE)..top.0,
-        ];
         for &Read { address, variable } in &predicate.reads {
             let address = address.term(&mut self.terms, Width::W64);
             let address = self.terms.rewrite(address, &mut memo, &mut |_, _| None);
-            let is_elsewhere = |it: &u64| !frames.iter().any(|frame| frame.contains(it));
-            let address = self.terms.as_const(address).filter(is_elsewhere)?;
+            let address = self.terms.as_const(address).filter(|&it| self.is_beyond(call, it))?;
             let width = self.terms.width(variable);
             let value = self.load(Addr(address), width).ok().filter(|&it| !self.is_keyed(it))?;
             values.push(value.term(&mut self.terms, width));

@@ -3,7 +3,7 @@
 use super::page::Byte;
 use super::{Machine, Value};
 use crate::abi;
-use crate::expr::{BinOp, Memo, Node, Support, Term, Terms, Var, Width};
+use crate::expr::{BinOp, Memo, Support, Term, Terms, Var, Width};
 use crate::ir::Slot;
 
 impl Machine {
@@ -18,11 +18,10 @@ impl Machine {
 
     /// Puts the earlier of two variables in place of the later, if `equation`, which holds, is of two.
     pub(super) fn apply_equation(&mut self, equation: Term) {
-        if let Node::Bin(BinOp::Eq, a, b) = self.terms.node(equation)
-            && let (Some(first), Some(second)) = (self.terms.as_var(a), self.terms.as_var(b))
+        if let Some([later, earlier]) = self.terms.as_equal_variables(equation)
             && !self.terms.is_tainted(equation)
         {
-            self.substitute([if first < second { (b, a) } else { (a, b) }].into_iter().collect());
+            self.substitute([(later, earlier)].into_iter().collect());
         }
     }
 

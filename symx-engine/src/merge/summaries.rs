@@ -15,7 +15,7 @@ use crate::exec::{Executor, Run};
 use crate::expr::{Memo, Term, Width};
 use crate::ir::{Addr, Slot};
 use crate::machine::{Machine, Mode, Place, Postponed, Read, State, Value};
-use crate::tuning::merge::{BRANCHES_BEFORE_SUMMARY, CALLERS_COUNTED, SUMMARY_STACK};
+use crate::tuning::merge::{BRANCHES_BEFORE_SUMMARY, CALLERS_COUNTED};
 use crate::world::TEST_RETURN;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -207,16 +207,7 @@ impl Merger {
 
     fn apply(&mut self, run: &mut Run, summary: &Summary) -> Option<()> {
         let m = &mut run.exec.m;
-        let (call, stack) = (*m.state.frames.last()?, m.workspace());
-        let is_usual_call = m.state.resume.is_none()
-            && m.get(Slot::RSP) == Value::Known(call.slot.0)
-            && call.slot.0 % 16 == 8
-            && m.load(call.slot, Width::W64).ok()? == Value::Known(call.returns_to.0)
-            && m.has_stack_room(call.slot, 2 * SUMMARY_STACK);
-        if !is_usual_call {
-            return None;
-        }
-
+        let call = m.usual_call()?;
         let mut memo = Memo::default();
         let (mut is_symbolic, mut is_hashing, mut is_tainted) = (false, false, false);
         let mut bind = |m: &mut Machine, memo: &mut Memo, variable: Term, value: Value| {
@@ -239,12 +230,7 @@ impl Merger {
         }
         for read in &summary.reads {
             let Value::Known(addr) = substitute(m, &mut memo, read.address) else { return None };
-            // An address that was computed from the function's own frame means nothing here.
-            let frames =
-                [stack.start..stack.end + SUMMARY_STACK, call.slot.0 - SUMMARY_STACK..call.slot.0];
-            if frames.iter().any(|frame| frame.contains(&addr)) {
-                return None;
-            }
+            m.is_beyond(call, addr).then_some(())?;
             let value = m.load(Addr(addr), m.terms.width(read.variable)).ok()?;
             bind(m, &mut memo, read.variable, value);
         }

@@ -3,6 +3,7 @@
 use super::hardness;
 use crate::exec::{Executor, Ledger, Task};
 use crate::outcome::ReasonKind;
+use crate::tuning::search::MANY_DEFERRED;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -20,7 +21,10 @@ impl Deferred {
     }
 
     pub fn pop(&mut self) -> Option<Box<Task>> {
-        self.tasks.pop_first().map(|(_, task)| task)
+        let &(attempts, size, oldest) = self.tasks.keys().next()?;
+        let age = if self.len() > MANY_DEFERRED { u64::MAX } else { oldest };
+        let &key = self.tasks.range(..=(attempts, size, age)).next_back()?.0;
+        self.tasks.remove(&key)
     }
 
     pub fn len(&self) -> usize {

@@ -9,7 +9,7 @@
 //! exponentially is thus underrated. One that levels off at larger sizes is overrated.
 
 use crate::tuning::search::{
-    FORECAST_STEPS, FRESH_CODE, LEAST_COST, SHARE_WHILE_FRESH, SHARE_WHILE_PRUNING,
+    FORECAST_STEPS, FRESH_CODE, LEAST_COST, RISING_POWER, SHARE_WHILE_FRESH, SHARE_WHILE_PRUNING,
     SHARE_WHILE_STALE, TIMED_FORKS,
 };
 use std::collections::BTreeMap;
@@ -22,8 +22,6 @@ pub struct Growth {
     last_news: Duration,
     /// How much more than its share of the time the strategy has had, in seconds.
     debt: f64,
-    /// Whether it gains by pruning, which a state that runs out of turn mostly misses.
-    pub is_pruning: bool,
     /// The time spent on the tasks of each size.
     costs: BTreeMap<usize, Duration>,
     own: BTreeMap<usize, Own>,
@@ -39,10 +37,11 @@ struct Own {
 }
 
 impl Growth {
-    /// The part of the time in which the strategy picks among all sizes, to look for failures.
-    fn share(&self) -> f64 {
+    /// The part of the time in which the strategy picks among all sizes, to look for failures. A state
+    /// that runs out of turn mostly misses what pruning gains.
+    fn share(&self, is_pruning: bool) -> f64 {
         let is_fresh = self.spent - self.last_news < FRESH_CODE + self.spent / 4;
-        let stale = if self.is_pruning { SHARE_WHILE_PRUNING } else { SHARE_WHILE_STALE };
+        let stale = if is_pruning { SHARE_WHILE_PRUNING } else { SHARE_WHILE_STALE };
         if is_fresh { SHARE_WHILE_FRESH } else { stale }
     }
 
@@ -51,13 +50,19 @@ impl Growth {
     }
 
     /// Counts a step for the shares. `took_smallest` is `None` if there was no choice of size.
-    pub fn ran(&mut self, time: Duration, took_smallest: Option<bool>, is_new: bool) {
+    pub fn ran(
+        &mut self,
+        time: Duration,
+        took_smallest: Option<bool>,
+        is_new: bool,
+        is_pruning: bool,
+    ) {
         self.spent += time;
         if is_new {
             self.last_news = self.spent;
         }
         if let Some(took_smallest) = took_smallest {
-            self.debt += time.as_secs_f64() * (f64::from(!took_smallest) - self.share());
+            self.debt += time.as_secs_f64() * (f64::from(!took_smallest) - self.share(is_pruning));
         }
     }
 
@@ -113,7 +118,9 @@ fn extrapolate(open: usize, last: usize, up_to: impl Fn(usize) -> f64) -> f64 {
     let mut powers: Vec<_> = points.windows(2).map(power).collect();
     // The median is not misled by one size at which a parser starts to look at its input.
     powers.sort_by(f64::total_cmp);
-    let power = powers[(powers.len() - 1) / 2];
+    let median = powers[(powers.len() - 1) / 2];
+    // One that is only a little higher is no such jump. An exponential's rises with each size.
+    let power = powers.into_iter().rfind(|&it| it <= median * RISING_POWER).unwrap_or(median);
     let from = |&(size, cost): &(f64, f64)| cost * ((last + 1) as f64 / size).powf(power);
     from(&points[0]).max(from(&points[1]))
 }
@@ -135,7 +142,7 @@ mod tests {
         for cost in [|_| 50, |size| 5 * size, |size| size * size * size] {
             assert!((0.5..1.5).contains(&forecast_over_truth(cost)));
         }
-        assert!((0.005..1.0).contains(&forecast_over_truth(|size| 1 << size)));
+        assert!((0.01..1.0).contains(&forecast_over_truth(|size| 1 << size)));
         assert!(forecast_over_truth(|size| if size == 9 { 1000 } else { 1 }) < 3.0);
     }
 

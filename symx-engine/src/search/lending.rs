@@ -42,9 +42,7 @@ impl Search {
         let least = self.least_waiting().unwrap_or(0);
         self.least_lent = if self.has_loans() { self.least_lent.min(least) } else { least };
         self.workers_at = self.least_lent;
-        if part == Part::Whole {
-            self.largest_lent = self.frontier.sizes().map_or(0, |sizes| *sizes.end());
-        }
+        self.largest_lent = self.frontier.sizes().map_or(0, |it| *it.end()).max(self.largest_lent);
         self.retain(part, false);
     }
 

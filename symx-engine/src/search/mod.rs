@@ -25,7 +25,8 @@ use crate::expr::Term;
 use crate::merge::{Bundle, Encounters, Merger, Waiting};
 use crate::outcome::ReasonKind;
 use crate::tuning::search::{
-    CROWDED, LONGEST_QUANTUM, QUANTUM_FORKS, QUANTUM_STEPS, RESTARTS, WORKERS_TURN,
+    CROWDED, LONGEST_QUANTUM, QUANTUM_FORKS, QUANTUM_STEPS, RESTARTS, UNFORESEEN_SEARCH,
+    WORKERS_TURN,
 };
 use batch::Batch;
 use bypass::Bypasses;
@@ -53,6 +54,8 @@ pub struct Settings {
     pub timeout: Duration,
     /// Whether a plain search drops the states whose futures it knows.
     pub prunes: bool,
+    /// Whether it does so only once it does not look short.
+    pub prunes_late: bool,
 }
 
 /// Where a search starts: tasks, and what is known of all other inputs.
@@ -91,7 +94,7 @@ pub struct Search {
     /// The least size that was in those parts, and that which their workers say they have got to.
     least_lent: usize,
     workers_at: usize,
-    /// The greatest size that it had, if it has been lent out whole.
+    /// The greatest size that it has had when any of it was lent out.
     largest_lent: usize,
     /// Where a merging search can start again, for as long as it has lent nothing out.
     origin: Option<Rc<Origin>>,
@@ -264,13 +267,17 @@ impl Search {
         }
         self.pruner.forget_below(self.least_waiting().unwrap_or(0));
         if self.pruner.has_trial() {
+            let size = self.pruner.size_in_trial();
             self.pruner.run_trials(exec, exec.pause_at(QUANTUM_STEPS));
             let time = exec.clock() - began;
             self.history.on_frontier += time;
-            // It is no part of any size's cost, as larger ones gain by it.
-            return self.growth.ran(time, None, false);
+            size.into_iter().for_each(|size| self.growth.charge(size, time));
+            return self.growth.ran(time, None, false, false);
         }
-        self.growth.is_pruning = self.pruner.is_gaining();
+        if self.pruner.waits {
+            self.pruner.waits = self.settings.prunes_late
+                && self.looks_short(exec).unwrap_or(self.spent() < UNFORESEEN_SEARCH);
+        }
         let retries = self.retries_next();
         let takes_smallest = if retries { None } else { self.takes_smallest(exec) };
         self.pruner.is_scouting = takes_smallest == Some(false);
@@ -299,7 +306,12 @@ impl Search {
         let History { on_frontier, on_deferred, .. } = &mut self.history;
         let time = exec.clock() - began;
         *if retries { on_deferred } else { on_frontier } += time;
-        self.growth.ran(time, takes_smallest, exec.m.code.reached.len() > reached);
+        self.growth.ran(
+            time,
+            takes_smallest,
+            exec.m.code.reached.len() > reached,
+            self.pruner.is_gaining(),
+        );
         self.growth.charge(size, time);
         self.growth.count_forks(size, self.ledger.work.forks - forks, time);
     }
@@ -400,7 +412,7 @@ impl Search {
             self.pruner.pause(&mut run);
             run.leave()
         });
-        for side in forks.iter().filter(|_| self.pruner.is_enabled()) {
+        for side in forks.iter().filter(|_| self.pruner.is_at_work()) {
             merger.consider_predicates(exec, &side.state);
         }
         self.add_forks(exec, forks);

@@ -2,6 +2,7 @@
 
 use super::Search;
 use crate::exec::Executor;
+use crate::tuning::search::SHORT_SEARCH;
 use std::time::Duration;
 
 impl Search {
@@ -38,6 +39,15 @@ impl Search {
     pub fn forecast(&self, exec: &Executor, deepens: bool) -> Option<Duration> {
         let open = self.least_busy()?;
         self.growth.forecast(open, self.last_size(exec, open)?, deepens)
+    }
+
+    /// Whether it may well end so soon that neither pruning nor merging would earn what it costs to start.
+    /// `None` if there is no telling yet.
+    pub fn looks_short(&self, exec: &Executor) -> Option<bool> {
+        if self.spent() >= SHORT_SEARCH {
+            return Some(false);
+        }
+        self.forecast(exec, false).map(|time| time < SHORT_SEARCH)
     }
 
     /// Growth slows wherever a collection is at its limit, unless it is one of many in a longer one.

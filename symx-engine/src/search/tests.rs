@@ -22,7 +22,14 @@ impl Bench {
     }
 
     fn search(&self, style: Style, order: Order) -> Search {
-        let settings = Settings { style, order, seed: 0, timeout: Duration::MAX, prunes: false };
+        let settings = Settings {
+            style,
+            order,
+            seed: 0,
+            timeout: Duration::MAX,
+            prunes: false,
+            prunes_late: false,
+        };
         Search::new(&self.exec, settings, &self.origin)
     }
 

@@ -177,7 +177,7 @@ pub const RUN_MINIMIZING: Duration = Duration::from_millis(400);
 pub const SLOW_RUN: Duration = Duration::from_millis(40);
 
 /// It must also have taken this many instructions, since a busy machine makes any run slow.
-pub const LONG_RUN: u64 = 100_000_000;
+pub const SLOW_STEPS: u64 = 100_000_000;
 
 /// How many instructions the machine follows an input for, after it crashed natively. A crash is
 /// often the late symptom of a memory error, which only the machine can name.
@@ -297,9 +297,10 @@ pub const FIRST_SIZES: usize = 8;
 pub const FAR_OFF: usize = 3;
 pub const STEEPEST_POWER: f64 = 3.0;
 
-/// Over half way to a long bound, a forecast has to be this many times the limit. Neighbouring sizes then
-/// differ by little, so noise in their times counts for much.
-pub const LATE_DOUBT: u32 = 3;
+/// From this size on, and over half way to the bound, the forecasts of the end and of the work have to be
+/// this many times their limits. A proof is then near, and noise in a few times counts for much.
+pub const LATE_SIZE: usize = 6;
+pub const LATE_DOUBTS: [u32; 2] = [8, 3];
 
 /// No test stops early before this. It buys one more size or so, and a file of tests still ends soon.
 pub const LEAST_SEARCH: Duration = Duration::from_secs(1);

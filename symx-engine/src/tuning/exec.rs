@@ -112,8 +112,9 @@ pub const NOTABLE_QUERY: Duration = Duration::from_micros(30);
 /// is some hundredths of a second's worth, in which the first small inputs show whether states recur.
 pub const FREE_TRACING: f64 = 5e5;
 
-/// Each step that is not traced pays for this much tracing, which takes about twice as long.
-pub const TRACING_SHARE: f64 = 0.08;
+/// Each step that is not traced pays for this much tracing. That takes twice as long as interpreting, and
+/// up to ten times as long as translated code.
+pub const TRACING_SHARE: f64 = 0.04;
 
 /// And each step that pruning saves pays for this much. A subtree that was itself pruned counts in
 /// full, so a search that gains keeps ahead.
@@ -156,10 +157,27 @@ pub const BOLD_GROWTH: u64 = 2;
 pub const BOLD_SHARE: u64 = 4;
 
 /// How many trials may be open within each other, which bounds what one failure throws away.
-pub const NESTED_TRIALS: usize = 24;
+pub const NESTED_TRIALS: usize = 64;
 
 /// No more are made once this many more have failed than have passed lately.
 pub const FAILED_TRIALS: u32 = 12;
+
+/// A number is made loose once it alone has told futures apart this often.
+pub const LOOSE_AFTER: u32 = 8;
+
+/// Such a trial may take this part of the steps traced so far, which is what it could waste.
+pub const LOOSE_SHARE: u64 = 8;
+
+/// A number rests once its trials have taken this many more steps than they have earned, or when one fails.
+pub const LOOSE_CREDIT: u64 = 300_000;
+
+/// What each use of a loose future earns, and what each trial costs besides its steps. So one that is of
+/// use only to the state that started it is a loss.
+pub const LOOSE_USE_WORTH: u64 = 6000;
+pub const LOOSE_TRIAL_COST: u64 = 6500;
+
+/// A number that rests is tried again when this many times as much has been traced.
+pub const LOOSE_RETRY: u64 = 4;
 
 // Endless loops
 

@@ -54,6 +54,9 @@ pub const LEAST_COST: Duration = Duration::from_millis(1);
 /// A forecast looks back in steps of this part of the size, as neighbouring large sizes differ by little but noise.
 pub const FORECAST_STEPS: usize = 6;
 
+/// From one step to the next, the power of an exponential rises by less than this factor.
+pub const RISING_POWER: f64 = 1.2;
+
 /// The time of a fork is worked out from at least this many. With fewer it is that of something else.
 pub const TIMED_FORKS: u64 = 100;
 
@@ -73,3 +76,13 @@ pub const BYPASS_GROWTH: u64 = 4;
 
 /// After this many have failed in a row at one place, a side there first gets a longer query.
 pub const FAILED_BYPASSES: i32 = 2;
+
+/// Under `auto`, a plain search is left alone while it seems to need less than this. Finding out that
+/// pruning and merging do not help takes about a quarter as long.
+pub const SHORT_SEARCH: Duration = Duration::from_millis(250);
+
+/// With no forecast, it is left unpruned for this long.
+pub const UNFORESEEN_SEARCH: Duration = Duration::from_millis(50);
+
+/// Beyond this many deferred tasks the newest go first, as each may defer as many again.
+pub const MANY_DEFERRED: usize = 4096;

@@ -16,6 +16,10 @@ pub const COMPARED_SYMBOLS: usize = 1 << 12;
 /// grows with this number.
 pub const SEARCHED_SYMBOLS: u64 = 32;
 
+/// A search that has to be made in one call starts again after each question, so its time is the square
+/// of its length. A longer one runs as it is written.
+pub const LONGEST_SLICE: u64 = 128;
+
 /// Making the terms for one symbolic byte takes about as long as copying this many plain ones.
 pub const SYMBOLIC_COST: u64 = 256;
 

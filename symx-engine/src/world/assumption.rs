@@ -24,6 +24,7 @@ pub const ONE_PROCESSOR: &str = "every thread runs on one processor";
 pub const EXIT_HANDLERS: &str = "exit handlers do not fail";
 pub const OWN_MALLOC: &str = "the `malloc` that replaces glibc's behaves as it does";
 pub const OWN_UNWINDER: &str = "the unwinder that replaces libgcc's behaves as it does";
+pub const MEMCHR: &str = "the `memchr` crate is as published";
 pub const PROCESSOR: &str = "the processor offers this one's features, up to x86-64-v3";
 
 /// The fixed values that have been used as randomness.

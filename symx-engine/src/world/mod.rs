@@ -11,6 +11,7 @@ mod inputs;
 mod layouts;
 mod leaks;
 mod libraries;
+mod memchr;
 mod memory;
 mod needle;
 mod overlap;
@@ -81,6 +82,8 @@ pub struct World {
     unicode: unicode::Tables,
     /// The words of std's searcher for a `&str`, once they have been looked for.
     searcher: Option<Option<Vec<needle::Field>>>,
+    /// For each of that crate's searches that has been called.
+    memchr: rustc_hash::FxHashMap<Addr, memchr::Source>,
     /// See [`Self::is_global`].
     globals: rustc_hash::FxHashMap<Addr, bool>,
     disk: system::Disk,
@@ -184,6 +187,7 @@ impl World {
         utf8::register(&mut registry);
         unicode::register(&mut registry);
         needle::register(&mut registry);
+        memchr::register(&mut registry);
         wide::register(&mut registry);
         panic::register(&mut registry);
         exit::register(&mut registry);
@@ -217,6 +221,7 @@ impl World {
             has_printed_in_c: false,
             unicode: unicode::Tables::default(),
             searcher: None,
+            memchr: Default::default(),
             globals: Default::default(),
             disk: system::Disk::default(),
             host: system::Host::new(image),
@@ -311,6 +316,7 @@ impl World {
             counts,
             unicode: _,
             searcher: _,
+            memchr: _,
             globals: _,
             disk: _,
             host: _,
@@ -365,6 +371,12 @@ impl Call<'_> {
 
     fn pointer(&mut self, index: usize) -> Result<Addr, Stop> {
         self.number(index).map(Addr)
+    }
+
+    /// Runs the function's own code after all.
+    fn decline(&mut self) -> Result<(), Stop> {
+        self.m.decline_intercept();
+        Ok(())
     }
 
     /// Returns a number from the modelled function.

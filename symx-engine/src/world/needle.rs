@@ -50,8 +50,7 @@ fn new_searcher(call: &mut Call) -> Result<(), Stop> {
             return call.finish(result.0);
         }
     }
-    call.m.decline_intercept();
-    Ok(())
+    call.decline()
 }
 
 /// Whether the needle is short, readable, written and not all numbers.

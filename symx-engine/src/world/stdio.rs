@@ -56,20 +56,20 @@ pub fn register(registry: &mut Registry) {
 /// Runs the model if argument `stream` is standard output or error, and otherwise the real code.
 fn if_standard(call: &mut Call, stream: usize, model: super::Model) -> Result<(), Stop> {
     let stream = call.pointer(stream)?;
-    if takes_anything(call, stream)? { model(call) } else { decline(call) }
+    if takes_anything(call, stream)? { model(call) } else { call.decline() }
 }
 
 /// The same for the stream in the variable `stdout`.
 fn on_stdout(call: &mut Call, model: super::Model) -> Result<(), Stop> {
-    let Some(variable) = call.m.image.library_symbol("stdout") else { return decline(call) };
+    let Some(variable) = call.m.image.library_symbol("stdout") else { return call.decline() };
     let stream = Addr(field(call, variable, Width::W64)?);
-    if takes_anything(call, stream)? { model(call) } else { decline(call) }
+    if takes_anything(call, stream)? { model(call) } else { call.decline() }
 }
 
 /// Runs a function for wide characters, whose stream is the argument `stream`.
 fn wide(call: &mut Call, stream: usize) -> Result<(), Stop> {
     let stream = call.pointer(stream)?;
-    if is_standard(call, stream) { after_narrow(call) } else { decline(call) }
+    if is_standard(call, stream) { after_narrow(call) } else { call.decline() }
 }
 
 /// The models leave no trace, where glibc would have made the stream refuse wide characters.
@@ -77,17 +77,12 @@ fn after_narrow(call: &mut Call) -> Result<(), Stop> {
     if call.world.has_printed_in_c {
         return Err(Stop::unsupported("both wide and narrow printing on the standard streams"));
     }
-    decline(call)
+    call.decline()
 }
 
 fn is_standard(call: &Call, stream: Addr) -> bool {
     let standard = ["_IO_2_1_stdout_", "_IO_2_1_stderr_"];
     standard.iter().any(|name| call.m.image.library_symbol(name) == Some(stream))
-}
-
-fn decline(call: &mut Call) -> Result<(), Stop> {
-    call.m.decline_intercept();
-    Ok(())
 }
 
 fn field(call: &mut Call, addr: Addr, width: Width) -> Result<u64, Stop> {
@@ -162,7 +157,7 @@ fn printf(call: &mut Call, format: usize) -> Result<(), Stop> {
     let format = call.pointer(format)?;
     // What confirms a failure must have the real count.
     if call.is_confirming() || format.0 == 0 {
-        return decline(call);
+        return call.decline();
     }
     let format = String::from_utf8_lossy(&call.m.read_c_string(format)?).into_owned();
     let mut rest = format.as_str();
@@ -172,19 +167,19 @@ fn printf(call: &mut Call, format: usize) -> Result<(), Stop> {
         let mut numbers =
             options.split(|it: char| !it.is_ascii_digit()).filter(|it| !it.is_empty());
         if numbers.any(|digits| !digits.parse().is_ok_and(|number: u64| number <= WIDEST)) {
-            return decline(call);
+            return call.decline();
         }
         let mut starred = Value::Known(0);
         for (at, _) in options.match_indices('*') {
             starred = arguments.next(call, false)?.bits(&mut call.m.terms, 0, Width::W32);
             let only_shortens = options[..at].ends_with('.') && conversion.starts_with('s');
             if !only_shortens && !is_modest(call, starred)? {
-                return decline(call);
+                return call.decline();
             }
         }
         // These make a character or a string wide, and converting one may fail.
         if conversion.starts_with(['c', 's']) && options.contains(['l', 'j', 'z', 't']) {
-            return decline(call);
+            return call.decline();
         }
         match letters.next() {
             Some('%') => {}
@@ -205,7 +200,7 @@ fn printf(call: &mut Call, format: usize) -> Result<(), Stop> {
                 let start = arguments.next(call, false)?;
                 text(call, start, if start == Value::Known(0) { 0 } else { limit })?;
             }
-            _ => return decline(call),
+            _ => return call.decline(),
         }
         rest = letters.as_str();
     }

@@ -27,7 +27,7 @@ pub fn register(registry: &mut Registry) {
     registry.library(&["rawmemchr"], |call| find_byte(call, u64::MAX));
     registry.library(&["memrchr"], |call| {
         let (start, len, wanted) = (call.pointer(0)?, call.number(2)?, call.m.argument(1));
-        match search_back(call, start, len, wanted)? {
+        match search_back(call, start, len, &[wanted])? {
             Search::Found(offset) => call.finish(start.0 + offset),
             Search::Passed(passed) if passed == len => call.finish(0),
             Search::Passed(passed) => {
@@ -41,7 +41,7 @@ pub fn register(registry: &mut Registry) {
         let start = call.pointer(0)?;
         let mut left = length(call, start, u64::MAX)? + 1;
         while left > 0 {
-            match search_back(call, start, left, call.m.argument(1))? {
+            match search_back(call, start, left, &[call.m.argument(1)])? {
                 Search::Found(offset) => return call.finish(start.0 + offset),
                 Search::Passed(passed) => left -= passed,
             }
@@ -102,6 +102,15 @@ fn same(call: &mut Call, a: Value, b: Value) -> Result<bool, Stop> {
     call.m.decide(equal)
 }
 
+fn is_among(call: &mut Call, byte: Value, wanted: &[Value]) -> Result<bool, Stop> {
+    for &wanted in wanted {
+        if same(call, byte, wanted)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// Whether the byte at `addr` is the low byte of `wanted`.
 fn is(call: &mut Call, addr: Addr, wanted: Value) -> Result<bool, Stop> {
     let byte = call.m.load(addr, Width::W8)?;
@@ -109,19 +118,19 @@ fn is(call: &mut Call, addr: Addr, wanted: Value) -> Result<bool, Stop> {
 }
 
 /// How one part of a search ended.
-enum Search {
+pub enum Search {
     Found(u64),
     /// None of this many bytes is wanted.
     Passed(u64),
 }
 
 /// Looks among at most `limit` bytes for the low byte of any of the `wanted` values.
-fn search(call: &mut Call, start: Addr, limit: u64, wanted: &[Value]) -> Result<Search, Stop> {
+pub fn search(call: &mut Call, start: Addr, limit: u64, wanted: &[Value]) -> Result<Search, Stop> {
     let are_known = wanted.iter().all(|it| matches!(it, Value::Known(_)));
     let is_wanted =
         |&byte: &u8| wanted.iter().any(|it| matches!(*it, Value::Known(it) if it as u8 == byte));
     let (mut done, mut symbolic, end) = (0, 0, limit.min(PART));
-    let found = 'search: loop {
+    let found = loop {
         if done == end || symbolic == SEARCHED_SYMBOLS {
             break None;
         }
@@ -134,10 +143,8 @@ fn search(call: &mut Call, start: Addr, limit: u64, wanted: &[Value]) -> Result<
             continue;
         }
         let byte = call.m.load(start.offset(done), Width::W8)?;
-        for &wanted in wanted {
-            if same(call, byte, wanted)? {
-                break 'search Some(done);
-            }
+        if is_among(call, byte, wanted)? {
+            break Some(done);
         }
         done += 1;
         symbolic += 1;
@@ -146,7 +153,12 @@ fn search(call: &mut Call, start: Addr, limit: u64, wanted: &[Value]) -> Result<
 }
 
 /// The same from the end of `len` bytes backwards.
-fn search_back(call: &mut Call, start: Addr, len: u64, wanted: Value) -> Result<Search, Stop> {
+pub fn search_back(
+    call: &mut Call,
+    start: Addr,
+    len: u64,
+    wanted: &[Value],
+) -> Result<Search, Stop> {
     let (mut done, mut symbolic, mut found) = (0, 0, None);
     while found.is_none() && done < len.min(PART) && symbolic < SEARCHED_SYMBOLS {
         done += 1;
@@ -155,8 +167,8 @@ fn search_back(call: &mut Call, start: Addr, len: u64, wanted: Value) -> Result<
             [byte] => Value::Known(byte.into()),
             _ => call.m.load(addr, Width::W8)?,
         };
-        symbolic += u64::from(!matches!((byte, wanted), (Value::Known(_), Value::Known(_))));
-        found = same(call, byte, wanted)?.then_some(len - done);
+        symbolic += u64::from(wanted.iter().chain([&byte]).any(|it| matches!(it, Value::Term(_))));
+        found = is_among(call, byte, wanted)?.then_some(len - done);
     }
     Ok(searched(call, found, done, symbolic))
 }

@@ -97,8 +97,7 @@ fn property(call: &mut Call) -> Result<(), Stop> {
     let entry = call.m.state.pc;
     let known = symbolic_character(call, 0)?.filter(|_| reads_argument(&call.m.code.block(entry)));
     let Some((character, span)) = known else {
-        call.m.decline_intercept();
-        return Ok(());
+        return call.decline();
     };
     let tables = call.world.unicode.0.entry((entry, span.clone())).or_insert_with(|| {
         // SAFETY: this process has the same code. It only reads constants, for any number up to the
@@ -129,8 +128,7 @@ fn conversion(call: &mut Call) -> Result<(), Stop> {
     let entry = call.m.state.pc;
     let known = symbolic_character(call, 1)?;
     let Some((character, span)) = known.filter(|_| call.world.is_global(call.m, entry)) else {
-        call.m.decline_intercept();
-        return Ok(());
+        return call.decline();
     };
     let result = call.pointer(0)?;
     call.m.check_write(result, size_of::<[char; 3]>() as u64)?;

@@ -18,6 +18,12 @@ pub(super) struct Scratch {
 }
 
 impl Terms {
+    /// The later and the earlier of two variables, if the term says that they are equal.
+    pub fn as_equal_variables(&self, term: Term) -> Option<[Term; 2]> {
+        let Node::Bin(super::BinOp::Eq, a, b) = self.node(term) else { return None };
+        Some(if self.as_var(a)? < self.as_var(b)? { [b, a] } else { [a, b] })
+    }
+
     /// The value of `term`. Values are remembered, so under an unchanged model only new terms cost time.
     pub fn eval(&self, term: Term, model: &Model) -> u64 {
         let Scratch { values, stack, .. } = &mut *self.scratch.borrow_mut();

@@ -2,7 +2,7 @@
 
 use super::cases::is_tall;
 use super::{Answer, Effort, Solver};
-use crate::expr::{BinOp, Memo, Node, Term, Terms, Var};
+use crate::expr::{Memo, Term, Terms, Var};
 use crate::methods::{Progress, decided};
 use crate::path::restriction::Restriction;
 use crate::path::slice::Slice;
@@ -66,14 +66,13 @@ impl Solver {
         }
         let mut equations = Vec::new();
         path.relations.for_each(|it| {
-            if let (Node::Bin(BinOp::Eq, a, b), Some(1)) = (terms.node(it.term), it.values.single())
-                && let (Some(first), Some(second)) = (terms.as_var(a), terms.as_var(b))
-                && [first, second].iter().all(|var| vars.binary_search(var).is_ok())
+            if let (Some(pair), Some(1)) = (terms.as_equal_variables(it.term), it.values.single())
+                && pair.iter().all(|&it| vars.binary_search(&super::variable(terms, it)).is_ok())
             {
-                equations.push((it.term, if first < second { (b, a) } else { (a, b) }));
+                equations.push((it.term, pair));
             }
         });
-        for (equation, (later, earlier)) in equations {
+        for (equation, [later, earlier]) in equations {
             self.note_subject(terms, path, equation);
             let earlier = memo.get(&earlier).copied().unwrap_or(earlier);
             memo.entry(later).or_insert(earlier);

@@ -25,9 +25,20 @@ impl ByteTest {
     pub fn holds(self, terms: &Terms, path: &Path) -> bool {
         path.byte_set(terms, self.0).is_subset(self.1)
     }
+
+    /// Whether any of the premises is about its byte.
+    pub fn bears_on(self, premises: &Premises) -> bool {
+        premises.bytes.binary_search_by_key(&self.0, |it| it.0).is_ok()
+    }
 }
 
 impl Premises {
+    /// Whether what they say of the byte `variable` alone allows the value.
+    pub fn allow(&self, terms: &Terms, variable: Term, value: u8) -> bool {
+        let var = terms.as_var(variable);
+        self.bytes.iter().all(|it| Some(it.0) != var || it.1.contains(value))
+    }
+
     /// The first premise about a byte that `path` does not imply.
     pub fn unmet_byte(&self, terms: &Terms, path: &Path) -> Option<ByteTest> {
         self.bytes.iter().map(|&(var, set)| ByteTest(var, set)).find(|it| !it.holds(terms, path))
@@ -81,42 +92,57 @@ impl Solver {
 
     /// Whether cheap checks show that the path implies the premises, once their variables are
     /// replaced as `renaming` says. What that relies on is noted in turn.
+    ///
+    /// Each of the `equations` must hold as it is. What is needed of a `supposed` byte is only noted, if
+    /// the path's model meets it. So the answer then holds only as far as the notes do.
     pub fn meets(
         &mut self,
         terms: &mut Terms,
         path: &Path,
-        premises: &Premises,
+        (premises, equations): (&Premises, &[(Term, u64)]),
         mut renaming: Memo,
+        supposed: &[Term],
     ) -> bool {
         let mark = self.notes_mark();
         let is_renamed = !renaming.is_empty();
-        let meets =
-            premises.bytes.iter().all(|&(var, set)| match renaming.get(&terms.var_term(var)) {
-                Some(&other) => self.implies(terms, path, other, &set.into()),
+        let meets = premises.bytes.iter().all(|&(var, set)| {
+            let own = terms.var_term(var);
+            match renaming.get(&own).or(supposed.iter().find(|&&it| it == own)) {
+                Some(&other) => self.implies(terms, path, (other, &set.into()), supposed),
                 None => {
                     self.note(Restriction::Byte(var, set));
                     ByteTest(var, set).holds(terms, path)
                 }
-            }) && premises.terms.iter().all(|&(mut term, ref values)| {
-                if is_renamed {
-                    term = terms.rewrite(term, &mut renaming, &mut |_, _| None);
-                }
-                self.implies(terms, path, term, values)
-            });
+            }
+        }) && premises.terms.iter().all(|&(mut term, ref values)| {
+            if is_renamed {
+                term = terms.rewrite(term, &mut renaming, &mut |_, _| None);
+            }
+            self.implies(terms, path, (term, values), supposed)
+        }) && equations.iter().all(|&(term, value)| {
+            self.implies(terms, path, (term, &Ranges::between(value, value)), supposed)
+        });
         if !meets {
             self.drop_notes(mark);
         }
         meets
     }
 
-    fn implies(&mut self, terms: &mut Terms, path: &Path, term: Term, values: &Ranges) -> bool {
+    fn implies(
+        &mut self,
+        terms: &mut Terms,
+        path: &Path,
+        (term, values): (Term, &Ranges),
+        supposed: &[Term],
+    ) -> bool {
         if !values.contains(path.value(terms, term)) {
             return false;
         } else if terms.as_const(term).is_some() {
             return true;
         }
         let parts = restriction::restrictions(terms, &mut self.byte_tables, term, values.clone());
-        if parts.iter().all(|part| path.implies(terms, part)) {
+        let is_supposed = |part: &_| matches!(*part, Restriction::Byte(var, _) if supposed.contains(&terms.var_term(var)));
+        if parts.iter().all(|part| is_supposed(part) || path.implies(terms, part)) {
             parts.into_iter().for_each(|part| self.note(part));
             return true;
         }

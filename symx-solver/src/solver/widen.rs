@@ -47,6 +47,11 @@ impl Path {
         self.renew_texts(terms);
     }
 
+    /// Whether what it says of the byte `variable` alone allows the value.
+    pub fn may_have(&self, terms: &Terms, variable: Term, value: u8) -> bool {
+        self.byte_set(terms, super::variable(terms, variable)).contains(value)
+    }
+
     fn renew_texts(&mut self, terms: &Terms) {
         let texts = self.texts.iter().map(|text| {
             let sets = text.vars.iter().map(|&var| self.asserted_set(terms, var));
@@ -56,7 +61,25 @@ impl Path {
     }
 }
 
+impl Premises {
+    /// Those that no path meets. Carried back, they say which values of the byte `variable` do not lead
+    /// to where they were made.
+    pub fn against(terms: &Terms, variable: Term) -> Self {
+        Self { bytes: vec![(super::variable(terms, variable), ByteSet::EMPTY)], terms: Vec::new() }
+    }
+}
+
 impl Solver {
+    /// A new byte that may be anything on `path`, whose model has `value` for it.
+    pub fn declare_like(&mut self, terms: &mut Terms, path: &mut Path, value: u8) -> Term {
+        let variable = terms.new_var(Width::W8);
+        let mut model = path.model().clone();
+        model.set(super::variable(terms, variable), value.into());
+        let always = terms.truth(true);
+        self.add(terms, path, always, Some(model));
+        variable
+    }
+
     /// A new variable on `path` that can be any value that either term has on its own path.
     pub fn declare_cover(
         &mut self,

@@ -16,6 +16,7 @@ mod run;
 mod scanner;
 mod subject;
 mod tally;
+mod tracker;
 mod wide;
 
 use claim::Claim;
@@ -25,10 +26,12 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use load::Load;
 use run::{Options, Verdict};
 use scanner::Scanner;
+use std::collections::BTreeMap;
 use std::env;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use subject::Subject;
+use tracker::Tracker;
 use wide::Wide;
 
 const HAS_ENGINE: bool = cfg!(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"));
@@ -121,11 +124,19 @@ fn wide(function: &Wide, turns: u64) -> Result<(), Failed> {
     Ok(())
 }
 
-/// How many runs of scanners have pruned a path, and have ended with a bound.
+/// What the scanners are for, each by what the engine logs when it uses it, and in how many runs it has.
+static TECHNIQUES: [(&str, AtomicU64); 4] = [
+    ("a trial starts", AtomicU64::new(0)),
+    ("a loose trial starts", AtomicU64::new(0)),
+    ("a function is a predicate", AtomicU64::new(0)),
+    ("without its condition passes=true", AtomicU64::new(0)),
+];
+const LOGGED: &str = "symx_engine::exec::prune::trial=trace,symx_engine::exec::prune::loose=trace,\
+    symx_engine::merge::predicates=debug,symx_engine::search::bypass=debug";
+/// How many have pruned a path, and have ended with a bound.
 static PRUNED: AtomicU64 = AtomicU64::new(0);
 static BOUNDED: AtomicU64 = AtomicU64::new(0);
 
-/// Claims that a scanner has only its outputs, and that it lacks one of the two rarest.
 fn scan(seed: u64, turns: u64) -> Result<(), Failed> {
     let scanner = Scanner::new(seed);
     let outputs = scanner.outputs();
@@ -136,19 +147,44 @@ fn scan(seed: u64, turns: u64) -> Result<(), Failed> {
         let outputs = outputs.keys().copied().collect();
         tally::TIMED.check(&options, &Subject::Scanner { seed, outputs, is_trap: true }, false)?;
     }
-    let mut rarest = Vec::from_iter(&outputs);
+    let subject = |outputs| Subject::Scanner { seed, outputs, is_trap: false };
+    claim_outputs((seed, turns), scanner::MAX_LEN, &outputs, subject)
+}
+
+fn track(seed: u64, turns: u64) -> Result<(), Failed> {
+    let subject = |outputs| Subject::Tracker { seed, outputs };
+    claim_outputs((seed, turns), tracker::MAX_LEN, &Tracker::new(seed).outputs(), subject)
+}
+
+/// Claims that a scanner has only its outputs, and that it lacks one of the two rarest.
+fn claim_outputs(
+    (seed, turns): (u64, u64),
+    max_len: usize,
+    outputs: &BTreeMap<u32, (usize, usize)>,
+    subject: impl Fn(Vec<u32>) -> Subject,
+) -> Result<(), Failed> {
+    let mut rarest = Vec::from_iter(outputs);
     rarest.sort_by_key(|(_, (count, _))| count);
     let claims = rarest.into_iter().take(2).map(Some).chain([None]);
     for ((index, lacks), turn) in
         (0..).zip(claims).flat_map(|it| (0..turns).map(move |at| (it, at)))
     {
         let kept = outputs.keys().filter(|&output| lacks.is_none_or(|it| it.0 != output));
-        let subject = Subject::Scanner { seed, outputs: kept.copied().collect(), is_trap: false };
+        let subject = subject(kept.copied().collect());
         let mut options = Options::for_turn(first_turn(seed) + 17 * index + turn, u32::MAX);
-        options.set("SYMX_MAX_LEN", scanner::MAX_LEN);
+        options.set("SYMX_MAX_LEN", max_len);
         options
             .set("SYMX_MERGE", ["prune", "prune", "auto"][(seed / 3 + index + turn) as usize % 3]);
+        options.set("SYMX_LOG", LOGGED);
+        if max_len > scanner::MAX_LEN {
+            // Only these finish a subtree soon, as pruning has to for so many paths.
+            options.set("SYMX_SEARCH", ["auto", "dfs"][(seed + index + turn) as usize % 2]);
+            options.set("SYMX_MERGE", "prune");
+        }
         let run = tally::SCANNER.check(&options, &subject, lacks.is_none())?;
+        for (message, count) in &TECHNIQUES {
+            count.fetch_add(run.log.contains(message).into(), Relaxed);
+        }
         PRUNED.fetch_add(run.pruned.min(1), Relaxed);
 
         // A search that is cut short must not claim the size of the smallest failure.
@@ -156,7 +192,7 @@ fn scan(seed: u64, turns: u64) -> Result<(), Failed> {
             continue;
         };
         let mut options = Options::for_turn(first_turn(seed) + index + turn, u32::MAX);
-        options.set("SYMX_MAX_LEN", scanner::MAX_LEN);
+        options.set("SYMX_MAX_LEN", max_len);
         options.set("SYMX_MAX_STEPS", run.steps * (2 + index) / 4 + 1);
         let size = tally::TIMED.check(&options, &subject, false)?.proved_up_to;
         BOUNDED.fetch_add(size.is_some().into(), Relaxed);
@@ -171,11 +207,12 @@ fn scan(seed: u64, turns: u64) -> Result<(), Failed> {
 /// Whether the scanners have tried what they are for, if enough of them ran.
 fn scanners_took_effect() -> bool {
     let [pruned, bounded] = [&PRUNED, &BOUNDED].map(|count| count.load(Relaxed));
-    let has_run = tally::SCANNER.runs() >= 50;
+    let has_run = tally::SCANNER.runs() >= 100;
     if has_run {
         println!("{pruned} scanner runs pruned a path, and {bounded} ended with a bound");
+        TECHNIQUES.iter().for_each(|(message, count)| println!("{count:?} logged: {message}"));
     }
-    !has_run || pruned > 0 && bounded > 0
+    !has_run || pruned > 0 && bounded > 0 && TECHNIQUES.iter().all(|it| it.1.load(Relaxed) > 0)
 }
 
 /// A seed's last digit gives the kind of function, and must not also fix the merge mode.
@@ -204,6 +241,7 @@ fn trials(turns: u64) -> Vec<Trial> {
     }
     for seed in generated::NARROW.iter().step_by(SCANNED).map(|function| function.seed) {
         trials.push(Trial::test(format!("scanner::s{seed}"), move || scan(seed, turns)));
+        trials.push(Trial::test(format!("tracker::t{seed}"), move || track(seed, turns)));
     }
     trials.into_iter().map(|trial| trial.with_ignored_flag(!HAS_ENGINE)).collect()
 }
@@ -219,10 +257,11 @@ fn main() -> ExitCode {
     });
     // The functions panic on many inputs. Any other panic is reported with its trial.
     std::panic::set_hook(Box::new(|_| {}));
-    let conclusion = libtest_mimic::run(&Arguments::from_args(), trials(turns));
+    let arguments = Arguments::from_args();
+    let conclusion = libtest_mimic::run(&arguments, trials(turns));
     let settled =
         [&tally::NARROW, &tally::WIDE, &tally::SCANNER, &tally::TIMED].map(|tally| tally.report());
-    if settled.contains(&false) || !scanners_took_effect() {
+    if settled.contains(&false) || arguments.filter.is_none() && !scanners_took_effect() {
         ExitCode::FAILURE
     } else {
         conclusion.exit_code()

@@ -18,6 +18,8 @@ pub struct Run {
     pub steps: u64,
     /// The most that any shard says it has proved, if it is incomplete.
     pub proved_up_to: Option<u64>,
+    /// What the engine has logged.
+    pub log: String,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -76,7 +78,8 @@ impl Options {
     }
 
     pub fn explore(&self, subject: &str) -> Run {
-        let reports = (1..=self.shards).map(|shard| self.report(subject, shard));
+        let mut log = String::new();
+        let reports = (1..=self.shards).map(|shard| self.report(subject, shard, &mut log));
         match reports.collect::<Result<Vec<_>, _>>() {
             Ok(all) => {
                 let sum = |name| all.iter().map(|it| it["stats"][name].as_u64().unwrap()).sum();
@@ -87,6 +90,7 @@ impl Options {
                     pruned: sum("pruned"),
                     steps: sum("instructions"),
                     proved_up_to,
+                    log,
                 }
             }
             Err(problem) => Run {
@@ -95,11 +99,12 @@ impl Options {
                 pruned: 0,
                 steps: 0,
                 proved_up_to: None,
+                log,
             },
         }
     }
 
-    fn report(&self, subject: &str, shard: u32) -> Result<Value, String> {
+    fn report(&self, subject: &str, shard: u32, log: &mut String) -> Result<Value, String> {
         let reports = tempfile::tempdir().unwrap();
         let mut command = Command::new(env::current_exe().unwrap());
         command.envs(&self.variables).env("SYMX_REPORT_DIR", reports.path());
@@ -107,8 +112,9 @@ impl Options {
             command.env("SYMX_SHARD", format!("{shard}/{}", self.shards));
         }
         let output = command.env(VARIABLE, subject).output().unwrap();
+        log.push_str(&String::from_utf8_lossy(&output.stderr));
         let file = fs::read_dir(reports.path()).unwrap().next();
-        let file = file.ok_or_else(|| String::from_utf8_lossy(&output.stderr).into_owned())?;
+        let file = file.ok_or_else(|| log.clone())?;
         Ok(serde_json::from_slice(&fs::read(file.unwrap().path()).unwrap()).unwrap())
     }
 }

@@ -22,6 +22,8 @@ const CHARACTERS: &str = "\0\u{1}01ab\u{e8}\u{e9}\u{800}\u{801}\u{10000}\u{10001
 
 /// As many as there are items, so they come in every order.
 const KEYS: [u32; MAX_LEN] = [0, 1, 2, 3, 4];
+/// The same, with one that has no order and two that are equal.
+const FLOATS: [f32; MAX_LEN + 2] = [f32::NAN, -1.0, -0.0, 0.0, 1.0, 2.0, 3.0];
 /// The output of a hard side that is a trap. No claim lists it.
 const TRAPPED: u32 = u32::MAX - 1;
 
@@ -31,6 +33,7 @@ enum Input {
     Text,
     Items,
     Keys,
+    Floats,
 }
 
 #[derive(Clone, Copy, Symbolic)]
@@ -97,6 +100,18 @@ fn key_tokens(keys: &[u32], back: usize) -> Vec<Token> {
     keys.iter().enumerate().map(token).collect()
 }
 
+/// The same for floats. The lowest bit says that the two have no order.
+fn float_tokens(keys: &[f32], back: usize) -> Vec<Token> {
+    let token =
+        |(at, key): (usize, &f32)| match key.partial_cmp(&keys[at.saturating_sub(1 + at % back)]) {
+            Some(Ordering::Less) => black_box((0, 0)),
+            Some(Ordering::Equal) => black_box((1, 0)),
+            Some(Ordering::Greater) => black_box((2, 0)),
+            None => black_box((2, 1)),
+        };
+    keys.iter().enumerate().map(token).collect()
+}
+
 fn scramble(number: u64) -> u64 {
     (0..4).fold(number, |it, _| (it ^ it >> 29).wrapping_mul(it | 1).rotate_left(17))
 }
@@ -130,7 +145,8 @@ impl Scanner {
         let actions = [Nothing, Nothing, Nothing, Count, Push, Pop, Remember, Compare, Reject];
         let mut rule = |()| (rng.usize(..STATES), actions[rng.usize(..actions.len())]);
         let rules = [(); STATES].map(|()| [(); CLASSES].map(&mut rule));
-        let input = [Input::Bytes, Input::Text, Input::Items, Input::Keys][seed as usize / 10 % 4];
+        let ordered = if (seed / 40).is_multiple_of(2) { Input::Keys } else { Input::Floats };
+        let input = [Input::Bytes, Input::Text, Input::Items, ordered][seed as usize / 10 % 4];
         let (hidden, looks_first) = (rng.u8(..) & rng.u8(..), rng.bool());
         Self {
             seed,
@@ -189,6 +205,10 @@ impl Scanner {
         self.run(key_tokens(keys, 2 + usize::from(self.looks_first)).into_iter())
     }
 
+    fn run_on_floats(&self, keys: &[f32]) -> u32 {
+        self.run(float_tokens(keys, 2 + usize::from(self.looks_first)).into_iter())
+    }
+
     /// The output for a symbolic input. Its hard side changes that only if it `is_trap`.
     pub fn run_on_any(&self, is_trap: bool) -> u32 {
         let output = match self.input {
@@ -196,6 +216,7 @@ impl Scanner {
             Input::Text => self.run_on_text(&symx::any::<String>()),
             Input::Items => self.run_on_items(&symx::any::<Vec<Item>>()),
             Input::Keys => self.run_on_keys(&symx::any::<Vec<u32>>()),
+            Input::Floats => self.run_on_floats(&symx::any::<Vec<f32>>()),
         };
         if self.has_hard_side && scramble(symx::any()) == scramble(!self.seed << 20) {
             return if black_box(is_trap) { TRAPPED } else { output };
@@ -211,6 +232,9 @@ impl Scanner {
             }
             Input::Keys => {
                 lists(&KEYS, |_| 1).iter().map(|it| (self.run_on_keys(&it.0), it.1)).collect()
+            }
+            Input::Floats => {
+                lists(&FLOATS, |_| 1).iter().map(|it| (self.run_on_floats(&it.0), it.1)).collect()
             }
             Input::Text => {
                 let texts = lists(&Vec::from_iter(CHARACTERS.chars()), char::len_utf8);

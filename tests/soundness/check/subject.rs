@@ -4,6 +4,7 @@ use crate::claim::Claim;
 use crate::generated::{NARROW, WIDE};
 use crate::load::Load;
 use crate::scanner::Scanner;
+use crate::tracker::Tracker;
 use crate::wide::Needle;
 use serde::{Deserialize, Serialize};
 use std::process::ExitCode;
@@ -28,6 +29,10 @@ pub enum Subject {
         outputs: Vec<u32>,
         /// Whether its hard side gives another.
         is_trap: bool,
+    },
+    Tracker {
+        seed: u64,
+        outputs: Vec<u32>,
     },
 }
 
@@ -57,6 +62,10 @@ impl Subject {
             Self::Scanner { seed, outputs, is_trap } => {
                 let scanner = Scanner::new(seed);
                 Box::new(move || assert!(outputs.contains(&scanner.run_on_any(is_trap))))
+            }
+            Self::Tracker { seed, outputs } => {
+                let tracker = Tracker::new(seed);
+                Box::new(move || assert!(outputs.contains(&tracker.run_on_any())))
             }
         });
         symx::__private::main()

@@ -12,6 +12,9 @@
 //! Boonstoppel, Cadar and Engler, "RWset" (TACAS 2008), and that of premises from McMillan, "Lazy
 //! Annotation for Program Testing and Verification" (CAV 2010).
 
+mod future;
+mod loose;
+mod numbers;
 mod places;
 mod table;
 mod tree;
@@ -23,17 +26,19 @@ use super::{Executor, Progress, Run, Task};
 use crate::expr::Term;
 use crate::machine::{Relevant, Stop};
 use crate::tuning::exec::{
-    CLEAR_GAIN, FREE_TRACING, LONGEST_TRACE, MISSES_BEFORE_TRIAL, RETURN_SPACING, TRACING_PAYBACK,
-    TRACING_SHARE,
+    CLEAR_GAIN, FREE_TRACING, LONGEST_TRACE, RETURN_SPACING, TRACING_PAYBACK, TRACING_SHARE,
 };
+use future::Snapshot;
 use places::Places;
-use table::{Snapshot, Table};
+use table::Table;
 use tree::{Need, Segment, Tree};
 use trial::Trials;
 
 /// What one search knows of the futures that it has explored.
 pub struct Pruner {
     is_enabled: bool,
+    /// Whether it has yet to be set to work.
+    pub waits: bool,
     /// Whether the running task was picked ahead of smaller ones, which a trial would hold up.
     pub is_scouting: bool,
     places: Places,
@@ -59,6 +64,7 @@ impl Pruner {
     pub fn new(exec: &Executor, is_enabled: bool) -> Self {
         Self {
             is_enabled,
+            waits: true,
             is_scouting: false,
             places: Places::default(),
             table: Table::default(),
@@ -75,8 +81,8 @@ impl Pruner {
         }
     }
 
-    pub fn is_enabled(&self) -> bool {
-        self.is_enabled
+    pub fn is_at_work(&self) -> bool {
+        self.is_enabled && !self.waits
     }
 
     /// Whether it has saved more steps than it has traced.
@@ -141,7 +147,7 @@ impl Pruner {
             let stop = run.resume(until, watch);
             run.exec.m.uses_predicates = false;
             let progress = match stop {
-                _ if !self.is_enabled => run.attend(stop, 0),
+                _ if !self.is_at_work() => run.attend(stop, 0),
                 Stop::Watched if self.stem.is_some() => self.pass_return(run),
                 _ => self.attend(run, stop),
             };
@@ -183,12 +189,13 @@ impl Pruner {
         let is_settled = self.stem.as_mut().is_none_or(|it| std::mem::take(&mut it.is_settled));
         match if is_question { self.prune(run) } else { Err(0) } {
             Ok(()) => return Some(Progress::Ended),
-            Err(MISSES_BEFORE_TRIAL..) if !is_settled && self.start_trial(run) => {
+            Err(near) if is_question && !is_settled && self.start_trial(run, near) => {
                 self.stem.iter_mut().for_each(|stem| stem.is_settled = true);
                 return Some(Progress::Paused);
             }
             Err(_) => {}
         }
+        let stop = self.pin_loose(&run.exec.m, stop);
         self.has_passed |= matches!(stop, Stop::Finished) && !self.has_trial();
         let state = &run.exec.m.state;
         let (pc, resume, path) = (state.pc, state.resume, state.path.clone());
@@ -234,7 +241,7 @@ impl Pruner {
         if self.stem.is_none() && self.credit <= 0.0 {
             return Err(0);
         }
-        let found = self.table.look_up(&mut run.exec.m, &run.info.local);
+        let found = self.table.look_up(&mut run.exec.m, &run.info.local, &self.trials.variables());
         self.places.note(&run.exec.m.state, found.is_ok());
         let need = found?;
         self.credit += TRACING_PAYBACK * need.steps as f64;

@@ -2,56 +2,17 @@
 //!
 //! The index only decides which states are compared. One that it files badly is explored again.
 
+use super::future::{ANY, Future, Snapshot, Test};
+use super::numbers::Numbers;
 use super::tree::Need;
 use crate::expr::Term;
-use crate::machine::{Machine, Pair, Probe, State, Value};
-use crate::solver::ByteTest;
+use crate::machine::{Machine, Probe, State};
 use crate::tuning::exec::{KEPT_FUTURES, LISTED_FUTURES};
 use crate::world::Local;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
-
-/// A state and its part of the world, at a node.
-pub struct Snapshot {
-    pub state: State,
-    local: Local,
-    /// That of its task. It is only looked for by others of that size.
-    size: usize,
-}
-
-impl Snapshot {
-    pub fn new(state: State, local: &Local) -> Self {
-        Self { state, local: local.without_inputs(), size: local.inputs.size() }
-    }
-
-    pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
-        let Self { state, local, size: _ } = self;
-        state.each_term(visit);
-        state.path.roots().into_iter().for_each(&mut *visit);
-        local.each_term(visit);
-    }
-}
-
-struct Future {
-    snapshot: Snapshot,
-    need: Need,
-}
-
-#[derive(Clone, Copy, Debug)]
-enum Test {
-    Byte(Probe),
-    Premise(ByteTest),
-}
-
-impl Test {
-    fn outcome(self, m: &mut Machine, state: &State) -> u64 {
-        match self {
-            Self::Byte(probe) => m.probe(state, probe),
-            Self::Premise(test) => test.holds(&m.terms, &state.path).into(),
-        }
-    }
-}
 
 enum Index {
     /// The newest last.
@@ -74,6 +35,9 @@ pub struct Table {
     exact: FxHashSet<u64>,
     /// Whether no more trials are made anywhere.
     pub is_exact: bool,
+    pub numbers: Numbers,
+    /// The bytes that kept the state which was last looked up from some futures.
+    pub unmet: Vec<Probe>,
 }
 
 pub fn place(state: &State) -> u64 {
@@ -85,37 +49,75 @@ fn below(key: u64, outcome: u64) -> u64 {
 }
 
 impl Shelf {
-    /// The key of the list that the state belongs in.
-    fn descend(&self, m: &mut Machine, state: &State, mut key: u64) -> u64 {
+    /// The key of the list that the future belongs in.
+    fn descend(&self, m: &mut Machine, future: &Future) -> u64 {
+        let mut key = place(&future.snapshot.state);
         while let Some(&Index::Split(test)) = self.entries.get(&key) {
-            key = below(key, test.outcome(m, state));
+            key = below(key, test.branch(m, future));
         }
         key
     }
 
-    /// The futures that the state is to be compared with, the newest last.
-    fn candidates(&self, m: &mut Machine, state: &State) -> &[Box<Future>] {
-        match self.entries.get(&self.descend(m, state, place(state))) {
-            Some(Index::Futures(futures)) => futures,
-            _ => &[],
+    /// The futures that the state is to be compared with: the nearest first, and the newest first in a list.
+    /// `unmet` gets each byte of the state with which no future has been filed.
+    fn candidates(
+        &self,
+        m: &mut Machine,
+        state: &State,
+        unmet: &mut Vec<Probe>,
+    ) -> SmallVec<[&Future; LISTED_FUTURES]> {
+        let (mut found, mut keys) = (SmallVec::new(), SmallVec::<[u64; 4]>::new());
+        keys.push(place(state));
+        while let Some(key) = keys.pop() {
+            match self.entries.get(&key) {
+                Some(Index::Futures(futures)) => found.extend(futures.iter().rev().map(|it| &**it)),
+                Some(&Index::Split(test)) => {
+                    let outcome = test.outcome(m, state);
+                    keys.extend((outcome != ANY).then(|| below(key, ANY)));
+                    match test {
+                        Test::Byte(probe) if !self.entries.contains_key(&below(key, outcome)) => {
+                            unmet.push(probe);
+                        }
+                        _ => keys.push(below(key, outcome)),
+                    }
+                }
+                None => {}
+            }
         }
+        found
     }
 
-    fn insert(&mut self, m: &mut Machine, mut future: Future, by_premises: impl Fn(usize) -> bool) {
+    fn insert(
+        &mut self,
+        m: &mut Machine,
+        mut future: Future,
+        numbers: &mut Numbers,
+        by_premises: impl Fn(usize) -> bool,
+    ) {
         let snapshot = &future.snapshot;
-        let key = self.descend(m, &snapshot.state, place(&snapshot.state));
+        let key = self.descend(m, &future);
         let mut futures = match self.entries.remove(&key) {
             Some(Index::Futures(futures)) => futures,
             _ => Vec::new(),
         };
         let by_premises = by_premises(futures.len());
-        let test = futures.last().and_then(|last| last.obstacle(m, &snapshot.state, by_premises));
+        let test = futures.last().and_then(|last| {
+            let test = last.obstacle(m, &snapshot.state, by_premises)?;
+            (test.branch(m, last) != test.branch(m, &future)).then_some(test)
+        });
         tracing::trace!(
             at = m.image.symbols().name(snapshot.state.pc),
             ?test,
             listed = futures.len(),
             "a future is known"
         );
+        if let (Some(Test::Byte(probe)), Some(last)) = (test, futures.last())
+            && future.need.relevant.has(probe)
+            && !numbers.is_known(probe)
+            && last.differs_only_at(m, &snapshot.state, probe)
+        {
+            numbers.note(probe);
+        }
         m.shed(&mut future.snapshot.state, &future.need.relevant);
         futures.push(Box::new(future));
         self.futures += 1;
@@ -126,7 +128,7 @@ impl Shelf {
         };
         self.entries.insert(key, Index::Split(test));
         for future in futures {
-            let key = below(key, test.outcome(m, &future.snapshot.state));
+            let key = below(key, test.branch(m, &future));
             if let Index::Futures(list) = self.entries.entry(key).or_insert(Index::Futures(vec![]))
             {
                 list.push(future);
@@ -137,15 +139,23 @@ impl Shelf {
 
 impl Table {
     /// What the running state needs for a known future. The solver notes the premises. An error counts
-    /// the futures that only terms or premises kept it from.
-    pub fn look_up(&self, m: &mut Machine, local: &Local) -> Result<Need, usize> {
+    /// the futures that only terms or premises kept it from. `loose` has the state's loose numbers.
+    pub fn look_up(
+        &mut self,
+        m: &mut Machine,
+        local: &Local,
+        loose: &[Term],
+    ) -> Result<Need, usize> {
+        self.unmet.clear();
         let shelf = self.shelves.get(&local.inputs.size());
         let shelf = shelf.filter(|it| it.entries.contains_key(&place(&m.state))).ok_or(0usize)?;
         m.with_state(|m, state| {
             let mut near = 0;
-            for future in shelf.candidates(m, state).iter().rev() {
+            for future in shelf.candidates(m, state, &mut self.unmet) {
                 let Some(pairs) = future.compare(m, state, local) else { continue };
-                if future.fits(m, state, &pairs) {
+                if future.fits(m, state, &pairs, loose) {
+                    let used = pairs.iter().filter(|it| m.loose.has(it.terms[0]));
+                    used.for_each(|pair| self.numbers.count_use(pair.at));
                     let Need { relevant, steps, premises: _ } = &future.need;
                     return Ok(Need {
                         relevant: relevant.clone(),
@@ -153,7 +163,7 @@ impl Table {
                         ..Need::default()
                     });
                 }
-                near += 1;
+                near += usize::from(future.has_numbers_of(m, state, &pairs, loose));
             }
             Err(near)
         })
@@ -161,13 +171,25 @@ impl Table {
 
     /// The running state, widened by the newest future that is near it. With it come its place, and
     /// that future's need.
-    pub fn widen(&self, m: &mut Machine, local: &Local) -> Option<(u64, State, &Need)> {
+    pub fn widen(
+        &self,
+        m: &mut Machine,
+        local: &Local,
+        loose: &[Term],
+    ) -> Option<(u64, State, &Need)> {
         let key = Some(place(&m.state)).filter(|key| !self.exact.contains(key))?;
         // The copy will share the running state's pages.
         let state = m.fork();
-        let mut futures =
-            self.shelves.get(&local.inputs.size())?.candidates(m, &state).iter().rev();
-        let (future, pairs) = futures.find_map(|it| Some((it, it.compare(m, &state, local)?)))?;
+        let mut futures = self
+            .shelves
+            .get(&local.inputs.size())?
+            .candidates(m, &state, &mut Vec::new())
+            .into_iter();
+        let (future, mut pairs) = futures.find_map(|it| {
+            let pairs = it.compare(m, &state, local)?;
+            it.has_numbers_of(m, &state, &pairs, loose).then_some((it, pairs))
+        })?;
+        pairs.retain(|pair| !pair.terms.iter().any(|&it| m.loose.decides(&m.terms, it)));
         Some((key, future.widen(m, &state, &pairs)?, &future.need))
     }
 
@@ -184,18 +206,14 @@ impl Table {
         let is_refused = self.exact.contains(&place(&snapshot.state));
         let by_premises = |listed| self.is_exact || listed >= LISTED_FUTURES && is_refused;
         let shelf = self.shelves.entry(snapshot.size).or_default();
-        shelf.insert(m, Future { snapshot, need }, by_premises);
+        shelf.insert(m, Future { snapshot, need }, &mut self.numbers, by_premises);
     }
 
     /// Frees the futures of the sizes below this one.
     pub fn forget_below(&mut self, size: usize) {
-        while self
-            .shelves
-            .first_entry()
-            .filter(|it| *it.key() < size)
-            .map(|it| it.remove())
-            .is_some()
-        {}
+        if self.shelves.first_key_value().is_some_and(|(&least, _)| least < size) {
+            self.shelves = self.shelves.split_off(&size);
+        }
     }
 
     pub fn clear(&mut self) {
@@ -209,67 +227,6 @@ impl Table {
                 snapshot.each_term(visit);
                 need.premises.each_term(visit);
             }
-        }
-    }
-}
-
-impl Future {
-    /// The terms in which alone the state differs from this future's own.
-    fn compare(&self, m: &mut Machine, state: &State, local: &Local) -> Option<Vec<Pair>> {
-        let Snapshot { state: own, local: own_local, size: _ } = &self.snapshot;
-        let pairs = m.compare([own, state], &self.need.relevant).ok()?;
-        (own_local.can_merge(local) && own.path.has_texts_of(&state.path)).then_some(pairs)
-    }
-
-    fn fits(&self, m: &mut Machine, state: &State, pairs: &[Pair]) -> bool {
-        let Snapshot { state: own, local, size: _ } = &self.snapshot;
-        let Some(mut renaming) = m.rename([own, state], &self.need.relevant, pairs) else {
-            return false;
-        };
-        // The world is the same term for term, and premises about a text rest on its validity.
-        let mut fits = true;
-        if !renaming.is_empty() {
-            let mut keep = |term| fits = fits && renaming.keep(&m.terms, term);
-            local.each_term(&mut keep);
-            own.path.text_variables().for_each(|var| keep(m.terms.var_term(var)));
-        }
-        let substitution = renaming.into_substitution(&m.terms);
-        fits && m.solver.meets(&mut m.terms, &state.path, &self.need.premises, substitution)
-    }
-
-    /// A state that has all of the inputs of `state`, and that is like this future's own too.
-    fn widen(&self, m: &mut Machine, state: &State, pairs: &[Pair]) -> Option<State> {
-        let own = &self.snapshot.state.path;
-        let is_in_text = |var| own.text_variables().any(|it| it == var);
-        let is_renamed = |pair: &Pair| match pair.terms.map(|term| m.terms.as_var(term)) {
-            [Some(old), Some(new)] => !is_in_text(old) && !is_in_text(new),
-            _ => false,
-        };
-        // What the paths say of such variables cannot be set side by side.
-        let is_unfit = |pair: &Pair| {
-            let [old, new] = pair.terms;
-            m.terms.width(old) != m.terms.width(new) || m.is_keyed(Value::Term(new))
-        };
-        if pairs.iter().any(is_unfit) || !pairs.is_empty() && pairs.iter().all(is_renamed) {
-            return None;
-        }
-        let path = state.path.widened(&m.terms, own, &self.need.premises);
-        let mut wide = state.clone();
-        wide.path = path.or_else(|| (!pairs.is_empty()).then(|| state.path.clone()))?;
-        m.cover_pairs(&mut wide, pairs, [own, &state.path]);
-        Some(wide)
-    }
-
-    /// A test that the state fails, and that this future's own state passes.
-    fn obstacle(&self, m: &mut Machine, state: &State, by_premises: bool) -> Option<Test> {
-        let own = &self.snapshot.state;
-        match m.compare([own, state], &self.need.relevant) {
-            Err(probe) => probe.map(Test::Byte),
-            Ok(pairs) if pairs.is_empty() && by_premises => {
-                let unmet = self.need.premises.unmet_byte(&m.terms, &state.path);
-                unmet.filter(|test| test.holds(&m.terms, &own.path)).map(Test::Premise)
-            }
-            Ok(_) => None,
         }
     }
 }

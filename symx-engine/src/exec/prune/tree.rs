@@ -1,6 +1,7 @@
 //! The tree of traced runs, in which needs flow from the leaves to the root.
 
-use super::table::{Snapshot, Table};
+use super::future::Snapshot;
+use super::table::Table;
 use crate::expr::{Term, Var};
 use crate::machine::{Machine, Relevant, Scratch, Trace};
 use crate::solver::{Path, Premises};

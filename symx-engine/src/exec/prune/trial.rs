@@ -7,30 +7,33 @@
 //! real task waits meanwhile, and is then looked up again.
 //!
 //! Where trials keep coming, each a little wider than the last, a *bold* one forgets all that is known
-//! of the input's bytes.
+//! of the input's bytes. A *loose* one forgets a number, as `loose.rs` tells.
 //!
 //! The side of a branch that the solver cannot settle is tried in the same way, without its condition.
 //! If all that it could lead to passes, it does not matter whether any input takes it.
 
 use super::Pruner;
-use super::table::Snapshot;
+use super::future::Snapshot;
+use super::numbers::{Number, Numbers};
 use super::tree::{Need, Segment, Stem};
-use crate::exec::{Executor, Ledger, Progress, Purpose, Run, Task};
+use crate::exec::{Executor, Info, Ledger, Progress, Purpose, Run, Task};
 use crate::expr::Term;
+use crate::machine::State;
 use crate::solver::{Answer, Effort};
 use crate::tuning::exec::{
-    BOLD_GROWTH, BOLD_SHARE, FAILED_TRIALS, LEAST_TRIAL, NESTED_TRIALS, TRIAL_GROWTH,
-    TRIALS_BEFORE_BOLD,
+    BOLD_GROWTH, BOLD_SHARE, FAILED_TRIALS, LEAST_TRIAL, MISSES_BEFORE_TRIAL, NESTED_TRIALS,
+    TRIAL_GROWTH, TRIALS_BEFORE_BOLD,
 };
 use crate::world::Graph;
 use rustc_hash::FxHashMap;
 
 /// What a trial is for. A number is the place in the table where it began.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Kind {
+pub(super) enum Kind {
     Widened(u64),
     /// With [`Pruner::traced`] at its start.
     Bold(u64, u64),
+    Loose(Number),
     /// It needs no trace.
     HardSide,
 }
@@ -69,6 +72,17 @@ impl Trials {
         self.tasks().for_each(|task| task.each_term(visit));
     }
 
+    /// The loose numbers of the running task. The outermost is first.
+    pub fn loose(&self) -> impl DoubleEndedIterator<Item = Number> {
+        self.open
+            .iter()
+            .filter_map(|it| if let Kind::Loose(it) = it.kind { Some(it) } else { None })
+    }
+
+    pub fn variables(&self) -> Vec<Term> {
+        self.loose().map(|it| it.variable).collect()
+    }
+
     /// Counts a trial at the place. Gives its steps, if it is to be a bold one.
     fn count(&mut self, place: u64, traced: u64) -> Option<u64> {
         let started = self.started.entry(place).or_insert(Some(0)).as_mut()?;
@@ -79,10 +93,11 @@ impl Trials {
         steps.filter(|_| is_due)
     }
 
-    fn pass(&mut self) {
+    fn pass(&mut self, numbers: &mut Numbers, traced: u64) {
         match self.open.pop().expect("one is open").kind {
             Kind::Widened(_) => self.failed = self.failed.saturating_sub(1),
             Kind::Bold(place, _) => _ = self.started.insert(place, Some(TRIALS_BEFORE_BOLD - 1)),
+            Kind::Loose(number) => numbers.pass(number, traced),
             Kind::HardSide => self.has_bypassed = true,
         }
     }
@@ -93,25 +108,38 @@ fn labels(exec: &Executor) -> (usize, usize) {
     (exec.world.cover_labels.len(), exec.world.covered.len())
 }
 
+/// Whether a run that no input may take can do no harm, as no label waits and no script is followed.
+fn can_suppose(exec: &Executor, info: &Info) -> bool {
+    let (reached, covered) = labels(exec);
+    reached == covered && info.local.script.location.is_none()
+}
+
 impl Pruner {
     pub fn has_trial(&self) -> bool {
         !self.trials.open.is_empty()
     }
 
-    /// Starts a trial from the question that the running task has stopped at, if one is worth it.
-    pub(super) fn start_trial(&mut self, run: &mut Run) -> bool {
-        let (reached, covered) = labels(run.exec);
+    /// The size whose own work the trials are doing. A wider one does none, as it comes on top.
+    pub fn size_in_trial(&self) -> Option<usize> {
+        let is_loose = self.trials.open.iter().all(|it| matches!(it.kind, Kind::Loose(_)));
+        self.trials.tasks().next().filter(|_| is_loose).map(Task::size)
+    }
+
+    /// Starts a trial from the question that the running task has stopped at, if one is worth it. So many
+    /// futures were `near` it.
+    pub(super) fn start_trial(&mut self, run: &mut Run, near: usize) -> bool {
         // A trial's own passes do not show that any input satisfies the assumptions.
-        if !self.has_passed
-            || self.is_scouting
-            || reached != covered
-            || run.info.local.script.location.is_some()
-            || self.table.is_exact
-            || self.trials.open.len() >= NESTED_TRIALS
-        {
-            return false;
-        }
-        let Some((key, mut state, need)) = self.table.widen(&mut run.exec.m, &run.info.local)
+        self.has_passed
+            && !self.is_scouting
+            && can_suppose(run.exec, &run.info)
+            && self.trials.open.len() < NESTED_TRIALS
+            && (near >= MISSES_BEFORE_TRIAL && !self.table.is_exact && self.start_wider(run)
+                || self.start_looser(run, near))
+    }
+
+    fn start_wider(&mut self, run: &mut Run) -> bool {
+        let Some((key, mut state, need)) =
+            self.table.widen(&mut run.exec.m, &run.info.local, &self.trials.variables())
         else {
             return false;
         };
@@ -121,30 +149,31 @@ impl Pruner {
         if bold.is_some() {
             state.path.forget_bytes(&run.exec.m.terms, &need.premises);
         }
+        let steps = bold.unwrap_or(need.steps.saturating_mul(TRIAL_GROWTH).min(self.traced));
+        let kind = if bold.is_some() { Kind::Bold(key, self.traced) } else { Kind::Widened(key) };
+        for outer in self.trials.open.iter_mut().filter(|_| bold.is_some()) {
+            outer.limit = outer.limit.max(self.traced + 2 * LEAST_TRIAL + steps);
+        }
+        self.open_trial(run, state, kind, steps);
+        true
+    }
+
+    /// Opens a trial of `state` in place of the running one. It gets `steps` more than the least.
+    pub(super) fn open_trial(&mut self, run: &Run, state: State, kind: Kind, steps: u64) {
         let snapshot = Snapshot::new(state.clone(), &run.info.local);
         let root = Segment::root(state.path.clone());
         let node = self.tree.grow(root, Some(snapshot), Need::default(), 1);
         let mut task = Box::new(Task { state, info: run.info.clone() });
         task.info.stem = Stem::below(Some(node), None);
         task.info.stem.is_settled = true;
-        let steps = bold.unwrap_or(need.steps.saturating_mul(TRIAL_GROWTH).min(self.traced));
-        let kind = if bold.is_some() { Kind::Bold(key, self.traced) } else { Kind::Widened(key) };
         let limit = self.traced + LEAST_TRIAL + steps;
-        for outer in self.trials.open.iter_mut().filter(|_| bold.is_some()) {
-            outer.limit = outer.limit.max(limit + LEAST_TRIAL);
-        }
         self.trials.open.push(Trial { kind, tasks: vec![task], limit });
-        true
     }
 
     /// Whether everything passes that the task could do, whatever its pending condition says. It gets
     /// so many `steps`. It must have [`Self::begin`] before it, and no trial may be open.
     pub fn bypass(&mut self, exec: &mut Executor, task: &mut Task, steps: u64) -> bool {
-        let (reached, covered) = labels(exec);
-        if !task.is_side_of_branch()
-            || reached != covered
-            || task.info.local.script.location.is_some()
-        {
+        if !task.is_side_of_branch() || !can_suppose(exec, &task.info) {
             return false;
         }
         // The task's own node must not hear of a try that fails. This one waits for a side that never comes.
@@ -185,7 +214,7 @@ impl Pruner {
                             self.give_up(level);
                         }
                     }
-                    None => self.trials.pass(),
+                    None => self.trials.pass(&mut self.table.numbers, self.traced),
                 }
             }
         });
@@ -225,6 +254,9 @@ impl Pruner {
                 }
             }
         }
+        if self.excuse(exec, &task.state.path) {
+            return true;
+        }
         let mut run = exec.start(*task, Purpose::Search, ledger);
         let is_of_use = self.stem.is_some() || is_for_hard_side;
         let goes_on = is_of_use && self.advance(&mut run, until) != Progress::Ended;
@@ -256,6 +288,7 @@ impl Pruner {
                     self.trials.started.insert(place, None);
                 }
             }
+            Kind::Loose(it) => self.table.numbers.fail(it, self.traced),
             Kind::HardSide => {}
         }
         self.trials.open.truncate(level);

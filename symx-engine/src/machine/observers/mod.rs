@@ -165,11 +165,6 @@ impl Observers {
         &self.hashed
     }
 
-    /// A copy that has hashed nothing.
-    pub fn without_hashed(&self) -> Self {
-        Self { hashed: Hashed::default(), ..self.clone() }
-    }
-
     /// Gives `guarded` the offsets of each run of guarded bytes in the page at `start`.
     #[inline]
     fn each_guard(
@@ -226,6 +221,20 @@ macro_rules! observers {
         #[derive(Clone, Default)]
         pub struct Observers {
             $($(#[$when])? $name: $type,)*
+        }
+
+        /// Pruning renames the words that have been hashed, so it looks at those by itself.
+        impl Observers {
+            pub fn agrees_but_for_hashed(&self, other: &Self) -> bool {
+                $($(#[$when])? if stringify!($name) != "hashed" && !self.$name.agrees_with(&other.$name) {
+                    return false;
+                })*
+                true
+            }
+
+            pub fn each_unhashed_term(&self, visit: &mut dyn FnMut(Term)) {
+                $($(#[$when])? if stringify!($name) != "hashed" { self.$name.each_term(visit); })*
+            }
         }
 
         impl Observer for Observers {

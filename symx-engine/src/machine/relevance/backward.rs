@@ -1,6 +1,8 @@
 //! Carries relevance from the end of a trace to its start, byte by byte.
 
+use super::Probe;
 use super::trace::{Event, SYMBOLIC, Trace};
+use super::written::Written;
 use crate::expr::{BinOp, Width};
 use crate::image::Image;
 use crate::ir::{Addr, Block, Exit, Op, Slot, Src};
@@ -14,7 +16,7 @@ use std::rc::Rc;
 
 /// A bit for each byte of a page.
 pub type Mask = [u64; PAGE / 64];
-const NONE: Mask = [0; PAGE / 64];
+pub const NONE: Mask = [0; PAGE / 64];
 /// A bit for each byte of a slot.
 const WHOLE: u8 = 0xff;
 
@@ -23,6 +25,7 @@ pub struct Relevant {
     /// Sorted, each with its relevant bytes.
     pub(super) slots: Vec<(Slot, u8)>,
     pub(super) pages: Trie<Mask>,
+    pub(super) written: Written,
     /// The heap blocks that are used, by [`Heap::key`].
     pub(super) blocks: Trie<()>,
     pub(super) hashing: Hashing,
@@ -37,8 +40,22 @@ impl Relevant {
         Self { slots, ..Self::default() }
     }
 
+    /// Whether what the probe looks at is among it.
+    pub fn has(&self, probe: Probe) -> bool {
+        match probe {
+            Probe::Slot(slot, part) => {
+                self.slots.iter().any(|it| it.0 == slot && it.1 >> part & 1 == 1)
+            }
+            Probe::Memory(addr) => {
+                let (number, at) = locate(addr);
+                self.pages.get(number).is_some_and(|mask| mask[at / 64] >> (at % 64) & 1 == 1)
+            }
+            Probe::Hashed => self.hashing != Hashing::Nothing,
+        }
+    }
+
     pub fn absorb(&mut self, other: Self) {
-        let Self { slots, pages, blocks, hashing } = other;
+        let Self { slots, pages, written, blocks, hashing } = other;
         self.hashing = hashing.max(self.hashing);
         for (slot, bytes) in slots {
             match self.slots.binary_search_by_key(&slot, |it| it.0) {
@@ -46,9 +63,14 @@ impl Relevant {
                 Err(at) => self.slots.insert(at, (slot, bytes)),
             }
         }
-        self.pages.unite(&pages, &|own, other| std::array::from_fn(|at| own[at] | other[at]));
+        unite(&mut self.pages, &pages);
+        self.written.absorb(&written);
         self.blocks.unite(&blocks, &|(), ()| ());
     }
+}
+
+pub fn unite(masks: &mut Trie<Mask>, others: &Trie<Mask>) {
+    masks.unite(others, &|own, other| std::array::from_fn(|at| own[at] | other[at]));
 }
 
 fn exit_reads(block: &Block) -> Option<(Slot, u8)> {
@@ -90,7 +112,7 @@ fn bytes(width: Width) -> u8 {
 }
 
 /// Splits a run into parts that each lie in one word of a mask, and gives each its offset.
-fn parts(start: Addr, len: u64) -> impl Iterator<Item = (u64, u32)> {
+pub fn parts(start: Addr, len: u64) -> impl Iterator<Item = (u64, u32)> {
     let mut done = 0;
     std::iter::from_fn(move || {
         let run = (len - done).min(64 - start.offset(done).0 % 64);
@@ -99,7 +121,7 @@ fn parts(start: Addr, len: u64) -> impl Iterator<Item = (u64, u32)> {
     })
 }
 
-fn ones(count: u32) -> u64 {
+pub fn ones(count: u32) -> u64 {
     u64::MAX >> (64 - count)
 }
 
@@ -148,7 +170,10 @@ impl Scratch {
                     }
                 }
             }
-            Event::Read(_, len) | Event::Wrote(_, len) | Event::Copied { len, .. }
+            Event::Read(_, len)
+            | Event::Glanced(_, len)
+            | Event::Wrote(_, len)
+            | Event::Copied { len, .. }
                 if len > TRACED_RUN =>
             {
                 return false;
@@ -156,14 +181,22 @@ impl Scratch {
             Event::Read(start, len) => {
                 parts(start, len).for_each(|(at, run)| self.mark(start.offset(at), ones(run)));
             }
+            Event::Glanced(start, len) => {
+                parts(start, len)
+                    .for_each(|(at, it)| self.mark_written(start.offset(at), ones(it)));
+                self.use_block(start);
+            }
             Event::Wrote(start, len) => {
-                parts(start, len).for_each(|(at, run)| _ = self.take(start.offset(at), run));
+                parts(start, len).for_each(|(at, run)| _ = self.take_both(start.offset(at), run));
             }
             Event::Copied { to, from, len } => {
                 // The two may overlap, so all is taken before any is marked.
-                let taken = parts(to, len).map(|(at, run)| (at, self.take(to.offset(at), run)));
-                let taken: smallvec::SmallVec<[(u64, u64); 8]> = taken.collect();
-                taken.into_iter().for_each(|(at, bits)| self.mark(from.offset(at), bits));
+                let taken =
+                    parts(to, len).map(|(at, run)| (at, self.take_both(to.offset(at), run)));
+                for (at, [bits, written]) in taken.collect::<smallvec::SmallVec<[_; 8]>>() {
+                    self.mark(from.offset(at), bits);
+                    self.mark_written(from.offset(at), written);
+                }
                 self.use_block(from);
             }
             Event::Checked(addr) => self.use_block(addr),
@@ -200,7 +233,10 @@ impl Scratch {
             Op::Store { w, base, a, .. } => {
                 let wanted = match address() {
                     SYMBOLIC => bytes(w),
-                    address => self.take(Addr(address), w.bytes() as u32) as u8,
+                    address => {
+                        let [bits, written] = self.take_both(Addr(address), w.bytes() as u32);
+                        (bits | written) as u8
+                    }
                 };
                 self.add(a, wanted);
                 self.add(base, WHOLE);
@@ -277,6 +313,21 @@ impl Scratch {
         }
     }
 
+    fn mark_written(&mut self, start: Addr, bits: u64) {
+        match bits {
+            0 => {}
+            _ if Heap::spans(start) => self.rest.written.mark(start, bits),
+            _ => self.mark(start, bits),
+        }
+    }
+
+    /// As [`Self::take`], and also gives those that only had to be written.
+    #[inline(always)]
+    fn take_both(&mut self, start: Addr, len: u32) -> [u64; 2] {
+        let may_have_any = Heap::spans(start) && !self.rest.written.is_empty();
+        [self.take(start, len), if may_have_any { self.rest.written.take(start, len) } else { 0 }]
+    }
+
     /// Makes up to 64 bytes irrelevant, and gives those that were not.
     #[inline(always)]
     fn take(&mut self, start: Addr, len: u32) -> u64 {
@@ -344,6 +395,7 @@ impl Scratch {
                 *line = VACANT;
             }
             self.rest.pages.remove(number);
+            self.rest.written.0.remove(number);
         }
         Heap::key(start).into_iter().for_each(|key| self.rest.blocks.remove(key));
     }

@@ -5,17 +5,18 @@
 //! replaced by the same term throughout.
 
 use super::backward::{Mask, Relevant};
+use super::loose;
 use crate::expr::{Memo, Node, Term, Terms, Width};
 use crate::ir::{Addr, Slot};
 use crate::machine::memory::Memory;
-use crate::machine::observers::{Hashing, Observer};
+use crate::machine::observers::Hashing;
 use crate::machine::page::{Byte, PAGE, Page, locate};
-use crate::machine::{Machine, State, Value};
+use crate::machine::{Machine, State, Trie, Value};
 use crate::solver::Path;
 use crate::tuning::machine::RENAMED_TERMS;
 
 /// A byte at which two states were seen to differ.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Probe {
     Slot(Slot, u8),
     Memory(Addr),
@@ -23,12 +24,33 @@ pub enum Probe {
     Hashed,
 }
 
+impl Probe {
+    /// What it finds in place of a number that has been made loose.
+    pub const LOOSE: u64 = 0x300;
+
+    /// The one for a higher byte of the same number.
+    pub(super) fn above(self, by: u8) -> Option<Self> {
+        match self {
+            Self::Slot(slot, part) => (part + by < 8).then_some(Self::Slot(slot, part + by)),
+            Self::Memory(addr) => Some(Self::Memory(addr.offset(by.into()))),
+            Self::Hashed => None,
+        }
+    }
+}
+
 /// A byte that is that `part` of one term in the earlier state, and of another in the later.
 #[derive(Clone, Copy)]
 pub struct Pair {
-    at: Probe,
+    pub at: Probe,
     pub terms: [Term; 2],
     part: u8,
+}
+
+impl Pair {
+    /// The later term and the number that it has to be, if the earlier state has a number there.
+    pub fn equation(&self, terms: &Terms) -> Option<(Term, u64)> {
+        Some((self.terms[1], terms.as_const(self.terms[0])?))
+    }
 }
 
 /// What each term of the earlier state is in the later one.
@@ -133,21 +155,38 @@ impl Machine {
         }
     }
 
-    /// A number that is the same for all states that could agree at the probe.
+    /// A number that is the same for all states that could agree at the probe. But one that gives
+    /// [`Probe::LOOSE`] also stands for those that have any number there.
     pub fn probe(&mut self, state: &State, probe: Probe) -> u64 {
+        if probe == Probe::Hashed {
+            return state.memory.observers.hashed().shape();
+        }
+        match self.probed(state, probe) {
+            Byte::Known(byte) => byte.into(),
+            Byte::Uninit => 0x100,
+            Byte::Part(term, part) if !self.loose.decides(&self.terms, term) => {
+                0x200 + u64::from(part)
+            }
+            Byte::Part(_, 0) => Probe::LOOSE,
+            Byte::Part(term, part) => state.path.value(&self.terms, term) >> (8 * part) & 0xff,
+        }
+    }
+
+    pub(super) fn probed(&mut self, state: &State, probe: Probe) -> Byte {
         let byte = match probe {
             Probe::Slot(slot, part) => Byte::of(&self.terms, state.slot(slot), part.into()),
             Probe::Memory(addr) => {
                 let (number, at) = locate(addr);
                 self.page_of(state, number).map_or(Byte::Uninit, |page| page.byte(at))
             }
-            Probe::Hashed => return state.memory.observers.hashed().shape(),
+            Probe::Hashed => Byte::Uninit,
         };
-        match alone(&mut self.terms, byte) {
-            Byte::Known(byte) => byte.into(),
-            Byte::Uninit => 0x100,
-            Byte::Part(_, part) => 0x200 + u64::from(part),
-        }
+        alone(&mut self.terms, byte)
+    }
+
+    /// What the probe finds, if that is a plain number.
+    pub fn probed_number(&mut self, state: &State, probe: Probe) -> Option<u8> {
+        if let Byte::Known(number) = self.probed(state, probe) { Some(number) } else { None }
     }
 
     /// The `relevant` bytes in which the states hold different terms, if they differ in nothing else.
@@ -156,19 +195,26 @@ impl Machine {
         &mut self,
         [old, new]: [&State; 2],
         relevant: &Relevant,
+        ignored: Option<Probe>,
     ) -> Result<Vec<Pair>, Option<Probe>> {
         // The caller sees to the paths. Registers and temporaries are compared as slots.
         let State { pc, resume, frames, answers, memory, path: _, registers: _, temporaries: _ } =
             old;
         // Where later blocks and mappings will lie is open to the allocator in any case.
-        let Memory { pages, heap, observers, mappings, mapped_end: _ } = memory;
+        let Memory { pages: _, heap, observers, mappings, mapped_end: _ } = memory;
         let (hashed, theirs) = (observers.hashed(), new.memory.observers.hashed());
         if !hashed.is_like(theirs, relevant.hashing) {
             return Err((hashed.shape() != theirs.shape()).then_some(Probe::Hashed));
         }
-        let mut pairs = Vec::new();
+        let (mut pairs, loose) = (Vec::new(), self.loose.clone());
         let mut compare = |terms: &mut Terms, at: Probe, bytes: [Byte; 2]| {
-            match (bytes[0] != bytes[1]).then(|| bytes.map(|byte| alone(terms, byte))) {
+            let differ = bytes[0] != bytes[1] && Some(at) != ignored;
+            let bytes = differ.then(|| bytes.map(|byte| alone(terms, byte)));
+            if let Some(terms) = bytes.and_then(|bytes| loose::pair(&loose, terms, bytes)) {
+                pairs.push(Pair { at, terms, part: 0 });
+                return Ok(());
+            }
+            match bytes {
                 // No other variable can stand for a tainted one, as using it is a failure.
                 Some([Byte::Part(old, part), Byte::Part(new, to)])
                     if part == to && !terms.is_tainted(new) && !terms.is_tainted(old) =>
@@ -181,26 +227,43 @@ impl Machine {
             Ok(())
         };
         self.each_slot_byte([old, new], relevant, &mut compare)?;
-        let mut compared = Ok(());
-        relevant.pages.all_unshared([pages, &new.memory.pages], &mut |number, mask, both| {
-            compared = match both {
-                [Some(before), Some(after)] => {
-                    each_byte(&mut self.terms, [before, after], (number, mask), &mut compare)
-                }
-                _ => self.each_page_byte([old, new], (number, mask), &mut compare),
+        self.each_unshared_byte([old, new], &relevant.pages, &mut compare)?;
+        self.each_unshared_byte([old, new], &relevant.written.0, &mut |terms, _, [old, new]| {
+            let is_written = match new {
+                Byte::Known(_) => true,
+                Byte::Part(term, _) => !terms.is_tainted(term),
+                Byte::Uninit => false,
             };
-            compared.is_ok()
-        });
-        compared?;
+            if is_written || old == new { Ok(()) } else { Err(None) }
+        })?;
         let is_alike = (*pc, *resume, frames) == (new.pc, new.resume, &new.frames)
             && answers.is_empty()
             && new.answers.is_empty()
             && *mappings == new.memory.mappings
-            && observers.without_hashed().agrees_with(&new.memory.observers.without_hashed())
+            && observers.agrees_but_for_hashed(&new.memory.observers)
             // A block that is not relevant is never freed, so one more of them may be a leak.
             && (!self.minds_leaks || heap.live_count() == new.memory.heap.live_count())
             && heap.agrees_on(&new.memory.heap, &relevant.blocks);
         is_alike.then_some(pairs).ok_or(None)
+    }
+
+    fn each_unshared_byte(
+        &mut self,
+        states: [&State; 2],
+        masks: &Trie<Mask>,
+        visit: &mut impl FnMut(&mut Terms, Probe, [Byte; 2]) -> Result<(), Option<Probe>>,
+    ) -> Result<(), Option<Probe>> {
+        let mut visited = Ok(());
+        masks.all_unshared(states.map(|it| &it.memory.pages), &mut |number, mask, both| {
+            visited = match both {
+                [Some(before), Some(after)] => {
+                    each_byte(&mut self.terms, [before, after], (number, mask), visit)
+                }
+                _ => self.each_page_byte(states, (number, mask), visit),
+            };
+            visited.is_ok()
+        });
+        visited
     }
 
     /// Leaves out the slots in which both have the same number.
@@ -235,7 +298,8 @@ impl Machine {
         each_byte(&mut self.terms, [&before, &after], (number, mask), visit)
     }
 
-    /// How the earlier state becomes the later, given the `pairs` in which alone they differ.
+    /// How the earlier state becomes the later, given the `pairs` in which alone they differ. The caller
+    /// sees to their equations.
     pub fn rename(
         &mut self,
         [old, new]: [&State; 2],
@@ -250,12 +314,16 @@ impl Machine {
         if pairs.is_empty() && words.iter().all(|[old, new]| old == new) {
             return Some(renaming);
         }
-        let mut terms = pairs.iter().map(|pair| pair.terms).chain(words);
+        let renamed = pairs.iter().filter(|pair| pair.equation(&self.terms).is_none());
+        let mut terms = renamed.map(|pair| pair.terms).chain(words);
         terms.all(|[old, new]| renaming.unify(&self.terms, old, new)).then_some(())?;
         // The terms that both have must stay as they are.
-        let mut unwritten = Vec::new();
+        let (mut unwritten, loose) = (Vec::new(), self.loose.clone());
         let mut keep = |terms: &mut Terms, at: Probe, bytes: [Byte; 2]| {
             match (at, bytes.map(|byte| alone(terms, byte))) {
+                // That is among the pairs.
+                (_, [Byte::Part(old, _), Byte::Part(new, _)])
+                    if old != new && loose.has(old) && loose.decides(terms, new) => {}
                 (_, [Byte::Part(old, _), Byte::Part(new, _)])
                     if !renaming.unify(terms, old, new) =>
                 {
@@ -282,7 +350,7 @@ impl Machine {
         let unwritten: Vec<Term> = unwritten.collect();
         let mut keep = |term| fits = fits && renaming.keep(&self.terms, term);
         old.memory.heap.each_term(&mut keep);
-        old.memory.observers.without_hashed().each_term(&mut keep);
+        old.memory.observers.each_unhashed_term(&mut keep);
         self.shared.terms().chain(unwritten).for_each(keep);
         fits.then_some(renaming)
     }
@@ -308,22 +376,28 @@ impl Machine {
                 replaced[1].insert(new, variable);
                 variable
             });
-            let byte = Value::Term(variable).bits(&mut self.terms, 8 * u32::from(part), Width::W8);
             match at {
-                Probe::Memory(addr) => {
-                    let value = Value::of(&self.terms, variable);
-                    self.put_byte(wide, addr, Byte::of(&self.terms, value, part.into()));
-                }
-                Probe::Hashed => unreachable!("a pair is of bytes"),
                 Probe::Slot(slot, _) if wide.slot(slot) == Value::Term(variable) => {}
                 Probe::Slot(slot, _) if wide.slot(slot) == Value::Term(new) => {
                     wide.set_slot(slot, Value::of(&self.terms, variable));
                 }
-                Probe::Slot(slot, at) => {
-                    let value = self.insert(wide.slot(slot), byte, 8 * u32::from(at), Width::W8);
-                    wide.set_slot(slot, value);
-                }
+                _ => self.put_part(wide, at, Value::of(&self.terms, variable), part),
             }
+        }
+    }
+
+    /// Puts one byte of `value` where the probe looks.
+    pub(super) fn put_part(&mut self, state: &mut State, at: Probe, value: Value, part: u8) {
+        match at {
+            Probe::Memory(addr) => {
+                self.put_byte(state, addr, Byte::of(&self.terms, value, part.into()))
+            }
+            Probe::Slot(slot, at) => {
+                let byte = value.bits(&mut self.terms, 8 * u32::from(part), Width::W8);
+                let value = self.insert(state.slot(slot), byte, 8 * u32::from(at), Width::W8);
+                state.set_slot(slot, value);
+            }
+            Probe::Hashed => unreachable!("it looks at no byte"),
         }
     }
 }

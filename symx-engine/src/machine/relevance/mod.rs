@@ -7,9 +7,12 @@
 
 mod backward;
 mod compare;
+mod loose;
 mod trace;
+mod written;
 
 pub use backward::{Relevant, Scratch};
 pub use compare::{Pair, Probe};
+pub use loose::Loose;
 pub(super) use trace::Event;
 pub use trace::{Recorder, Trace};

@@ -25,6 +25,8 @@ pub enum Event {
     Used(Slot, Width),
     Set(Slot, Width),
     Read(Addr, u64),
+    /// Only that these bytes were written has mattered.
+    Glanced(Addr, u64),
     Wrote(Addr, u64),
     Copied {
         to: Addr,
@@ -91,6 +93,17 @@ impl Recorder {
         self.hashing = hashing.max(self.hashing);
     }
 
+    /// A place among the events.
+    pub(super) fn mark(&self) -> usize {
+        self.trace.events.len()
+    }
+
+    /// Forgets the reads since `mark` that lie within the run.
+    pub(super) fn retract_reads(&mut self, mark: usize, start: Addr, len: u64) {
+        let is_within = |it: &mut Event| matches!(*it, Event::Read(at, count) if start <= at && at.0 + count <= start.0 + len);
+        self.trace.events.extract_if(mark.., is_within).for_each(drop);
+    }
+
     /// Says that the trace will not tell all that the run has depended on.
     pub(in crate::machine) fn spoil(&mut self) {
         self.is_spoilt = true;
@@ -154,6 +167,7 @@ impl Machine {
                 Event::Read(addr, len) => {
                     touches.push(Touch { is_exact: false, ..Touch::read(addr, len) });
                 }
+                Event::Glanced(addr, len) => touches.push(Touch::read(addr, len)),
                 Event::Wrote(addr, len) => touches.push(Touch::write(addr, len)),
                 Event::Copied { to, from, len } => {
                     touches.extend([Touch::read(from, len), Touch::write(to, len)]);
@@ -181,11 +195,12 @@ impl Machine {
             if inspects {
                 self.inspect(op, !foreign);
             }
-            let mut address = None;
+            let (mut address, mut pin) = (None, None);
             if let Op::Load { base, disp, .. } | Op::Store { base, disp, .. } = *op {
                 address = Some(match self.cpu.read(base) {
                     Value::Known(base) => base.wrapping_add(i64::from(disp) as u64),
-                    Value::Term(_) => {
+                    Value::Term(base) => {
+                        pin = self.pin_loose(base);
                         self.recorder.ran(block, std::mem::replace(&mut first, index), index);
                         self.recorder.listens = true;
                         SYMBOLIC
@@ -196,7 +211,10 @@ impl Machine {
                 self.recorder.ran(block, std::mem::replace(&mut first, index), index);
                 self.recorder.listens = true;
             }
-            let stepped = self.step(op, block, foreign);
+            let stepped = match pin {
+                None => self.step(op, block, foreign),
+                Some(stop) => Err(stop),
+            };
             if self.recorder.hashing != Hashing::Nothing {
                 self.recorder.ran(block, std::mem::replace(&mut first, index), index);
                 let hashing = std::mem::take(&mut self.recorder.hashing);

@@ -163,6 +163,15 @@ fn gather(request: &mut Request, buffers: &Buffers, most: usize) -> Reply<Conten
     Ok(bytes)
 }
 
+/// Checks bytes that go nowhere.
+fn discard(request: &mut Request, buffers: &Buffers) -> Reply {
+    for (from, len) in batches(buffers, 0) {
+        let values = request.m.glance(from, len)?.unwrap_or_default();
+        values.into_iter().try_for_each(|byte| request.m.check_passed(byte))?;
+    }
+    Ok(buffers.len())
+}
+
 /// A socket takes less than twice its capacity at once, so a try reads no further than that.
 fn send(request: &mut Request, fd: c_int, from: &Buffers, flags: c_int) -> Reply {
     let most = 2 * request.world.disk.socket_buffer()?.capacity;
@@ -242,7 +251,7 @@ fn write(request: &mut Request, from: &Buffers, at_offset: bool) -> Reply {
     match open.target {
         _ if from.is_vector && from.len() == 0 => Ok(0),
         Target::Device(_, Device::Full) => errno(ENOSPC),
-        Target::Output | Target::Device(..) => gather(request, from, usize::MAX).map(|it| it.len()),
+        Target::Output | Target::Device(..) => discard(request, from),
         Target::Input => inspect(request, fd).map(|_| from.len()),
         Target::Node(_) if from.len() == 0 => Ok(0),
         Target::Node(node) => {
