@@ -112,15 +112,17 @@ impl Growth {
 /// What `up_to(last)` will be, if it is a power of `size + 1`. The open size costs at least what it has so far.
 fn extrapolate(open: usize, last: usize, up_to: impl Fn(usize) -> f64) -> f64 {
     let stride = open.div_ceil(FORECAST_STEPS);
-    let sizes = (0..4).filter_map(|back| open.checked_sub(back * stride));
+    let sizes = (0..5).filter_map(|back| open.checked_sub(back * stride));
     let points: Vec<_> = sizes.map(|size| ((size + 1) as f64, up_to(size))).collect();
     let power = |pair: &[(f64, f64)]| (pair[0].1 / pair[1].1).ln() / (pair[0].0 / pair[1].0).ln();
     let mut powers: Vec<_> = points.windows(2).map(power).collect();
+    // An exponential's power rises steadily, over the steps that are complete.
+    let rises = |pair: &[f64]| RISING_POWER.contains(&(pair[0] / pair[1]));
+    let latest = (powers.len() == 4 && powers[1..].windows(2).all(rises)).then(|| powers[1]);
     // The median is not misled by one size at which a parser starts to look at its input.
+    powers.truncate(3);
     powers.sort_by(f64::total_cmp);
-    let median = powers[(powers.len() - 1) / 2];
-    // One that is only a little higher is no such jump. An exponential's rises with each size.
-    let power = powers.into_iter().rfind(|&it| it <= median * RISING_POWER).unwrap_or(median);
+    let power = latest.unwrap_or(powers[(powers.len() - 1) / 2]);
     let from = |&(size, cost): &(f64, f64)| cost * ((last + 1) as f64 / size).powf(power);
     from(&points[0]).max(from(&points[1]))
 }

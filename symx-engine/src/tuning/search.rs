@@ -54,8 +54,8 @@ pub const LEAST_COST: Duration = Duration::from_millis(1);
 /// A forecast looks back in steps of this part of the size, as neighbouring large sizes differ by little but noise.
 pub const FORECAST_STEPS: usize = 6;
 
-/// From one step to the next, the power of an exponential rises by less than this factor.
-pub const RISING_POWER: f64 = 1.2;
+/// From one step to the next, the power of an exponential rises by such a factor. Less is noise, and more a jump.
+pub const RISING_POWER: std::ops::Range<f64> = 1.15..1.6;
 
 /// The time of a fork is worked out from at least this many. With fewer it is that of something else.
 pub const TIMED_FORKS: u64 = 100;
