@@ -149,6 +149,10 @@ impl Executor {
         self.budget.clock(&self.m)
     }
 
+    pub fn is_turn_over(&self) -> bool {
+        self.turn_ends.is_some_and(|end| Instant::now() > end)
+    }
+
     /// Whether a budget is spent, or no more failures are wanted.
     pub fn must_stop(&mut self) -> bool {
         self.has_enough_failures() || self.budget.spent(self.m.steps).is_some()

@@ -6,7 +6,6 @@ use crate::expr::Term;
 use crate::machine::{Fault, Machine, Mode, Stop};
 use crate::outcome::{ReasonKind, Tape};
 use crate::tuning::exec::BUDGET_PERIOD;
-use std::time::Instant;
 
 /// What a task is run for. It holds for the whole run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -229,7 +228,7 @@ impl Run<'_> {
             return Some(Progress::Forked);
         }
         // Steps do not measure a quantum whose queries are slow.
-        self.exec.turn_ends.is_some_and(|end| Instant::now() > end).then_some(Progress::Paused)
+        self.exec.is_turn_over().then_some(Progress::Paused)
     }
 
     fn finish(&mut self) -> Progress {

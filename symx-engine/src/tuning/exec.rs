@@ -147,6 +147,11 @@ pub const MISSES_BEFORE_TRIAL: usize = 2;
 pub const LEAST_TRIAL: u64 = 300_000;
 pub const TRIAL_GROWTH: u64 = 16;
 
+/// Trials are given up once they are this far behind a pace of this long for each step. That is about
+/// ten times what a traced step takes with its queries.
+pub const TRIAL_DELAY: Duration = Duration::from_millis(200);
+pub const SLOW_TRIAL_STEP: Duration = Duration::from_micros(4);
+
 /// This trial at a place is a bold one, and so is each later one whose number is a power of two.
 pub const TRIALS_BEFORE_BOLD: u32 = 2;
 

@@ -22,10 +22,11 @@ use crate::machine::State;
 use crate::solver::{Answer, Effort};
 use crate::tuning::exec::{
     BOLD_GROWTH, BOLD_SHARE, FAILED_TRIALS, LEAST_TRIAL, MISSES_BEFORE_TRIAL, NESTED_TRIALS,
-    TRIAL_GROWTH, TRIALS_BEFORE_BOLD,
+    SLOW_TRIAL_STEP, TRIAL_DELAY, TRIAL_GROWTH, TRIALS_BEFORE_BOLD,
 };
 use crate::world::Graph;
 use rustc_hash::FxHashMap;
+use std::time::Duration;
 
 /// What a trial is for. A number is the place in the table where it began.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,6 +62,8 @@ pub struct Trials {
     /// The steps of all trials, and those of the bold ones that failed.
     steps: u64,
     wasted: u64,
+    /// How far the latest work has fallen behind the slowest pace that is allowed.
+    delay: Duration,
 }
 
 impl Trials {
@@ -91,6 +94,18 @@ impl Trials {
         let earned = BOLD_GROWTH * self.steps.saturating_sub(self.wasted) + traced / BOLD_SHARE;
         let steps = earned.checked_sub(self.wasted);
         steps.filter(|_| is_due)
+    }
+
+    /// Counts work, and says whether the open trials are too slow. Their limits in steps do not stop a
+    /// wider state that runs away in a loop, with each query slower than the last.
+    fn is_too_slow(&mut self, time: Duration, steps: u64) -> bool {
+        let allowed = SLOW_TRIAL_STEP * u32::try_from(steps).unwrap_or(u32::MAX);
+        self.delay = (self.delay + time).saturating_sub(allowed);
+        let is_too_slow = self.delay > TRIAL_DELAY;
+        if is_too_slow {
+            self.delay = Duration::ZERO;
+        }
+        is_too_slow
     }
 
     fn pass(&mut self, numbers: &mut Numbers, traced: u64) {
@@ -183,7 +198,10 @@ impl Pruner {
         let mut copy = Box::new(task.clone());
         (copy.info.pending, copy.info.stem) = (None, Stem::below(node.clone(), None));
         self.trials.open.push(Trial { kind: Kind::HardSide, tasks: vec![copy], limit: u64::MAX });
+        // It cannot be taken up again in a later turn.
+        let turn_ends = exec.turn_ends.take();
         self.run_trials(exec, exec.pause_at(steps));
+        exec.turn_ends = turn_ends;
         self.trials.open.clear();
         self.begin(exec, task);
         let passes = std::mem::take(&mut self.trials.has_bypassed);
@@ -195,7 +213,7 @@ impl Pruner {
         passes
     }
 
-    /// Works on the innermost trial, until the step count is `until` or none is left.
+    /// Works on the innermost trial, until the step count is `until`, the turn is over or none is left.
     pub fn run_trials(&mut self, exec: &mut Executor, until: u64) {
         let traced = self.traced;
         let (mut ledger, known) =
@@ -208,6 +226,7 @@ impl Pruner {
                     self.give_up(level);
                     continue;
                 }
+                let (began, steps) = (exec.clock(), exec.m.steps);
                 match self.trials.open[level].tasks.pop() {
                     Some(task) => {
                         if !self.run_hypothetically(exec, &mut ledger, task, until) {
@@ -215,6 +234,14 @@ impl Pruner {
                         }
                     }
                     None => self.trials.pass(&mut self.table.numbers, self.traced),
+                }
+                let time = exec.clock() - began;
+                if self.has_trial() && self.trials.is_too_slow(time, exec.m.steps - steps) {
+                    tracing::debug!("the open trials are too slow");
+                    self.give_up(0);
+                }
+                if exec.is_turn_over() {
+                    break;
                 }
             }
         });
@@ -292,5 +319,18 @@ impl Pruner {
             Kind::HardSide => {}
         }
         self.trials.open.truncate(level);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quick_work_earns_no_time_for_a_runaway() {
+        let mut trials = Trials::default();
+        assert!((0..1000).all(|_| !trials.is_too_slow(SLOW_TRIAL_STEP * 1000, 10_000)));
+        let slow = |_: &u32| trials.is_too_slow(TRIAL_DELAY / 10 + SLOW_TRIAL_STEP * 101, 100);
+        assert_eq!(Vec::from_iter((1..=25).filter(slow)), [10, 20]);
     }
 }
