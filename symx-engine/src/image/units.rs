@@ -2,7 +2,7 @@
 //!
 //! A failure needs a few addresses looked up, so the table is searched where it lies.
 
-use crate::tuning::image::LISTED_TOGETHER;
+use crate::tuning::image::{LISTED_GAP, LISTED_TOGETHER};
 use gimli::{DebugAranges, DebugInfo, LittleEndian};
 use std::cell::OnceCell;
 use std::ops::Range;
@@ -22,6 +22,16 @@ fn code(entries: &[[u8; 16]]) -> impl Iterator<Item = Range<u64>> {
     pairs.filter_map(|(start, len)| Some(start..start.checked_add(len).filter(|_| start != 0)?))
 }
 
+/// Parts the entries where they jump, as they do for a cold function, which the linker puts elsewhere.
+fn neighbours(entries: &[[u8; 16]]) -> impl Iterator<Item = &[[u8; 16]]> {
+    let start = |entry: &[u8; 16]| u128::from_le_bytes(*entry) as u64;
+    let mut last = entries.first().map_or(0, start);
+    entries.chunk_by(move |_, next| match start(next) {
+        0 => true,
+        next => std::mem::replace(&mut last, next).abs_diff(next) < LISTED_GAP,
+    })
+}
+
 /// Units are named by their offsets in `.debug_info`.
 pub struct Units {
     info: &'static [u8],
@@ -39,7 +49,7 @@ impl Units {
             // The header is padded to the size of an entry.
             let entries = bytes.as_chunks().0.get(usize::from(format.word_size()) / 4..)?;
             let unit = header.debug_info_offset().0;
-            Some(entries.chunks(LISTED_TOGETHER).map(move |entries| {
+            Some(entries.chunks(LISTED_TOGETHER).flat_map(neighbours).map(move |entries| {
                 let hull = code(entries).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
                 Listing { unit, hull: hull.unwrap_or_default(), entries }
             }))

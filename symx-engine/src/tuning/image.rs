@@ -25,3 +25,6 @@ pub const SURELY_OPTIMIZED: usize = 200;
 
 /// How many entries of `.debug_aranges` share one range, by which a lookup skips them all.
 pub const LISTED_TOGETHER: usize = 64;
+
+/// Entries that lie further apart than this do not, as most lookups would fall between them.
+pub const LISTED_GAP: u64 = 1 << 18;
