@@ -39,3 +39,44 @@ fn a_whole_text_does_not_fork(#[symx(len = 30..=30)] text: &str) {
     assert!(str::from_utf8(std::hint::black_box(text.as_bytes())).is_ok());
     assert_eq!(String::from_utf8_lossy(text.as_bytes()).len(), 30);
 }
+
+/// The first error, by way of `utf8_chunks`.
+fn first_error(bytes: &[u8]) -> Option<(usize, Option<usize>)> {
+    let chunk = bytes.utf8_chunks().next().filter(|chunk| !chunk.invalid().is_empty())?;
+    let (valid, invalid) = (chunk.valid().len(), chunk.invalid());
+    let is_cut_off = valid + invalid.len() == bytes.len() && matches!(invalid[0], 0xc2..=0xf4);
+    Some((valid, (!is_cut_off).then_some(invalid.len())))
+}
+
+//= proved SYMX_CHECK_SOLVER=0
+#[symbolic_test(merge = "prune")]
+fn any_bytes_give_the_real_error(#[symx(max_len = 5)] bytes: &mut [u8], has_number: bool) {
+    if let (Some(byte), true) = (bytes.get_mut(2), has_number) {
+        *byte = b'a';
+    }
+    let error = str::from_utf8(bytes).err().map(|it| (it.valid_up_to(), it.error_len()));
+    assert_eq!(error, first_error(bytes));
+}
+
+//= proved forks<=24 SYMX_CHECK_SOLVER=0
+#[symbolic_test(merge = "prune", max_steps = 1_000_000)]
+fn any_bytes_fork_once_for_each_place(bytes: [u8; 24]) {
+    assert!(str::from_utf8(&bytes).ok().is_none_or(|text| text.len() == 24));
+}
+
+//= failed "crab" SYMX_DISABLE=fuzzing
+#[symbolic_test(merge = "prune", max_steps = 50_000_000)]
+fn a_checked_line_can_hold_any_character(#[symx(max_len = 7)] bytes: &[u8]) {
+    for (index, line) in bytes.split(|&byte| byte == b'\n').enumerate() {
+        let Ok(line) = str::from_utf8(line) else { return };
+        assert!(index != 1 || !line.chars().any(|it| it == '🦀'), "crab");
+    }
+}
+
+//= failed "overlong" SYMX_DISABLE=fuzzing
+#[symbolic_test(merge = "prune", max_steps = 50_000_000)]
+fn bytes_after_an_error_can_be_anything(bytes: [u8; 5]) {
+    if let Err(error) = str::from_utf8(&bytes) {
+        assert!(bytes[error.valid_up_to()..] != [0xe0, 0x9f, 0xc0], "overlong");
+    }
+}

@@ -16,7 +16,7 @@ use crate::exec::{Executor, Ledger, Restart};
 use crate::merge::Merger;
 use crate::outcome::{Outcome, Partial, ReasonKind, Stats};
 use crate::search::Origin;
-use crate::tuning::drive::{LONGEST_TURN, LOOK_PERIOD, PROGRESS_PERIOD};
+use crate::tuning::drive::{LEAST_SEARCH, LONGEST_TURN, LOOK_PERIOD, PROGRESS_PERIOD};
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -156,6 +156,8 @@ impl<'a> Driver<'a> {
         match exec.take_restart() {
             // A worker goes on with its part until the leader recalls it.
             Some(Restart::HashKeys) if pool.pass_on_restart(exec) => {}
+            // Later, more would be lost than gained.
+            Some(Restart::Utf8) if pool.is_worker() || exec.clock() > LEAST_SEARCH => {}
             Some(cause) => {
                 tracing::debug!(?cause, "every search starts again");
                 portfolio.restart(exec);

@@ -76,6 +76,8 @@ pub enum Restart {
     ConstrainedCalls,
     /// The other kind of hash key would be quicker. Either kind is sound.
     HashKeys,
+    /// std's own checks for UTF-8 would be quicker, and its states and the model's get in each other's way.
+    Utf8,
 }
 
 impl Executor {
@@ -228,7 +230,8 @@ impl Executor {
         if std::mem::take(&mut self.ffi_has_changed) {
             return Some(Restart::ConstrainedCalls);
         }
-        changes_keys.then_some(Restart::HashKeys)
+        let changes_checks = self.world.utf8.take_restart();
+        changes_keys.then_some(Restart::HashKeys).or(changes_checks.then_some(Restart::Utf8))
     }
 
     /// Does `work` on paths that the real program may not have. What they reach of a script goes

@@ -147,6 +147,9 @@ pub const MISSES_BEFORE_TRIAL: usize = 2;
 pub const LEAST_TRIAL: u64 = 300_000;
 pub const TRIAL_GROWTH: u64 = 16;
 
+/// One of its tasks may go without a fork for this many steps more than twice what any real one has.
+pub const LEAST_TRIAL_RUN: u64 = 30_000;
+
 /// Trials are given up once they are this far behind a pace of this long for each step. That is about
 /// ten times what a traced step takes with its queries.
 pub const TRIAL_DELAY: Duration = Duration::from_millis(200);

@@ -72,6 +72,9 @@ pub const RARE_SUCCESSOR: u32 = 10;
 /// Longer bytes are left to std's own check for UTF-8, as they are mostly numbers.
 pub const KNOWN_TEXT: u64 = 4096;
 
+/// The most bytes whose validity becomes one formula, as every later question about one then involves all.
+pub const UTF8_FORMULA: u64 = 64;
+
 /// The longest symbolic needle that is tried at each position in turn, which is quadratic.
 pub const NAIVE_NEEDLE: u64 = 256;
 

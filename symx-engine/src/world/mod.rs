@@ -80,6 +80,7 @@ pub struct World {
     /// Whether any path has used a model of C's printing.
     has_printed_in_c: bool,
     unicode: unicode::Tables,
+    pub utf8: utf8::Checks,
     /// The words of std's searcher for a `&str`, once they have been looked for.
     searcher: Option<Option<Vec<needle::Field>>>,
     /// For each of that crate's searches that has been called.
@@ -220,6 +221,7 @@ impl World {
             counts: Vec::new(),
             has_printed_in_c: false,
             unicode: unicode::Tables::default(),
+            utf8: utf8::Checks::default(),
             searcher: None,
             memchr: Default::default(),
             globals: Default::default(),
@@ -315,6 +317,7 @@ impl World {
             adapters: _,
             counts,
             unicode: _,
+            utf8: _,
             searcher: _,
             memchr: _,
             globals: _,

@@ -89,9 +89,13 @@ impl Path {
         roots
     }
 
-    /// Whether the two have declared the same bytes to be UTF-8.
+    /// Whether it has each text that `other` has.
     pub fn has_texts_of(&self, other: &Self) -> bool {
-        self.texts.iter().map(|text| &text.vars).eq(other.texts.iter().map(|text| &text.vars))
+        other.texts.iter().all(|text| self.has_text(text))
+    }
+
+    pub(crate) fn has_text(&self, text: &Text) -> bool {
+        self.texts.iter().any(|own| own.vars == text.vars)
     }
 
     pub fn text_variables(&self) -> impl Iterator<Item = Var> {
@@ -100,8 +104,7 @@ impl Path {
 
     /// Whether it is plain that every input of this path takes `other` too.
     pub fn extends(&self, terms: &Terms, other: &Self) -> bool {
-        let Self { bytes: _, words: _, relations: _, texts, related: _, model: _ } = other;
-        texts.iter().all(|text| self.texts.iter().any(|own| own.vars == text.vars))
+        self.has_texts_of(other)
             && other.restrictions().iter().all(|restriction| self.implies(terms, restriction))
     }
 
@@ -264,7 +267,7 @@ impl Path {
     }
 
     /// False only if no relation mentions `var`.
-    pub(crate) fn may_relate(&self, var: Var) -> bool {
+    pub fn may_relate(&self, var: Var) -> bool {
         self.related.meets(VarFilter::of(&[var]))
     }
 }

@@ -106,6 +106,17 @@ impl Premises {
         self.require_byte(var, own);
     }
 
+    /// Drops what follows from the validity of the texts that a run has added to `before`, to make `after`.
+    /// They must all have been noted since then.
+    pub fn grant_texts(&mut self, before: &Path, after: &Path) {
+        for text in after.texts.iter().skip(before.texts.len()).map(Text::unconstrained) {
+            self.bytes.retain_mut(|(var, set)| {
+                *set = *set | text.excluded(*var);
+                !(!*set).is_empty()
+            });
+        }
+    }
+
     /// Drops what is said of `drawn`, sorted variables which `path` has only declared so far. Gives
     /// false if that is more than their declarations say.
     pub fn discharge(&mut self, terms: &Terms, path: &Path, drawn: &[Var]) -> bool {

@@ -101,6 +101,16 @@ impl Text {
         text
     }
 
+    /// The same bytes, with nothing known of them but that they are valid.
+    pub fn unconstrained(&self) -> Self {
+        Self::within(self.vars.clone(), vec![!ByteSet::EMPTY; self.vars.len()])
+    }
+
+    /// The values of a variable that this text rules out.
+    pub fn excluded(&self, var: Var) -> ByteSet {
+        self.position(var).map_or(ByteSet::EMPTY, |at| !self.sets[at])
+    }
+
     #[inline]
     pub fn position(&self, var: Var) -> Option<usize> {
         if let Some(positions) = &self.positions {

@@ -227,8 +227,7 @@ fn join_texts(terms: &Terms, path: &mut Path, a: &Path, b: &Path) -> [Vec<Text>;
     if a.texts.is_empty() && b.texts.is_empty() {
         return Default::default();
     }
-    let has = |path: &Path, text: &Text| path.texts.iter().any(|other| other.vars == text.vars);
-    let shared = a.texts.iter().filter(|text| has(b, text)).map(|text| {
+    let shared = a.texts.iter().filter(|text| b.has_text(text)).map(|text| {
         Text::within(
             text.vars.clone(),
             text.vars.iter().map(|&var| path.asserted_set(terms, var)).collect(),
@@ -238,7 +237,7 @@ fn join_texts(terms: &Terms, path: &mut Path, a: &Path, b: &Path) -> [Vec<Text>;
     [(a, b), (b, a)].map(|(own, other)| {
         own.texts
             .iter()
-            .filter(|text| !has(other, text))
+            .filter(|text| !other.has_text(text))
             .map(|text| Text::new(text.vars.clone()))
             .collect()
     })

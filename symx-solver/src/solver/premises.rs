@@ -8,6 +8,7 @@ use crate::path::premises::Premises;
 use crate::path::restriction::{self, Restriction, member};
 use crate::path::sets::{ByteSet, Ranges};
 use crate::path::slice::Slice;
+use crate::path::text::Text;
 use crate::path::{Path, whole_range};
 
 /// What the solver has relied on and declared since it was told to take notes.
@@ -15,6 +16,8 @@ use crate::path::{Path, whole_range};
 pub struct Notes {
     relied_on: Vec<Restriction>,
     declared: Vec<Var>,
+    /// The texts that the path has gained meanwhile. What their validity says need not be noted.
+    pub(super) texts: Vec<Text>,
 }
 
 /// A test of one byte, which tells two paths apart.
@@ -150,8 +153,11 @@ impl Solver {
         matches!(self.check(terms, path, outside, Effort::Cheap), Answer::Unsat)
     }
 
-    pub(super) fn note(&mut self, restriction: Restriction) {
+    pub(super) fn note(&mut self, mut restriction: Restriction) {
         if let Some(notes) = &mut self.notes {
+            if let Restriction::Byte(var, set) = &mut restriction {
+                *set = notes.texts.iter().fold(*set, |set, text| set | text.excluded(*var));
+            }
             notes.relied_on.push(restriction);
         }
     }

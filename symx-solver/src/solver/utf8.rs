@@ -2,9 +2,11 @@
 
 use super::Solver;
 use crate::expr::{Term, Terms};
-use crate::path::Path;
 use crate::path::restriction::Restriction;
 use crate::path::sets::ByteSet;
+use crate::path::text::Text;
+use crate::path::{Path, VarFilter, whole_range};
+use std::rc::Rc;
 
 impl Solver {
     /// Whether the path plainly makes these bytes valid UTF-8: they are numbers that are, terms that
@@ -19,6 +21,39 @@ impl Solver {
             self.drop_notes(mark);
         }
         rest.is_empty()
+    }
+
+    /// Puts the same inputs in another way. `bytes`, which are ASCII numbers and distinct variables of no
+    /// text, become texts. The path must imply that they are valid, and that `kept` holds. Those two must
+    /// imply each of the `dropped` conditions.
+    pub fn restate_as_text(
+        &mut self,
+        terms: &mut Terms,
+        path: &mut Path,
+        (bytes, kept): (&[Term], Term),
+        dropped: &[Term],
+    ) {
+        for &condition in dropped {
+            for restriction in self.restrictions(terms, condition) {
+                if let Restriction::Term(term, values) = restriction
+                    && path.recorded(terms, term) == Some(&values)
+                {
+                    path.record(terms, term, whole_range(terms, term));
+                }
+            }
+        }
+        let mut related = VarFilter::default();
+        path.relations.for_each(|relation| related = related.union(relation.filter));
+        path.related = related;
+        for run in bytes.split(|&byte| terms.as_var(byte).is_none()).filter(|run| !run.is_empty()) {
+            let vars: Rc<[_]> = run.iter().map(|&byte| super::variable(terms, byte)).collect();
+            let sets = vars.iter().map(|&var| path.asserted_set(terms, var)).collect();
+            let text = Text::within(vars, sets);
+            assert!(text.holds(&path.model), "bytes that may be invalid were made a text");
+            self.notes.iter_mut().for_each(|notes| notes.texts.push(text.unconstrained()));
+            Rc::make_mut(&mut path.texts).push(text);
+        }
+        self.impose(terms, path, kept);
     }
 
     /// The length of some whole characters with which the bytes begin.

@@ -47,6 +47,13 @@ impl Path {
         self.renew_texts(terms);
     }
 
+    /// Lets the bytes of each text be invalid, unless one of them `is_needed`. Says whether there was such a text.
+    pub fn forget_texts(&mut self, is_needed: impl Fn(Var) -> bool) -> bool {
+        let before = self.texts.len();
+        Rc::make_mut(&mut self.texts).retain(|text| text.vars.iter().copied().any(&is_needed));
+        self.texts.len() < before
+    }
+
     /// Whether what it says of the byte `variable` alone allows the value.
     pub fn may_have(&self, terms: &Terms, variable: Term, value: u8) -> bool {
         self.byte_set(terms, super::variable(terms, variable)).contains(value)

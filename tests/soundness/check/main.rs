@@ -12,6 +12,7 @@ mod function;
 #[allow(warnings, clippy::all, arithmetic_overflow, unconditional_panic)]
 mod generated;
 mod load;
+mod reader;
 mod run;
 mod scanner;
 mod subject;
@@ -24,6 +25,7 @@ use fastrand::Rng;
 use function::Function;
 use libtest_mimic::{Arguments, Failed, Trial};
 use load::Load;
+use reader::Reader;
 use run::{Options, Verdict};
 use scanner::Scanner;
 use std::collections::BTreeMap;
@@ -125,14 +127,15 @@ fn wide(function: &Wide, turns: u64) -> Result<(), Failed> {
 }
 
 /// What the scanners are for, each by what the engine logs when it uses it, and in how many runs it has.
-static TECHNIQUES: [(&str, AtomicU64); 4] = [
+static TECHNIQUES: [(&str, AtomicU64); 5] = [
     ("a trial starts", AtomicU64::new(0)),
     ("a loose trial starts", AtomicU64::new(0)),
     ("a function is a predicate", AtomicU64::new(0)),
+    ("checked bytes become a text", AtomicU64::new(0)),
     ("without its condition passes=true", AtomicU64::new(0)),
 ];
 const LOGGED: &str = "symx_engine::exec::prune::trial=trace,symx_engine::exec::prune::loose=trace,\
-    symx_engine::merge::predicates=debug,symx_engine::search::bypass=debug";
+    symx_engine::merge::predicates=debug,symx_engine::search::bypass=debug,symx_engine::world::utf8=trace";
 /// How many have pruned a path, and have ended with a bound.
 static PRUNED: AtomicU64 = AtomicU64::new(0);
 static BOUNDED: AtomicU64 = AtomicU64::new(0);
@@ -149,6 +152,11 @@ fn scan(seed: u64, turns: u64) -> Result<(), Failed> {
     }
     let subject = |outputs| Subject::Scanner { seed, outputs, is_trap: false };
     claim_outputs((seed, turns), scanner::MAX_LEN, &outputs, subject)
+}
+
+fn read(seed: u64, turns: u64) -> Result<(), Failed> {
+    let subject = |outputs| Subject::Reader { seed, outputs };
+    claim_outputs((seed, turns), scanner::MAX_LEN, &Reader::new(seed).outputs(), subject)
 }
 
 fn track(seed: u64, turns: u64) -> Result<(), Failed> {
@@ -241,6 +249,7 @@ fn trials(turns: u64) -> Vec<Trial> {
     }
     for seed in generated::NARROW.iter().step_by(SCANNED).map(|function| function.seed) {
         trials.push(Trial::test(format!("scanner::s{seed}"), move || scan(seed, turns)));
+        trials.push(Trial::test(format!("reader::r{seed}"), move || read(seed, turns)));
         trials.push(Trial::test(format!("tracker::t{seed}"), move || track(seed, turns)));
     }
     trials.into_iter().map(|trial| trial.with_ignored_flag(!HAS_ENGINE)).collect()

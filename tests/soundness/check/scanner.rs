@@ -128,7 +128,7 @@ impl Item {
 }
 
 /// Every list of the items whose `size` is at most [`MAX_LEN`], with that size.
-fn lists<T: Copy>(items: &[T], size: impl Fn(T) -> usize) -> Vec<(Vec<T>, usize)> {
+pub fn lists<T: Copy>(items: &[T], size: impl Fn(T) -> usize) -> Vec<(Vec<T>, usize)> {
     let (mut all, mut next) = (vec![(Vec::new(), 0)], 0);
     while let Some((list, len)) = all.get(next).cloned() {
         let longer = items.iter().map(|&item| ([&list[..], &[item]].concat(), len + size(item)));
@@ -136,6 +136,16 @@ fn lists<T: Copy>(items: &[T], size: impl Fn(T) -> usize) -> Vec<(Vec<T>, usize)
         next += 1;
     }
     all
+}
+
+/// How many of the runs give each output, and the least size of those.
+pub fn tally(runs: impl IntoIterator<Item = (u32, usize)>) -> BTreeMap<u32, (usize, usize)> {
+    let mut outputs = BTreeMap::new();
+    for (output, size) in runs {
+        let (count, least) = outputs.entry(output).or_insert((0, size));
+        (*count, *least) = (*count + 1, size.min(*least));
+    }
+    outputs
 }
 
 impl Scanner {
@@ -247,11 +257,6 @@ impl Scanner {
                 lists(&items, |_| 1).iter().map(|it| (self.run_on_items(&it.0), it.1)).collect()
             }
         };
-        let mut outputs = BTreeMap::new();
-        for (output, size) in runs {
-            let (count, least) = outputs.entry(output).or_insert((0, size));
-            (*count, *least) = (*count + 1, size.min(*least));
-        }
-        outputs
+        tally(runs)
     }
 }

@@ -3,6 +3,7 @@
 use crate::claim::Claim;
 use crate::generated::{NARROW, WIDE};
 use crate::load::Load;
+use crate::reader::Reader;
 use crate::scanner::Scanner;
 use crate::tracker::Tracker;
 use crate::wide::Needle;
@@ -29,6 +30,10 @@ pub enum Subject {
         outputs: Vec<u32>,
         /// Whether its hard side gives another.
         is_trap: bool,
+    },
+    Reader {
+        seed: u64,
+        outputs: Vec<u32>,
     },
     Tracker {
         seed: u64,
@@ -62,6 +67,10 @@ impl Subject {
             Self::Scanner { seed, outputs, is_trap } => {
                 let scanner = Scanner::new(seed);
                 Box::new(move || assert!(outputs.contains(&scanner.run_on_any(is_trap))))
+            }
+            Self::Reader { seed, outputs } => {
+                let reader = Reader::new(seed);
+                Box::new(move || assert!(outputs.contains(&reader.run_on_any())))
             }
             Self::Tracker { seed, outputs } => {
                 let tracker = Tracker::new(seed);

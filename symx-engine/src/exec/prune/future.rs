@@ -64,7 +64,7 @@ impl Future {
     pub fn compare(&self, m: &mut Machine, state: &State, local: &Local) -> Option<Vec<Pair>> {
         let Snapshot { state: own, local: own_local, size: _ } = &self.snapshot;
         let pairs = m.compare([own, state], &self.need.relevant, None).ok()?;
-        (own_local.can_merge(local) && own.path.has_texts_of(&state.path)).then_some(pairs)
+        own_local.can_merge(local).then_some(pairs)
     }
 
     /// Whether its premises allow the numbers that the state has in place of its loose ones.
@@ -83,6 +83,9 @@ impl Future {
 
     pub fn fits(&self, m: &mut Machine, state: &State, pairs: &[Pair], loose: &[Term]) -> bool {
         let Snapshot { state: own, local, size: _ } = &self.snapshot;
+        if !state.path.has_texts_of(&own.path) {
+            return false;
+        }
         let Some(mut renaming) = m.rename([own, state], &self.need.relevant, pairs) else {
             return false;
         };
@@ -120,9 +123,22 @@ impl Future {
         if pairs.iter().any(is_unfit) || !pairs.is_empty() && pairs.iter().all(is_renamed) {
             return None;
         }
-        let path = state.path.widened(&m.terms, own, &self.need.premises);
         let mut wide = state.clone();
-        wide.path = path.or_else(|| (!pairs.is_empty()).then(|| state.path.clone()))?;
+        // Earlier parts of the input were cut into other texts. One that is still to be read must stay valid.
+        let mut has_forgotten = false;
+        if !state.path.has_texts_of(own) {
+            let mut needed = m.relevant_variables(state, &self.need.relevant);
+            needed.extend(m.relevant_variables(&self.snapshot.state, &self.need.relevant));
+            let mut own = own.clone();
+            own.forget_texts(|var| needed.contains(&var));
+            has_forgotten = wide.path.forget_texts(|var| needed.contains(&var));
+            wide.path.has_texts_of(&own).then_some(())?;
+        }
+        match wide.path.widened(&m.terms, own, &self.need.premises) {
+            Some(path) => wide.path = path,
+            None if has_forgotten || !pairs.is_empty() => {}
+            None => return None,
+        }
         m.cover_pairs(&mut wide, pairs, [own, &state.path]);
         Some(wide)
     }

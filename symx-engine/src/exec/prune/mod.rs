@@ -58,6 +58,8 @@ pub struct Pruner {
     /// How many have been, and how many that has saved.
     traced: u64,
     saved: u64,
+    /// The most steps that a real task has been traced for, from one node to the next.
+    longest_run: u64,
 }
 
 impl Pruner {
@@ -78,6 +80,7 @@ impl Pruner {
             counted: 0,
             traced: 0,
             saved: 0,
+            longest_run: 0,
         }
     }
 
@@ -267,6 +270,9 @@ impl Pruner {
     fn cut(&mut self, exec: &mut Executor, path: crate::solver::Path) -> Option<Segment> {
         self.count(exec);
         let (m, stem) = (&mut exec.m, self.stem.take()?);
+        if !self.has_trial() {
+            self.longest_run = self.longest_run.max(stem.steps + m.steps - self.began);
+        }
         Some(Segment {
             stem,
             trace: m.take_trace()?,

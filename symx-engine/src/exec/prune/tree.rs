@@ -125,10 +125,11 @@ impl Tree {
     }
 
     /// Gives the node above the segment, if that is now complete.
-    fn hand_in(&mut self, m: &mut Machine, segment: Segment, need: Need) -> Option<Node> {
+    fn hand_in(&mut self, m: &mut Machine, segment: Segment, mut need: Need) -> Option<Node> {
         let Segment { stem, trace, mut premises, drawn, path, steps } = segment;
         let node = stem.node?;
         let relevant = self.scratch.before(&trace, need.relevant)?;
+        need.premises.grant_texts(&node.segment.path, &path);
         premises.absorb(need.premises);
         if !drawn.is_empty() && !premises.discharge(&m.terms, &path, &drawn) {
             return None;

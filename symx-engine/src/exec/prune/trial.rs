@@ -21,8 +21,8 @@ use crate::expr::Term;
 use crate::machine::State;
 use crate::solver::{Answer, Effort};
 use crate::tuning::exec::{
-    BOLD_GROWTH, BOLD_SHARE, FAILED_TRIALS, LEAST_TRIAL, MISSES_BEFORE_TRIAL, NESTED_TRIALS,
-    SLOW_TRIAL_STEP, TRIAL_DELAY, TRIAL_GROWTH, TRIALS_BEFORE_BOLD,
+    BOLD_GROWTH, BOLD_SHARE, FAILED_TRIALS, LEAST_TRIAL, LEAST_TRIAL_RUN, MISSES_BEFORE_TRIAL,
+    NESTED_TRIALS, SLOW_TRIAL_STEP, TRIAL_DELAY, TRIAL_GROWTH, TRIALS_BEFORE_BOLD,
 };
 use crate::world::Graph;
 use rustc_hash::FxHashMap;
@@ -284,8 +284,14 @@ impl Pruner {
         if self.excuse(exec, &task.state.path) {
             return true;
         }
+        // A wider state can miss the end of a loop, and run on through a whole buffer with no fork.
+        let is_wider =
+            self.trials.open.iter().any(|it| matches!(it.kind, Kind::Widened(_) | Kind::Bold(..)));
+        let longest = if is_wider { LEAST_TRIAL_RUN + 2 * self.longest_run } else { u64::MAX };
+        let left = longest.saturating_sub(self.stem.as_ref().map_or(0, |stem| stem.steps));
+        let until = until.min(exec.m.steps.saturating_add(left));
         let mut run = exec.start(*task, Purpose::Search, ledger);
-        let is_of_use = self.stem.is_some() || is_for_hard_side;
+        let is_of_use = self.stem.is_some() && left > 0 || is_for_hard_side;
         let goes_on = is_of_use && self.advance(&mut run, until) != Progress::Ended;
         let mut tasks = run.take_forks();
         let is_sound = is_of_use

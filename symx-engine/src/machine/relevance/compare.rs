@@ -6,7 +6,7 @@
 
 use super::backward::{Mask, Relevant};
 use super::loose;
-use crate::expr::{Memo, Node, Term, Terms, Width};
+use crate::expr::{Memo, Node, Term, Terms, Var, Width};
 use crate::ir::{Addr, Slot};
 use crate::machine::memory::Memory;
 use crate::machine::observers::Hashing;
@@ -14,6 +14,7 @@ use crate::machine::page::{Byte, PAGE, Page, locate};
 use crate::machine::{Machine, State, Trie, Value};
 use crate::solver::Path;
 use crate::tuning::machine::RENAMED_TERMS;
+use rustc_hash::FxHashSet;
 
 /// A byte at which two states were seen to differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -353,6 +354,22 @@ impl Machine {
         old.memory.observers.each_unhashed_term(&mut keep);
         self.shared.terms().chain(unwritten).for_each(keep);
         fits.then_some(renaming)
+    }
+
+    /// The variables in the state's `relevant` bytes.
+    pub fn relevant_variables(&mut self, state: &State, relevant: &Relevant) -> FxHashSet<Var> {
+        let mut found = FxHashSet::default();
+        let mut note = |_: &mut Terms, _, [byte, _]: [Byte; 2]| {
+            found.extend(if let Byte::Part(term, _) = byte { Some(term) } else { None });
+            Ok(())
+        };
+        _ = self.each_slot_byte([state; 2], relevant, &mut note);
+        relevant.pages.each(&mut |number, mask| {
+            if state.memory.pages.get(number).is_some_and(|page| !page.has_only_numbers()) {
+                _ = self.each_page_byte([state; 2], (number, mask), &mut note);
+            }
+        });
+        found.into_iter().flat_map(|term| self.terms.vars(term)).collect()
     }
 
     /// Puts a new variable into `wide` for each pair of terms. It has the values that they have on `paths`.
