@@ -73,7 +73,7 @@ fn skip(call: &mut Call, check: &Utf8Check) -> Result<(), Stop> {
     Ok(())
 }
 
-/// The bytes that are to be found, unless they are all numbers.
+/// The bytes that are to be checked, unless they are all numbers.
 fn symbolic_bytes(call: &mut Call, len: Value) -> Result<Option<Vec<Term>>, Stop> {
     let m = &mut *call.m;
     let (Value::Known(start), Value::Known(len @ ..=KNOWN_TEXT)) = (m.argument(1), len) else {
