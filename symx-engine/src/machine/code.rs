@@ -3,6 +3,7 @@
 use super::Predicate;
 use super::checks::Instrumenter;
 use super::jit::{Jit, Translated};
+use super::relevance::record::Record;
 use crate::analysis::checks::{Catalog, Check};
 use crate::expr::Term;
 use crate::image::{Image, Object};
@@ -20,6 +21,7 @@ pub struct Intercept(pub u16);
 /// A block and what is known about it.
 pub struct Entry {
     pub block: Rc<Block>,
+    pub record: Record,
     pub intercept: Cell<Option<Intercept>>,
     /// Whether the block concretizes the symbolic values that it computes with.
     pub foreign: bool,
@@ -34,6 +36,8 @@ pub struct Code {
     image: Rc<Image>,
     /// Translated code points to these, so none is ever removed.
     entries: FxHashMap<Addr, Rc<Entry>>,
+    /// The same, by the number in their records.
+    numbered: Vec<Rc<Entry>>,
     /// A direct-mapped cache in front of `entries`.
     recent: Box<[(Addr, Option<Rc<Entry>>)]>,
     intercepts: FxHashMap<Addr, Intercept>,
@@ -64,6 +68,7 @@ impl Code {
         Self {
             image,
             entries: FxHashMap::default(),
+            numbered: Vec::new(),
             recent: vec![(Addr(0), None); RECENT_BLOCKS].into(),
             intercepts,
             is_foreign,
@@ -95,6 +100,10 @@ impl Code {
             (cached, Some(entry)) if *cached == start => Rc::clone(entry),
             _ => self.fetch(start, slot),
         }
+    }
+
+    pub(super) fn numbered(&self, number: usize) -> &Entry {
+        &self.numbered[number]
     }
 
     pub fn block(&mut self, start: Addr) -> Rc<Block> {
@@ -216,15 +225,17 @@ impl Code {
     pub(super) fn add(&mut self, block: Block) -> Rc<Entry> {
         let start = block.start;
         self.switches_stacks |= self.may_switch_stacks(&block);
-        let entry = Entry {
+        let entry = Rc::new(Entry {
+            record: Record::of(&block, self.numbered.len() as u32, &self.image),
             block: Rc::new(block),
             intercept: Cell::new(self.intercepts.get(&start).copied()),
             foreign: (self.is_foreign)(start),
             visits: Cell::new(0),
             translated: Cell::new(None),
             predicate: OnceCell::new(),
-        };
-        Rc::clone(self.entries.entry(start).or_insert(Rc::new(entry)))
+        });
+        self.numbered.push(Rc::clone(&entry));
+        Rc::clone(self.entries.entry(start).or_insert(entry))
     }
 }
 

@@ -39,9 +39,7 @@ impl Machine {
                     self.steps += entry.block.marks.len() as u64;
                     match entry.translated.get() {
                         Some(translated)
-                            if self.code.inspections == 0
-                                && !self.recorder.is_on
-                                && self.suits_translated_code() =>
+                            if self.code.inspections == 0 && self.suits_translated_code() =>
                         {
                             self.run_translated(&mut entry, translated, until, watch)
                         }
@@ -53,9 +51,7 @@ impl Machine {
             self.came_from = block.start;
             let ended = match left {
                 Left::After => Ok(()),
-                Left::Within(first) if self.recorder.is_on => {
-                    self.run_traced(&entry.block, first, entry.foreign)
-                }
+                Left::Within(first) if self.recorder.is_on => self.run_traced(&entry, first),
                 Left::Within(first) if self.code.inspections > 0 => {
                     self.code.inspections -= 1;
                     self.run_inspected(block, first, entry.foreign)

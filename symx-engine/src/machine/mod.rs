@@ -25,6 +25,8 @@ mod poison;
 mod predicate;
 #[cfg(test)]
 mod processor_tests;
+#[cfg(test)]
+mod programs;
 mod recurrence;
 mod relevance;
 mod sparse;
@@ -44,7 +46,7 @@ pub use heap::{Contents, MIN_ALIGN};
 pub use memory::{Access, Protection};
 pub use merge::{Difference, Place};
 pub use predicate::Predicate;
-pub use relevance::{Pair, Probe, Relevant, Scratch, Trace};
+pub use relevance::{Pair, Probe, Relevant, Trace};
 pub use state::{Frame, Registers, State};
 pub use stop::{Fault, Need, Stop};
 pub use trie::Trie;
@@ -108,6 +110,8 @@ pub struct Machine {
     reusable: Option<Box<heap::Reusable>>,
     scratch: bulk::Scratch,
     recorder: relevance::Recorder,
+    /// Made for the first backward pass.
+    backward: Option<Box<relevance::Backward>>,
 }
 
 impl Machine {
@@ -140,6 +144,7 @@ impl Machine {
             reusable: None,
             scratch: bulk::Scratch::default(),
             recorder: relevance::Recorder::default(),
+            backward: None,
             loose: relevance::Loose::default(),
             image,
         };

@@ -127,7 +127,7 @@ impl Search {
             ledger: origin.ledger.branch_off(),
             frontier: Frontier::new(settings.order, settings.seed),
             encounters: Encounters::default(),
-            pruner: Box::new(Pruner::new(exec, settings.prunes && settings.style == Style::Plain)),
+            pruner: Box::new(Pruner::new(settings.prunes && settings.style == Style::Plain)),
             batch: Batch::default(),
             deferred: Deferred::default(),
             bypasses: Bypasses::default(),

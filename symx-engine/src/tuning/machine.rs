@@ -100,8 +100,12 @@ pub const SEED_CANDIDATES: usize = 1 << 16;
 
 // Relevance
 
-/// How many pages' masks a backward pass keeps at hand. All are looked at when it ends.
-pub const RELEVANCE_LINES: usize = 64;
+/// An access that is further than this from the stack pointer is logged like any other. A backward
+/// pass looks up every page between a block's nearer ones.
+pub const NEAR_STACK: u64 = 4096;
+
+/// Translated code has room for at least this many words of records, and leaves once they are used.
+pub const LOG_ROOM: usize = 2048;
 
 /// A trace with a longer read, write or copy is of no use, as each page would get a mask.
 pub const TRACED_RUN: u64 = 1 << 16;

@@ -31,7 +31,7 @@ use crate::tuning::exec::{
 use future::Snapshot;
 use places::Places;
 use table::Table;
-use tree::{Need, Segment, Tree};
+use tree::{Need, Segment};
 use trial::Trials;
 
 /// What one search knows of the futures that it has explored.
@@ -43,7 +43,6 @@ pub struct Pruner {
     pub is_scouting: bool,
     places: Places,
     table: Table,
-    tree: Tree,
     trials: Trials,
     /// Whether a real input has run to the end.
     has_passed: bool,
@@ -63,14 +62,13 @@ pub struct Pruner {
 }
 
 impl Pruner {
-    pub fn new(exec: &Executor, is_enabled: bool) -> Self {
+    pub fn new(is_enabled: bool) -> Self {
         Self {
             is_enabled,
             waits: true,
             is_scouting: false,
             places: Places::default(),
             table: Table::default(),
-            tree: Tree::new(&exec.m),
             trials: Trials::default(),
             has_passed: false,
             stem: None,
@@ -135,7 +133,7 @@ impl Pruner {
         };
         run.info.stem = self.stem.take_if(is_fresh).unwrap_or_else(|| {
             let segment = self.cut(run.exec, run.exec.m.state.path.clone());
-            let node = segment.map(|segment| self.tree.grow(segment, None, Need::default(), 1));
+            let node = segment.map(|segment| tree::grow(segment, None, Need::default(), 1));
             Stem::below(node, None)
         });
         (run.info.stem.steps, run.info.stem.is_settled) = (steps, is_settled);
@@ -178,7 +176,7 @@ impl Pruner {
         } else if run.exec.m.steps - self.began >= RETURN_SPACING {
             let snapshot = Snapshot::new(run.exec.m.fork(), &run.info.local);
             let segment = self.cut(run.exec, snapshot.state.path.clone());
-            let node = segment.map(|it| self.tree.grow(it, Some(snapshot), Need::default(), 1));
+            let node = segment.map(|it| tree::grow(it, Some(snapshot), Need::default(), 1));
             self.set_stem(run.exec, node.is_some().then(|| Stem::below(node, None)));
         }
         None
@@ -229,7 +227,7 @@ impl Pruner {
         let segment = self.cut(run.exec, path.clone()).filter(|_| self.credit > 0.0);
         let segment = segment.or_else(|| starts.then(|| Segment::root(path)));
         let sides = run.forks.len() as u32 + u32::from(goes_on);
-        let node = segment.map(|segment| self.tree.grow(segment, snapshot, need, sides));
+        let node = segment.map(|segment| tree::grow(segment, snapshot, need, sides));
         for side in &mut run.forks {
             side.info.stem = Stem::below(node.clone(), side.info.stem.edge);
         }
@@ -261,7 +259,7 @@ impl Pruner {
     /// Reports that all of the running task has passed, if `need` is met where it stands on `path`.
     fn finish(&mut self, exec: &mut Executor, need: Need, path: Option<&crate::solver::Path>) {
         if let Some(segment) = self.cut(exec, path.cloned().unwrap_or_default()) {
-            self.tree.report(&mut exec.m, &mut self.table, segment, need);
+            tree::report(&mut exec.m, &mut self.table, segment, need);
         }
         self.set_stem(exec, None);
     }

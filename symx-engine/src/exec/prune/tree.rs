@@ -3,7 +3,7 @@
 use super::future::Snapshot;
 use super::table::Table;
 use crate::expr::{Term, Var};
-use crate::machine::{Machine, Relevant, Scratch, Trace};
+use crate::machine::{Machine, Relevant, Trace};
 use crate::solver::{Path, Premises};
 use rustc_hash::FxHashSet;
 use std::cell::RefCell;
@@ -90,63 +90,47 @@ impl Drop for Node {
     }
 }
 
-pub struct Tree {
-    scratch: Scratch,
+/// A node at the end of `segment`, with `sides` runs below it and `need` of its own.
+pub fn grow(segment: Segment, snapshot: Option<Snapshot>, need: Need, sides: u32) -> Rc<Node> {
+    Rc::new(Node { segment, snapshot, below: RefCell::new((need, sides)) })
 }
 
-impl Tree {
-    pub fn new(m: &Machine) -> Self {
-        Self { scratch: Scratch::new(Rc::clone(&m.image)) }
+/// Passes the need at the end of a segment up, through each node that it is the last side of.
+pub fn report(m: &mut Machine, table: &mut Table, segment: Segment, need: Need) {
+    let mut next = Some((segment, need));
+    while let Some((segment, need)) = next {
+        next = hand_in(m, segment, need).map(|mut node| {
+            let need = node.below.take().0;
+            if let Some(snapshot) = node.snapshot.take() {
+                table.insert(m, snapshot, need.clone());
+            }
+            (std::mem::take(&mut node.segment), need)
+        });
     }
+}
 
-    /// A node at the end of `segment`, with `sides` runs below it and `need` of its own.
-    pub fn grow(
-        &mut self,
-        segment: Segment,
-        snapshot: Option<Snapshot>,
-        need: Need,
-        sides: u32,
-    ) -> Rc<Node> {
-        Rc::new(Node { segment, snapshot, below: RefCell::new((need, sides)) })
+/// Gives the node above the segment, if that is now complete.
+fn hand_in(m: &mut Machine, segment: Segment, mut need: Need) -> Option<Node> {
+    let Segment { stem, trace, mut premises, drawn, path, steps } = segment;
+    let node = stem.node?;
+    let relevant = m.relevant_before(&trace, need.relevant)?;
+    need.premises.grant_texts(&node.segment.path, &path);
+    premises.absorb(need.premises);
+    if !drawn.is_empty() && !premises.discharge(&m.terms, &path, &drawn) {
+        return None;
     }
-
-    /// Passes the need at the end of a segment up, through each node that it is the last side of.
-    pub fn report(&mut self, m: &mut Machine, table: &mut Table, segment: Segment, need: Need) {
-        let mut next = Some((segment, need));
-        while let Some((segment, need)) = next {
-            next = self.hand_in(m, segment, need).map(|mut node| {
-                let need = node.below.take().0;
-                if let Some(snapshot) = node.snapshot.take() {
-                    table.insert(m, snapshot, need.clone());
-                }
-                (std::mem::take(&mut node.segment), need)
-            });
-        }
+    if let Some(edge) = stem.edge {
+        m.solver.carry_back(&m.terms, &mut premises, &node.segment.path, edge);
     }
-
-    /// Gives the node above the segment, if that is now complete.
-    fn hand_in(&mut self, m: &mut Machine, segment: Segment, mut need: Need) -> Option<Node> {
-        let Segment { stem, trace, mut premises, drawn, path, steps } = segment;
-        let node = stem.node?;
-        let relevant = self.scratch.before(&trace, need.relevant)?;
-        need.premises.grant_texts(&node.segment.path, &path);
-        premises.absorb(need.premises);
-        if !drawn.is_empty() && !premises.discharge(&m.terms, &path, &drawn) {
-            return None;
-        }
-        if let Some(edge) = stem.edge {
-            m.solver.carry_back(&m.terms, &mut premises, &node.segment.path, edge);
-        }
-        let mut below = node.below.borrow_mut();
-        let (all, open) = &mut *below;
-        all.relevant.absorb(relevant);
-        all.premises.absorb(premises);
-        all.steps = all.steps.saturating_add(need.steps).saturating_add(steps);
-        *open -= 1;
-        let is_complete = *open == 0;
-        drop(below);
-        Rc::into_inner(node).filter(|_| is_complete)
-    }
+    let mut below = node.below.borrow_mut();
+    let (all, open) = &mut *below;
+    all.relevant.absorb(relevant);
+    all.premises.absorb(premises);
+    all.steps = all.steps.saturating_add(need.steps).saturating_add(steps);
+    *open -= 1;
+    let is_complete = *open == 0;
+    drop(below);
+    Rc::into_inner(node).filter(|_| is_complete)
 }
 
 pub fn each_term<'a>(stems: impl Iterator<Item = &'a Stem>, visit: &mut dyn FnMut(Term)) {

@@ -15,7 +15,7 @@
 use super::Pruner;
 use super::future::Snapshot;
 use super::numbers::{Number, Numbers};
-use super::tree::{Need, Segment, Stem};
+use super::tree::{self, Need, Segment, Stem};
 use crate::exec::{Executor, Info, Ledger, Progress, Purpose, Run, Task};
 use crate::expr::Term;
 use crate::machine::State;
@@ -177,7 +177,7 @@ impl Pruner {
     pub(super) fn open_trial(&mut self, run: &Run, state: State, kind: Kind, steps: u64) {
         let snapshot = Snapshot::new(state.clone(), &run.info.local);
         let root = Segment::root(state.path.clone());
-        let node = self.tree.grow(root, Some(snapshot), Need::default(), 1);
+        let node = tree::grow(root, Some(snapshot), Need::default(), 1);
         let mut task = Box::new(Task { state, info: run.info.clone() });
         task.info.stem = Stem::below(Some(node), None);
         task.info.stem.is_settled = true;
@@ -193,7 +193,7 @@ impl Pruner {
         }
         // The task's own node must not hear of a try that fails. This one waits for a side that never comes.
         let root = Segment::root(task.state.path.clone());
-        let node = self.stem.is_some().then(|| self.tree.grow(root, None, Need::default(), 2));
+        let node = self.stem.is_some().then(|| tree::grow(root, None, Need::default(), 2));
         self.put_back(exec, task);
         let mut copy = Box::new(task.clone());
         (copy.info.pending, copy.info.stem) = (None, Stem::below(node.clone(), None));

@@ -22,6 +22,8 @@ pub const ENTRY: Reg = R13;
 pub const STACK: Reg = R14;
 /// Steps beyond the limit. No block is entered once it has stopped being negative.
 pub const STEPS: Reg = R15;
+/// Points past the record of the block that is running or ran last.
+pub const LOG: Reg = R10;
 pub const ZERO: Reg = R8;
 /// [`GUARDED`] in every byte.
 pub const GUARDS: Reg = R9;
@@ -41,6 +43,9 @@ pub struct Context {
     pub frames_end: *mut Frame,
     /// The value of `frames` at the watched depth.
     pub frames_watched: *mut Frame,
+    pub log: *mut u64,
+    /// No block is entered once `log` has come to this. Any one record fits after it.
+    pub log_full: *mut u64,
     /// With [`FINISHED`], the block to run next.
     pub next: Addr,
 }
@@ -60,6 +65,11 @@ pub fn number(slot: Slot) -> Operand {
 
 pub fn term(slot: Slot) -> Operand {
     at(TERMS, 4 * i32::from(slot.0) - BIAS)
+}
+
+/// A word of the running block's record, counted from its end.
+pub fn in_record(word: usize) -> Operand {
+    at(LOG, -8 * word as i32)
 }
 
 /// Runs translated code, starting at the given address.
@@ -84,7 +94,8 @@ pub struct Routines {
 impl Routines {
     pub fn emit(code: &mut Encoder, helper: Helper) -> Self {
         const SAVED: [Reg; 6] = [NUMBERS, TERMS, FRAMES, ENTRY, STACK, STEPS];
-        const PASSED: [(Reg, usize); 3] = [
+        const PASSED: [(Reg, usize); 4] = [
+            (LOG, offset_of!(Context, log)),
             (ENTRY, offset_of!(Context, entry)),
             (STEPS, offset_of!(Context, steps)),
             (FRAMES, offset_of!(Context, frames)),
@@ -113,11 +124,14 @@ impl Routines {
         code.ret();
 
         let interpret = code.here();
+        let log = in_context(offset_of!(Context, log));
+        code.store(Width::W64, log, LOG);
         code.load(Width::W64, RDI, in_context(offset_of!(Context, machine)));
         code.load(Width::W64, RDX, ENTRY);
         code.load(Width::W64, RCX, FRAMES);
         code.constant(RAX, helper as usize as u64);
         code.call_through(RAX);
+        code.load(Width::W64, LOG, log);
         code.alu_constant(Alu::Cmp, Width::W32, RAX, FINISHED as i32);
         let stopped = code.jump_if(Cond::NotEqual);
         restore(code);

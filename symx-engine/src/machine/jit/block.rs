@@ -1,6 +1,6 @@
 //! Translates a block: its accounting, its exit, and the detours that its operations may take.
 
-use super::abi::{self, Context, ENTRY, FRAMES, Routines, STACK, STEPS};
+use super::abi::{self, Context, ENTRY, FRAMES, LOG, Routines, STACK, STEPS};
 use super::encode::*;
 use super::{Link, Target, Translated};
 use crate::expr::Width;
@@ -8,6 +8,7 @@ use crate::image::Image;
 use crate::ir::{Addr, Block, Exit, Slot, Src};
 use crate::machine::Frame;
 use crate::machine::code::Entry;
+use crate::machine::relevance::record::{self, Whereabouts};
 use crate::tuning::machine::JUMP_TARGETS;
 use std::mem::offset_of;
 
@@ -36,6 +37,8 @@ pub struct Translator<'a> {
     pub facts: Vec<Fact>,
     /// Taken when the operation or exit that is being translated needs the interpreter.
     pub escapes: Vec<Jump>,
+    /// Where the address of the operation that is being translated is to be logged.
+    pub logged: Option<Operand>,
     targets: *const Target,
     links: Vec<Link>,
 }
@@ -52,17 +55,28 @@ pub fn translate(
     let chained = code.here();
     code.test(Width::W64, STEPS, STEPS);
     let refusal = code.jump_if(Cond::NotNegative);
+    code.alu(Alu::Cmp, Width::W64, LOG, abi::in_context(offset_of!(Context, log_full)));
+    let no_room = code.jump_if(Cond::AboveOrEqual);
     code.constant(ENTRY, std::ptr::from_ref(entry) as u64);
     code.alu_constant(Alu::Add, Width::W64, at(ENTRY, offset_of!(Entry, visits) as i32), 1);
     code.alu_constant(Alu::Add, Width::W64, STEPS, block.marks.len() as i32);
     let body = code.here();
+    code.alu_constant(Alu::Add, Width::W64, LOG, 8 * entry.record.words as i32);
+    code.constant(RAX, entry.record.number.into());
+    code.store(Width::W64, abi::in_record(record::NUMBER), RAX);
+    code.store(Width::W64, abi::in_record(record::STACK), STACK);
 
     let mut facts = vec![Fact::Anything; usize::from(block.slots).max(Slot::REGISTERS)];
     facts[Slot::RSP.index()] = Fact::Number;
     let (escapes, links) = (Vec::new(), Vec::new());
-    let mut translator = Translator { code, image, routines, facts, escapes, targets, links };
+    let mut translator =
+        Translator { code, image, routines, facts, escapes, logged: None, targets, links };
     let mut detours = Vec::new();
     for (index, op) in block.ops.iter().enumerate() {
+        translator.logged = match entry.record.accesses[index] {
+            Whereabouts::Logged(word) => Some(abi::in_record(word.into())),
+            Whereabouts::Stack(_) | Whereabouts::Nowhere => None,
+        };
         translator.operation(op, index);
         if !translator.escapes.is_empty() {
             let jumps = std::mem::take(&mut translator.escapes);
@@ -81,9 +95,9 @@ pub fn translate(
         code.call(routines.interpret);
         code.jump_to(back);
     }
-    for (jump, next) in
-        links.iter().map(|link| (link.jump, link.to)).chain([(refusal, block.start)])
-    {
+    code.aim_here(no_room);
+    let onward = links.iter().map(|link| (link.jump, link.to));
+    for (jump, next) in [(refusal, block.start)].into_iter().chain(onward) {
         code.aim_here(jump);
         code.constant(RAX, next.0);
         code.jump_to(routines.finish);

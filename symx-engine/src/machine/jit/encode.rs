@@ -32,6 +32,7 @@ pub const RSI: Reg = Reg(6);
 pub const RDI: Reg = Reg(7);
 pub const R8: Reg = Reg(8);
 pub const R9: Reg = Reg(9);
+pub const R10: Reg = Reg(10);
 pub const R12: Reg = Reg(12);
 pub const R13: Reg = Reg(13);
 pub const R14: Reg = Reg(14);

@@ -2,7 +2,7 @@
 //!
 //! Translated code does what the interpreter would, step for step, on the same slots and pages. It
 //! handles only plain numbers in cached pages. For anything else it calls the interpreter on that one
-//! operation, and goes on afterwards.
+//! operation, and goes on afterwards. It always logs a record of each block, so traced runs use it too.
 
 mod abi;
 mod arena;
@@ -19,7 +19,7 @@ use super::observers::Observer;
 use super::{Frame, Machine, Replay, Stop, Value};
 use crate::image::Image;
 use crate::ir::{Addr, Slot};
-use crate::tuning::machine::JUMP_TARGETS;
+use crate::tuning::machine::{JUMP_TARGETS, LOG_ROOM};
 use abi::{FINISHED, Routines};
 use arena::Arena;
 use encode::Jump;
@@ -65,6 +65,8 @@ pub struct Jit {
     targets: Box<[Target]>,
     /// The links to each block that has no translation yet.
     waiting: FxHashMap<Addr, Vec<Link>>,
+    /// The words of the longest record that a translated block has.
+    longest_record: usize,
     /// Why the last operation that translated code had interpreted did not go through.
     failure: Option<std::thread::Result<Stop>>,
 }
@@ -77,7 +79,14 @@ impl Jit {
         arena.add(&code)?;
         let vacant = Target { start: Addr(0), chained: routines.finish };
         let targets = vec![vacant; JUMP_TARGETS].into();
-        Some(Self { arena, routines, targets, waiting: FxHashMap::default(), failure: None })
+        Some(Self {
+            arena,
+            routines,
+            targets,
+            waiting: FxHashMap::default(),
+            longest_record: 0,
+            failure: None,
+        })
     }
 
     /// `entry` must stay where it is for as long as `self` lives.
@@ -89,6 +98,7 @@ impl Jit {
             return;
         }
         entry.translated.set(Some(translated));
+        self.longest_record = self.longest_record.max(entry.record.words);
         let incoming = self.waiting.remove(&entry.block.start).unwrap_or_default();
         for link in links.into_iter().chain(incoming) {
             match known.get(&link.to).and_then(|to| Some((to, to.translated.get()?))) {
@@ -140,6 +150,8 @@ impl Machine {
             jit.targets[Target::index(start)] = Target { start, chained: translated.chained };
         }
         let enter = jit.routines.enter;
+        let log = self.recorder.lend_log(LOG_ROOM + jit.longest_record);
+        let log_full = log.end.wrapping_sub(jit.longest_record);
         let frames = &mut self.state.frames;
         let allowed = if frames.len() > watch { until.saturating_sub(self.steps) } else { 0 };
         let allowed = allowed.min(i64::MAX as u64) as i64;
@@ -157,11 +169,13 @@ impl Machine {
             frames: first.wrapping_add(frames.len()),
             frames_end: first.wrapping_add(room),
             frames_watched: first.wrapping_add(watched),
+            log: log.start,
+            log_full,
             next: Addr(0),
             machine: self,
         };
         // SAFETY: `enter` is what `Routines::emit` made. The code touches only the `Cpu`, the pages in
-        // its cache, and the room for frames, which it fills from the start. The block that it ends in
+        // its cache, and the room for records and frames, which it fills from the start. The block that it ends in
         // is one that `Code` keeps in an `Rc`.
         let result = unsafe {
             let enter = std::mem::transmute::<usize, abi::Enter>(enter);
@@ -172,6 +186,7 @@ impl Machine {
             result
         };
         self.steps += (allowed + self.cpu.context.steps) as u64;
+        self.recorder.take_log_back(self.cpu.context.log, (result != FINISHED).then_some(result));
         if result == FINISHED {
             self.state.pc = self.cpu.context.next;
             return Left::After;
@@ -212,7 +227,14 @@ unsafe extern "sysv64" fn interpret(
     let block = &*entry.block;
     machine.state.pc = block.start;
     // A panic cannot unwind through translated code.
-    let step = || machine.step(&block.ops[index as usize], block, entry.foreign);
+    let step = || {
+        if machine.recorder.is_on {
+            machine.recorder.note_logged(machine.cpu.context.log);
+            machine.step_traced(entry, index as usize)
+        } else {
+            machine.step(&block.ops[index as usize], block, entry.foreign)
+        }
+    };
     let failure = match panic::catch_unwind(AssertUnwindSafe(step)) {
         Ok(Ok(())) if matches!(machine.cpu.get(Slot::RSP), Value::Known(_)) => return FINISHED,
         Ok(Ok(())) => return index + 1,

@@ -57,6 +57,11 @@ impl Translator<'_> {
         if let Some(dst) = op.dst()
             && let Some(number) = self.constant_result(op)
         {
+            if let Op::Load { base, disp, .. } = *op
+                && self.logged.is_some()
+            {
+                self.address(base, disp);
+            }
             self.code.constant(RAX, number);
             self.write(dst, op);
             return self.facts[dst.index()] = Fact::Exactly(number);
@@ -214,14 +219,8 @@ impl Translator<'_> {
         }
     }
 
-    /// Points `rax` at the page, plus the offset in it. The first byte chooses the cache's entry and
-    /// the last is compared with it, so an access that spans two pages escapes.
-    fn locate(&mut self, base: Src, disp: i32, w: Width, permission: usize) {
-        const ENTRIES: usize = offset_of!(Cpu, tlb) + offset_of!(Tlb, entries);
-        const ENTRY_BITS: u32 = size_of::<tlb::Entry>().ilog2();
-        const { assert!(size_of::<tlb::Entry>().is_power_of_two()) };
-        const { assert!(PAGE == 256, "the offset is taken as the address's low byte") };
-        let field = |offset| indexed(NUMBERS, RDX, abi::in_cpu(ENTRIES + offset));
+    /// Puts that of an access into `rax`, and into the record if it has a word there.
+    fn address(&mut self, base: Src, disp: i32) {
         if base == Src::Slot(Slot::RSP) {
             self.code.lea(RAX, at(STACK, disp));
         } else {
@@ -230,6 +229,20 @@ impl Translator<'_> {
                 self.code.alu_constant(Alu::Add, W64, RAX, disp);
             }
         }
+        if let Some(word) = self.logged {
+            self.code.store(W64, word, RAX);
+        }
+    }
+
+    /// Points `rax` at the page, plus the offset in it. The first byte chooses the cache's entry and
+    /// the last is compared with it, so an access that spans two pages escapes.
+    fn locate(&mut self, base: Src, disp: i32, w: Width, permission: usize) {
+        const ENTRIES: usize = offset_of!(Cpu, tlb) + offset_of!(Tlb, entries);
+        const ENTRY_BITS: u32 = size_of::<tlb::Entry>().ilog2();
+        const { assert!(size_of::<tlb::Entry>().is_power_of_two()) };
+        const { assert!(PAGE == 256, "the offset is taken as the address's low byte") };
+        let field = |offset| indexed(NUMBERS, RDX, abi::in_cpu(ENTRIES + offset));
+        self.address(base, disp);
         let code = &mut *self.code;
         code.lea(RCX, at(RAX, w.bytes() as i32 - 1));
         code.shift(Shift::Right, W64, RCX, PAGE.ilog2());

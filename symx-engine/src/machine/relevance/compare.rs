@@ -4,8 +4,8 @@
 //! stands just as well for a state that has other terms in their places, as long as each variable is
 //! replaced by the same term throughout.
 
-use super::backward::{Mask, Relevant};
 use super::loose;
+use super::relevant::{Mask, Relevant};
 use crate::expr::{Memo, Node, Term, Terms, Var, Width};
 use crate::ir::{Addr, Slot};
 use crate::machine::memory::Memory;

@@ -6,13 +6,20 @@
 //! takes the same branches, whatever it holds elsewhere.
 
 mod backward;
+mod cells;
 mod compare;
+mod flow;
 mod loose;
+pub(super) mod record;
+mod relevant;
+#[cfg(test)]
+mod tests;
 mod trace;
 mod written;
 
-pub use backward::{Relevant, Scratch};
+pub use backward::Backward;
 pub use compare::{Pair, Probe};
 pub use loose::Loose;
+pub use relevant::Relevant;
 pub(super) use trace::Event;
 pub use trace::{Recorder, Trace};

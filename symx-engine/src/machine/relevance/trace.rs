@@ -3,19 +3,31 @@
 //! Every read must be recorded, or a state could be taken for another that differs there. A write that
 //! is left out only makes more bytes relevant.
 
+use super::record::{NUMBER, STACK, SYMBOLIC, Whereabouts};
 use crate::expr::Width;
-use crate::ir::{Addr, Block, Op, Slot};
+use crate::ir::{Addr, Op, Slot};
+use crate::machine::code::Entry;
 use crate::machine::observers::Hashing;
 use crate::machine::{Machine, Stop, Touch, Value};
 use std::cell::Cell;
-use std::rc::Rc;
+use std::ops::Range;
 
-/// Stands for a symbolic address. What that access read has events of its own.
-pub const SYMBOLIC: u64 = u64::MAX;
+/// A place in the log, and an operation of the block whose record is next to it.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Point {
+    pub word: u32,
+    pub op: u32,
+}
+
+impl Point {
+    /// The operation that comes after a block's exit.
+    pub const END: u32 = u32::MAX;
+}
 
 pub enum Event {
-    /// These operations of the block, where the one past its last is the exit.
-    Ran(Rc<Block>, u32, u32),
+    /// The blocks whose records lie between the two points, but for what comes before the operation of
+    /// the first, and from that of the second on.
+    Ran(Point, Point),
     /// Something other than an operation has used registers, a bit for each.
     Registers {
         read: [u64; 2],
@@ -43,8 +55,7 @@ pub enum Event {
 #[derive(Default)]
 pub struct Trace {
     pub(super) events: Vec<Event>,
-    /// That of each load and store among the operations.
-    pub(super) addresses: Vec<u64>,
+    pub(super) log: Vec<u64>,
 }
 
 #[derive(Default)]
@@ -58,7 +69,12 @@ pub struct Recorder {
     written: u128,
     /// That of the running operation.
     hashing: Hashing,
+    /// Its log has room to spare.
     trace: Trace,
+    /// How many words of the log are in use.
+    logged: usize,
+    /// Where the operations start that are in no event yet.
+    from: Point,
 }
 
 impl Recorder {
@@ -117,9 +133,84 @@ impl Recorder {
         }
     }
 
-    fn ran(&mut self, block: &Rc<Block>, from: usize, to: usize) {
-        if from < to {
-            self.trace.events.push(Event::Ran(Rc::clone(block), from as u32, to as u32));
+    /// Says that blocks are about to run, from this operation on.
+    #[inline(always)]
+    fn open(&mut self, op: usize) {
+        self.flush_registers();
+        self.listens = false;
+        self.from = Point { word: self.logged as u32, op: op as u32 };
+    }
+
+    #[inline(always)]
+    fn make_room(&mut self, room: usize) {
+        if self.trace.log.len() < self.logged + room {
+            self.trace.log.resize(2 * (self.logged + room), 0);
+        }
+    }
+
+    /// Says that they have stopped at this operation of the last.
+    #[inline(always)]
+    fn close(&mut self, op: u32) {
+        let to = Point { word: self.logged as u32, op };
+        match self.trace.events.last_mut() {
+            Some(Event::Ran(_, end))
+                if self.from.op == 0 && *end == (Point { op: Point::END, ..self.from }) =>
+            {
+                *end = to;
+            }
+            _ => self.trace.events.push(Event::Ran(self.from, to)),
+        }
+        self.listens = true;
+    }
+
+    /// Where translated code is to log its records: at least `room` words. It does so with no trace too.
+    #[inline]
+    pub(in crate::machine) fn lend_log(&mut self, room: usize) -> Range<*mut u64> {
+        if self.is_on {
+            self.open(0);
+        }
+        self.make_room(room);
+        self.trace.log[self.logged..].as_mut_ptr_range()
+    }
+
+    /// Hears how far it has got in that room.
+    #[inline]
+    pub(in crate::machine) fn note_logged(&mut self, end: *mut u64) {
+        self.logged = (end.addr() - self.trace.log.as_ptr().addr()) / size_of::<u64>();
+    }
+
+    /// Hears that it has stopped there, at an operation of its last block or after that.
+    #[inline]
+    pub(in crate::machine) fn take_log_back(&mut self, end: *mut u64, op: Option<u32>) {
+        if self.is_on {
+            self.note_logged(end);
+            self.close(op.unwrap_or(Point::END));
+        }
+    }
+
+    /// One of the last record, counted from its end.
+    #[inline(always)]
+    fn word(&mut self, at: usize) -> &mut u64 {
+        // Translated code has a pointer into the log, which a slice of all of it would invalidate.
+        assert!((1..=self.logged).contains(&at) && self.logged <= self.trace.log.len());
+        // SAFETY: the word is within the log.
+        unsafe { &mut *self.trace.log.as_mut_ptr().add(self.logged - at) }
+    }
+
+    /// Puts what has been heard since `mark` before this operation of the last record's block.
+    fn put_before(&mut self, entry: &Entry, index: usize, mark: usize) {
+        // What it writes is for the operation itself to say.
+        (self.listens, self.written) = (false, 0);
+        self.flush_registers();
+        let events = &mut self.trace.events;
+        match std::mem::take(&mut self.hashing) {
+            Hashing::Nothing => {}
+            hashing => events.push(Event::Hashes(hashing, entry.block.ops[index])),
+        }
+        if events.len() > mark {
+            let (end, op) = (self.logged as u32, index as u32);
+            events.insert(mark, Event::Ran(self.from, Point { word: end, op }));
+            self.from = Point { word: end - entry.record.words as u32, op };
         }
     }
 }
@@ -129,14 +220,12 @@ impl Machine {
     pub fn set_tracing(&mut self, is_on: bool) {
         let mut trace = std::mem::take(&mut self.recorder.trace);
         trace.events.clear();
-        trace.addresses.clear();
         self.recorder = Recorder { is_on, listens: is_on, trace, ..Recorder::default() };
     }
 
     /// Whether nothing has been recorded, by the machine or the solver.
     pub fn has_empty_trace(&self) -> bool {
-        let Recorder { is_spoilt, read, written, trace, is_on: _, listens: _, hashing: _ } =
-            &self.recorder;
+        let Recorder { is_spoilt, read, written, trace, .. } = &self.recorder;
         !is_spoilt
             && read.get() | written == 0
             && trace.events.is_empty()
@@ -147,12 +236,11 @@ impl Machine {
     pub fn take_trace(&mut self) -> Option<Trace> {
         let recorder = &mut self.recorder;
         recorder.flush_registers();
-        let Trace { events, addresses } = &mut recorder.trace;
+        let Trace { events, log } = &mut recorder.trace;
         // The copies have no room to spare, and the recorder keeps its buffers.
-        let mut trace =
-            Trace { events: Vec::with_capacity(events.len()), addresses: addresses.to_vec() };
+        let log = log[..std::mem::take(&mut recorder.logged)].to_vec();
+        let mut trace = Trace { events: Vec::with_capacity(events.len()), log };
         trace.events.append(events);
-        addresses.clear();
         (!std::mem::take(&mut recorder.is_spoilt)).then_some(trace)
     }
 
@@ -183,55 +271,64 @@ impl Machine {
     #[inline(never)]
     pub(in crate::machine) fn run_traced(
         &mut self,
-        block: &Rc<Block>,
-        mut first: usize,
-        foreign: bool,
+        entry: &Entry,
+        first: usize,
     ) -> Result<(), Stop> {
-        let inspects = self.code.inspections > 0;
+        let (block, inspects) = (&*entry.block, self.code.inspections > 0);
         self.code.inspections -= u32::from(inspects);
-        self.recorder.flush_registers();
-        self.recorder.listens = false;
+        self.recorder.open(first);
+        self.recorder.make_room(entry.record.words);
+        self.recorder.logged += entry.record.words;
+        *self.recorder.word(NUMBER) = entry.record.number.into();
+        *self.recorder.word(STACK) = self.cpu.numbers[Slot::RSP.index()];
         for (index, op) in block.ops.iter().enumerate().skip(first) {
             if inspects {
-                self.inspect(op, !foreign);
+                self.inspect(op, !entry.foreign);
             }
-            let (mut address, mut pin) = (None, None);
-            if let Op::Load { base, disp, .. } | Op::Store { base, disp, .. } = *op {
-                address = Some(match self.cpu.read(base) {
-                    Value::Known(base) => base.wrapping_add(i64::from(disp) as u64),
-                    Value::Term(base) => {
-                        pin = self.pin_loose(base);
-                        self.recorder.ran(block, std::mem::replace(&mut first, index), index);
-                        self.recorder.listens = true;
-                        SYMBOLIC
-                    }
-                });
-            }
-            if let Op::Check { .. } = op {
-                self.recorder.ran(block, std::mem::replace(&mut first, index), index);
-                self.recorder.listens = true;
-            }
-            let stepped = match pin {
-                None => self.step(op, block, foreign),
-                Some(stop) => Err(stop),
-            };
-            if self.recorder.hashing != Hashing::Nothing {
-                self.recorder.ran(block, std::mem::replace(&mut first, index), index);
-                let hashing = std::mem::take(&mut self.recorder.hashing);
-                self.recorder.trace.events.push(Event::Hashes(hashing, *op));
-            }
-            if let Err(stop) = stepped {
+            if let Err(stop) = self.step_traced(entry, index) {
                 self.state.resume = Some(index as u32);
-                self.recorder.ran(block, first, index);
-                self.recorder.listens = true;
+                self.recorder.close(index as u32);
                 return Err(stop);
             }
-            self.recorder.trace.addresses.extend(address);
-            self.recorder.listens = false;
         }
-        let ended = self.run_block(block, block.ops.len(), foreign);
-        self.recorder.ran(block, first, block.ops.len() + 1);
-        self.recorder.listens = true;
+        let ended = self.run_block(block, block.ops.len(), entry.foreign);
+        self.recorder.close(Point::END);
         ended
+    }
+
+    /// [`Self::step`] in the block whose record is the last in the log.
+    #[inline(always)]
+    pub(in crate::machine) fn step_traced(
+        &mut self,
+        entry: &Entry,
+        index: usize,
+    ) -> Result<(), Stop> {
+        let (op, mut pin) = (&entry.block.ops[index], None);
+        let mut is_heard = matches!(op, Op::Check { .. });
+        if let Op::Load { base, disp, .. } | Op::Store { base, disp, .. } = *op {
+            let address = match self.cpu.read(base) {
+                Value::Known(base) => base.wrapping_add(i64::from(disp) as u64),
+                Value::Term(base) => {
+                    (pin, is_heard) = (self.pin_loose(base), true);
+                    SYMBOLIC
+                }
+            };
+            match entry.record.accesses[index] {
+                Whereabouts::Logged(at) => *self.recorder.word(at.into()) = address,
+                _ if is_heard => self.recorder.spoil(),
+                // The block may have been entered in its middle.
+                Whereabouts::Stack(offset) => {
+                    *self.recorder.word(STACK) = address.wrapping_sub(i64::from(offset) as u64);
+                }
+                Whereabouts::Nowhere => {}
+            }
+        }
+        let mark = self.recorder.mark();
+        self.recorder.listens = is_heard;
+        let stepped = pin.map_or_else(|| self.step(op, &entry.block, entry.foreign), Err);
+        if is_heard || self.recorder.hashing != Hashing::Nothing {
+            self.recorder.put_before(entry, index, mark);
+        }
+        stepped
     }
 }

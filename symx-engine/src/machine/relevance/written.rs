@@ -3,7 +3,7 @@
 //! What goes to standard output decides nothing, but passing an unwritten byte to the system is a
 //! failure. Such a need follows copies within the heap. Any other source becomes relevant in full.
 
-use super::backward::{Mask, NONE, ones, parts, unite};
+use super::relevant::{Mask, NONE, ones, parts, unite};
 use super::trace::Event;
 use crate::ir::Addr;
 use crate::machine::page::locate;
