@@ -34,7 +34,7 @@ struct Race {
     start: Option<Rc<Origin>>,
     /// How much more time than its share the second has had, in seconds.
     debt: f64,
-    /// Its share as last estimated, which stands while either's work is all with workers.
+    /// Its share as last estimated, which stands while its own work is all with workers.
     share: f64,
     /// Whether a worker has had all of the first search.
     is_plain_lent: bool,
@@ -50,6 +50,30 @@ impl Race {
             share: TRIAL_SHARE,
             is_plain_lent: false,
             forecast: Forecast::default(),
+        }
+    }
+
+    /// The share of the time that the merging search should have now.
+    fn judge(&mut self, exec: &Executor, merging: &Search, plain: &Search, is_guessing: bool) -> f64 {
+        // The states of an interpreter soon part for good, however many merge within one instruction.
+        let has_script = |search: &Search| !search.ledger().work.script_paths.is_empty();
+        let is_interpreter = has_script(plain) || has_script(merging) || is_guessing;
+        if merging.waiting() == 0 {
+            self.share
+        } else if plain.waiting() == 0 && self.is_plain_lent {
+            share::beside_workers(exec, merging, plain)
+        } else if is_interpreter || plain.looks_short(exec) == Some(true) {
+            IDLE_SHARE
+        } else if let Some(share) = share::by_progress(exec, merging, plain) {
+            share
+        } else if plain.waiting() > 0 {
+            self.forecast.update(plain);
+            share::of(merging, plain, &self.forecast)
+        } else if merging.least_busy() > plain.least_busy() {
+            self.share
+        } else {
+            // Workers have the rest of the plain search, so its paths cannot be weighed.
+            TRIAL_SHARE
         }
     }
 }
@@ -211,27 +235,10 @@ impl Portfolio {
         let ([plain, merging], Some(race)) = (&mut self.searches[..], &mut self.race) else {
             unreachable!("two searches are a race")
         };
-        if plain.waiting() > 0 && merging.waiting() > 0 {
-            // The states of an interpreter soon part for good, however many merge within one instruction.
-            let has_script = |search: &Search| !search.ledger().work.script_paths.is_empty();
-            let share = if has_script(plain)
-                || has_script(merging)
-                || is_guessing
-                || plain.looks_short(exec) == Some(true)
-            {
-                IDLE_SHARE
-            } else {
-                race.forecast.update(plain);
-                share::by_progress(exec, merging, plain)
-                    .unwrap_or_else(|| share::of(merging, plain, &race.forecast))
-            };
-            if std::mem::replace(&mut race.share, share) != share {
-                tracing::debug!(share, open = ?[plain.least_busy(), merging.least_busy()], "the merging search's share of the time has changed");
-            }
-        } else if race.is_plain_lent && merging.waiting() > 0 {
-            race.share = share::beside_workers(exec, merging, plain);
+        let share = race.judge(exec, merging, plain, is_guessing);
+        if std::mem::replace(&mut race.share, share) != share {
+            tracing::debug!(share, open = ?[plain.least_busy(), merging.least_busy()], "the merging search's share of the time has changed");
         }
-        let share = race.share;
         // A long query cannot be interrupted, so it waits until its search has saved up for it.
         let plain_cost = plain.next_cost().as_secs_f64() * share;
         let merging_cost = merging.next_cost().as_secs_f64() * (1.0 - share);

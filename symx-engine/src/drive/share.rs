@@ -23,6 +23,8 @@ pub fn by_progress(exec: &Executor, merging: &Search, plain: &Search) -> Option<
     }
     let deepens = plain.forks_more_when_larger();
     let (merged, apart) = (merging.forecast(exec, deepens)?, plain.forecast(exec, deepens)?);
+    // A forecast that has run out only says what has been spent. As much again is likely.
+    let merged = if merged <= merging.spent() { merged.saturating_mul(2) } else { merged };
     let has_had_more = merging.spent() > plain.spent();
     // Small inputs flatter merging, as nothing has yet gone to the solver.
     if merged < apart / CLEAR_LEAD && lag <= 1 && !merging.is_stuck() {

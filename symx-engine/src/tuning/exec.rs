@@ -112,13 +112,12 @@ pub const NOTABLE_QUERY: Duration = Duration::from_micros(30);
 /// is some hundredths of a second's worth, in which the first small inputs show whether states recur.
 pub const FREE_TRACING: f64 = 5e5;
 
-/// Each step that is not traced pays for this much tracing. That takes twice as long as interpreting, and
-/// up to ten times as long as translated code.
+/// Each step that is not traced pays for this much tracing, which takes up to four times as long.
 pub const TRACING_SHARE: f64 = 0.04;
 
 /// And each step that pruning saves pays for this much. A subtree that was itself pruned counts in
 /// full, so a search that gains keeps ahead.
-pub const TRACING_PAYBACK: f64 = 1.0;
+pub const TRACING_PAYBACK: f64 = 0.3;
 
 /// Pruning that saves this many times what it traces is worth more than a second core.
 pub const CLEAR_GAIN: u64 = 16;
