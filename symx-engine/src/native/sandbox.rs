@@ -88,6 +88,11 @@ pub fn enter() -> bool {
     filter.allow_if(SYS_open, argument(1), writing, &[0]);
     filter.allow_if(SYS_openat, argument(2), writing, &[0]);
     filter.allow_if(SYS_clone, argument(0), CLONE_THREAD as u32, &[CLONE_THREAD as u32]);
+    // Signal 0 is not sent. It only asks whether there is such a process.
+    filter.emit(BPF_JMP | BPF_JEQ | BPF_K, SYS_kill as u32, 0, 4);
+    filter.load(argument(1));
+    filter.allow_any(std::iter::once(0));
+    filter.load(NUMBER);
     for call in [SYS_kill, SYS_tgkill] {
         filter.allow_if(call, argument(0), !0, &[std::process::id()]);
     }

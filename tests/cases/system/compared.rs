@@ -198,6 +198,7 @@ unsafe fn signals(log: &mut Log) {
             2 => {
                 let signal = pick(random, &[signal, signal, signal, 0, 65]);
                 log.note(call!(SYS_tgkill, getpid(), call!(SYS_gettid), signal));
+                log.note(call!(SYS_kill, 0, 0));
             }
             _ => _ = log.note(call!(SYS_rt_sigpending, old.as_mut_ptr(), 8)),
         }

@@ -175,6 +175,10 @@ pub fn alternate_stack(request: &mut Request) -> Reply {
 pub fn kill(request: &mut Request, number: c_long) -> Reply {
     let last = 1 + usize::from(number == SYS_tgkill);
     let (process, target, signal) = (request.int(0)?, request.int(last - 1)?, request.int(last)?);
+    // This asks whether the test's own process group has a member.
+    if (number, process, signal) == (SYS_kill, 0, 0) {
+        return Ok(0);
+    }
     let thread = threads::find(request, target);
     if thread.is_none() || number != SYS_tkill && process != process::ID as c_int {
         return unsupported("a signal to another process");
