@@ -86,7 +86,7 @@ pub(super) struct Reusable([u32; CLASSES]);
 
 impl Default for Heap {
     fn default() -> Self {
-        Self { blocks: Trie::Empty, used: [0; CLASSES], live: 0, retired: None }
+        Self { blocks: Trie::default(), used: [0; CLASSES], live: 0, retired: None }
     }
 }
 
@@ -95,8 +95,9 @@ fn stride(class: usize) -> u64 {
     (4u64 << (SMALLEST + class as u32)).max(1 << 16) + 5 * PAGE as u64
 }
 
+/// Blocks that are made one after the other have neighbouring keys.
 fn key(class: usize, slot: u64) -> u64 {
-    slot * CLASSES as u64 + class as u64
+    (class as u64) << u32::BITS | slot
 }
 
 /// The class and slot of an address in the heap.
@@ -118,7 +119,7 @@ impl Heap {
         addr.0.wrapping_sub(START) < CLASSES as u64 * CLASS_SPAN
     }
 
-    /// A small number for the slot in which the address lies.
+    /// A number for the slot in which the address lies.
     #[inline]
     pub fn key(addr: Addr) -> Option<u64> {
         let (class, slot) = Self::spans(addr).then(|| slot_of(addr))?;

@@ -47,7 +47,7 @@ pub struct Memory {
 impl Default for Memory {
     fn default() -> Self {
         Self {
-            pages: Trie::Empty,
+            pages: Trie::default(),
             heap: Heap::default(),
             observers: Observers::default(),
             mappings: None,

@@ -15,7 +15,7 @@ pub struct Written(pub(super) Trie<Mask>);
 
 impl Written {
     pub fn is_empty(&self) -> bool {
-        matches!(self.0, Trie::Empty)
+        self.0.is_empty()
     }
 
     pub fn absorb(&mut self, other: &Self) {
