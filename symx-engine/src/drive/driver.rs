@@ -16,7 +16,7 @@ use crate::exec::{Executor, Ledger, Restart};
 use crate::merge::Merger;
 use crate::outcome::{Outcome, Partial, ReasonKind, Stats};
 use crate::search::Origin;
-use crate::tuning::drive::{LEAST_SEARCH, LONGEST_TURN, LOOK_PERIOD, PROGRESS_PERIOD};
+use crate::tuning::drive::{LATEST_RESTART, LONGEST_TURN, LOOK_PERIOD, PROGRESS_PERIOD};
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -117,7 +117,7 @@ impl<'a> Driver<'a> {
         }
         self.has_stopped_early = !pool.is_worker()
             && !failures.any()
-            && self.patience.is_over(exec, portfolio, hybrid.discoveries());
+            && self.patience.is_over(exec, portfolio, hybrid);
         let is_hopeless = self.has_stopped_early.then_some(ReasonKind::Timeout);
         if let Some(kind) = pool.spent(exec).or(is_hopeless) {
             tracing::debug!(?kind, early = self.has_stopped_early, "a budget is spent");
@@ -157,7 +157,7 @@ impl<'a> Driver<'a> {
             // A worker goes on with its part until the leader recalls it.
             Some(Restart::HashKeys) if pool.pass_on_restart(exec) => {}
             // Later, more would be lost than gained.
-            Some(Restart::Utf8) if pool.is_worker() || exec.clock() > LEAST_SEARCH => {}
+            Some(Restart::Utf8) if pool.is_worker() || exec.clock() > LATEST_RESTART => {}
             Some(cause) => {
                 tracing::debug!(?cause, "every search starts again");
                 portfolio.restart(exec);

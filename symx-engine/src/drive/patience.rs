@@ -1,10 +1,11 @@
 //! Ends a test early that has no budget of its own, cannot finish in time, and reaches nothing new.
 
+use super::hybrid::Hybrid;
 use super::portfolio::Portfolio;
 use super::stride::Strides;
 use crate::config::{Config, Search as Order};
 use crate::exec::Executor;
-use crate::tuning::drive::{FEW_BLOCKS, LATE_DOUBTS, LATE_SIZE, LEAST_QUIET, LEAST_SEARCH};
+use crate::tuning::drive::{EARLY, FEW_BLOCKS, LATE_DOUBTS, LATE_SIZE, LEAST_SEARCH, QUIET_PART, SEARCH_PER_BLOCK};
 use std::time::Duration;
 
 #[derive(Default)]
@@ -16,6 +17,9 @@ pub struct Patience {
     blocks: usize,
     discoveries: usize,
     since: Duration,
+    /// The greatest size that the cost has been known to grow up to.
+    last: usize,
+    next_sounding: Duration,
 }
 
 impl Patience {
@@ -30,26 +34,49 @@ impl Patience {
         Self { limits, ..Self::default() }
     }
 
-    /// `discoveries` counts the fuzzer's.
-    pub fn is_over(&mut self, exec: &Executor, portfolio: &Portfolio, discoveries: usize) -> bool {
+    pub fn is_over(&mut self, exec: &mut Executor, portfolio: &Portfolio, hybrid: &Hybrid) -> bool {
         let Some([on_clock, on_cores]) = self.limits else { return false };
         let (blocks, now) = (exec.m.code.reached.len(), exec.budget.elapsed());
-        if discoveries != self.discoveries || blocks > self.blocks + FEW_BLOCKS {
-            (self.blocks, self.discoveries, self.since) = (blocks, discoveries, now);
+        if hybrid.discoveries() != self.discoveries || blocks > self.blocks + FEW_BLOCKS {
+            (self.blocks, self.discoveries, self.since) = (blocks, hybrid.discoveries(), now);
         }
         let open = portfolio.least_busy();
         self.strides.note(open, now);
-        if now <= LEAST_SEARCH || now - self.since <= LEAST_QUIET.max(now / 4) {
+        let last = portfolio.last_size(exec, open);
+        self.last = last.max(self.last);
+        let least = LEAST_SEARCH.max(SEARCH_PER_BLOCK.saturating_mul(blocks as u32));
+        if now <= least || now - self.since <= now / QUIET_PART {
             return false;
         }
-        let last = portfolio.last_size(exec, open);
         let doubts = if open >= LATE_SIZE && 2 * open > last { LATE_DOUBTS } else { [1; 2] };
         let (end, work) = (self.strides.end(now, last), portfolio.forecast(exec));
-        let is_over =
-            end / doubts[0] > on_clock || work.is_some_and(|it| it / doubts[1] > on_cores);
+        let is_over = end / doubts[0] > on_clock
+            || work.is_some_and(|it| it / doubts[1] > on_cores)
+            || now < EARLY
+                && self.strides.end_if_deepening(now, self.last) > on_clock
+                && self.deepens(exec, portfolio, hybrid, open);
         if is_over {
             tracing::debug!(open, last, ?end, ?work, "the test cannot finish in time");
         }
         is_over
+    }
+
+    /// Whether inputs that are larger than `open` are seen to fork clearly more.
+    fn deepens(
+        &mut self,
+        exec: &mut Executor,
+        portfolio: &Portfolio,
+        hybrid: &Hybrid,
+        open: usize,
+    ) -> bool {
+        let now = exec.budget.elapsed();
+        portfolio.plain().forks_more_when_larger()
+            || now >= self.next_sounding && {
+                self.next_sounding = now + now / QUIET_PART;
+                let forks = portfolio.plain().deeper_than(open);
+                let size = forks.and_then(|forks| hybrid.find_deeper(exec, forks));
+                tracing::debug!(open, forks, size, "a deeper path was looked for");
+                size > Some(open)
+            }
     }
 }

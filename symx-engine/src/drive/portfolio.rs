@@ -167,6 +167,10 @@ impl Portfolio {
         times.min().filter(|_| self.searches.iter().all(is_judged))
     }
 
+    pub fn plain(&self) -> &Search {
+        &self.searches[0]
+    }
+
     pub fn searches(&mut self) -> &mut [Search] {
         &mut self.searches
     }

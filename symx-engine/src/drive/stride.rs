@@ -31,6 +31,14 @@ impl Strides {
         Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)
     }
 
+    /// The same if each size costs by its square, as it does at least where paths get longer and more.
+    pub fn end_if_deepening(&self, now: Duration, last: usize) -> Duration {
+        let open = self.0.len();
+        let Some(&began) = self.0.last().filter(|_| open <= FIRST_SIZES / 2) else { return now };
+        let squares: usize = (open..=last.min(FIRST_SIZES)).map(|size| size * size).sum();
+        began + (now - began).mul_f64(squares as f64 / (open * open) as f64)
+    }
+
     fn by_a_power(&self, now: Duration, last: usize) -> f64 {
         let open = self.0.len();
         if open < 2 || last < FAR_OFF * open.max(FIRST_SIZES / 2) {

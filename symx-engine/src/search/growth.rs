@@ -83,10 +83,16 @@ impl Growth {
         own.depth = depth.max(own.depth);
     }
 
-    /// Whether a path of a greater size has had half as many forks again as any of this one.
+    /// Half as many forks again as any path up to this size has had.
+    pub fn deeper_than(&self, size: usize) -> Option<u32> {
+        let depth = self.own.range(..=size).map(|(_, it)| it.depth).max()?;
+        Some(depth + depth / 2)
+    }
+
+    /// Whether a path of a greater size has had more than that.
     pub fn deepens_after(&self, size: usize) -> bool {
-        let Some(&Own { depth, .. }) = self.own.get(&size) else { return false };
-        self.own.range(size + 1..).any(|(_, it)| it.depth > depth + depth / 2)
+        let forks = self.deeper_than(size).filter(|_| self.own.contains_key(&size));
+        forks.is_some_and(|forks| self.own.range(size + 1..).any(|(_, it)| it.depth > forks))
     }
 
     /// The time that all sizes up to `last` will take, given that those below `open` are covered. One

@@ -35,6 +35,11 @@ impl Search {
         self.least_busy().is_some_and(|open| self.growth.deepens_after(open))
     }
 
+    /// So many forks on a path would be clearly more than those up to this size have.
+    pub fn deeper_than(&self, size: usize) -> Option<u32> {
+        self.growth.deeper_than(size)
+    }
+
     /// The processor time that it is likely to need in all, at least. See `Growth::forecast`.
     pub fn forecast(&self, exec: &Executor, deepens: bool) -> Option<Duration> {
         let open = self.least_busy()?;

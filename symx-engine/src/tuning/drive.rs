@@ -282,9 +282,10 @@ pub const LEAST_GROWTH_WHEN_CHECKED: usize = 300;
 /// Finding the terms in one state costs about as much as making this many.
 pub const TERMS_PER_STATE: usize = 50;
 
-/// A hopeless test goes on until nothing new has been reached for this long, or for a quarter of its
-/// time so far. Most shallow failures come within it.
-pub const LEAST_QUIET: Duration = Duration::from_millis(300);
+// Stopping early
+
+/// A hopeless test goes on until nothing new has been reached for this part of its time so far.
+pub const QUIET_PART: u32 = 4;
 
 /// The engine has reached something new once it has this many more blocks, which is a small function
 /// in unoptimized code. It goes on finding a few for ever, mostly where the fuzzer has been already.
@@ -302,8 +303,24 @@ pub const STEEPEST_POWER: f64 = 3.0;
 pub const LATE_SIZE: usize = 6;
 pub const LATE_DOUBTS: [u32; 2] = [8, 3];
 
-/// No test stops early before this. It buys one more size or so, and a file of tests still ends soon.
-pub const LEAST_SEARCH: Duration = Duration::from_secs(1);
+/// No test stops early before this, by when most shallow failures have come.
+pub const LEAST_SEARCH: Duration = Duration::from_millis(400);
+
+/// Nor before it has had this long for each block of code, which is several times what lifting takes.
+/// Until then the first sizes of a large program seem costlier than they are.
+pub const SEARCH_PER_BLOCK: Duration = Duration::from_micros(200);
+
+/// Up to this age, a small size that holds a test up is taken to show its growth. Later there are
+/// measurements to go by.
+pub const EARLY: Duration = Duration::from_secs(2);
+
+/// How many of the fuzzer's inputs are followed to see if larger ones fork more, and for how long.
+/// Some are rejected at once.
+pub const SOUNDED_INPUTS: usize = 16;
+pub const SOUNDING: Duration = Duration::from_millis(30);
+
+/// After this long, a search loses more by starting again than a better model gains.
+pub const LATEST_RESTART: Duration = Duration::from_secs(1);
 
 /// Forecasts decide the shares of a race once the plain search has had this long, and one is this many
 /// times the other. Earlier they mostly measure the lifting of code.

@@ -7,6 +7,7 @@
 
 mod concolic;
 mod crew;
+mod depth;
 mod screen;
 mod unblock;
 
@@ -88,6 +89,11 @@ impl Hybrid {
 
     pub fn keep_inputs(&mut self) {
         self.crew.keep();
+    }
+
+    /// The size of some input whose path has over so many forks, if one is soon found.
+    pub fn find_deeper(&self, exec: &mut Executor, forks: u32) -> Option<usize> {
+        depth::find_deeper(exec, &self.crew, forks)
     }
 
     pub fn discoveries(&self) -> usize {
