@@ -11,6 +11,7 @@ mod failures;
 mod forecast;
 mod guess;
 mod hybrid;
+mod load;
 mod patience;
 mod portfolio;
 mod samples;

@@ -1,17 +1,19 @@
 //! Ends a test early that has no budget of its own, cannot finish in time, and reaches nothing new.
 
 use super::hybrid::Hybrid;
+use super::load::{Age, time_queued};
 use super::portfolio::Portfolio;
 use super::stride::Strides;
 use crate::config::{Config, Search as Order};
 use crate::exec::Executor;
-use crate::tuning::drive::{EARLY, FEW_BLOCKS, LATE_DOUBTS, LATE_SIZE, LEAST_SEARCH, QUIET_PART, SEARCH_PER_BLOCK};
+use crate::tuning::drive::{EARLY, FEW_BLOCKS, LATE_DOUBTS, LATE_SIZE, LEAST_MEASURED, LEAST_SEARCH, QUIET_PART, SEARCH_PER_BLOCK};
 use std::time::Duration;
 
 #[derive(Default)]
 pub struct Patience {
     /// The time that it could have, on the clock and on all cores. `None` if it keeps its whole budget.
     limits: Option<[Duration; 2]>,
+    age: Age,
     strides: Strides,
     /// How much the engine and the fuzzer have reached, and since when.
     blocks: usize,
@@ -36,7 +38,7 @@ impl Patience {
 
     pub fn is_over(&mut self, exec: &mut Executor, portfolio: &Portfolio, hybrid: &Hybrid) -> bool {
         let Some([on_clock, on_cores]) = self.limits else { return false };
-        let (blocks, now) = (exec.m.code.reached.len(), exec.budget.elapsed());
+        let (blocks, now) = (exec.m.code.reached.len(), self.age.at(exec.budget.elapsed(), time_queued));
         if hybrid.discoveries() != self.discoveries || blocks > self.blocks + FEW_BLOCKS {
             (self.blocks, self.discoveries, self.since) = (blocks, hybrid.discoveries(), now);
         }
@@ -50,8 +52,9 @@ impl Patience {
         }
         let doubts = if open >= LATE_SIZE && 2 * open > last { LATE_DOUBTS } else { [1; 2] };
         let (end, work) = (self.strides.end(now, last), portfolio.forecast(exec));
-        let is_over = end / doubts[0] > on_clock
-            || work.is_some_and(|it| it / doubts[1] > on_cores)
+        let is_foreseen =
+            end / doubts[0] > on_clock || work.is_some_and(|it| it / doubts[1] > on_cores);
+        let is_over = now > LEAST_MEASURED && is_foreseen
             || now < EARLY
                 && self.strides.end_if_deepening(now, self.last) > on_clock
                 && self.deepens(exec, portfolio, hybrid, open);

@@ -31,10 +31,6 @@ impl Deferred {
         self.tasks.len()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.tasks.is_empty()
-    }
-
     pub fn iter(&self) -> impl Iterator<Item = &Task> {
         self.tasks.values().map(|task| &**task)
     }

@@ -47,10 +47,6 @@ impl Frontier {
         self.tasks
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.waiting.is_empty()
-    }
-
     pub fn bundles(&self) -> usize {
         self.waiting.len()
     }

@@ -333,10 +333,14 @@ impl Search {
         }
     }
 
-    /// What was deferred gets a quarter of the time while other work waits.
+    /// What was deferred gets a quarter of the time while other work waits, and half if it alone keeps
+    /// a size from being covered.
     fn retries_next(&self) -> bool {
         let History { on_frontier, on_deferred, .. } = self.history;
-        !self.deferred.is_empty() && (self.frontier.is_empty() || 3 * on_deferred < on_frontier)
+        let (Some(least), sizes) = (self.deferred.least_size(), self.frontier.sizes()) else {
+            return false;
+        };
+        sizes.is_none_or(|it| on_deferred * if least < *it.start() { 1 } else { 3 } < on_frontier)
     }
 
     /// Starts again, unless the work so far is much of the time allowed.

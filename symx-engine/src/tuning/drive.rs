@@ -310,6 +310,14 @@ pub const LEAST_SEARCH: Duration = Duration::from_millis(400);
 /// Until then the first sizes of a large program seem costlier than they are.
 pub const SEARCH_PER_BLOCK: Duration = Duration::from_micros(200);
 
+/// Nor before this by the times of the sizes alone, as those of the first ones are mostly noise.
+pub const LEAST_MEASURED: Duration = Duration::from_secs(1);
+
+/// With a test on each core, and a fuzzer for each, work takes this many times as long on the clock.
+/// Waiting beyond that does not age a test. It is looked up this often.
+pub const USUAL_STRETCH: f64 = 1.6;
+pub const LOAD_PERIOD: Duration = Duration::from_millis(5);
+
 /// Up to this age, a small size that holds a test up is taken to show its growth. Later there are
 /// measurements to go by.
 pub const EARLY: Duration = Duration::from_secs(2);

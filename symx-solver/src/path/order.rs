@@ -4,9 +4,9 @@
 //! slice has every key that was ever compared with one of these.
 
 use super::Path;
-use super::restriction::Restriction;
+use super::restriction::{Restriction, numbers};
 use super::sets::Ranges;
-use crate::expr::{BinOp, Node, Term, Terms, Width};
+use crate::expr::{BinOp, Node, Term, Terms};
 use crate::tuning::MAX_ORDERED;
 use smallvec::SmallVec;
 
@@ -27,10 +27,7 @@ pub type Chain = SmallVec<[Comparison; 4]>;
 /// Whether the path keeps the float from being a NaN.
 fn is_number(terms: &Terms, path: &Path, float: Term) -> bool {
     let width = terms.width(float);
-    let infinity =
-        if width == Width::W32 { f32::INFINITY.to_bits().into() } else { f64::INFINITY.to_bits() };
-    let sign = 1 << (width.bits() - 1);
-    let nans = Ranges::collect([(infinity + 1, sign - 1), (sign + infinity + 1, width.mask())]);
+    let nans = numbers(width).complement(width);
     path.domain(terms, float).intersect(&nans).is_empty()
 }
 

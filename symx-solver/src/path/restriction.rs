@@ -102,10 +102,28 @@ pub fn restrictions(
             if height > MAX_TOTAL_HEIGHT && !found.is_empty() {
                 return smallvec![Restriction::Term(whole.0, whole.1.clone())];
             }
+            found.extend(compared_floats(terms, term, &values));
             found.push(Restriction::Term(term, values));
         }
     }
     found
+}
+
+/// The floats of this width that are not NaNs.
+pub fn numbers(width: Width) -> Ranges {
+    let (sign, infinity) = (width.mask() / 2 + 1, infinity(width));
+    Ranges::collect([(0, infinity), (sign, sign + infinity)])
+}
+
+/// A comparison that holds has no NaN on either side. Saying so of a variable settles a later test of it.
+fn compared_floats(terms: &Terms, term: Term, values: &Ranges) -> Restrictions {
+    let (Node::Bin(BinOp::FEq | BinOp::FLt | BinOp::FLe, a, b), Some(1)) =
+        (terms.node(term), values.single())
+    else {
+        return Restrictions::new();
+    };
+    let variables = [a, b].into_iter().filter(|&it| terms.as_var(it).is_some());
+    variables.map(|it| Restriction::Term(it, numbers(terms.width(it)))).collect()
 }
 
 /// Two parts that must each have one value.

@@ -3,6 +3,7 @@
 use super::channel::{Account, Message, Receiver};
 use super::shared::{Counters, Signals};
 use crate::drive::failures::Failures;
+use crate::drive::load::time_queued;
 use crate::exec::Executor;
 use crate::outcome::{Outcome, ReasonKind, Stats};
 use crate::search::{Generation, Search};
@@ -175,9 +176,4 @@ fn settle(search: &mut Search, is_accounted_for: bool) {
         search.ledger_mut().drop_inputs(ReasonKind::Unsupported, detail, [].into());
     }
     search.settle_loan();
-}
-
-fn time_queued() -> Option<Duration> {
-    let times = std::fs::read_to_string("/proc/thread-self/schedstat").ok()?;
-    times.split(' ').nth(1)?.parse().ok().map(Duration::from_nanos)
 }
