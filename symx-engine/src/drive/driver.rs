@@ -115,9 +115,8 @@ impl<'a> Driver<'a> {
         if exec.has_enough_failures() || portfolio.is_done() {
             return false;
         }
-        self.has_stopped_early = !pool.is_worker()
-            && !failures.any()
-            && self.patience.is_over(exec, portfolio, hybrid);
+        self.has_stopped_early =
+            !pool.is_worker() && !failures.any() && self.patience.is_over(exec, portfolio, hybrid);
         let is_hopeless = self.has_stopped_early.then_some(ReasonKind::Timeout);
         if let Some(kind) = pool.spent(exec).or(is_hopeless) {
             tracing::debug!(?kind, early = self.has_stopped_early, "a budget is spent");

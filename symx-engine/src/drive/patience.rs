@@ -6,7 +6,10 @@ use super::portfolio::Portfolio;
 use super::stride::Strides;
 use crate::config::{Config, Search as Order};
 use crate::exec::Executor;
-use crate::tuning::drive::{EARLY, FEW_BLOCKS, LATE_DOUBTS, LATE_SIZE, LEAST_MEASURED, LEAST_SEARCH, QUIET_PART, SEARCH_PER_BLOCK};
+use crate::tuning::drive::{
+    EARLY, FEW_BLOCKS, LATE_DOUBTS, LATE_SIZE, LEAST_MEASURED, LEAST_SEARCH, QUIET_PART,
+    SEARCH_PER_BLOCK,
+};
 use std::time::Duration;
 
 #[derive(Default)]
@@ -38,7 +41,8 @@ impl Patience {
 
     pub fn is_over(&mut self, exec: &mut Executor, portfolio: &Portfolio, hybrid: &Hybrid) -> bool {
         let Some([on_clock, on_cores]) = self.limits else { return false };
-        let (blocks, now) = (exec.m.code.reached.len(), self.age.at(exec.budget.elapsed(), time_queued));
+        let (blocks, now) =
+            (exec.m.code.reached.len(), self.age.at(exec.budget.elapsed(), time_queued));
         if hybrid.discoveries() != self.discoveries || blocks > self.blocks + FEW_BLOCKS {
             (self.blocks, self.discoveries, self.since) = (blocks, hybrid.discoveries(), now);
         }

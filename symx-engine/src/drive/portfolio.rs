@@ -54,7 +54,13 @@ impl Race {
     }
 
     /// The share of the time that the merging search should have now.
-    fn judge(&mut self, exec: &Executor, merging: &Search, plain: &Search, is_guessing: bool) -> f64 {
+    fn judge(
+        &mut self,
+        exec: &Executor,
+        merging: &Search,
+        plain: &Search,
+        is_guessing: bool,
+    ) -> f64 {
         // The states of an interpreter soon part for good, however many merge within one instruction.
         let has_script = |search: &Search| !search.ledger().work.script_paths.is_empty();
         let is_interpreter = has_script(plain) || has_script(merging) || is_guessing;

@@ -77,13 +77,28 @@ mod tests {
         end_of(costs, 8)
     }
 
-    fn end_of(costs: &[u64], last: usize) -> f64 {
+    fn after(costs: &[u64]) -> (Strides, Duration) {
         let (mut strides, mut now) = (Strides::default(), Duration::ZERO);
         for (size, &cost) in costs.iter().enumerate() {
             strides.note(size, now);
             now += Duration::from_millis(cost);
         }
+        (strides, now)
+    }
+
+    fn end_of(costs: &[u64], last: usize) -> f64 {
+        let (strides, now) = after(costs);
         strides.end(now, last).as_secs_f64()
+    }
+
+    #[test]
+    fn squares_are_carried_on_only_from_a_small_size_that_is_not_the_first() {
+        let squares = [30, 10, 40, 90, 160, 250, 360, 490, 640];
+        let foreseen = |open: usize| {
+            let (strides, now) = after(&squares[..=open]);
+            strides.end_if_deepening(now, 8).as_micros().div_ceil(100) / 10
+        };
+        assert_eq!([0, 1, 2, 4, 5].map(foreseen), [30, 2070, 2070, 2070, 580]);
     }
 
     #[test]

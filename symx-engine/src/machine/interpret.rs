@@ -23,7 +23,7 @@ impl Machine {
                     } else if flags_dropped && entry.block.reads_flags {
                         return Stop::unsupported("flags that stay live across a call or return");
                     } else if let Some(predicate) = entry.predicate.get()
-                        && self.uses_predicates
+                        && self.takes_shortcuts
                         && self.call_predicate(predicate).is_some()
                     {
                         self.steps += entry.block.marks.len() as u64;

@@ -94,8 +94,8 @@ pub struct Machine {
     pub came_from: Addr,
     /// Whether a leak would be news.
     pub minds_leaks: bool,
-    /// Whether a function that has a [`Predicate`] may be skipped.
-    pub uses_predicates: bool,
+    /// Whether pruning is in charge, so that a [`Predicate`] or a model that forks may stand for a function.
+    pub takes_shortcuts: bool,
     pub loose: relevance::Loose,
     mode: Mode,
     /// The last answer to [`Stop::Merged`].
@@ -131,7 +131,7 @@ impl Machine {
             state: State::default(),
             steps: 0,
             minds_leaks: false,
-            uses_predicates: false,
+            takes_shortcuts: false,
             mode: Mode::Symbolic,
             shared: observers::Shared::default(),
             accepted_address: None,

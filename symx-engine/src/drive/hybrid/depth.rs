@@ -1,14 +1,13 @@
 //! Finds out whether the paths of large inputs fork more, long before the search gets to them.
 
-use super::crew::Crew;
 use crate::exec::{Executor, Ledger, Progress, Purpose};
+use crate::fuzz::Stored;
 use crate::native::tape;
 use crate::tuning::drive::{CONCOLIC_STEPS, SOUNDED_INPUTS, SOUNDING};
 use crate::world::Inputs;
 
-/// Follows the fuzzer's longest inputs. Gives the size of the first whose path has over so many forks.
-pub fn find_deeper(exec: &mut Executor, crew: &Crew, forks: u32) -> Option<usize> {
-    let mut inputs = crew.first()?.corpus();
+/// Follows the longest inputs. Gives the size of the first whose path has over so many forks.
+pub fn find_deeper(exec: &mut Executor, mut inputs: Vec<Stored>, forks: u32) -> Option<usize> {
     inputs.sort_by_key(|it| std::cmp::Reverse(it.tape.len()));
     let end = exec.clock() + SOUNDING;
     inputs.iter().take(SOUNDED_INPUTS).find_map(|input| {
@@ -26,4 +25,28 @@ pub fn find_deeper(exec: &mut Executor, crew: &Crew, forks: u32) -> Option<usize
         }
         Some(run.info.local.inputs.size())
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::exec::testing::*;
+    use crate::outcome::Draw;
+
+    #[test]
+    fn a_deep_path_is_found_behind_a_longer_input_that_ends_at_once() {
+        extern "C-unwind" fn test() {
+            if is_seven(byte()) == 0 {
+                std::hint::black_box(sevens::<6>());
+            }
+        }
+        let exec = &mut executor(test, &config());
+        let input = |first, len| {
+            let tape = tape::encode(&vec![Draw::Int(first); len]);
+            Stored { is_studied: false, tape }
+        };
+        assert_eq!(find_deeper(exec, vec![input(7, 9)], 6), None);
+        assert_eq!(find_deeper(exec, vec![input(7, 9), input(0, 7)], 6), Some(0));
+        assert_eq!(find_deeper(exec, vec![input(7, 9), input(0, 7)], 7), None);
+    }
 }

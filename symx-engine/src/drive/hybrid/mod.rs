@@ -93,7 +93,7 @@ impl Hybrid {
 
     /// The size of some input whose path has over so many forks, if one is soon found.
     pub fn find_deeper(&self, exec: &mut Executor, forks: u32) -> Option<usize> {
-        depth::find_deeper(exec, &self.crew, forks)
+        depth::find_deeper(exec, self.crew.first()?.corpus(), forks)
     }
 
     pub fn discoveries(&self) -> usize {

@@ -124,16 +124,7 @@ impl Future {
             return None;
         }
         let mut wide = state.clone();
-        // Earlier parts of the input were cut into other texts. One that is still to be read must stay valid.
-        let mut has_forgotten = false;
-        if !state.path.has_texts_of(own) {
-            let mut needed = m.relevant_variables(state, &self.need.relevant);
-            needed.extend(m.relevant_variables(&self.snapshot.state, &self.need.relevant));
-            let mut own = own.clone();
-            own.forget_texts(|var| needed.contains(&var));
-            has_forgotten = wide.path.forget_texts(|var| needed.contains(&var));
-            wide.path.has_texts_of(&own).then_some(())?;
-        }
+        let has_forgotten = !state.path.has_texts_of(own) && self.forget_texts(m, &mut wide)?;
         match wide.path.widened(&m.terms, own, &self.need.premises) {
             Some(path) => wide.path = path,
             None if has_forgotten || !pairs.is_empty() => {}
@@ -141,6 +132,17 @@ impl Future {
         }
         m.cover_pairs(&mut wide, pairs, [own, &state.path]);
         Some(wide)
+    }
+
+    /// Where earlier parts of the input were cut into other texts, forgets those that will not be read
+    /// again. Says whether there were any. `None` if the rest still differ.
+    fn forget_texts(&self, m: &mut Machine, wide: &mut State) -> Option<bool> {
+        let mut needed = m.relevant_variables(wide, &self.need.relevant);
+        needed.extend(m.relevant_variables(&self.snapshot.state, &self.need.relevant));
+        let mut own = self.snapshot.state.path.clone();
+        own.forget_texts(|var| needed.contains(&var));
+        let has_forgotten = wide.path.forget_texts(|var| needed.contains(&var));
+        wide.path.has_texts_of(&own).then_some(has_forgotten)
     }
 
     /// Whether the state has another number than this future's own at the probe, and is else alike.

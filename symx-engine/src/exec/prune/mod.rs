@@ -144,9 +144,9 @@ impl Pruner {
     pub fn advance(&mut self, run: &mut Run, until: u64) -> Progress {
         loop {
             let watch = if self.stem.is_some() { self.depth.saturating_sub(1) } else { 0 };
-            run.exec.m.uses_predicates = self.is_enabled;
+            run.exec.m.takes_shortcuts = self.is_enabled;
             let stop = run.resume(until, watch);
-            run.exec.m.uses_predicates = false;
+            run.exec.m.takes_shortcuts = false;
             let progress = match stop {
                 _ if !self.is_at_work() => run.attend(stop, 0),
                 Stop::Watched if self.stem.is_some() => self.pass_return(run),

@@ -171,6 +171,8 @@ fn mix(a: u64, b: u64) -> u64 {
 }
 
 impl Observer for Hashed {
+    const IS_RENAMED: bool = true;
+
     fn agrees_with(&self, other: &Self) -> bool {
         let Self { concrete: _, concrete_count: _, symbolic } = self;
         let unshared = symbolic.unshared(&other.symbolic);

@@ -61,6 +61,9 @@ pub struct Bounds {
 /// A check, and its data for one state.
 #[expect(unused_variables, reason = "the hooks do nothing by default")]
 pub trait Observer: Clone + Default {
+    /// Whether pruning compares its data by itself, up to the names of variables.
+    const IS_RENAMED: bool = false;
+
     /// Whether one value can stand for both states. Two that agree must guard the same bytes.
     fn agrees_with(&self, other: &Self) -> bool;
 
@@ -226,14 +229,14 @@ macro_rules! observers {
         /// Pruning renames the words that have been hashed, so it looks at those by itself.
         impl Observers {
             pub fn agrees_but_for_hashed(&self, other: &Self) -> bool {
-                $($(#[$when])? if stringify!($name) != "hashed" && !self.$name.agrees_with(&other.$name) {
+                $($(#[$when])? if !<$type>::IS_RENAMED && !self.$name.agrees_with(&other.$name) {
                     return false;
                 })*
                 true
             }
 
             pub fn each_unhashed_term(&self, visit: &mut dyn FnMut(Term)) {
-                $($(#[$when])? if stringify!($name) != "hashed" { self.$name.each_term(visit); })*
+                $($(#[$when])? if !<$type>::IS_RENAMED { self.$name.each_term(visit); })*
             }
         }
 

@@ -12,6 +12,7 @@ mod flow;
 mod loose;
 pub(super) mod record;
 mod relevant;
+mod step;
 #[cfg(test)]
 mod tests;
 mod trace;

@@ -3,12 +3,11 @@
 //! Every read must be recorded, or a state could be taken for another that differs there. A write that
 //! is left out only makes more bytes relevant.
 
-use super::record::{NUMBER, STACK, SYMBOLIC, Whereabouts};
 use crate::expr::Width;
 use crate::ir::{Addr, Op, Slot};
 use crate::machine::code::Entry;
 use crate::machine::observers::Hashing;
-use crate::machine::{Machine, Stop, Touch, Value};
+use crate::machine::{Machine, Touch};
 use std::cell::Cell;
 use std::ops::Range;
 
@@ -62,13 +61,13 @@ pub struct Trace {
 pub struct Recorder {
     pub(in crate::machine) is_on: bool,
     /// Whether the machine's functions record what they do. They do not for a plain operation.
-    listens: bool,
+    pub(super) listens: bool,
     /// Whether the run has depended on something that no event describes.
     is_spoilt: bool,
     read: Cell<u128>,
     written: u128,
     /// That of the running operation.
-    hashing: Hashing,
+    pub(super) hashing: Hashing,
     /// Its log has room to spare.
     trace: Trace,
     /// How many words of the log are in use.
@@ -148,9 +147,17 @@ impl Recorder {
         }
     }
 
+    /// The same for one block, whose record of so many words is then the last.
+    #[inline(always)]
+    pub(super) fn open_record(&mut self, op: usize, words: usize) {
+        self.open(op);
+        self.make_room(words);
+        self.logged += words;
+    }
+
     /// Says that they have stopped at this operation of the last.
     #[inline(always)]
-    fn close(&mut self, op: u32) {
+    pub(super) fn close(&mut self, op: u32) {
         let to = Point { word: self.logged as u32, op };
         match self.trace.events.last_mut() {
             Some(Event::Ran(_, end))
@@ -190,7 +197,7 @@ impl Recorder {
 
     /// One of the last record, counted from its end.
     #[inline(always)]
-    fn word(&mut self, at: usize) -> &mut u64 {
+    pub(super) fn word(&mut self, at: usize) -> &mut u64 {
         // Translated code has a pointer into the log, which a slice of all of it would invalidate.
         assert!((1..=self.logged).contains(&at) && self.logged <= self.trace.log.len());
         // SAFETY: the word is within the log.
@@ -198,7 +205,7 @@ impl Recorder {
     }
 
     /// Puts what has been heard since `mark` before this operation of the last record's block.
-    fn put_before(&mut self, entry: &Entry, index: usize, mark: usize) {
+    pub(super) fn put_before(&mut self, entry: &Entry, index: usize, mark: usize) {
         // What it writes is for the operation itself to say.
         (self.listens, self.written) = (false, 0);
         self.flush_registers();
@@ -265,70 +272,5 @@ impl Machine {
         }
         self.set_tracing(false);
         (result, touches)
-    }
-
-    /// [`Self::run_block`], with a record of it.
-    #[inline(never)]
-    pub(in crate::machine) fn run_traced(
-        &mut self,
-        entry: &Entry,
-        first: usize,
-    ) -> Result<(), Stop> {
-        let (block, inspects) = (&*entry.block, self.code.inspections > 0);
-        self.code.inspections -= u32::from(inspects);
-        self.recorder.open(first);
-        self.recorder.make_room(entry.record.words);
-        self.recorder.logged += entry.record.words;
-        *self.recorder.word(NUMBER) = entry.record.number.into();
-        *self.recorder.word(STACK) = self.cpu.numbers[Slot::RSP.index()];
-        for (index, op) in block.ops.iter().enumerate().skip(first) {
-            if inspects {
-                self.inspect(op, !entry.foreign);
-            }
-            if let Err(stop) = self.step_traced(entry, index) {
-                self.state.resume = Some(index as u32);
-                self.recorder.close(index as u32);
-                return Err(stop);
-            }
-        }
-        let ended = self.run_block(block, block.ops.len(), entry.foreign);
-        self.recorder.close(Point::END);
-        ended
-    }
-
-    /// [`Self::step`] in the block whose record is the last in the log.
-    #[inline(always)]
-    pub(in crate::machine) fn step_traced(
-        &mut self,
-        entry: &Entry,
-        index: usize,
-    ) -> Result<(), Stop> {
-        let (op, mut pin) = (&entry.block.ops[index], None);
-        let mut is_heard = matches!(op, Op::Check { .. });
-        if let Op::Load { base, disp, .. } | Op::Store { base, disp, .. } = *op {
-            let address = match self.cpu.read(base) {
-                Value::Known(base) => base.wrapping_add(i64::from(disp) as u64),
-                Value::Term(base) => {
-                    (pin, is_heard) = (self.pin_loose(base), true);
-                    SYMBOLIC
-                }
-            };
-            match entry.record.accesses[index] {
-                Whereabouts::Logged(at) => *self.recorder.word(at.into()) = address,
-                _ if is_heard => self.recorder.spoil(),
-                // The block may have been entered in its middle.
-                Whereabouts::Stack(offset) => {
-                    *self.recorder.word(STACK) = address.wrapping_sub(i64::from(offset) as u64);
-                }
-                Whereabouts::Nowhere => {}
-            }
-        }
-        let mark = self.recorder.mark();
-        self.recorder.listens = is_heard;
-        let stepped = pin.map_or_else(|| self.step(op, &entry.block, entry.foreign), Err);
-        if is_heard || self.recorder.hashing != Hashing::Nothing {
-            self.recorder.put_before(entry, index, mark);
-        }
-        stepped
     }
 }

@@ -46,7 +46,7 @@ fn check(call: &mut Call) -> Result<(), Stop> {
     let given = call.m.argument(2);
     // One that is under way has put relations of its own on the path.
     let has_begun = call.m.state.answers.iter().any(|it| Value::Term(it.0) != given);
-    let may_fork = call.m.uses_predicates
+    let may_fork = call.m.takes_shortcuts
         && (has_begun || !call.world.utf8.are_real)
         && call.m.range(given).1 <= UTF8_FORMULA;
     let len = if may_fork { Value::Known(call.number(2)?) } else { given };

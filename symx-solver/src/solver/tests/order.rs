@@ -70,6 +70,23 @@ fn chains_of_integers_match_brute_force() {
 }
 
 #[test]
+fn a_comparison_that_holds_rules_out_nans_without_the_back_end() {
+    for op in [FEq, FLt, FLe] {
+        let mut bench = Bench::new();
+        let vars = bench.vars(2, Width::W64);
+        let holds = bench.terms.bin(op, vars[0], vars[1]);
+        let fails = bench.terms.not(holds);
+        let paths = [holds, fails].map(|it| bench.follow(&Path::default(), it).unwrap());
+        for var in vars {
+            let is_nan = bench.terms.bin(FUnordered, var, var);
+            let answer = bench.solver.check(&mut bench.terms, &paths[0], is_nan, Effort::Cheap);
+            assert!(matches!(answer, Answer::Unsat), "{op:?}");
+            assert!(bench.follow(&paths[1], is_nan).is_some(), "{op:?}");
+        }
+    }
+}
+
+#[test]
 fn chains_of_floats_match_brute_force() {
     let values = [0.0, -0.0, 1.0, f32::NEG_INFINITY, f32::NAN].map(f32::to_bits);
     let ops = [Eq, FEq, FLt, FLt, FLe, FLe];
