@@ -151,3 +151,20 @@ fn the_collections_of_std(keys: [bool; 3]) {
     assert!(list.split_off(7).into_iter().all(|(at, item)| map[&at] == item));
     assert!(items().collect::<BinaryHeap<_>>().into_sorted_vec().into_iter().eq(items()));
 }
+
+#[symbolic_test]
+fn a_function_item_takes_no_room(byte: u8) {
+    type Wide = Result<[u64; 6], u8>;
+    fn explain(result: Wide, context: impl FnOnce() -> String) -> Result<[u64; 6], String> {
+        result.map_err(|_| context())
+    }
+    fn call<F: Fn() -> String + Copy>(function: &F, all: &[F]) -> String {
+        let copy = unsafe { ptr::read(function) };
+        all.iter().map(|it| it()).chain([copy()]).collect()
+    }
+    let result = if byte < 9 { Err(byte) } else { Ok([byte.into(); 6]) };
+    assert_eq!(explain(result, String::new).is_ok(), byte >= 9);
+    let (boxed, pointer) = (Box::new(String::new), String::new as fn() -> String);
+    assert!(call(&*boxed, &vec![*boxed; usize::from(byte % 3)]).is_empty());
+    assert!(call(&pointer, &[pointer; 2]).is_empty());
+}

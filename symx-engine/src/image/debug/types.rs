@@ -194,7 +194,11 @@ impl Unit {
                 }
             }
             gimli::DW_TAG_pointer_type | gimli::DW_TAG_reference_type => {
-                (size, align) = (Some(8), Some(8));
+                // A function item takes no room, but is described just as a pointer to a function is.
+                let target = self.follow(entry, gimli::DW_AT_type).filter(|_| self.is_rust);
+                let is_function =
+                    target.is_some_and(|it| it.tag() == gimli::DW_TAG_subroutine_type);
+                (size, align) = if is_function { (Some(0), Some(1)) } else { (Some(8), Some(8)) };
                 self.pointer(entry, name)
             }
             gimli::DW_TAG_enumeration_type => {
