@@ -54,16 +54,17 @@ impl Patience {
         if now <= least || now - self.since <= now / QUIET_PART {
             return false;
         }
-        let doubts = if open >= LATE_SIZE && 2 * open > last { LATE_DOUBTS } else { [1; 2] };
-        let (end, work) = (self.strides.end(now, last), portfolio.forecast(exec));
-        let is_foreseen =
-            end / doubts[0] > on_clock || work.is_some_and(|it| it / doubts[1] > on_cores);
-        let is_over = now > LEAST_MEASURED && is_foreseen
+        let is_foreseen = now > LEAST_MEASURED && {
+            let doubts = if open >= LATE_SIZE && 2 * open > last { LATE_DOUBTS } else { [1; 2] };
+            self.strides.end(now, last) / doubts[0] > on_clock
+                || portfolio.forecast(exec).is_some_and(|work| work / doubts[1] > on_cores)
+        };
+        let is_over = is_foreseen
             || now < EARLY
                 && self.strides.end_if_deepening(now, self.last) > on_clock
                 && self.deepens(exec, portfolio, hybrid, open);
         if is_over {
-            tracing::debug!(open, last, ?end, ?work, "the test cannot finish in time");
+            tracing::debug!(open, last, is_foreseen, "the test cannot finish in time");
         }
         is_over
     }

@@ -206,6 +206,11 @@ impl Image {
         instructions.flat_map(|addr| self.locate_user(addr)).next().map(|frame| frame.location())
     }
 
+    /// Whether no state can write any of the eight bytes at `addr`.
+    pub fn is_read_only_word(&self, addr: Addr) -> bool {
+        self.region(addr).is_some_and(|it| !it.writable && addr.offset(8) <= it.end)
+    }
+
     /// What a panic does on reaching the frame that would go on at `return_address`.
     pub fn landing(&self, return_address: Addr) -> Landing {
         unwind::landing(return_address)

@@ -112,7 +112,7 @@ pub const NOTABLE_QUERY: Duration = Duration::from_micros(30);
 /// is some hundredths of a second's worth, in which the first small inputs show whether states recur.
 pub const FREE_TRACING: f64 = 5e5;
 
-/// Each step that is not traced pays for this much tracing, which takes up to four times as long.
+/// Each step that is not traced pays for this much tracing, which takes several times as long.
 pub const TRACING_SHARE: f64 = 0.04;
 
 /// And each step that pruning saves pays for this much. A subtree that was itself pruned counts in

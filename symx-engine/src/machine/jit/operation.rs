@@ -89,9 +89,7 @@ impl Translator<'_> {
             Op::Load { w, base, disp, .. } => {
                 let Fact::Exactly(base) = self.fact(base) else { return None };
                 let addr = Addr(base).offset(i64::from(disp) as u64);
-                self.image
-                    .region(addr)
-                    .filter(|region| !region.writable && addr.offset(8) <= region.end)?;
+                self.image.is_read_only_word(addr).then_some(())?;
                 let mut bytes = [0; 8];
                 self.image.read(addr, &mut bytes).then(|| u64::from_le_bytes(bytes) & w.mask())
             }

@@ -4,6 +4,7 @@
 //! an operation is a few *flows*, each of which passes the relevance of one cell on to another.
 
 use super::record::{Record, Whereabouts};
+use super::trace::Point;
 use crate::expr::{BinOp, Width};
 use crate::ir::{Block, Exit, Op, Slot, Src};
 use rustc_hash::FxHashMap;
@@ -57,7 +58,7 @@ pub struct Flows {
     pub plans: Vec<Plan>,
     pub all: Vec<Flow>,
     pub tables: Vec<[u8; 256]>,
-    /// For each operation, the exit, and what comes after that: where its flows end.
+    /// For each operation, and then for the exit: where its flows end.
     ends: Vec<u32>,
     /// Each table by its entries for single bits, of which the others are unions.
     known: FxHashMap<[u8; 8], u16>,
@@ -97,7 +98,7 @@ impl Flows {
     /// Those of the operations in the range, which may go on past the exit.
     pub fn between(&self, plan: &Plan, ops: Range<u32>) -> Range<u32> {
         let ends = &self.ends[plan.ends as usize..];
-        let start = if ops.end == u32::MAX { plan.flows.start } else { ends[ops.end as usize] };
+        let start = if ops.end == Point::END { plan.flows.start } else { ends[ops.end as usize] };
         start..ends[ops.start as usize]
     }
 

@@ -37,14 +37,11 @@ pub struct Record {
 impl Record {
     pub fn of(block: &Block, number: u32, image: &Image) -> Self {
         const RSP: Src = Src::Slot(Slot::RSP);
-        let is_constant = |addr: Addr| {
-            image.region(addr).is_some_and(|it| !it.writable && addr.offset(8) <= it.end)
-        };
         let (mut words, mut moved) = (STACK as u16, Some(0i64));
         let accesses = block.ops.iter().map(|op| {
             let access = match *op {
                 Op::Load { base: Src::Imm(base), disp, .. }
-                    if is_constant(Addr(base).offset(i64::from(disp) as u64)) =>
+                    if image.is_read_only_word(Addr(base).offset(i64::from(disp) as u64)) =>
                 {
                     Whereabouts::Nowhere
                 }

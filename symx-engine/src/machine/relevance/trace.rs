@@ -232,7 +232,18 @@ impl Machine {
 
     /// Whether nothing has been recorded, by the machine or the solver.
     pub fn has_empty_trace(&self) -> bool {
-        let Recorder { is_spoilt, read, written, trace, .. } = &self.recorder;
+        // Whatever is logged is in an event by now.
+        let Recorder {
+            is_spoilt,
+            read,
+            written,
+            trace,
+            is_on: _,
+            listens: _,
+            hashing: _,
+            logged: _,
+            from: _,
+        } = &self.recorder;
         !is_spoilt
             && read.get() | written == 0
             && trace.events.is_empty()
