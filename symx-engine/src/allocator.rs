@@ -11,6 +11,7 @@ use std::sync::LazyLock;
 
 /// Every block of glibc's is aligned to this.
 const ALIGN: usize = 16;
+const PAGE: usize = 4096;
 
 struct Functions {
     malloc: unsafe extern "C" fn(usize) -> *mut u8,
@@ -46,6 +47,24 @@ unsafe fn function<F>(library: *mut libc::c_void, name: &CStr) -> F {
             std::process::abort();
         }
         std::mem::transmute_copy(&found)
+    }
+}
+
+/// Puts the next part of this thread's heap on huge pages, where the system gives them on request.
+///
+/// Lifted code and states are scattered over it, and both a page fault and a miss of the TLB are slow
+/// in a virtual machine. glibc would also make a system call for each page by which this heap grows.
+pub fn prepare_heap() {
+    // glibc takes no block of 32 MiB or more from a heap.
+    const PART: usize = 31 << 20;
+    // SAFETY: the options and the advice change no contents, and the blocks are not used.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 3 * PART as i32);
+        for block in [(); 2].map(|()| (GLIBC.memalign)(PAGE, PART)) {
+            libc::madvise(block.cast(), PART, libc::MADV_HUGEPAGE);
+            (GLIBC.free)(block);
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::config::Config;
 use crate::native::Runner;
 use crate::outcome::Event;
-use crate::{drive, guest, json, log};
+use crate::{allocator, drive, guest, json, log};
 use std::ffi::{CStr, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
@@ -51,6 +51,7 @@ fn answer(request: &Request) -> Result<(Reply, String), String> {
     let start = (guest::addr(start), argument);
     match job {
         Job::Explore => {
+            allocator::prepare_heap();
             let sink = |event: Event| {
                 reply(Reply::Event, Text::new(&json::to_string(&event).expect(PLAIN)));
             };

@@ -4,6 +4,7 @@
 
 use crate::tuning::image::{LISTED_GAP, LISTED_TOGETHER};
 use gimli::{DebugAranges, DebugInfo, LittleEndian};
+use rustc_hash::FxHashSet;
 use std::cell::OnceCell;
 use std::ops::Range;
 
@@ -13,6 +14,8 @@ struct Listing {
     /// The least range that holds all of its code.
     hull: Range<u64>,
     entries: &'static [[u8; 16]],
+    /// The greatest end of its hull and of those before it.
+    reach: u64,
 }
 
 /// The code that some entries list. What the linker dropped is at address zero.
@@ -35,7 +38,9 @@ fn neighbours(entries: &[[u8; 16]]) -> impl Iterator<Item = &[[u8; 16]]> {
 /// Units are named by their offsets in `.debug_info`.
 pub struct Units {
     info: &'static [u8],
+    /// By the starts of their hulls.
     listings: Vec<Listing>,
+    listed: FxHashSet<usize>,
     unlisted: OnceCell<Vec<usize>>,
 }
 
@@ -51,24 +56,36 @@ impl Units {
             let unit = header.debug_info_offset().0;
             Some(entries.chunks(LISTED_TOGETHER).flat_map(neighbours).map(move |entries| {
                 let hull = code(entries).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
-                Listing { unit, hull: hull.unwrap_or_default(), entries }
+                Listing { unit, hull: hull.unwrap_or_default(), entries, reach: 0 }
             }))
         });
-        Self { info, listings: listings.flatten().collect(), unlisted: OnceCell::new() }
+        let mut listings = Vec::from_iter(listings.flatten());
+        listings.sort_by_key(|listing| listing.hull.start);
+        listings.iter_mut().fold(0, |reach, listing| {
+            listing.reach = listing.hull.end.max(reach);
+            listing.reach
+        });
+        let listed = listings.iter().map(|listing| listing.unit).collect();
+        Self { info, listings, listed, unlisted: OnceCell::new() }
     }
 
     /// The units that may describe the code at these addresses in the file.
     pub fn at(&self, wanted: Range<u64>) -> Vec<usize> {
         let meets = |code: &Range<u64>| code.start < wanted.end && wanted.start < code.end;
-        let near = self.listings.iter().filter(|listing| meets(&listing.hull));
+        let rest = &self.listings[self.listings.partition_point(|it| it.reach <= wanted.start)..];
+        let near = rest
+            .iter()
+            .take_while(|it| it.hull.start < wanted.end)
+            .filter(|listing| meets(&listing.hull));
         let listed = near.filter(|listing| code(listing.entries).any(|code| meets(&code)));
         let mut units: Vec<_> = listed.map(|listing| listing.unit).collect();
+        units.sort_unstable();
         units.dedup();
         if units.is_empty() { self.unlisted().to_vec() } else { units }
     }
 
     pub fn is_listed(&self, unit: usize) -> bool {
-        self.listings.iter().any(|listing| listing.unit == unit)
+        self.listed.contains(&unit)
     }
 
     /// A unit's part of `.debug_info`.
@@ -80,9 +97,8 @@ impl Units {
 
     fn unlisted(&self) -> &[usize] {
         self.unlisted.get_or_init(|| {
-            let listed: rustc_hash::FxHashSet<_> = self.listings.iter().map(|it| it.unit).collect();
             let all = std::iter::successors(Some(0), |&unit| Some(unit + self.bytes(unit)?.len()));
-            all.filter(|unit| *unit < self.info.len() && !listed.contains(unit)).collect()
+            all.filter(|unit| *unit < self.info.len() && !self.is_listed(*unit)).collect()
         })
     }
 }

@@ -3,6 +3,7 @@
 use super::Predicate;
 use super::checks::Instrumenter;
 use super::jit::{Jit, Translated};
+use super::peculiar::Peculiar;
 use super::relevance::record::Record;
 use crate::analysis::checks::{Catalog, Check};
 use crate::expr::Term;
@@ -48,6 +49,7 @@ pub struct Code {
     jit: Option<Jit>,
     /// The blocks that have run, in the order in which they first did.
     pub reached: Vec<Addr>,
+    pub peculiar: Peculiar,
     /// The functions in whose place some path may run another.
     pub redirected: Vec<Addr>,
     /// How many more blocks are to be inspected for the seeding of a generator.
@@ -75,6 +77,7 @@ impl Code {
             translates,
             jit: None,
             reached: Vec::new(),
+            peculiar: Peculiar::default(),
             redirected: Vec::new(),
             inspections: 0,
             switches_stacks: false,
@@ -165,13 +168,17 @@ impl Code {
     pub(super) fn visit(&mut self, entry: &Entry) {
         entry.visits.set(entry.visits.get() + 1);
         match entry.visits.get() {
-            1 => {
-                self.reached.push(entry.block.start);
-                self.inspections = INSPECTED_BLOCKS;
-            }
+            1 => self.reach(&entry.block),
             HOT_VISITS if entry.predicate.get().is_none() => self.translate(entry),
             _ => {}
         }
+    }
+
+    #[inline(never)]
+    fn reach(&mut self, block: &Block) {
+        self.reached.push(block.start);
+        self.peculiar.note(&self.image, block);
+        self.inspections = INSPECTED_BLOCKS;
     }
 
     #[inline(always)]

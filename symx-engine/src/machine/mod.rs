@@ -20,6 +20,7 @@ mod memory;
 mod merge;
 mod observers;
 mod page;
+mod peculiar;
 mod placement;
 mod poison;
 mod predicate;

@@ -15,7 +15,7 @@ pub const TRANSLATED_BYTES: usize = 128 << 20;
 
 /// The entries of the cache in front of the map of lifted blocks. It should hold the interpreter's
 /// working set, and is cleared at every test's start.
-pub const RECENT_BLOCKS: usize = 1 << 12;
+pub const RECENT_BLOCKS: usize = 1 << 15;
 
 /// The entries of the address cache, a power of two of at most 2^16. They reach 4 MiB of guest
 /// memory, and only those that are used take memory or time.
@@ -145,3 +145,6 @@ pub const KEYS_ASKED_SINGLY: usize = 12;
 
 /// How many calls of one predicate keep their results, which is enough for each byte of a long input.
 pub const REMEMBERED_CALLS: usize = 4096;
+
+/// Translated code beyond this many bytes goes on huge pages. Clearing one costs a small test too much.
+pub const SMALL_TRANSLATION: usize = 256 << 10;

@@ -39,15 +39,7 @@ pub fn of_seeds(m: &Machine) -> impl Iterator<Item = &'static str> {
 
 /// What the instructions that have run rest on. The lifter answers these two for the processor.
 pub fn of_instructions(m: &Machine) -> impl Iterator<Item = &'static str> {
-    let instructions = m.code.reached.iter().filter_map(|&start| m.code.lifted(start));
-    instructions.flat_map(|block| {
-        let bytes = m.image.code(block.start).unwrap_or_default();
-        block.marks.iter().filter_map(move |mark| {
-            match bytes.get((mark.addr.0 - block.start.0) as usize..)? {
-                [0x0f, 0xa2, ..] => Some(PROCESSOR),
-                [0x0f, 0x31, ..] | [0x0f, 0x01, 0xf9, ..] => Some(CLOCK),
-                _ => None,
-            }
-        })
-    })
+    let peculiar = &m.code.peculiar;
+    let all = [(peculiar.asks_processor, PROCESSOR), (peculiar.reads_clock, CLOCK)];
+    all.into_iter().filter_map(|(is_used, assumption)| is_used.then_some(assumption))
 }

@@ -1,8 +1,8 @@
 //! The memory that translated code lies in.
 
 use super::encode::{Encoder, Jump};
-use crate::tuning::machine::TRANSLATED_BYTES;
-use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous, munmap};
+use crate::tuning::machine::{SMALL_TRANSLATION, TRANSLATED_BYTES};
+use rustix::mm::{Advice, MapFlags, ProtFlags, madvise, mmap_anonymous, munmap};
 
 pub struct Arena {
     start: *mut u8,
@@ -17,15 +17,24 @@ impl Arena {
         // SAFETY: the mapping is new.
         let start =
             unsafe { mmap_anonymous(std::ptr::null_mut(), TRANSLATED_BYTES, access, flags) };
-        Some(Self { start: start.ok()?.cast(), used: 0 })
+        let start = start.ok()?;
+        // SAFETY: the advice changes no contents.
+        let _ = unsafe {
+            madvise(
+                start.byte_add(SMALL_TRANSLATION),
+                TRANSLATED_BYTES - SMALL_TRANSLATION,
+                Advice::LinuxHugepage,
+            )
+        };
+        Some(Self { start: start.cast(), used: 0 })
     }
 
-    /// An encoder for the code that is added next.
-    pub fn encoder(&self) -> Encoder {
-        Encoder::new(self.start as usize + self.used)
+    /// Where the code will lie that is added next.
+    pub fn end(&self) -> usize {
+        self.start as usize + self.used
     }
 
-    /// Places what the latest encoder holds, if there is room.
+    /// Places what the encoder holds, if there is room.
     pub fn add(&mut self, code: &Encoder) -> Option<()> {
         let end = Some(self.used + code.bytes.len()).filter(|&end| end <= TRANSLATED_BYTES)?;
         // SAFETY: the bytes from `used` to `end` are mapped, and nothing uses them yet.

@@ -1,8 +1,9 @@
-//! The few x86-64 forms that translation needs, by width. iced-x86 encodes them.
+//! The few x86-64 forms that translation needs, by width.
 
+use super::forms::{Argument, Forms};
 use crate::expr::Width;
 use iced_x86::Code::{self, *};
-use iced_x86::{IcedError, Instruction, MemoryOperand, Register};
+use iced_x86::Register;
 // Not the instruction of that name.
 use std::convert::Into;
 
@@ -11,7 +12,11 @@ use std::convert::Into;
 pub struct Reg(u32);
 
 impl Reg {
-    fn sized(self, w: Width) -> Register {
+    fn sized(self, w: Width) -> Argument {
+        Argument::Register(self.named(w))
+    }
+
+    fn named(self, w: Width) -> Register {
         // iced lists `ah` to `bh` after `bl`.
         let byte = if self.0 < 4 { Register::AL } else { Register::AH };
         by_width(w, [byte, Register::AX, Register::EAX, Register::RAX]) + self.0
@@ -108,33 +113,17 @@ impl Jump {
     }
 }
 
-/// Builds an instruction, with `$it` standing for the operand at width `$w`.
-macro_rules! with {
-    ($operand:expr, $w:expr, |$it:ident| $build:expr) => {
-        match $operand {
-            Operand::Reg(reg) => {
-                let $it = reg.sized($w);
-                $build
-            }
-            Operand::Memory { base, index, disp } => {
-                let $it = memory(base, index, disp);
-                $build
+impl Operand {
+    #[inline(always)]
+    fn sized(self, w: Width) -> Argument {
+        match self {
+            Self::Reg(reg) => reg.sized(w),
+            Self::Memory { base, index, disp } => {
+                let index = index.map_or(Register::None, |index| index.named(Width::W64));
+                Argument::Memory(base.named(Width::W64), index, disp)
             }
         }
-    };
-}
-
-fn memory(base: Reg, index: Option<Reg>, disp: i32) -> MemoryOperand {
-    let index = index.map_or(Register::None, |index| index.sized(Width::W64));
-    // A size of 1 lets the encoder choose the shortest displacement.
-    let size = u32::from(disp != 0);
-    MemoryOperand::with_base_index_scale_displ_size(
-        base.sized(Width::W64),
-        index,
-        1,
-        disp.into(),
-        size,
-    )
+    }
 }
 
 impl Cond {
@@ -154,52 +143,58 @@ impl Cond {
 }
 
 /// Code that is to be placed at `origin`.
+#[derive(Default)]
 pub struct Encoder {
     origin: usize,
-    encoder: iced_x86::Encoder,
+    forms: Forms,
     pub bytes: Vec<u8>,
 }
 
 impl Encoder {
-    pub fn new(origin: usize) -> Self {
-        Self { origin, encoder: iced_x86::Encoder::new(64), bytes: Vec::with_capacity(2048) }
+    pub fn begin(&mut self, origin: usize) {
+        self.origin = origin;
+        self.bytes.clear();
     }
 
     pub fn here(&self) -> usize {
         self.origin + self.bytes.len()
     }
 
-    fn put(&mut self, instruction: Result<Instruction, IcedError>) {
-        let here = self.here() as u64;
-        self.encoder.set_buffer(std::mem::take(&mut self.bytes));
-        let encoded = instruction.and_then(|it| self.encoder.encode(&it, here));
-        encoded.expect("the translator uses only forms that exist");
-        self.bytes = self.encoder.take_buffer();
+    #[inline(always)]
+    fn put(&mut self, code: Code, first: Argument, second: Argument) {
+        self.forms.append((code, first, second), &mut self.bytes);
+    }
+
+    /// Replaces the number that the last instruction ends in.
+    fn end_with<const N: usize>(&mut self, number: [u8; N]) {
+        *self.bytes.last_chunk_mut().expect("there is an instruction") = number;
     }
 
     /// Zero-extends.
     pub fn load(&mut self, w: Width, to: Reg, from: impl Into<Operand>) {
         let code = by_width(w, [Movzx_r32_rm8, Movzx_r32_rm16, Mov_r32_rm32, Mov_r64_rm64]);
         let to = to.sized(if w == Width::W64 { w } else { Width::W32 });
-        self.put(with!(from.into(), w, |from| Instruction::with2(code, to, from)));
+        self.put(code, to, from.into().sized(w));
     }
 
     pub fn store(&mut self, w: Width, to: Operand, from: Reg) {
         let code = by_width(w, [Mov_rm8_r8, Mov_rm16_r16, Mov_rm32_r32, Mov_rm64_r64]);
-        self.put(with!(to, w, |to| Instruction::with2(code, to, from.sized(w))));
+        self.put(code, to.sized(w), from.sized(w));
     }
 
     /// Leaves the flags alone.
     pub fn constant(&mut self, to: Reg, value: u64) {
-        self.put(match u32::try_from(value) {
-            Ok(value) => Instruction::with2(Mov_r32_imm32, to.sized(Width::W32), value),
-            Err(_) => Instruction::with2(Mov_r64_imm64, to.sized(Width::W64), value),
-        });
+        if let Ok(value) = u32::try_from(value) {
+            self.put(Mov_r32_imm32, to.sized(Width::W32), Argument::Number(0));
+            self.end_with(value.to_le_bytes());
+        } else {
+            self.put(Mov_r64_imm64, to.sized(Width::W64), Argument::Number(0));
+            self.end_with(value.to_le_bytes());
+        }
     }
 
     pub fn lea(&mut self, to: Reg, address: Operand) {
-        let w = Width::W64;
-        self.put(with!(address, w, |from| Instruction::with2(Lea_r64_m, to.sized(w), from)));
+        self.put(Lea_r64_m, to.sized(Width::W64), address.sized(Width::W64));
     }
 
     pub fn alu(&mut self, op: Alu, w: Width, to: Reg, from: impl Into<Operand>) {
@@ -211,8 +206,7 @@ impl Encoder {
             Alu::Xor => [Xor_r8_rm8, Xor_r16_rm16, Xor_r32_rm32, Xor_r64_rm64],
             Alu::Cmp => [Cmp_r8_rm8, Cmp_r16_rm16, Cmp_r32_rm32, Cmp_r64_rm64],
         };
-        let code = by_width(w, codes);
-        self.put(with!(from.into(), w, |from| Instruction::with2(code, to.sized(w), from)));
+        self.put(by_width(w, codes), to.sized(w), from.into().sized(w));
     }
 
     /// Only for 32 and 64 bits, unless `value` fits a signed byte.
@@ -238,16 +232,16 @@ impl Encoder {
             };
             by_width(w, [INVALID, INVALID, narrow, wide])
         };
-        self.put(with!(to.into(), w, |to| Instruction::with2(code, to, value)));
+        self.put(code, to.into().sized(w), Argument::Number(value));
     }
 
     pub fn test(&mut self, w: Width, a: impl Into<Operand>, b: Reg) {
         let code = by_width(w, [Test_rm8_r8, Test_rm16_r16, Test_rm32_r32, Test_rm64_r64]);
-        self.put(with!(a.into(), w, |a| Instruction::with2(code, a, b.sized(w))));
+        self.put(code, a.into().sized(w), b.sized(w));
     }
 
     pub fn test_low_bit(&mut self, a: Operand) {
-        self.put(with!(a, Width::W8, |a| Instruction::with2(Test_rm8_imm8, a, 1)));
+        self.put(Test_rm8_imm8, a.sized(Width::W8), Argument::Number(1));
     }
 
     pub fn shift(&mut self, op: Shift, w: Width, reg: Reg, count: u32) {
@@ -258,7 +252,7 @@ impl Encoder {
             Shift::RightSigned => [Sar_rm8_imm8, Sar_rm16_imm8, Sar_rm32_imm8, Sar_rm64_imm8],
         };
         if count != 0 {
-            self.put(Instruction::with2(by_width(w, codes), reg.sized(w), count & 0xff));
+            self.put(by_width(w, codes), reg.sized(w), Argument::Number((count as u8).into()));
         }
     }
 
@@ -269,7 +263,7 @@ impl Encoder {
             Shift::Right => [Shr_rm8_CL, Shr_rm16_CL, Shr_rm32_CL, Shr_rm64_CL],
             Shift::RightSigned => [Sar_rm8_CL, Sar_rm16_CL, Sar_rm32_CL, Sar_rm64_CL],
         };
-        self.put(Instruction::with2(by_width(w, codes), reg.sized(w), Register::CL));
+        self.put(by_width(w, codes), reg.sized(w), RCX.sized(Width::W8));
     }
 
     pub fn unary(&mut self, op: Unary, reg: Reg) {
@@ -285,22 +279,22 @@ impl Encoder {
 
     /// An instruction with one operand of 64 bits.
     fn one(&mut self, code: Code, operand: impl Into<Operand>) {
-        self.put(with!(operand.into(), Width::W64, |it| Instruction::with1(code, it)));
+        self.put(code, operand.into().sized(Width::W64), Argument::None);
     }
 
     pub fn multiply(&mut self, to: Reg, by: Reg) {
-        self.put(Instruction::with2(Imul_r64_rm64, to.sized(Width::W64), by.sized(Width::W64)));
+        self.put(Imul_r64_rm64, to.sized(Width::W64), by.sized(Width::W64));
     }
 
     pub fn set_if(&mut self, cond: Cond, to: Reg) {
         let [set, _, _] = cond.codes();
-        self.put(Instruction::with1(set, to.sized(Width::W8)));
+        self.put(set, to.sized(Width::W8), Argument::None);
         self.load(Width::W8, to, to);
     }
 
     pub fn move_if(&mut self, cond: Cond, to: Reg, from: Reg) {
         let [_, code, _] = cond.codes();
-        self.put(Instruction::with2(code, to.sized(Width::W64), from.sized(Width::W64)));
+        self.put(code, to.sized(Width::W64), from.sized(Width::W64));
     }
 
     pub fn push(&mut self, reg: Reg) {
@@ -312,7 +306,7 @@ impl Encoder {
     }
 
     pub fn ret(&mut self) {
-        self.put(Ok(Instruction::with(Retnq)));
+        self.put(Retnq, Argument::None, Argument::None);
     }
 
     pub fn call_through(&mut self, target: Reg) {
@@ -324,11 +318,13 @@ impl Encoder {
     }
 
     pub fn call(&mut self, target: usize) {
-        self.put(Instruction::with_branch(Call_rel32_64, target as u64));
+        let call = self.unaimed(Call_rel32_64);
+        self.aim(call, target);
     }
 
     pub fn jump_to(&mut self, target: usize) {
-        self.put(Instruction::with_branch(Jmp_rel32_64, target as u64));
+        let jump = self.jump();
+        self.aim(jump, target);
     }
 
     pub fn jump(&mut self) -> Jump {
@@ -341,7 +337,7 @@ impl Encoder {
     }
 
     fn unaimed(&mut self, code: Code) -> Jump {
-        self.put(Instruction::with_branch(code, self.here() as u64));
+        self.put(code, Argument::Itself, Argument::None);
         Jump(self.here() - 4)
     }
 

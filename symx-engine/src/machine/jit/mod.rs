@@ -8,6 +8,7 @@ mod abi;
 mod arena;
 mod block;
 mod encode;
+mod forms;
 mod operation;
 #[cfg(test)]
 mod tests;
@@ -22,7 +23,7 @@ use crate::ir::{Addr, Slot};
 use crate::tuning::machine::{JUMP_TARGETS, LOG_ROOM};
 use abi::{FINISHED, Routines};
 use arena::Arena;
-use encode::Jump;
+use encode::{Encoder, Jump};
 use rustc_hash::FxHashMap;
 use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
@@ -61,6 +62,7 @@ impl Target {
 
 pub struct Jit {
     arena: Arena,
+    code: Encoder,
     routines: Routines,
     targets: Box<[Target]>,
     /// The links to each block that has no translation yet.
@@ -74,13 +76,15 @@ pub struct Jit {
 impl Jit {
     pub fn new() -> Option<Self> {
         let mut arena = Arena::new()?;
-        let mut code = arena.encoder();
+        let mut code = Encoder::default();
+        code.begin(arena.end());
         let routines = Routines::emit(&mut code, interpret);
         arena.add(&code)?;
         let vacant = Target { start: Addr(0), chained: routines.finish };
         let targets = vec![vacant; JUMP_TARGETS].into();
         Some(Self {
             arena,
+            code,
             routines,
             targets,
             waiting: FxHashMap::default(),
@@ -91,10 +95,10 @@ impl Jit {
 
     /// `entry` must stay where it is for as long as `self` lives.
     pub fn translate(&mut self, entry: &Entry, known: &FxHashMap<Addr, Rc<Entry>>, image: &Image) {
-        let mut code = self.arena.encoder();
+        self.code.begin(self.arena.end());
         let (translated, links) =
-            block::translate(&mut code, entry, image, self.routines, self.targets.as_ptr());
-        if self.arena.add(&code).is_none() {
+            block::translate(&mut self.code, entry, image, self.routines, self.targets.as_ptr());
+        if self.arena.add(&self.code).is_none() {
             return;
         }
         entry.translated.set(Some(translated));

@@ -57,3 +57,24 @@ fn translated_code_does_what_the_interpreter_does() {
         }
     }
 }
+
+#[test]
+fn an_instruction_that_is_repeated_keeps_its_own_number_and_target() {
+    use super::encode::{Encoder, RCX, at};
+    use iced_x86::{Decoder, DecoderOptions};
+    let (origin, numbers) = (0x1234_0000, [0, 1, 0x7f, 0x80, u32::MAX.into(), 1 << 32, u64::MAX]);
+    let mut code = Encoder::default();
+    code.begin(origin);
+    for number in numbers.repeat(2) {
+        code.constant(RCX, number);
+        code.lea(RCX, at(RCX, number as i32));
+        code.call(origin + usize::from(number as u16));
+    }
+    let decoder = Decoder::with_ip(64, &code.bytes, origin as u64, DecoderOptions::NONE);
+    let all = Vec::from_iter(decoder);
+    let read = all
+        .chunks(3)
+        .map(|it| [it[0].immediate(1), it[1].memory_displacement64(), it[2].near_branch_target()]);
+    let written = |it: u64| [it, it as i32 as u64, origin as u64 + (it & 0xffff)];
+    assert!(read.eq(numbers.repeat(2).into_iter().map(written)));
+}

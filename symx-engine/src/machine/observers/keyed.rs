@@ -14,7 +14,6 @@
 
 mod folded;
 mod seeds;
-mod statics;
 
 use super::Observer;
 use crate::expr::{BinOp, Node, Term, Terms, TriOp, Width};

@@ -37,7 +37,7 @@ pub fn only_prints(call: &mut Call, write_str: Addr, writer: Value) -> Option<Lo
     };
     let mut run = Run {
         m: call.m,
-        slots: vec![Word::Unknown; Slot::LIMIT],
+        slots: vec![Word::Unknown; Slot::REGISTERS],
         stack: Vec::new(),
         top,
         locks: Locks::NONE,
@@ -88,6 +88,7 @@ impl Run<'_> {
                 continue;
             }
             let block = self.m.code.block(pc);
+            self.slots.resize(self.slots.len().max(block.slots.into()), Word::Unknown);
             block.ops.iter().try_for_each(|&op| self.step(op))?;
             pc = match block.exit {
                 Exit::Jump(to) | Exit::Call(to) => Addr(self.number(to, Width::W64)?),

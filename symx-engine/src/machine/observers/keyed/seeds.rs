@@ -13,9 +13,7 @@
 //!   the hash's top seven bits as a tag.
 
 use super::role;
-use super::statics::scrambles_an_address;
 use crate::expr::{BinOp, Width};
-use crate::image::Object;
 use crate::ir::{Addr, Block, Op, Src};
 use crate::machine::{Machine, Stop, Value};
 use crate::tuning::machine::SEED_CANDIDATES;
@@ -178,12 +176,7 @@ impl Machine {
         let Seeds { origins: _, hashes, found } = &self.shared.keys.seeds;
         let any = |wanted| hashes.values().any(|&how| how == wanted);
         let has_stray_hash = any(Use::Computed) || any(Use::Unseen) && !any(Use::Tagged);
-        let mut blocks = self.code.reached.iter().filter_map(|&start| self.code.lifted(start));
-        let is_own = |block: &Block| {
-            self.image.region(block.start).is_some_and(|region| region.object == Object::Main)
-        };
-        let has_address = found.contains(&Seed::Address)
-            || blocks.any(|block| scrambles_an_address(&self.image, block) && is_own(block));
+        let has_address = found.contains(&Seed::Address) || self.code.peculiar.scrambles_address;
         [has_stray_hash, found.contains(&Seed::Clock), has_address]
     }
 

@@ -1,16 +1,41 @@
-//! Finds a static's address being scrambled within the block that takes it.
+//! What a proof has to list as an assumption, and only the machine code of a block still shows.
 //!
-//! The lifter folds such arithmetic into a constant, so only the machine code still shows it.
+//! The lifter turns the answers of `cpuid` and `rdtsc` into constants, and folds arithmetic on a
+//! static's address within the block that takes it.
 
-use crate::image::Image;
+use crate::image::{Image, Object};
 use crate::ir::Block;
 use iced_x86::{Decoder, DecoderOptions, Mnemonic, OpKind, Register};
 
-pub fn scrambles_an_address(image: &Image, block: &Block) -> bool {
-    let Some(code) = image.code(block.start) else { return false };
-    let code = &code[..code.len().min((block.end.0 - block.start.0) as usize)];
-    let mut instructions =
-        block.marks.iter().filter_map(|mark| code.get((mark.addr.0 - block.start.0) as usize..));
+/// What the blocks that have run do.
+#[derive(Default)]
+pub struct Peculiar {
+    pub asks_processor: bool,
+    pub reads_clock: bool,
+    /// Only the test binary's own code counts.
+    pub scrambles_address: bool,
+}
+
+impl Peculiar {
+    pub fn note(&mut self, image: &Image, block: &Block) {
+        let Some(code) = image.code(block.start) else { return };
+        let code = &code[..code.len().min((block.end.0 - block.start.0) as usize)];
+        let instructions =
+            block.marks.iter().filter_map(|it| code.get((it.addr.0 - block.start.0) as usize..));
+        for instruction in instructions.clone() {
+            match instruction {
+                [0x0f, 0xa2, ..] => self.asks_processor = true,
+                [0x0f, 0x31, ..] | [0x0f, 0x01, 0xf9, ..] => self.reads_clock = true,
+                _ => {}
+            }
+        }
+        self.scrambles_address |= scrambles_an_address(instructions)
+            && image.region(block.start).is_some_and(|region| region.object == Object::Main);
+    }
+}
+
+/// Each of `instructions` is the code from one instruction to the end of the block.
+fn scrambles_an_address<'a>(mut instructions: impl Iterator<Item = &'a [u8]>) -> bool {
     // Few blocks have `lea` from `rip` and then the opcode of a product or a rotation.
     let takes_address =
         |it: &&[u8]| matches!(it, [0x48 | 0x4c, 0x8d, form, ..] if form & 0xc7 == 5);
