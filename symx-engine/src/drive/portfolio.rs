@@ -65,8 +65,9 @@ impl Race {
         let has_script = |search: &Search| !search.ledger().work.script_paths.is_empty();
         let is_interpreter = has_script(plain) || has_script(merging) || is_guessing;
         if merging.waiting() == 0 {
-            self.share
-        } else if plain.waiting() == 0 && self.is_plain_lent {
+            return self.share;
+        }
+        let share = if plain.waiting() == 0 && self.is_plain_lent {
             share::beside_workers(exec, merging, plain)
         } else if is_interpreter || plain.looks_short(exec) == Some(true) {
             IDLE_SHARE
@@ -80,7 +81,8 @@ impl Race {
         } else {
             // Workers have the rest of the plain search, so its paths cannot be weighed.
             TRIAL_SHARE
-        }
+        };
+        share::within_reason(share, exec, merging, plain)
     }
 }
 

@@ -7,6 +7,7 @@ use crate::tuning::drive::{
     CLEAR_LEAD, DEPTH_BELIEVED_AFTER, DOUBTFUL, EVEN_SHARE, FAVOURED_SHARE, FORECASTS_AFTER,
     GREAT_LAG, GREAT_LEAD, IDLE_SHARE, OPENING, TOO_LONG, TRIAL_SHARE, TRIAL_TIME, WEIGHED_AFTER,
 };
+use std::time::Duration;
 
 /// The share by how long each has taken over the small inputs, if that clearly favours one.
 pub fn by_progress(exec: &Executor, merging: &Search, plain: &Search) -> Option<f64> {
@@ -33,6 +34,29 @@ pub fn by_progress(exec: &Executor, merging: &Search, plain: &Search) -> Option<
         Some(IDLE_SHARE)
     } else {
         (has_had_more && merging.least_busy() <= plain.least_busy()).then_some(TRIAL_SHARE)
+    }
+}
+
+/// Cuts a share down, if the merging search has not got ahead of a plain one that will end in time.
+/// No proof is then at stake, only the time that a wrong hope would cost.
+pub fn within_reason(share: f64, exec: &Executor, merging: &Search, plain: &Search) -> f64 {
+    let will_end =
+        || plain.forecast(exec, false).is_some_and(|it| it / 2 < exec.budget.time_left());
+    match ceiling([merging, plain].map(|it| (it.least_busy(), it.spent()))) {
+        most if share > most && will_end() => most,
+        _ => share,
+    }
+}
+
+/// The most that it then gets, from the open size and the time of each search. With no more than an
+/// even share it gets no worker, which could not be made to rest.
+fn ceiling([(open, spent), (plain_open, plain_spent)]: [(Option<usize>, Duration); 2]) -> f64 {
+    if open > plain_open || spent < TRIAL_TIME {
+        1.0
+    } else if spent < plain_spent / (2 * CLEAR_LEAD) {
+        EVEN_SHARE
+    } else {
+        TRIAL_SHARE
     }
 }
 
@@ -78,5 +102,27 @@ pub fn of(merging: &Search, plain: &Search, forecast: &Forecast) -> f64 {
         IDLE_SHARE
     } else {
         TRIAL_SHARE
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The part of ten seconds that a favoured merging search takes, if it is always `lead` sizes ahead.
+    fn taken(lead: isize) -> f64 {
+        let (mut merging, mut plain) = (Duration::ZERO, Duration::ZERO);
+        for turn in [Duration::from_millis(1); 10_000] {
+            let most = ceiling([(4usize.checked_add_signed(lead), merging), (Some(4), plain)]);
+            assert!(most <= EVEN_SHARE || lead > 0 || merging < TRIAL_TIME);
+            merging += turn.mul_f64(FAVOURED_SHARE.min(most));
+            plain += turn.mul_f64(1.0 - FAVOURED_SHARE.min(most));
+        }
+        merging.div_duration_f64(merging + plain)
+    }
+
+    #[test]
+    fn only_a_search_that_gets_ahead_keeps_a_large_share() {
+        assert!(taken(-2) < 0.2 && taken(0) < 0.2 && taken(1) > 0.8);
     }
 }
