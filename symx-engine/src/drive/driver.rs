@@ -9,6 +9,7 @@ use super::patience::Patience;
 use super::portfolio::Portfolio;
 use super::skewed::Skewed;
 use super::slow::Slow;
+use super::spurt::Spurt;
 use super::workers::{Pool, Side};
 use super::{Sink, coverage, schedules, shard, spot_check};
 use crate::config::Config;
@@ -32,6 +33,7 @@ pub struct Driver<'a> {
     skewed: Skewed,
     slow: Slow<'a>,
     duty: Duty,
+    spurt: Spurt,
     failures: Failures<'a>,
     collector: Collector,
     patience: Patience,
@@ -70,6 +72,7 @@ impl<'a> Driver<'a> {
             skewed: Skewed::default(),
             slow: Slow::new(config),
             duty: Duty::new(config),
+            spurt: Spurt::default(),
             failures: Failures::new(sink),
             collector: Collector::new(config),
             patience: Patience::new(config),
@@ -104,6 +107,10 @@ impl<'a> Driver<'a> {
     fn step(&mut self) -> bool {
         let Self { exec, merger, portfolio, pool, hybrid, guess, failures, collector, .. } = self;
         failures.report_minimized(exec);
+        let forecast = || Some(portfolio.plain().forecast(exec, false)? / pool.most() as u32);
+        exec.is_spurting = !exec.budget.is_counted()
+            && self.spurt.is_on(exec.budget.elapsed(), || portfolio.least_busy(), forecast);
+        hybrid.stand_back(exec.is_spurting, exec.clock());
         hybrid.exchange(exec, failures, &mut self.slow);
         if pool.attend(exec, portfolio, failures) == Side::NewWorker {
             // The fuzzer's process and its connection are the leader's.

@@ -21,6 +21,7 @@ mod share;
 mod skewed;
 mod slow;
 mod spot_check;
+mod spurt;
 mod stride;
 #[cfg(test)]
 mod tests;

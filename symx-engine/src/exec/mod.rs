@@ -57,6 +57,8 @@ pub struct Executor {
     pub leads: Leads,
     /// When a search has to pause, so that the fuzzers are heard.
     pub turn_ends: Option<Instant>,
+    /// Whether a large program's proof is so near that nothing is to delay it.
+    pub is_spurting: bool,
     /// If threads took turns in the latest cycle that was found, the time that its path had taken.
     pub threaded_cycle: Option<Duration>,
     /// Present when coverage is wanted.
@@ -103,6 +105,7 @@ impl Executor {
             budget,
             leads: Leads::new(config),
             turn_ends: None,
+            is_spurting: false,
             threaded_cycle: None,
             coverage: config.coverage.then(|| coverage::Recorder::new(&runner)),
             runner,
@@ -271,6 +274,7 @@ impl Executor {
             budget: _,
             leads: _,
             turn_ends: _,
+            is_spurting: _,
             threaded_cycle: _,
             ffi: _,
             ffi_has_changed: _,

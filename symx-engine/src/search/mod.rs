@@ -276,6 +276,7 @@ impl Search {
         }
         if self.pruner.waits {
             self.pruner.waits = self.settings.prunes_late
+                && !exec.is_spurting
                 && self.looks_short(exec).unwrap_or(self.spent() < UNFORESEEN_SEARCH);
         }
         let retries = self.retries_next();
@@ -355,7 +356,8 @@ impl Search {
     /// Whether the next step is for the smallest inputs or for the strategy, if those differ.
     fn takes_smallest(&self, exec: &Executor) -> Option<bool> {
         let sizes = self.frontier.sizes().filter(|_| self.settings.order == Order::Auto)?;
-        (sizes.start() < sizes.end()).then(|| self.growth.wants_smallest() || self.is_crowded(exec))
+        (sizes.start() < sizes.end())
+            .then(|| exec.is_spurting || self.growth.wants_smallest() || self.is_crowded(exec))
     }
 
     fn is_crowded(&self, exec: &Executor) -> bool {

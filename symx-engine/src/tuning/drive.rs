@@ -130,6 +130,11 @@ pub const SMALL_BOUND: usize = 32;
 /// The part of its core that each process of the search then keeps.
 pub const RESTING_SHARE: f64 = 0.1;
 
+/// A proof works alone if it is due by this many times the age at which the first size was covered, and
+/// within this time. That is also the most by which a failure of the fuzzer's can come later.
+pub const SPURT_LENGTH: u32 = 4;
+pub const LONGEST_SPURT: Duration = Duration::from_secs(1);
+
 // Slow inputs
 
 /// How far the machine follows one, in search of a cycle. It takes some hundredths of a second.

@@ -82,6 +82,17 @@ impl Concolic {
         }
     }
 
+    /// Gives up what it has not used of its share so far.
+    pub fn forgo(&mut self, now: Duration) {
+        self.spent = self.spent.max(self.earned(now));
+    }
+
+    /// Its share is of the time in which new code turned up, and a little of the rest.
+    fn earned(&self, now: Duration) -> Duration {
+        let fresh = now.min(self.reached.1 * 2);
+        (fresh + (now - fresh) / STALE_DISCOUNT) / (CONCOLIC_OUTWEIGHED_BY + 1)
+    }
+
     /// Follows waiting seeds for as long as their share of the time lasts.
     pub fn work(&mut self, exec: &mut Executor, failures: &mut Failures, crew: &mut Crew) {
         if std::mem::take(&mut self.wants_boundaries) {
@@ -98,11 +109,7 @@ impl Concolic {
             if self.reached.0 != exec.m.code.reached.len() {
                 self.reached = (exec.m.code.reached.len(), began);
             }
-            // Its share is of the time in which new code turned up, and a little of the rest.
-            let fresh = began.min(self.reached.1 * 2);
-            let is_due = self.leads && rank > Rank::Found(0)
-                || self.spent * (CONCOLIC_OUTWEIGHED_BY + 1)
-                    <= fresh + (began - fresh) / STALE_DISCOUNT;
+            let is_due = self.leads && rank > Rank::Found(0) || self.spent <= self.earned(began);
             if !is_due || crew.has_failure() || exec.must_stop() {
                 return;
             }

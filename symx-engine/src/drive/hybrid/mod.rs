@@ -40,6 +40,8 @@ pub struct Hybrid {
     discoveries: usize,
     /// When they last did.
     gained: Duration,
+    /// Whether only the fuzzers' failures are attended to for now.
+    stands_back: bool,
     exchanges: u32,
     first_exchange: Option<Instant>,
 }
@@ -73,7 +75,16 @@ impl Hybrid {
 
     /// Makes the fuzzers leave their cores to the last work on a failure, or lets them go on.
     pub fn hold_fuzzers(&self, exec: &Executor, failures: &Failures) {
-        self.crew.hold(failures.is_minimizing() || exec.budget.is_winding_down());
+        self.crew
+            .hold(failures.is_minimizing() || exec.budget.is_winding_down() || self.stands_back);
+    }
+
+    /// Leaves the cores to the search, or goes on.
+    pub fn stand_back(&mut self, stands_back: bool, now: Duration) {
+        if self.stands_back && !stands_back {
+            self.concolic.forgo(now);
+        }
+        self.stands_back = stands_back;
     }
 
     /// See [`Crew::set_cores`].
@@ -133,12 +144,14 @@ impl Hybrid {
                 }
             }
         }
-        if !failures.any() {
+        if !failures.any() && !self.stands_back {
             self.unblock(exec);
         }
+        let stands_back = self.stands_back;
         // A wind-down is too short to share with runs whose paths the search has too.
-        let may_go_on =
-            |exec: &Executor| !exec.has_enough_failures() && !exec.budget.is_winding_down();
+        let may_go_on = |exec: &Executor| {
+            !stands_back && !exec.has_enough_failures() && !exec.budget.is_winding_down()
+        };
         if may_go_on(exec) {
             self.concolic.work(exec, failures, &mut self.crew);
         }
@@ -214,6 +227,7 @@ impl Hybrid {
         if failures.any() {
             return;
         }
+        self.stands_back = false;
         self.start_late(exec);
         let Some(fuzzer) = self.crew.first() else { return };
         tracing::debug!("there is no proof, so the fuzzer gets a last chance");
