@@ -80,3 +80,25 @@ fn bytes_after_an_error_can_be_anything(bytes: [u8; 5]) {
         assert!(bytes[error.valid_up_to()..] != [0xe0, 0x9f, 0xc0], "overlong");
     }
 }
+
+/// Checks again from the byte after each error, which makes the search start again with std's own code.
+fn errors(mut bytes: &[u8]) -> usize {
+    let mut count = 0;
+    while let Err(error) = str::from_utf8(bytes) {
+        assert_eq!(Some((error.valid_up_to(), error.error_len())), first_error(bytes));
+        (bytes, count) = (&bytes[error.valid_up_to() + 1..], count + 1);
+    }
+    count
+}
+
+//= proved SYMX_CHECK_SOLVER=0
+#[symbolic_test(merge = "prune")]
+fn bytes_are_checked_again_after_an_error(#[symx(max_len = 3)] bytes: &[u8]) {
+    assert_eq!(errors(bytes) == 0, first_error(bytes).is_none());
+}
+
+//= failed "kept" SYMX_DISABLE=fuzzing
+#[symbolic_test(merge = "prune", max_steps = 50_000_000)]
+fn starting_again_loses_no_input(#[symx(max_len = 4)] bytes: &[u8]) {
+    assert!(errors(bytes) != 2 || bytes != b"\xf0\x9f\xc2\xa9", "kept");
+}

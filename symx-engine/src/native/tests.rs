@@ -86,9 +86,13 @@ extern "C-unwind" fn effects() {
             let (_reader, mut writer) = std::io::pipe().unwrap();
             writer.write_all(b"inside").unwrap();
         }
-        2 => std::fs::write(scratch_file(), "outside").unwrap(),
-        3 => drop(std::fs::remove_file(scratch_file())),
-        4 => drop(std::os::unix::net::UnixDatagram::unbound()),
+        // SAFETY: no signal is sent.
+        2 => assert_eq!(unsafe { libc::kill(0, 0) }, 0),
+        3 => std::fs::write(scratch_file(), "outside").unwrap(),
+        4 => drop(std::fs::remove_file(scratch_file())),
+        5 => drop(std::os::unix::net::UnixDatagram::unbound()),
+        // SAFETY: the sandbox stops it, and processes ignore this signal.
+        6 => _ = unsafe { libc::kill(0, libc::SIGURG) },
         // SAFETY: the sandbox stops it.
         _ => _ = unsafe { libc::fork() },
     }
@@ -97,8 +101,8 @@ extern "C-unwind" fn effects() {
 #[test]
 fn effects_outside_stop_a_run() {
     let runner = capture(effects);
-    for case in 0..6 {
-        let expected = if case < 2 { End::Passed } else { End::Effect };
+    for case in 0..8 {
+        let expected = if case < 3 { End::Passed } else { End::Effect };
         assert_eq!(runner.run(&vec![Draw::Int(case)], false).end, expected, "case {case}");
     }
     assert!(!scratch_file().exists());
