@@ -7,8 +7,8 @@ use super::stride::Strides;
 use crate::config::{Config, Search as Order};
 use crate::exec::Executor;
 use crate::tuning::drive::{
-    EARLY, FEW_BLOCKS, LATE_DOUBTS, LATE_SIZE, LEAST_MEASURED, LEAST_SEARCH, QUIET_PART,
-    SEARCH_PER_BLOCK,
+    DOUBTS_FADE_AFTER, EARLY, FEW_BLOCKS, LATE_DOUBTS, LATE_SIZE, LEAST_MEASURED, LEAST_SEARCH,
+    QUIET_PART, SEARCH_PER_BLOCK,
 };
 use std::time::Duration;
 
@@ -55,7 +55,8 @@ impl Patience {
             return false;
         }
         let is_foreseen = now > LEAST_MEASURED && {
-            let doubts = if open >= LATE_SIZE && 2 * open > last { LATE_DOUBTS } else { [1; 2] };
+            let late = if now < on_clock / DOUBTS_FADE_AFTER { LATE_DOUBTS } else { [2; 2] };
+            let doubts = if open >= LATE_SIZE && 2 * open > last { late } else { [1; 2] };
             self.strides.end(now, last) / doubts[0] > on_clock
                 || portfolio.forecast(exec).is_some_and(|work| work / doubts[1] > on_cores)
         };

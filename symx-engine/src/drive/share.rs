@@ -5,7 +5,8 @@ use crate::exec::Executor;
 use crate::search::Search;
 use crate::tuning::drive::{
     CLEAR_LEAD, DEPTH_BELIEVED_AFTER, DOUBTFUL, EVEN_SHARE, FAVOURED_SHARE, FORECASTS_AFTER,
-    GREAT_LAG, GREAT_LEAD, IDLE_SHARE, OPENING, TOO_LONG, TRIAL_SHARE, TRIAL_TIME, WEIGHED_AFTER,
+    GREAT_LAG, GREAT_LEAD, IDLE_SHARE, LARGEST_STAKE, OPENING, TOO_LONG, TRIAL_SHARE, TRIAL_TIME,
+    WEIGHED_AFTER,
 };
 use std::time::Duration;
 
@@ -40,20 +41,21 @@ pub fn by_progress(exec: &Executor, merging: &Search, plain: &Search) -> Option<
 /// Cuts a share down, if the merging search has not got ahead of a plain one that will end in time.
 /// No proof is then at stake, only the time that a wrong hope would cost.
 pub fn within_reason(share: f64, exec: &Executor, merging: &Search, plain: &Search) -> f64 {
-    let will_end =
-        || plain.forecast(exec, false).is_some_and(|it| it / 2 < exec.budget.time_left());
-    match ceiling([merging, plain].map(|it| (it.least_busy(), it.spent()))) {
-        most if share > most && will_end() => most,
-        _ => share,
-    }
+    let forecast = (share > TRIAL_SHARE).then(|| plain.forecast(exec, false)).flatten();
+    let searches = [merging, plain].map(|it| (it.least_busy().unwrap_or(0), it.spent()));
+    let in_time = forecast.filter(|&time| time / 2 < exec.budget.time_left());
+    in_time.map_or(share, |time| share.min(ceiling(searches, time)))
 }
 
 /// The most that it then gets, from the open size and the time of each search. With no more than an
 /// even share it gets no worker, which could not be made to rest.
-fn ceiling([(open, spent), (plain_open, plain_spent)]: [(Option<usize>, Duration); 2]) -> f64 {
-    if open > plain_open || spent < TRIAL_TIME {
+fn ceiling(searches: [(usize, Duration); 2], forecast: Duration) -> f64 {
+    let [(open, spent), (plain_open, plain_spent)] = searches;
+    // One that keeps up may be a single hard query from the end.
+    let stake = (forecast / CLEAR_LEAD).clamp(TRIAL_TIME, LARGEST_STAKE);
+    if open > plain_open || spent < if open + 1 >= plain_open { stake } else { TRIAL_TIME } {
         1.0
-    } else if spent < plain_spent / (2 * CLEAR_LEAD) {
+    } else if open == plain_open || spent < plain_spent / (2 * CLEAR_LEAD) {
         EVEN_SHARE
     } else {
         TRIAL_SHARE
@@ -113,8 +115,9 @@ mod tests {
     fn taken(lead: isize) -> f64 {
         let (mut merging, mut plain) = (Duration::ZERO, Duration::ZERO);
         for turn in [Duration::from_millis(1); 10_000] {
-            let most = ceiling([(4usize.checked_add_signed(lead), merging), (Some(4), plain)]);
-            assert!(most <= EVEN_SHARE || lead > 0 || merging < TRIAL_TIME);
+            let searches = [((4 + lead) as usize, merging), (4, plain)];
+            let most = ceiling(searches, Duration::from_secs(20));
+            assert!(most <= EVEN_SHARE || lead > 0 || merging < LARGEST_STAKE);
             merging += turn.mul_f64(FAVOURED_SHARE.min(most));
             plain += turn.mul_f64(1.0 - FAVOURED_SHARE.min(most));
         }
@@ -122,7 +125,12 @@ mod tests {
     }
 
     #[test]
-    fn only_a_search_that_gets_ahead_keeps_a_large_share() {
-        assert!(taken(-2) < 0.2 && taken(0) < 0.2 && taken(1) > 0.8);
+    fn only_a_search_that_gets_ahead_keeps_most_of_the_time() {
+        assert!(
+            taken(-2) < 0.17
+                && taken(-1) < 0.25
+                && (0.5..0.6).contains(&taken(0))
+                && taken(1) > 0.8
+        );
     }
 }

@@ -37,7 +37,10 @@ pub const OPENING: Duration = Duration::from_millis(6);
 /// Until it has had this long it is not called behind, as it first has to analyse each function.
 pub const TRIAL_TIME: Duration = Duration::from_millis(60);
 
-/// Meanwhile this lead in paths is enough to favour it. Multiplicity is only an upper bound, so a
+/// While it is at most one size behind, it may have a quarter of the plain search's forecast, up to this.
+pub const LARGEST_STAKE: Duration = Duration::from_secs(1);
+
+/// In its trial, this lead in paths is enough to favour it. Multiplicity is only an upper bound, so a
 /// smaller one means little.
 pub const GREAT_LEAD: f64 = 1e4;
 
@@ -307,6 +310,9 @@ pub const STEEPEST_POWER: f64 = 3.0;
 /// this many times their limits. A proof is then near, and noise in a few times counts for much.
 pub const LATE_SIZE: usize = 6;
 pub const LATE_DOUBTS: [u32; 2] = [8, 3];
+
+/// After this part of its time, noise counts for less, and they only have to be twice their limits.
+pub const DOUBTS_FADE_AFTER: u32 = 4;
 
 /// No test stops early before this, by when most shallow failures have come.
 pub const LEAST_SEARCH: Duration = Duration::from_millis(400);
