@@ -4,6 +4,7 @@ use super::Predicate;
 use super::checks::Instrumenter;
 use super::jit::{Jit, Translated};
 use super::peculiar::Peculiar;
+use super::prefetch::{Prefetcher, span};
 use super::relevance::record::Record;
 use crate::analysis::checks::{Catalog, Check};
 use crate::expr::Term;
@@ -39,6 +40,7 @@ pub struct Code {
     entries: FxHashMap<Addr, Rc<Entry>>,
     /// The same, by the number in their records.
     numbered: Vec<Rc<Entry>>,
+    prefetcher: Prefetcher,
     /// A direct-mapped cache in front of `entries`.
     recent: Box<[(Addr, Option<Rc<Entry>>)]>,
     intercepts: FxHashMap<Addr, Intercept>,
@@ -71,6 +73,7 @@ impl Code {
             image,
             entries: FxHashMap::default(),
             numbered: Vec::new(),
+            prefetcher: Prefetcher::default(),
             recent: vec![(Addr(0), None); RECENT_BLOCKS].into(),
             intercepts,
             is_foreign,
@@ -98,7 +101,7 @@ impl Code {
 
     #[inline(always)]
     pub(super) fn entry(&mut self, start: Addr) -> Rc<Entry> {
-        let slot = (start.0 ^ start.0 >> 12) as usize % RECENT_BLOCKS;
+        let slot = recent_slot(start);
         match &self.recent[slot] {
             (cached, Some(entry)) if *cached == start => Rc::clone(entry),
             _ => self.fetch(start, slot),
@@ -169,6 +172,7 @@ impl Code {
         entry.visits.set(entry.visits.get() + 1);
         match entry.visits.get() {
             1 => self.reach(&entry.block),
+            2..HOT_VISITS => self.prefetcher.follow(entry.record.number as usize),
             HOT_VISITS if entry.predicate.get().is_none() => self.translate(entry),
             _ => {}
         }
@@ -242,8 +246,15 @@ impl Code {
             predicate: OnceCell::new(),
         });
         self.numbered.push(Rc::clone(&entry));
+        let (slot, block) = (&self.recent[recent_slot(start)], &*entry.block);
+        self.prefetcher.add([span(slot), span(&*entry), span(block), span(&*block.ops)]);
         Rc::clone(self.entries.entry(start).or_insert(entry))
     }
+}
+
+#[inline(always)]
+fn recent_slot(start: Addr) -> usize {
+    (start.0 ^ start.0 >> 12) as usize % RECENT_BLOCKS
 }
 
 fn not_code(start: Addr) -> Block {

@@ -24,6 +24,7 @@ mod peculiar;
 mod placement;
 mod poison;
 mod predicate;
+mod prefetch;
 #[cfg(test)]
 mod processor_tests;
 #[cfg(test)]

@@ -5,6 +5,11 @@
 /// A block is translated at this visit, by when interpreting it has cost about as much.
 pub const HOT_VISITS: u64 = 24;
 
+/// How many blocks ahead of the interpreter are prefetched, and at most how much of their operations.
+/// From 4 to 16 blocks do equally well.
+pub const PREFETCHED_BLOCKS: usize = 8;
+pub const PREFETCHED_BYTES: usize = 768;
+
 /// The entries of the cache that translated returns and indirect jumps go through, a power of two.
 /// A miss leaves translated code, and the whole cache is written when the first block gets hot.
 pub const JUMP_TARGETS: usize = 1 << 13;
