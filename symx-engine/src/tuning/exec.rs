@@ -154,6 +154,12 @@ pub const LEAST_TRIAL_RUN: u64 = 30_000;
 pub const TRIAL_DELAY: Duration = Duration::from_millis(200);
 pub const SLOW_TRIAL_STEP: Duration = Duration::from_micros(4);
 
+/// Until pruning has saved this many steps, they may fall behind only by this part of the test's age,
+/// or by a few of the system's time slices if that is more.
+pub const STEPS_WORTH_A_DELAY: u64 = 50_000_000;
+pub const UNPAID_DELAY_SHARE: u32 = 16;
+pub const LEAST_TRIAL_DELAY: Duration = Duration::from_millis(20);
+
 /// This trial at a place is a bold one, and so is each later one whose number is a power of two.
 pub const TRIALS_BEFORE_BOLD: u32 = 2;
 

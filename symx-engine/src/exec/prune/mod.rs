@@ -15,6 +15,7 @@
 mod future;
 mod loose;
 mod numbers;
+mod pace;
 mod places;
 mod table;
 mod tree;

@@ -15,6 +15,7 @@
 use super::Pruner;
 use super::future::Snapshot;
 use super::numbers::{Number, Numbers};
+use super::pace::Pace;
 use super::tree::{self, Need, Segment, Stem};
 use crate::exec::{Executor, Info, Ledger, Progress, Purpose, Run, Task};
 use crate::expr::Term;
@@ -22,11 +23,10 @@ use crate::machine::State;
 use crate::solver::{Answer, Effort};
 use crate::tuning::exec::{
     BOLD_GROWTH, BOLD_SHARE, FAILED_TRIALS, LEAST_TRIAL, LEAST_TRIAL_RUN, MISSES_BEFORE_TRIAL,
-    NESTED_TRIALS, SLOW_TRIAL_STEP, TRIAL_DELAY, TRIAL_GROWTH, TRIALS_BEFORE_BOLD,
+    NESTED_TRIALS, STEPS_WORTH_A_DELAY, TRIAL_GROWTH, TRIALS_BEFORE_BOLD,
 };
 use crate::world::Graph;
 use rustc_hash::FxHashMap;
-use std::time::Duration;
 
 /// What a trial is for. A number is the place in the table where it began.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,6 +45,14 @@ struct Trial {
     tasks: Vec<Box<Task>>,
     /// What [`Pruner::traced`] may come to before it is given up.
     limit: u64,
+    /// Whether one within it has failed. It most often meets the same fault next, which counts only once.
+    has_lost_one: bool,
+}
+
+impl Trial {
+    fn of(tasks: Vec<Box<Task>>, kind: Kind, limit: u64) -> Self {
+        Self { kind, tasks, limit, has_lost_one: false }
+    }
 }
 
 #[derive(Default)]
@@ -62,8 +70,7 @@ pub struct Trials {
     /// The steps of all trials, and those of the bold ones that failed.
     steps: u64,
     wasted: u64,
-    /// How far the latest work has fallen behind the slowest pace that is allowed.
-    delay: Duration,
+    pace: Pace,
 }
 
 impl Trials {
@@ -96,16 +103,13 @@ impl Trials {
         steps.filter(|_| is_due)
     }
 
-    /// Counts work, and says whether the open trials are too slow. Their limits in steps do not stop a
-    /// wider state that runs away in a loop, with each query slower than the last.
-    fn is_too_slow(&mut self, time: Duration, steps: u64) -> bool {
-        let allowed = SLOW_TRIAL_STEP * u32::try_from(steps).unwrap_or(u32::MAX);
-        self.delay = (self.delay + time).saturating_sub(allowed);
-        let is_too_slow = self.delay > TRIAL_DELAY;
-        if is_too_slow {
-            self.delay = Duration::ZERO;
+    fn fail(&mut self, level: usize) {
+        let Trial { kind, has_lost_one, .. } = self.open[level];
+        self.failed += u32::from(matches!(kind, Kind::Widened(_)) && !has_lost_one);
+        self.open.truncate(level);
+        if let Some(outer) = self.open.last_mut() {
+            outer.has_lost_one = true;
         }
-        is_too_slow
     }
 
     fn pass(&mut self, numbers: &mut Numbers, traced: u64) {
@@ -146,6 +150,7 @@ impl Pruner {
         // A trial's own passes do not show that any input satisfies the assumptions.
         self.has_passed
             && !self.is_scouting
+            && (self.saved > STEPS_WORTH_A_DELAY || !self.trials.pace.rests(|| run.exec.clock()))
             && can_suppose(run.exec, &run.info)
             && self.trials.open.len() < NESTED_TRIALS
             && (near >= MISSES_BEFORE_TRIAL && !self.table.is_exact && self.start_wider(run)
@@ -182,7 +187,7 @@ impl Pruner {
         task.info.stem = Stem::below(Some(node), None);
         task.info.stem.is_settled = true;
         let limit = self.traced + LEAST_TRIAL + steps;
-        self.trials.open.push(Trial { kind, tasks: vec![task], limit });
+        self.trials.open.push(Trial::of(vec![task], kind, limit));
     }
 
     /// Whether everything passes that the task could do, whatever its pending condition says. It gets
@@ -197,7 +202,7 @@ impl Pruner {
         self.put_back(exec, task);
         let mut copy = Box::new(task.clone());
         (copy.info.pending, copy.info.stem) = (None, Stem::below(node.clone(), None));
-        self.trials.open.push(Trial { kind: Kind::HardSide, tasks: vec![copy], limit: u64::MAX });
+        self.trials.open.push(Trial::of(vec![copy], Kind::HardSide, u64::MAX));
         // It cannot be taken up again in a later turn.
         let turn_ends = exec.turn_ends.take();
         self.run_trials(exec, exec.pause_at(steps));
@@ -235,8 +240,8 @@ impl Pruner {
                     }
                     None => self.trials.pass(&mut self.table.numbers, self.traced),
                 }
-                let time = exec.clock() - began;
-                if self.has_trial() && self.trials.is_too_slow(time, exec.m.steps - steps) {
+                let (time, pays) = (began..exec.clock(), self.saved > STEPS_WORTH_A_DELAY);
+                if self.has_trial() && self.trials.pace.is_lost(time, exec.m.steps - steps, pays) {
                     tracing::debug!("the open trials are too slow");
                     self.give_up(0);
                 }
@@ -310,11 +315,7 @@ impl Pruner {
         let Trial { kind, limit, .. } = self.trials.open[level];
         tracing::trace!(level, ?kind, is_spent = self.traced > limit, "a trial is given up");
         match kind {
-            Kind::Widened(place) => {
-                self.table.refuse_widening(place);
-                self.trials.failed += 1;
-                self.table.is_exact |= self.trials.failed >= FAILED_TRIALS;
-            }
+            Kind::Widened(place) => self.table.refuse_widening(place),
             Kind::Bold(place, began) => {
                 self.trials.wasted += self.traced - began;
                 if self.traced <= limit {
@@ -324,7 +325,8 @@ impl Pruner {
             Kind::Loose(it) => self.table.numbers.fail(it, self.traced),
             Kind::HardSide => {}
         }
-        self.trials.open.truncate(level);
+        self.trials.fail(level);
+        self.table.is_exact |= self.trials.failed >= FAILED_TRIALS;
     }
 }
 
@@ -333,10 +335,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn quick_work_earns_no_time_for_a_runaway() {
+    fn a_fault_that_ends_nested_trials_one_by_one_counts_once() {
         let mut trials = Trials::default();
-        assert!((0..1000).all(|_| !trials.is_too_slow(SLOW_TRIAL_STEP * 1000, 10_000)));
-        let slow = |_: &u32| trials.is_too_slow(TRIAL_DELAY / 10 + SLOW_TRIAL_STEP * 101, 100);
-        assert_eq!(Vec::from_iter((1..=25).filter(slow)), [10, 20]);
+        for faults in 1..=3 {
+            let trial = |place| Trial::of(Vec::new(), Kind::Widened(place), 0);
+            trials.open.extend((0..20).map(trial));
+            (0..20).rev().for_each(|level| trials.fail(level));
+            assert_eq!((trials.failed, trials.open.len()), (faults, 0));
+        }
     }
 }

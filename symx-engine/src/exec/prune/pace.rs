@@ -1,0 +1,63 @@
+//! Keeps trials from costing much time in the solver.
+//!
+//! Their limits in steps do not stop a wider state that runs away in a loop, with each query slower than
+//! the last, nor one whose queries are all harder than a real state's.
+
+use crate::tuning::exec::{LEAST_TRIAL_DELAY, SLOW_TRIAL_STEP, TRIAL_DELAY, UNPAID_DELAY_SHARE};
+use std::ops::Range;
+use std::time::Duration;
+
+#[derive(Default)]
+pub struct Pace {
+    /// How far the latest work has fallen behind the slowest pace that is allowed.
+    delay: Duration,
+    rests_until: Option<Duration>,
+}
+
+impl Pace {
+    /// Counts the work of some `time`, and says whether the open trials are too slow. Unless pruning
+    /// `pays` for that, trials then rest for as long as the test has run.
+    pub fn is_lost(&mut self, time: Range<Duration>, steps: u64, pays: bool) -> bool {
+        let allowed = SLOW_TRIAL_STEP * u32::try_from(steps).unwrap_or(u32::MAX);
+        self.delay = (self.delay + (time.end - time.start)).saturating_sub(allowed);
+        let unpaid = (time.end / UNPAID_DELAY_SHARE).clamp(LEAST_TRIAL_DELAY, TRIAL_DELAY);
+        let is_lost = self.delay > if pays { TRIAL_DELAY } else { unpaid };
+        if is_lost {
+            *self = Self { delay: Duration::ZERO, rests_until: (!pays).then(|| 2 * time.end) };
+        }
+        is_lost
+    }
+
+    pub fn rests(&self, now: impl FnOnce() -> Duration) -> bool {
+        self.rests_until.is_some_and(|end| now() < end)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quick_work_earns_no_time_for_a_runaway() {
+        let mut pace = Pace::default();
+        let mut is_lost = |time, steps| pace.is_lost(Duration::ZERO..time, steps, true);
+        assert!((0..1000).all(|_| !is_lost(SLOW_TRIAL_STEP * 1000, 10_000)));
+        let slow = |_: &u32| is_lost(TRIAL_DELAY / 10 + SLOW_TRIAL_STEP * 101, 100);
+        assert_eq!(Vec::from_iter((1..=25).filter(slow)), [10, 20]);
+    }
+
+    #[test]
+    fn slow_trials_that_do_not_pay_get_a_small_part_of_the_time() {
+        let (mut pace, time) = (Pace::default(), Duration::from_millis);
+        let mut spent = Vec::new();
+        for now in 0..4000 {
+            if !pace.rests(|| time(now)) {
+                pace.is_lost(time(now)..time(now + 1), 0, false);
+                spent.push(now);
+            }
+        }
+        let before = |end| spent.iter().filter(|&&now| now < end).count() as u64;
+        assert!([1000, 2000, 4000].iter().all(|&end| (1..end / 6).contains(&before(end))));
+        assert!(before(4000) > before(2000));
+    }
+}
