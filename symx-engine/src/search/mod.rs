@@ -353,10 +353,11 @@ impl Search {
         }
     }
 
-    /// Whether the next step is for the smallest inputs or for the strategy, if those differ.
+    /// Whether the next step is for the smallest inputs or for the strategy, if those differ. They do
+    /// within one size too while pruning pays, as a future is known only once all of it has run.
     fn takes_smallest(&self, exec: &Executor) -> Option<bool> {
         let sizes = self.frontier.sizes().filter(|_| self.settings.order == Order::Auto)?;
-        (sizes.start() < sizes.end())
+        (sizes.start() < sizes.end() || self.pruner.is_paying())
             .then(|| exec.is_spurting || self.growth.wants_smallest() || self.is_crowded(exec))
     }
 
