@@ -69,7 +69,7 @@ impl Race {
         }
         let share = if plain.waiting() == 0 && self.is_plain_lent {
             share::beside_workers(exec, merging, plain)
-        } else if is_interpreter || plain.looks_short(exec) == Some(true) {
+        } else if is_interpreter || exec.is_spurting || plain.looks_short(exec) == Some(true) {
             IDLE_SHARE
         } else if let Some(share) = share::by_progress(exec, merging, plain) {
             share
@@ -278,6 +278,7 @@ impl Portfolio {
             race.start = Some(Rc::new(origin));
         } else if plain.spent() >= PLAIN_HEAD_START
             && !exec.budget.is_winding_down()
+            && !exec.is_spurting
             && plain.looks_short(exec) != Some(true)
             && let Some(origin) = race.start.take()
         {

@@ -41,7 +41,7 @@ pub fn by_progress(exec: &Executor, merging: &Search, plain: &Search) -> Option<
 /// Cuts a share down, if the merging search has not got ahead of a plain one that will end in time.
 /// No proof is then at stake, only the time that a wrong hope would cost.
 pub fn within_reason(share: f64, exec: &Executor, merging: &Search, plain: &Search) -> f64 {
-    let forecast = (share > TRIAL_SHARE).then(|| plain.forecast(exec, false)).flatten();
+    let forecast = (share > IDLE_SHARE).then(|| plain.forecast(exec, false)).flatten();
     let searches = [merging, plain].map(|it| (it.least_busy().unwrap_or(0), it.spent()));
     let in_time = forecast.filter(|&time| time / 2 < exec.budget.time_left());
     in_time.map_or(share, |time| share.min(ceiling(searches, time)))
@@ -55,10 +55,10 @@ fn ceiling(searches: [(usize, Duration); 2], forecast: Duration) -> f64 {
     let stake = (forecast / CLEAR_LEAD).clamp(TRIAL_TIME, LARGEST_STAKE);
     if open > plain_open || spent < if open + 1 >= plain_open { stake } else { TRIAL_TIME } {
         1.0
-    } else if open == plain_open || spent < plain_spent / (2 * CLEAR_LEAD) {
+    } else if spent < (spent + plain_spent).mul_f64(TRIAL_SHARE) {
         EVEN_SHARE
     } else {
-        TRIAL_SHARE
+        IDLE_SHARE
     }
 }
 
@@ -126,11 +126,7 @@ mod tests {
 
     #[test]
     fn only_a_search_that_gets_ahead_keeps_most_of_the_time() {
-        assert!(
-            taken(-2) < 0.17
-                && taken(-1) < 0.25
-                && (0.5..0.6).contains(&taken(0))
-                && taken(1) > 0.8
-        );
+        assert!([-2, -1, 0].into_iter().all(|lead| (0.1..0.17).contains(&taken(lead))));
+        assert!(taken(1) > 0.8);
     }
 }

@@ -73,11 +73,13 @@ impl Run<'_> {
         );
         match listed {
             Some(values) => {
+                let mut is_eager = self.is_eager() && need == Need::Exact;
                 // Pushed last, the smallest is the first that a depth-first search takes.
                 for other in values.into_iter().rev().filter(|&other| other != value) {
                     let equal = self.compare(BinOp::Eq, term, other);
-                    if let Some(task) = self.fork_off(equal, self.is_eager() && need == Need::Exact)
-                    {
+                    if let Some(task) = self.fork_off(equal, is_eager) {
+                        // The other values are likely to be as hard, and nothing else runs meanwhile.
+                        is_eager &= task.info.pending.is_none();
                         task.state.answers.push((term, other));
                         task.info.fixed.push((term, other));
                         task.info.local.inputs.note_least(term, other);

@@ -166,7 +166,10 @@ impl Merger {
             }
             info.waits_at = None;
             self.watch.pass_block();
-            if m.steps >= step.until || progress == Progress::Forked && run.exec.must_stop() {
+            // Each fork whose other side has left may have cost a long query.
+            if m.steps >= step.until
+                || progress == Progress::Forked && (run.exec.must_stop() || run.exec.is_turn_over())
+            {
                 break Some(Turn::Paused);
             }
         };
