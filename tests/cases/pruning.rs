@@ -15,9 +15,7 @@ fn look_at(byte: u8) {
     };
 }
 
-//= proved pruned>=1 forks<=10_000 SYMX_CHECK_SOLVER=0
-#[symbolic_test(merge = "prune", max_steps = 50_000_000)]
-fn a_scanner_costs_positions_and_not_paths(#[symx(len = 24..=24)] bytes: &[u8]) {
+fn scan_brackets(bytes: &[u8]) {
     let mut depth = 0u8;
     for &byte in bytes {
         match byte {
@@ -29,19 +27,17 @@ fn a_scanner_costs_positions_and_not_paths(#[symx(len = 24..=24)] bytes: &[u8]) 
     }
 }
 
+//= proved pruned>=1 forks<=10_000 SYMX_CHECK_SOLVER=0
+#[symbolic_test(merge = "prune", max_steps = 50_000_000)]
+fn a_scanner_costs_positions_and_not_paths(#[symx(len = 24..=24)] bytes: &[u8]) {
+    scan_brackets(bytes);
+}
+
 // In the order of the strategies it takes about 15,000 forks.
 //= proved forks<=9000 SYMX_DISABLE=fuzzing SYMX_CHECK_SOLVER=0
 #[symbolic_test(merge = "prune", max_steps = 20_000_000)]
 fn inputs_of_one_size_run_depth_first(#[symx(len = 60..=60)] bytes: &[u8]) {
-    let mut depth = 0u8;
-    for &byte in bytes {
-        match byte {
-            b'(' if depth < 3 => depth += 1,
-            b')' => depth = depth.saturating_sub(1),
-            _ => look_at(byte),
-        }
-        assert!(depth <= 3);
-    }
+    scan_brackets(bytes);
 }
 
 //= incomplete reason=steps pruned<=0 SYMX_DISABLE=pruning,fuzzing SYMX_CHECK_SOLVER=0
