@@ -18,7 +18,7 @@ pub fn solve(
         return None;
     }
     let traits = problem.traits;
-    let mut readings = [(traits.sums, true), (traits.bits, false)];
+    let mut readings = [(traits.sums || traits.suits_integers(), true), (traits.bits, false)];
     if traits.xors {
         readings.reverse();
     }

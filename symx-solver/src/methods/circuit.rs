@@ -5,7 +5,7 @@
 
 use super::bdd::{Diagrams, FALSE, Function, TRUE};
 use super::propagate::State;
-use crate::expr::{BinOp, Node, Terms, UnOp};
+use crate::expr::{BinOp, Node, Terms, UnOp, Width, infinity};
 use crate::path::sets::Ranges;
 use crate::problem::{Domain, Kind, Problem, Step, Verdict};
 use crate::tuning::MAX_DIAGRAM_LEVELS;
@@ -238,8 +238,29 @@ impl Circuit {
                     self.choose(bit, &moved, &word)
                 })?
             }
+            FEq | FLt | FLe | FUnordered => vec![self.compare_floats(op, a, b)?],
             _ => return None,
         })
+    }
+
+    fn compare_floats(&mut self, op: BinOp, a: &[Function], b: &[Function]) -> Option<Function> {
+        let top = a.len() - 1;
+        let most = constant(infinity(Width::new(a.len() as u32)), top);
+        let nans = [self.below(&most, &a[..top])?, self.below(&most, &b[..top])?];
+        let unordered = self.diagrams.or(nans[0], nans[1])?;
+        let mut rank =
+            |word: &[Function]| self.negate_if(word[top], &[&word[..top], &[FALSE]].concat());
+        let (x, y) = (rank(a)?, rank(b)?);
+        let holds = match op {
+            BinOp::FEq => self.binary(BinOp::Eq, &x, &y)?[0],
+            BinOp::FLt => self.binary(BinOp::Slt, &x, &y)?[0],
+            BinOp::FLe => {
+                let is_above = self.binary(BinOp::Slt, &y, &x)?[0];
+                self.diagrams.not(is_above)?
+            }
+            _ => return Some(unordered),
+        };
+        self.diagrams.ite(unordered, FALSE, holds)
     }
 
     fn not(&mut self, a: &[Function]) -> Option<Word> {

@@ -31,4 +31,4 @@ pub use chain::{Chain, Effort};
 pub use method::decided;
 pub use stages::STAGES;
 #[cfg(test)]
-pub use tests::{each_refuting_procedure, read_as_integers};
+pub use tests::{each_refuting_procedure, exact_readings, read_as_integers};

@@ -238,7 +238,7 @@ impl Method for SmtIntegers {
 
     fn solve(&self, attempt: &mut Attempt, stage: Stage) -> Option<Verdict> {
         let Attempt { terms, problem, .. } = *attempt;
-        if !problem.traits.sums || problem.traits.floats || attempt.progress.integers_fail {
+        if !problem.traits.suits_integers() || attempt.progress.integers_fail {
             return None;
         }
         let budget = match stage {

@@ -39,6 +39,14 @@ pub fn each_refuting_procedure(
     ]
 }
 
+/// The verdicts of decision diagrams and of the reading as integers.
+pub fn exact_readings(terms: &Terms, problem: &Problem, root: &State) -> [Option<Verdict>; 2] {
+    [
+        circuit::solve(terms, problem, root, 1 << 18),
+        integer::solve(terms, problem, root, &mut (1 << 18)),
+    ]
+}
+
 pub fn read_as_integers(terms: &Terms, problem: &Problem, root: &State) -> System {
     let mut work = usize::MAX;
     integer::read(terms, problem, root, &mut work).expect("its work is not limited")

@@ -36,16 +36,26 @@ pub struct Traits {
     pub bits: bool,
     /// Exclusive or, of numbers.
     pub xors: bool,
+    /// Anything that rounds or converts a float.
     pub floats: bool,
+    /// Comparisons of floats, which are those of a sign and a magnitude.
+    pub float_order: bool,
 }
 
 impl Traits {
+    /// Whether it has arithmetic that a reading as integers can follow.
+    pub fn suits_integers(self) -> bool {
+        (self.sums || self.float_order) && !self.floats
+    }
+
     fn note(&mut self, node: Node, width: Width) {
         use BinOp::*;
         match node {
             Node::Bin(Add | Sub, ..) | Node::Un(UnOp::Neg, _) => self.sums = true,
-            Node::Bin(FAdd | FSub | FMul | FDiv | FEq | FLt | FLe | FUnordered, ..)
-            | Node::Tri(TriOp::FMulAdd, ..) => self.floats = true,
+            Node::Bin(FAdd | FSub | FMul | FDiv, ..) | Node::Tri(TriOp::FMulAdd, ..) => {
+                self.floats = true
+            }
+            Node::Bin(FEq | FLt | FLe | FUnordered, ..) => self.float_order = true,
             Node::Bin(Mul | MulHighU | MulHighS | UDiv | URem | SDiv | SRem, ..)
             | Node::Tri(..) => (self.sums, self.products) = (true, true),
             Node::Bin(Xor, ..) if width > Width::BOOL => (self.bits, self.xors) = (true, true),

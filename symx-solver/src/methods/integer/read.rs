@@ -2,7 +2,7 @@
 //!
 //! Wrapping costs an atom, so it is put off until an operation needs the exact value.
 
-use crate::expr::{BinOp, Facts, Node, Terms, TriOp, UnOp, Width};
+use crate::expr::{BinOp, Facts, Node, Terms, TriOp, UnOp, Width, infinity};
 use crate::methods::propagate::State;
 use crate::path::sets::Ranges;
 use crate::problem::linear::sum::Interval;
@@ -295,8 +295,32 @@ impl Reader<'_> {
                     (!may_be(b, 0)).then(|| self.divide_signed(&x, &y, range))??;
                 Some(if op == SDiv { quotient } else { remainder })
             }
+            FEq | FLt | FLe | FUnordered => {
+                let ((x, x_is_number), (y, y_is_number)) = (self.rank(a)?, self.rank(b)?);
+                let (ordered, gap) =
+                    (self.system.both(&x_is_number, &y_is_number)?, y.add(&x, -1)?);
+                let holds = match op {
+                    FEq => self.system.is_zero(&gap)?,
+                    FLt => self.system.is_natural(&gap.shifted(-1)?)?,
+                    FLe => self.system.is_natural(&gap)?,
+                    _ => return ordered.not(),
+                };
+                self.system.both(&ordered, &holds)
+            }
             _ => None,
         }
+    }
+
+    /// How many floats above zero the step's is, and whether it is a number at all.
+    fn rank(&mut self, step: usize) -> Option<(Form, Form)> {
+        let (bits, w) = (self.unsigned(step)?, self.width(step));
+        let magnitude = bits.shifted(-modulus(w) / 2)?;
+        let is_negative = self.system.is_natural(&magnitude)?;
+        let rank = self.system.choose(&is_negative, &magnitude.scaled(-1)?, &bits)?;
+        let most = Form::constant(infinity(w).into());
+        let is_not_above = self.system.is_natural(&most.add(&rank, -1)?)?;
+        let is_not_below = self.system.is_natural(&most.add(&rank, 1)?)?;
+        Some((rank, self.system.both(&is_not_above, &is_not_below)?))
     }
 
     fn on_exact(&mut self, op: BinOp, w: Width, x: &Form, y: &Form) -> Option<Form> {

@@ -2,6 +2,7 @@
 
 mod cases;
 mod differential;
+mod float_order;
 mod long;
 mod order;
 mod propagation;
