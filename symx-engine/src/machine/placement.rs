@@ -7,7 +7,7 @@
 
 use super::page::{Byte, assemble};
 use super::{Machine, Seal, Stop, Value};
-use crate::expr::{BinOp, Node, Term, Terms, Width};
+use crate::expr::{BinOp, Memo, Node, Term, Terms, Width};
 use crate::ir::{Addr, Op, Src};
 use crate::tuning::merge::SUMMARY_STACK;
 use std::ops::Range;
@@ -45,6 +45,21 @@ impl Seal {
     pub fn depends_on_place(&self, terms: &Terms, term: Term) -> bool {
         self.may_be_local(terms, Value::Term(term))
             || terms.vars(term).iter().any(|&var| self.unknown.contains(&terms.var_term(var)))
+    }
+
+    /// The term with an unknown for those of its ways that depend on the stack. `None` if all do.
+    pub fn without_place(&mut self, terms: &mut Terms, term: Term) -> Option<Term> {
+        let mut unknown = None;
+        let hidden = terms.rewrite(term, &mut Memo::default(), &mut |terms, way| {
+            let is_placed = |it| self.depends_on_place(terms, it);
+            match terms.node(way) {
+                _ if !is_placed(way) => Some(way),
+                Node::Ite(condition, ..) if !is_placed(condition) => None,
+                _ => Some(*unknown.get_or_insert_with(|| terms.new_var(terms.width(way)))),
+            }
+        });
+        self.unknown.extend(unknown);
+        Some(hidden).filter(|&it| Some(it) != unknown)
     }
 
     /// Whether `a op b`, of which one or both are local, comes out alike on every stack.

@@ -21,6 +21,8 @@ pub struct Predicate {
     pub reads: Vec<Read>,
     /// The low bits of each register that it changes. `None` is something that no caller can use.
     pub results: Vec<(Slot, Width, Option<Term>)>,
+    /// The variables in those that are something else in each call.
+    pub unknown: Vec<Term>,
     /// When it would panic.
     pub escape: Term,
     /// How many functions were stubbed when it was made.
@@ -32,7 +34,7 @@ pub struct Predicate {
 impl Predicate {
     pub fn each_term(&self, visit: &mut dyn FnMut(Term)) {
         // Variables are never freed, and the calls are forgotten.
-        let Self { arguments: _, reads, results, escape, redirected: _, calls } = self;
+        let Self { arguments: _, reads, results, unknown: _, escape, redirected: _, calls } = self;
         calls.take();
         for Read { address, variable: _ } in reads {
             if let Value::Term(term) = *address {
@@ -79,11 +81,8 @@ impl Machine {
                 [predicate.escape].into_iter().chain(predicate.results.iter().flat_map(|it| it.2));
             all.map(|term| self.terms.rewrite(term, &mut memo, &mut |_, _| None)).collect()
         });
-        let mut results = results
-            .iter()
-            .map(|&it| Value::of(&self.terms, it))
-            .collect::<SmallVec<[_; 8]>>()
-            .into_iter();
+        let results = results.iter().map(|&it| self.with_poison(it, &predicate.unknown));
+        let mut results = results.collect::<SmallVec<[_; 8]>>().into_iter();
         if self.range(results.next()?) != (0, 0) {
             return None;
         }
@@ -97,6 +96,24 @@ impl Machine {
         self.came_from = self.state.pc;
         self.return_from(call);
         Some(())
+    }
+
+    fn with_poison(&mut self, term: Term, unknown: &[Term]) -> Value {
+        let mut memo = Memo::default();
+        for &variable in unknown {
+            let (poison, width) =
+                (self.poison(Place::Register(abi::RESULT)), self.terms.width(variable));
+            memo.insert(
+                variable,
+                poison.bits(&mut self.terms, 0, width).term(&mut self.terms, width),
+            );
+        }
+        let term = if memo.is_empty() {
+            term
+        } else {
+            self.terms.rewrite(term, &mut memo, &mut |_, _| None)
+        };
+        Value::of(&self.terms, term)
     }
 
     /// The value of each of its variables, by the variable and in order.

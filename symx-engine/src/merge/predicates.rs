@@ -3,7 +3,7 @@
 
 use super::Merger;
 use super::sites::call_site;
-use super::summaries::{Effect, Summary};
+use super::summaries::{Effect, PAYLOADS, Summary};
 use crate::abi;
 use crate::exec::Executor;
 use crate::expr::{Memo, Term, Terms, Width};
@@ -85,7 +85,18 @@ fn predicate(exec: &mut Executor, summary: &Summary, parameters: &[Term]) -> Opt
     let reads = reads.map(|(read, at)| Read { address: Value::of(terms, at), ..*read }).collect();
     results.iter_mut().filter(|it| it.2.is_some()).for_each(|it| it.2 = all.next());
     let (escape, redirected) = (all.next()?, exec.m.code.redirected.len());
-    Some(Predicate { arguments, reads, results, escape, redirected, calls: Default::default() })
+    let used = Vec::from_iter(results.iter().flat_map(|it| it.2).flat_map(|it| terms.vars(it)));
+    let mut unknown = summary.unknown.clone();
+    unknown.retain(|&it| terms.as_var(it).is_some_and(|var| used.contains(&var)));
+    Some(Predicate {
+        arguments,
+        reads,
+        results,
+        unknown,
+        escape,
+        redirected,
+        calls: Default::default(),
+    })
 }
 
 /// What a register gets, in the order in which that is to be written. A write to its low byte leaves
@@ -103,7 +114,9 @@ fn changes(
     let is_placed = |terms: &Terms, term| {
         terms.vars(term).into_iter().any(|it| summary.unknown.contains(&terms.var_term(it)))
     };
-    if width == Width::W64 {
+    if PAYLOADS.contains(&slot) && is_placed(terms, whole) {
+        return vec![(slot, width, Some(whole))];
+    } else if width == Width::W64 {
         let [upper, was] = [whole, before].map(|it| terms.extract(it, 8, Width::new(56)));
         let low = (slot, Width::W8, Some(terms.extract(whole, 0, Width::W8)));
         if upper == was {

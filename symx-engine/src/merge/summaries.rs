@@ -20,6 +20,9 @@ use crate::world::TEST_RETURN;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
+/// The registers for the second half of a result.
+pub const PAYLOADS: [Slot; 3] = [crate::abi::RESULTS[1], Slot::vector(0, 0), Slot::vector(1, 0)];
+
 pub struct Summary {
     /// What the function reads outside its frames, in order.
     pub reads: Vec<Read>,
@@ -136,8 +139,15 @@ impl Merger {
         if is_placed(escape) || reads_by_place || checks.iter().flat_map(terms_of).any(is_placed) {
             return None;
         }
-        let mut effect = |value: Value| match value {
+        let mut effect = |slot: Slot, value: Value| match value {
             Value::Known(number) if seal.is_local(number) => Effect::Local(stack.end - number),
+            // The payload of a `None` is whatever the stack held, but that of a `Some` is needed.
+            Value::Term(term) if PAYLOADS.contains(&slot) => {
+                match seal.without_place(&mut m.terms, term) {
+                    Some(term) => Effect::Value(Value::Term(term)),
+                    None => Effect::Unknown,
+                }
+            }
             _ if seal.may_be_local(&m.terms, value) => Effect::Unknown,
             // Above a narrow result there is often what is left of an address. That gets poison.
             Value::Term(term) => {
@@ -151,7 +161,7 @@ impl Merger {
         };
         let results: Vec<(Slot, Effect)> = (slots.clone().map(|slot| (slot, registers.get(slot))))
             .filter(|&(slot, value)| value != Value::Term(parameters[slot.index()]))
-            .map(|(slot, value)| (slot, effect(value)))
+            .map(|(slot, value)| (slot, effect(slot, value)))
             .collect();
         let values = results.iter().filter_map(|&(_, effect)| match effect {
             Effect::Value(value) => Some(value),
