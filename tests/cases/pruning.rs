@@ -1,6 +1,6 @@
 //! States whose futures recur. Each failure hides behind a state that is nearly one explored before.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::hint::black_box;
 use std::mem::MaybeUninit;
 use symx::{Symbolic, symbolic_test};
@@ -296,4 +296,66 @@ fn errors_that_are_built_and_dropped_add_up(#[symx(len = 16..=16)] bytes: &[u8])
     for (at, &byte) in bytes.iter().enumerate() {
         assert_eq!(complain(byte, at).is_ok(), byte == b'x');
     }
+}
+
+/// Keeps ranges apart and in order, by joining each new one with those that it meets.
+fn join_all(ranges: &[(u64, u64)]) -> BTreeMap<u64, u64> {
+    let mut joined = BTreeMap::new();
+    for &(a, b) in ranges {
+        let (mut start, mut end) = if a < b { (a, b) } else { (b, a) };
+        while let Some((&from, &to)) = joined.range(..=end).next_back().filter(|it| *it.1 >= start)
+        {
+            joined.remove(&from);
+            (start, end) = (start.min(from), end.max(to));
+        }
+        joined.insert(start, end);
+    }
+    joined
+}
+
+// Were that kept, it would take about 6000 forks.
+//= proved forks<=4000 SYMX_DISABLE=fuzzing SYMX_CHECK_SOLVER=0
+#[symbolic_test(merge = "prune", max_steps = 100_000_000)]
+fn what_runs_out_of_turn_leaves_no_work_behind(ranges: Vec<(u64, u64)>) {
+    assert!(join_all(&ranges).len() <= ranges.len());
+}
+
+//= failed "all apart" SYMX_DISABLE=fuzzing SYMX_CHECK_SOLVER=0
+#[symbolic_test(merge = "prune", max_steps = 100_000_000)]
+fn a_failure_among_the_inputs_of_a_detour(ranges: Vec<(u64, u64)>) {
+    assert!(join_all(&ranges).len() < 8, "all apart");
+}
+
+/// A `None` has whatever the stack held for a payload, here the address of a local.
+#[inline(never)]
+fn checked<T: Copy + PartialOrd>(number: T, least: T) -> Option<T> {
+    #[inline(never)]
+    fn litter(local: u8) -> u8 {
+        let [.., last] = [&local; 16];
+        *last
+    }
+    #[inline(never)]
+    fn check<T: Copy + PartialOrd>(number: T, least: T) -> Option<T> {
+        if number >= least { Some(number) } else { None }
+    }
+    litter(0);
+    check(number, least)
+}
+
+fn payloads_are_kept<T: Copy + PartialOrd>(numbers: &[T], least: T) {
+    assert!(numbers.iter().all(|&it| checked(it, least).is_none_or(|kept| kept == it)));
+}
+
+//= proved SYMX_DISABLE=fuzzing
+#[symbolic_test(merge = "prune", max_steps = 20_000_000)]
+fn an_option_is_more_than_its_truth_value(floats: [f64; 24], words: [u64; 24]) {
+    payloads_are_kept(&floats, 0.0);
+    payloads_are_kept(&words, 9);
+}
+
+//= proved SYMX_DISABLE=fuzzing
+#[symbolic_test(merge = "always", max_steps = 20_000_000)]
+fn a_summary_keeps_the_payload_too(floats: [f64; 24], words: [u64; 24]) {
+    payloads_are_kept(&floats, 0.0);
+    payloads_are_kept(&words, 9);
 }

@@ -122,8 +122,9 @@ impl<'a> Driver<'a> {
         if exec.has_enough_failures() || portfolio.is_done() {
             return false;
         }
-        self.has_stopped_early =
-            !pool.is_worker() && !failures.any() && self.patience.is_over(exec, portfolio, hybrid);
+        self.has_stopped_early = !pool.is_worker()
+            && !failures.any()
+            && self.patience.is_over(exec, portfolio, hybrid, failures);
         let is_hopeless = self.has_stopped_early.then_some(ReasonKind::Timeout);
         if let Some(kind) = pool.spent(exec).or(is_hopeless) {
             tracing::debug!(?kind, early = self.has_stopped_early, "a budget is spent");
@@ -231,7 +232,8 @@ impl<'a> Driver<'a> {
         let has_escape = claims && refuse_escapes(&exec, &mut ledger);
         let least_open = if has_escape { Some(0) } else { least_open };
         let image = Rc::clone(&exec.m.image);
-        let explains = config.coverage || !(failed || ledger.is_complete() && !is_cut_short);
+        let explains = !pool.is_worker()
+            && (config.coverage || !(failed || ledger.is_complete() && !is_cut_short));
         let reasons = ledger.reasons(&image);
         let diverged = reasons.iter().any(|reason| reason.kind == ReasonKind::Divergence);
         proved_up_to.take_if(|_| failed || diverged || has_escape || reasons.is_empty());

@@ -1,5 +1,6 @@
 //! Ends a test early that has no budget of its own, cannot finish in time, and reaches nothing new.
 
+use super::failures::Failures;
 use super::hybrid::Hybrid;
 use super::load::{Age, time_queued};
 use super::portfolio::Portfolio;
@@ -39,11 +40,29 @@ impl Patience {
         Self { limits, ..Self::default() }
     }
 
-    pub fn is_over(&mut self, exec: &mut Executor, portfolio: &Portfolio, hybrid: &Hybrid) -> bool {
+    /// Before it ends, the engine gets a little time for the code that only a fuzzer has been in.
+    pub fn is_over(
+        &mut self,
+        exec: &mut Executor,
+        portfolio: &Portfolio,
+        hybrid: &mut Hybrid,
+        failures: &mut Failures,
+    ) -> bool {
+        if !self.is_hopeless(exec, portfolio, hybrid) {
+            return false;
+        }
+        let now = exec.budget.elapsed();
+        hybrid.catch_up(exec, failures, now + now / QUIET_PART);
+        !failures.any()
+    }
+
+    fn is_hopeless(&mut self, exec: &mut Executor, portfolio: &Portfolio, hybrid: &Hybrid) -> bool {
         let Some([on_clock, on_cores]) = self.limits else { return false };
         let (blocks, now) =
             (exec.m.code.reached.len(), self.age.at(exec.budget.elapsed(), time_queued));
-        if hybrid.discoveries() != self.discoveries || blocks > self.blocks + FEW_BLOCKS {
+        // A fuzzer that gets anywhere runs the engine's finds too, and so knows what is new to both.
+        let is_engine_ahead = hybrid.discoveries() == 0 && blocks > self.blocks + FEW_BLOCKS;
+        if hybrid.discoveries() != self.discoveries || is_engine_ahead {
             (self.blocks, self.discoveries, self.since) = (blocks, hybrid.discoveries(), now);
         }
         let open = portfolio.least_busy();
@@ -60,9 +79,10 @@ impl Patience {
             self.strides.end(now, last) / doubts[0] > on_clock
                 || portfolio.forecast(exec).is_some_and(|work| work / doubts[1] > on_cores)
         };
+        let (work, is_steep) = (portfolio.cost_of(open), portfolio.plain().is_steep_at(open));
         let is_over = is_foreseen
             || now < EARLY
-                && self.strides.end_if_deepening(now, self.last) > on_clock
+                && self.strides.end_if_deepening(now, self.last, work, is_steep) > on_clock
                 && self.deepens(exec, portfolio, hybrid, open);
         if is_over {
             tracing::debug!(open, last, is_foreseen, "the test cannot finish in time");

@@ -155,6 +155,11 @@ impl Portfolio {
         self.searches.iter().filter_map(|it| it.last_size(exec, open)).min().unwrap_or(open)
     }
 
+    /// The most time that a search has spent on inputs of this size.
+    pub fn cost_of(&self, size: usize) -> Duration {
+        self.searches.iter().map(|search| search.cost_of(size)).max().unwrap_or_default()
+    }
+
     pub fn proved_up_to(&self) -> Option<usize> {
         self.searches.iter().filter_map(Search::proved_up_to).max()
     }

@@ -38,9 +38,15 @@ pub fn by_progress(exec: &Executor, merging: &Search, plain: &Search) -> Option<
     }
 }
 
-/// Cuts a share down, if the merging search has not got ahead of a plain one that will end in time.
-/// No proof is then at stake, only the time that a wrong hope would cost.
+/// Cuts a share down, if the merging search has not got ahead of a plain one that prunes, or that will
+/// end in time. No proof is then at stake, only the time that a wrong hope would cost.
 pub fn within_reason(share: f64, exec: &Executor, merging: &Search, plain: &Search) -> f64 {
+    let is_outpaced = plain.pays_by_pruning() && merging.least_busy() <= plain.least_busy();
+    let share = if is_outpaced && merging.spent() > TRIAL_TIME / 2 {
+        share.min(TRIAL_SHARE)
+    } else {
+        share
+    };
     let forecast = (share > IDLE_SHARE).then(|| plain.forecast(exec, false)).flatten();
     let searches = [merging, plain].map(|it| (it.least_busy().unwrap_or(0), it.spent()));
     let in_time = forecast.filter(|&time| time / 2 < exec.budget.time_left());

@@ -4,7 +4,7 @@
 //! multiple of the one before, once two in a row have. Otherwise none is taken to cost more than the last.
 //! A size that is far off is reached by a low power at best.
 
-use crate::tuning::drive::{FAR_OFF, FIRST_SIZES, STEEPEST_POWER};
+use crate::tuning::drive::{FAR_OFF, FIRST_SIZES, STEEPEST_POWER, TIME_PER_WORK};
 use crate::tuning::search::LEAST_COST;
 use std::time::Duration;
 
@@ -31,12 +31,21 @@ impl Strides {
         Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)
     }
 
-    /// The same if each size costs by its square, as it does at least where paths get longer and more.
-    pub fn end_if_deepening(&self, now: Duration, last: usize) -> Duration {
+    /// The same if each size costs by its square, as it does at least where paths get longer and more, or
+    /// by its cube if it `is_steep`. The open one has had this much `work`.
+    pub fn end_if_deepening(
+        &self,
+        now: Duration,
+        last: usize,
+        work: Duration,
+        is_steep: bool,
+    ) -> Duration {
         let open = self.0.len();
         let Some(&began) = self.0.last().filter(|_| open <= FIRST_SIZES / 2) else { return now };
-        let squares: usize = (open..=last.min(FIRST_SIZES)).map(|size| size * size).sum();
-        began + (now - began).mul_f64(squares as f64 / (open * open) as f64)
+        let power = if is_steep && open > 2 { 3 } else { 2 };
+        let all: usize = (open..=last.min(FIRST_SIZES)).map(|size| size.pow(power)).sum();
+        let time = (now - began).min(work.mul_f64(TIME_PER_WORK));
+        began + time.mul_f64(all as f64 / open.pow(power) as f64)
     }
 
     fn by_a_power(&self, now: Duration, last: usize) -> f64 {
@@ -96,9 +105,16 @@ mod tests {
         let squares = [30, 10, 40, 90, 160, 250, 360, 490, 640];
         let foreseen = |open: usize| {
             let (strides, now) = after(&squares[..=open]);
-            strides.end_if_deepening(now, 8).as_micros().div_ceil(100) / 10
+            strides.end_if_deepening(now, 8, now, false).as_micros().div_ceil(100) / 10
         };
         assert_eq!([0, 1, 2, 4, 5].map(foreseen), [30, 2070, 2070, 2070, 580]);
+    }
+
+    #[test]
+    fn a_size_that_has_only_waited_foretells_little() {
+        let (strides, now) = after(&[10, 10, 10, 900]);
+        let end = |work, is_steep| strides.end_if_deepening(now, 8, work, is_steep).as_secs();
+        assert_eq!([end(now, false), end(now, true), end(now / 100, true)], [19, 42, 1]);
     }
 
     #[test]

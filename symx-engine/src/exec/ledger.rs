@@ -228,6 +228,10 @@ fn least(a: Option<usize>, b: Option<usize>) -> Option<usize> {
     a.into_iter().chain(b).min()
 }
 
+/// What has been spent under one call stack, with that stack's [`Info::context`].
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct Cost(u64, Vec<u64>, HotSpot);
+
 /// What a search has cost. No verdict rests on it.
 #[derive(Default)]
 pub struct Work {
@@ -283,17 +287,36 @@ impl Work {
         self.merges += merges;
         self.pruned += pruned;
         self.script_paths.extend(script_paths);
-        for (context, (stack, cost)) in costs {
-            self.costs.entry(context).or_insert((stack, HotSpot::default())).1.absorb(&cost);
+        costs.into_iter().for_each(|(context, (stack, cost))| self.add_cost(context, stack, &cost));
+    }
+
+    fn add_cost(&mut self, context: u64, stack: Rc<[Addr]>, cost: &HotSpot) {
+        self.costs.entry(context).or_insert((stack, HotSpot::default())).1.absorb(cost);
+    }
+
+    /// Adds those of another process.
+    pub fn add_costs(&mut self, costs: Vec<Cost>) {
+        for Cost(context, stack, cost) in costs {
+            self.add_cost(context, stack.into_iter().map(Addr).collect(), &cost);
         }
+    }
+
+    /// The call stacks that are worth a source line, the costliest first.
+    pub fn costliest(&self) -> Vec<Cost> {
+        let mut costs: Vec<_> = self.costs.iter().collect();
+        costs.sort_by_key(|(_, (stack, cost))| (cost.rank(), Rc::clone(stack)));
+        let costs = costs.into_iter().take(LOCATED_STACKS);
+        costs
+            .map(|(&key, (stack, cost))| {
+                Cost(key, stack.iter().map(|it| it.0).collect(), cost.clone())
+            })
+            .collect()
     }
 
     /// The costliest source lines first.
     pub fn hot_spots(&self, image: &Image) -> Vec<HotSpot> {
-        let mut costs: Vec<_> = self.costs.values().collect();
-        costs.sort_by_key(|(stack, cost)| (cost.rank(), Rc::clone(stack)));
-        let located = costs.into_iter().take(LOCATED_STACKS).filter_map(|(stack, cost)| {
-            Some(HotSpot { location: image.user_location(stack)?, ..cost.clone() })
+        let located = self.costliest().into_iter().filter_map(|Cost(context, _, cost)| {
+            Some(HotSpot { location: image.user_location(&self.stack(context))?, ..cost })
         });
         let mut lines = Vec::new();
         HotSpot::absorb_all(&mut lines, located.collect());

@@ -5,6 +5,7 @@
 
 mod budget;
 pub mod coverage;
+mod detour;
 mod endless;
 mod follow;
 pub mod footprint;
@@ -27,11 +28,12 @@ mod turns;
 mod wind_down;
 
 pub use budget::Budget;
+pub use detour::Detour;
 pub use follow::Ended;
 pub use leads::{Leads, mixes};
-pub use ledger::{Faulted, Ledger, Work};
+pub use ledger::{Cost, Faulted, Ledger, Work};
 pub use narrow::{Turn, keep_first_and_last};
-pub use prune::Pruner;
+pub use prune::{Gain, Pruner};
 pub use run::{Progress, Purpose, Run};
 pub use task::{Info, Pending, Task};
 pub use turns::Turns;

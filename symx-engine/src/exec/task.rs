@@ -55,6 +55,8 @@ pub struct Info {
     pub forwarded: u8,
     /// Where it hangs among the traced runs of a search that prunes.
     pub stem: super::prune::Stem,
+    /// If it descends from a task that such a search picked out of turn.
+    pub detour: Option<Rc<super::Detour>>,
 }
 
 #[derive(Clone)]
@@ -86,6 +88,8 @@ impl Info {
             history: _,
             forwarded: _,
             stem: _,
+            // A search that merges takes none.
+            detour: _,
         } = self;
         local.merge(&other.local, terms, guard);
         *depth = other.depth.min(*depth);
@@ -113,6 +117,7 @@ impl Task {
             trail,
             group,
             stem,
+            detour,
             merged_paths: _,
             steps: _,
             checked_at: _,
@@ -129,6 +134,7 @@ impl Task {
         local.each_term(visit);
         trail.each_term(visit);
         group.iter().for_each(|group| group.each_term(visit));
+        detour.iter().for_each(|detour| detour.each_term(visit));
         stem.edge.into_iter().for_each(&mut *visit);
         pending.iter().for_each(|pending| visit(pending.cond));
         fixed.iter().for_each(|&(term, _)| visit(term));

@@ -9,11 +9,26 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
+/// A bundle's place among the others: by the least size of its tasks, and depth first within a size.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Turn {
+    size: usize,
+    /// What comes of a task that ran out of turn stays in the place of that task.
+    rank: Reverse<Ticket>,
+    ticket: Reverse<Ticket>,
+}
+
+impl Turn {
+    fn of(bundle: &Bundle, ticket: Ticket) -> Self {
+        let rank = bundle[0].info.detour.as_ref().map_or(ticket, |detour| detour.rank);
+        Self { size: size_of_bundle(bundle), rank: Reverse(rank), ticket: Reverse(ticket) }
+    }
+}
+
 pub struct Frontier {
     /// Tickets count up, so the last entry is the newest.
     waiting: BTreeMap<Ticket, (Bundle, Traits)>,
-    /// The same by the least size of their tasks, and the newest first within a size.
-    by_size: BTreeSet<(usize, Reverse<Ticket>)>,
+    by_size: BTreeSet<Turn>,
     strategy: Box<dyn Strategy>,
     /// The strategy has been told of the tickets up to this one. Most later ones are gone before it
     /// is next asked.
@@ -53,12 +68,12 @@ impl Frontier {
 
     /// The least and the greatest size of its bundles.
     pub fn sizes(&self) -> Option<RangeInclusive<usize>> {
-        Some(self.by_size.first()?.0..=self.by_size.last()?.0)
+        Some(self.by_size.first()?.size..=self.by_size.last()?.size)
     }
 
     /// Every second of the sizes that it has, after the least.
     pub fn alternate_sizes(&self) -> Vec<usize> {
-        let mut sizes: Vec<_> = self.by_size.iter().map(|&(size, _)| size).collect();
+        let mut sizes: Vec<_> = self.by_size.iter().map(|turn| turn.size).collect();
         sizes.dedup();
         sizes.into_iter().skip(1).step_by(2).collect()
     }
@@ -66,12 +81,12 @@ impl Frontier {
     /// Whether it has at least `count` bundles of the least size.
     pub fn has_smallest(&self, count: usize) -> bool {
         let nth = self.by_size.iter().nth(count - 1);
-        nth.zip(self.by_size.first()).is_some_and(|(nth, first)| nth.0 == first.0)
+        nth.zip(self.by_size.first()).is_some_and(|(nth, first)| nth.size == first.size)
     }
 
-    /// The newest bundle of the least size.
+    /// The bundle whose turn it is.
     pub fn pop_smallest(&mut self) -> Option<Bundle> {
-        self.take(self.by_size.first()?.1.0)
+        self.take(self.by_size.first()?.ticket.0)
     }
 
     /// Asks `keep` about the size of each bundle, oldest first.
@@ -82,15 +97,21 @@ impl Frontier {
     }
 
     /// The strategy's choice, or with `newest` the depth-first one, which keeps the frontier small.
-    pub fn pop(&mut self, newest: bool) -> Option<Bundle> {
+    pub fn pick(&mut self, newest: bool) -> Option<Ticket> {
         self.forget_taken();
         self.announce();
         while !newest && let Some(ticket) = self.strategy.pick() {
-            if let Some(bundle) = self.take(ticket) {
-                return Some(bundle);
+            if self.holds(ticket) {
+                return Some(ticket);
             }
         }
-        self.take(*self.waiting.last_key_value()?.0)
+        self.waiting.last_key_value().map(|(&ticket, _)| ticket)
+    }
+
+    /// The first task of a waiting bundle, and its rank in the depth-first order.
+    pub fn peek(&self, ticket: Ticket) -> (&Task, Ticket) {
+        let (bundle, _) = &self.waiting[&ticket];
+        (&bundle[0], Turn::of(bundle, ticket).rank.0)
     }
 
     /// Tells the strategy how many new blocks the last bundle reached.
@@ -129,7 +150,7 @@ impl Waiting for Frontier {
         let traits = Traits::of(next, m.code.visits(next.state.pc));
         self.issued += 1;
         self.tasks += bundle.len();
-        self.by_size.insert((size_of_bundle(&bundle), Reverse(self.issued)));
+        self.by_size.insert(Turn::of(&bundle, self.issued));
         self.waiting.insert(self.issued, (bundle, traits));
         self.issued
     }
@@ -140,7 +161,7 @@ impl Waiting for Frontier {
 
     fn take(&mut self, ticket: Ticket) -> Option<Bundle> {
         let (bundle, _) = self.waiting.remove(&ticket)?;
-        self.by_size.remove(&(size_of_bundle(&bundle), Reverse(ticket)));
+        self.by_size.remove(&Turn::of(&bundle, ticket));
         self.taken += usize::from(ticket <= self.announced);
         self.tasks -= bundle.len();
         Some(bundle)

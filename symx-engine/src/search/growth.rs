@@ -8,9 +8,11 @@
 //! The forecast takes the cost up to size `n` to be a power of `n + 1`. A cost that really grows
 //! exponentially is thus underrated. One that levels off at larger sizes is overrated.
 
+use crate::exec::Gain;
 use crate::tuning::search::{
-    FORECAST_STEPS, FRESH_CODE, LEAST_COST, RISING_POWER, SHARE_WHILE_FRESH, SHARE_WHILE_PRUNING,
-    SHARE_WHILE_STALE, TIMED_FORKS,
+    FORECAST_STEPS, FRESH_CODE, LEAST_COST, RISING_POWER, SHARE_WHILE_FRESH,
+    SHARE_WHILE_FRESH_AND_PRUNING, SHARE_WHILE_PRUNING, SHARE_WHILE_STALE, STEEP_POWER,
+    TIMED_FORKS,
 };
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -37,12 +39,16 @@ struct Own {
 }
 
 impl Growth {
-    /// The part of the time in which the strategy picks among all sizes, to look for failures. A state
-    /// that runs out of turn mostly misses what pruning gains.
-    fn share(&self, is_pruning: bool) -> f64 {
+    /// The part of the time in which the strategy picks among all sizes, to look for failures. While
+    /// pruning pays, that time does nothing for the proof.
+    fn share(&self, gain: Gain) -> f64 {
         let is_fresh = self.spent - self.last_news < FRESH_CODE + self.spent / 4;
-        let stale = if is_pruning { SHARE_WHILE_PRUNING } else { SHARE_WHILE_STALE };
-        if is_fresh { SHARE_WHILE_FRESH } else { stale }
+        match (is_fresh, gain) {
+            (true, Gain::None) => SHARE_WHILE_FRESH,
+            (true, _) => SHARE_WHILE_FRESH_AND_PRUNING,
+            (false, Gain::Clear) => SHARE_WHILE_PRUNING,
+            (false, _) => SHARE_WHILE_STALE,
+        }
     }
 
     pub fn wants_smallest(&self) -> bool {
@@ -50,25 +56,32 @@ impl Growth {
     }
 
     /// Counts a step for the shares. `took_smallest` is `None` if there was no choice of size.
-    pub fn ran(
-        &mut self,
-        time: Duration,
-        took_smallest: Option<bool>,
-        is_new: bool,
-        is_pruning: bool,
-    ) {
+    pub fn ran(&mut self, time: Duration, took_smallest: Option<bool>, is_new: bool, gain: Gain) {
         self.spent += time;
         if is_new {
             self.last_news = self.spent;
         }
         if let Some(took_smallest) = took_smallest {
-            self.debt += time.as_secs_f64() * (f64::from(!took_smallest) - self.share(is_pruning));
+            self.debt += time.as_secs_f64() * (f64::from(!took_smallest) - self.share(gain));
         }
     }
 
     /// Counts time that any process has spent on tasks of this size.
     pub fn charge(&mut self, size: usize, time: Duration) {
         *self.costs.entry(size).or_default() += time;
+    }
+
+    pub fn cost(&self, size: usize) -> Duration {
+        self.costs.get(&size).copied().unwrap_or_default()
+    }
+
+    /// Whether the forks of this size, or of the one before it, are a high power of it already.
+    pub fn is_steep_at(&self, size: usize) -> bool {
+        let forks = |size| self.own.get(&size).map_or(0, |it| it.forks);
+        (size.saturating_sub(1).max(2)..=size).any(|size| {
+            let step = (size as f64 / (size - 1) as f64).powi(STEEP_POWER);
+            forks(size) >= TIMED_FORKS && forks(size) as f64 > step * forks(size - 1) as f64
+        })
     }
 
     /// Counts a step of this process.

@@ -8,7 +8,7 @@
 
 use super::Search;
 use crate::config::Search as Order;
-use crate::exec::Ledger;
+use crate::exec::{Gain, Ledger};
 use crate::tuning::search::BUNDLES_TO_SHARE;
 use std::time::Duration;
 
@@ -27,7 +27,11 @@ impl Part {
 
 impl Search {
     pub fn gains_by_pruning(&self) -> bool {
-        self.pruner.is_gaining()
+        self.pruner.gain() == Gain::Clear
+    }
+
+    pub fn pays_by_pruning(&self) -> bool {
+        self.pruner.is_paying()
     }
 
     pub fn can_be_halved(&self) -> bool {
@@ -89,8 +93,13 @@ impl Search {
         let largest = self.frontier.sizes().filter(|_| is_by_size).map(|sizes| *sizes.start());
         // Half of each larger size would have to find the same futures twice.
         let is_pruning = part == Part::Half
-            && (self.gains_by_pruning() || self.pruner.is_paying() && !is_by_size);
+            && (self.gains_by_pruning() || self.pruner.is_enabled() && !is_by_size);
         let sizes = if is_pruning { self.frontier.alternate_sizes() } else { Vec::new() };
+        if part == Part::Half && sizes.is_empty() {
+            // Both processes would take the same detours back.
+            let shared = self.tasks().filter(|task| largest.is_none_or(|it| task.size() <= it));
+            shared.flat_map(|task| &task.info.detour).for_each(|it| it.make_final());
+        }
         let mut next = |size| {
             if !sizes.is_empty() {
                 return inside == sizes.contains(&size);

@@ -11,6 +11,7 @@ mod frontier;
 mod growth;
 mod hardness;
 mod lending;
+mod scouting;
 mod settle;
 mod sizes;
 mod strategy;
@@ -159,7 +160,9 @@ impl Search {
         let only = self.tasks().next().filter(|task| {
             self.waiting() == 1 && self.is_all_here() && task.info.pending.is_none()
         })?;
-        Some(Origin { tasks: vec![only.clone()], ledger: self.ledger.branch_off() })
+        let mut only = only.clone();
+        only.info.detour = None;
+        Some(Origin { tasks: vec![only], ledger: self.ledger.branch_off() })
     }
 
     pub fn generation(&self) -> Generation {
@@ -272,7 +275,7 @@ impl Search {
             let time = exec.clock() - began;
             self.history.on_frontier += time;
             size.into_iter().for_each(|size| self.growth.charge(size, time));
-            return self.growth.ran(time, None, false, false);
+            return self.growth.ran(time, None, false, self.pruner.gain());
         }
         if self.pruner.waits {
             self.pruner.waits = self.settings.prunes_late
@@ -283,9 +286,9 @@ impl Search {
         let takes_smallest = if retries { None } else { self.takes_smallest(exec) };
         self.pruner.is_scouting = takes_smallest == Some(false);
         let bundle = match takes_smallest {
-            _ if retries => self.deferred.pop().map(|task| vec![task]),
-            Some(true) => self.forwarded().or_else(|| self.frontier.pop_smallest()),
-            _ => self.forwarded().or_else(|| self.frontier.pop(self.is_crowded(exec))),
+            _ if retries => self.pop_deferred(),
+            Some(true) => self.forwarded().or_else(|| self.pop_in_turn()),
+            _ => self.forwarded().or_else(|| self.pop_out_of_turn(exec)),
         };
         let (reached, forks) = (exec.m.code.reached.len(), self.ledger.work.forks);
         let mut bundle = bundle.unwrap_or_default();
@@ -311,13 +314,14 @@ impl Search {
             time,
             takes_smallest,
             exec.m.code.reached.len() > reached,
-            self.pruner.is_gaining(),
+            self.pruner.gain(),
         );
         self.growth.charge(size, time);
         self.growth.count_forks(size, self.ledger.work.forks - forks, time);
     }
 
     fn add(&mut self, exec: &Executor, task: Box<Task>) {
+        task.info.detour.iter().for_each(|detour| detour.note_size(task.size()));
         match &task.info.pending {
             Some(pending) if pending.attempts > 0 || pending.concretized.is_some() => {
                 self.deferred.push(pending.attempts, task);

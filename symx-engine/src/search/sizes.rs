@@ -7,7 +7,7 @@ use std::time::Duration;
 
 impl Search {
     /// The least size of the tasks that wait in this process.
-    pub(super) fn least_waiting(&self) -> Option<usize> {
+    pub fn least_waiting(&self) -> Option<usize> {
         let ready = self.frontier.sizes().map(|sizes| *sizes.start());
         ready.into_iter().chain(self.deferred.least_size()).min()
     }
@@ -33,6 +33,16 @@ impl Search {
     /// Whether paths of larger inputs have clearly more forks than those of the least open size.
     pub fn forks_more_when_larger(&self) -> bool {
         self.least_busy().is_some_and(|open| self.growth.deepens_after(open))
+    }
+
+    /// The time that any process has spent on inputs of this size.
+    pub fn cost_of(&self, size: usize) -> Duration {
+        self.growth.cost(size)
+    }
+
+    /// See `Growth::is_steep_at`.
+    pub fn is_steep_at(&self, size: usize) -> bool {
+        self.growth.is_steep_at(size)
     }
 
     /// So many forks on a path would be clearly more than those up to this size have.

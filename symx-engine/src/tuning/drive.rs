@@ -243,7 +243,11 @@ pub const LABELS_TIME: Duration = Duration::from_secs(3);
 /// core to the fuzzer.
 pub const WORKERS_DELAY: Duration = Duration::from_millis(100);
 
-/// That delay ends early once no new code has turned up for this long, as a proof is then likely.
+/// After another test has had the last core, no worker starts for this long. Its successor asks for one
+/// only after its own delay.
+pub const CORE_HANDOVER: Duration = Duration::from_millis(150);
+
+/// The first delay ends early once no new code has turned up for this long, as a proof is then likely.
 pub const SETTLED: Duration = Duration::from_millis(25);
 
 /// How often messages and cores are looked at. Each look takes a few system calls.
@@ -295,8 +299,8 @@ pub const TERMS_PER_STATE: usize = 50;
 /// A hopeless test goes on until nothing new has been reached for this part of its time so far.
 pub const QUIET_PART: u32 = 4;
 
-/// The engine has reached something new once it has this many more blocks, which is a small function
-/// in unoptimized code. It goes on finding a few for ever, mostly where the fuzzer has been already.
+/// With no fuzzer to tell, the engine has reached something new once it has this many more blocks, which
+/// is a small function in unoptimized code. It goes on finding a few for ever.
 pub const FEW_BLOCKS: usize = 32;
 
 /// The sizes up to this one, which is the default bound, may be taken to grow exponentially.
@@ -332,6 +336,10 @@ pub const LOAD_PERIOD: Duration = Duration::from_millis(5);
 /// Up to this age, a small size that holds a test up is taken to show its growth. Later there are
 /// measurements to go by.
 pub const EARLY: Duration = Duration::from_secs(2);
+
+/// It is taken to have lasted at most this many times the work on it. Any more went to other sizes and
+/// searches, which get less later on.
+pub const TIME_PER_WORK: f64 = 2.5;
 
 /// How many of the fuzzer's inputs are followed to see if larger ones fork more, and for how long.
 /// Some are rejected at once.

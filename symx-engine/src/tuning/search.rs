@@ -40,8 +40,9 @@ pub const LONGEST_DIVE: u32 = 96;
 
 /// The strategy's share of the time beside covering the smallest inputs: most of it while new code
 /// turns up, as that is where failures are, and afterwards enough to notice more. A search that
-/// gains by pruning loses much by leaving its order.
+/// gains by pruning runs those inputs again in their turn.
 pub const SHARE_WHILE_FRESH: f64 = 0.6;
+pub const SHARE_WHILE_FRESH_AND_PRUNING: f64 = 0.2;
 pub const SHARE_WHILE_STALE: f64 = 0.1;
 pub const SHARE_WHILE_PRUNING: f64 = 0.02;
 
@@ -59,6 +60,9 @@ pub const RISING_POWER: std::ops::Range<f64> = 1.15..1.6;
 
 /// The time of a fork is worked out from at least this many. With fewer it is that of something else.
 pub const TIMED_FORKS: u64 = 100;
+
+/// Forks that grow by this power of the size, or faster, are steep.
+pub const STEEP_POWER: i32 = 4;
 
 /// A worker gets half of only the smallest inputs if they are in this many bundles. With fewer it
 /// would be done before its fork had paid.

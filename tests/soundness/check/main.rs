@@ -127,15 +127,18 @@ fn wide(function: &Wide, turns: u64) -> Result<(), Failed> {
 }
 
 /// What the scanners are for, each by what the engine logs when it uses it, and in how many runs it has.
-static TECHNIQUES: [(&str, AtomicU64); 5] = [
+static TECHNIQUES: [(&str, AtomicU64); 7] = [
     ("a trial starts", AtomicU64::new(0)),
     ("a loose trial starts", AtomicU64::new(0)),
     ("a function is a predicate", AtomicU64::new(0)),
     ("checked bytes become a text", AtomicU64::new(0)),
     ("without its condition passes=true", AtomicU64::new(0)),
+    ("a detour is taken back", AtomicU64::new(0)),
+    ("a copy runs out of turn", AtomicU64::new(0)),
 ];
 const LOGGED: &str = "symx_engine::exec::prune::trial=trace,symx_engine::exec::prune::loose=trace,\
-    symx_engine::merge::predicates=debug,symx_engine::search::bypass=debug,symx_engine::world::utf8=trace";
+    symx_engine::merge::predicates=debug,symx_engine::search::bypass=debug,symx_engine::world::utf8=trace,\
+    symx_engine::search::scouting=trace";
 /// How many have pruned a path, and have ended with a bound.
 static PRUNED: AtomicU64 = AtomicU64::new(0);
 static BOUNDED: AtomicU64 = AtomicU64::new(0);

@@ -113,15 +113,27 @@ impl Concolic {
             if !is_due || crew.has_failure() || exec.must_stop() {
                 return;
             }
-            let Some((_, seed)) = self.waiting.pop_last() else { return };
-            let is_new = |block: &Addr| exec.m.code.visits(*block) == 0;
-            if seed.leads_to.as_ref().is_none_or(|blocks| blocks.iter().any(is_new)) {
-                self.expand(exec, failures, crew, seed);
-            } else if rank != Rank::Again && exec.m.checks_all() {
-                self.screen.add(seed.tape);
-            }
-            self.spent += exec.clock() - began;
+            self.follow_next(exec, failures, crew);
         }
+    }
+
+    /// Takes the next seed, whatever its share. Says whether there was one that had not been followed.
+    pub fn follow_next(
+        &mut self,
+        exec: &mut Executor,
+        failures: &mut Failures,
+        crew: &mut Crew,
+    ) -> bool {
+        let began = exec.clock();
+        let Some(((rank, _), seed)) = self.waiting.pop_last() else { return false };
+        let is_new = |block: &Addr| exec.m.code.visits(*block) == 0;
+        if seed.leads_to.as_ref().is_none_or(|blocks| blocks.iter().any(is_new)) {
+            self.expand(exec, failures, crew, seed);
+        } else if rank != Rank::Again && exec.m.checks_all() {
+            self.screen.add(seed.tape);
+        }
+        self.spent += exec.clock() - began;
+        rank != Rank::Again
     }
 
     /// Follows a seed, and makes new ones from its branches.

@@ -98,6 +98,14 @@ impl Hybrid {
         self.crew.fuzzers().iter().for_each(|fuzzer| fuzzer.await_proof(is_near));
     }
 
+    /// Follows the inputs to code that only a fuzzer has reached, `until` the test has that age.
+    pub fn catch_up(&mut self, exec: &mut Executor, failures: &mut Failures, until: Duration) {
+        while exec.budget.elapsed() < until
+            && !exec.must_stop()
+            && self.concolic.follow_next(exec, failures, &mut self.crew)
+        {}
+    }
+
     pub fn keep_inputs(&mut self) {
         self.crew.keep();
     }

@@ -2,6 +2,7 @@
 //!
 //! A worker's own workers inherit its socket, so a message travels in packets that name their sender.
 
+use crate::exec::Cost;
 use crate::outcome::{Failure, Outcome, ReasonKind, Stats};
 use crate::tuning::drive::PAYLOAD;
 use rustc_hash::FxHashMap;
@@ -26,6 +27,8 @@ pub enum Message {
 pub struct Account {
     pub outcome: Outcome,
     pub script_paths: Vec<u64>,
+    /// The leader looks their lines up, as it reads the same debug information for its own.
+    pub costs: Vec<Cost>,
     /// The workers to which it passed some on.
     pub passed_to: Vec<u32>,
     /// How many it left unexplored, and the budget that it ran out of if it was not told to stop.

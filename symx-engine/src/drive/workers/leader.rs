@@ -83,6 +83,13 @@ impl Leader {
     ) {
         self.recall_all_but(searches);
         counters.news.store(0, SeqCst);
+        for search in &*searches {
+            if let (Some(signals), Some(size)) =
+                (self.signals.get(&search.generation()), search.least_waiting())
+            {
+                signals.leader_at.store(size, SeqCst);
+            }
+        }
         let mut loans = std::mem::take(&mut self.loans);
         for loan in &mut loans {
             let mut search = searches.iter_mut().find(|search| search.generation() == loan.lender);
@@ -129,7 +136,7 @@ impl Leader {
     }
 
     fn take_in(&mut self, search: &mut Search, account: Account) {
-        let Account { mut outcome, script_paths, left, ran_out, least_open, passed_to: _ } =
+        let Account { mut outcome, script_paths, costs, left, ran_out, least_open, passed_to: _ } =
             account;
         // Searches cover the same inputs, so each keeps its own counts and reasons.
         let paths = std::mem::take(&mut outcome.stats.paths);
@@ -138,6 +145,7 @@ impl Leader {
         ledger.add_remote(paths, multiplicity, std::mem::take(&mut outcome.reasons));
         ledger.add_remote_gap(least_open);
         ledger.work.script_paths.extend(script_paths);
+        ledger.work.add_costs(costs);
         search.leave_undone(left);
         self.ran_out = self.ran_out.or(ran_out);
         self.finished.absorb(outcome);

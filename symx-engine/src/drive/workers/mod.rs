@@ -23,7 +23,7 @@ use crate::exec::{Executor, Work};
 use crate::outcome::{Event, Outcome, ReasonKind, Stats};
 use crate::search::{Part, Search};
 use crate::tuning::drive::{
-    FORK_GAP, FORK_PAYBACK, LOOK_PERIOD, SETTLED, WORKERS_DELAY, WORKERS_GRACE,
+    CORE_HANDOVER, FORK_GAP, FORK_PAYBACK, LOOK_PERIOD, SETTLED, WORKERS_DELAY, WORKERS_GRACE,
 };
 use cores::Cores;
 use leader::{Leader, Loan};
@@ -56,6 +56,8 @@ pub struct Pool {
     shared: Option<(&'static Counters, Cores)>,
     next_look: Instant,
     next_fork: Instant,
+    /// Until then a free core is left to the next test.
+    contended_until: Instant,
     /// When the favoured search was last seen to have work to share.
     last_divisible: Instant,
     /// How many blocks have been reached, and since when.
@@ -74,6 +76,7 @@ impl Pool {
             shared: None,
             next_look: next,
             next_fork: next,
+            contended_until: Instant::now(),
             last_divisible: next,
             reached,
         }
@@ -187,7 +190,12 @@ impl Pool {
         let Some((counters, cores)) = &mut self.shared else { return Side::Same };
         let (counters, jobs) = (*counters, self.jobs);
         let most = jobs.unwrap_or(cores.count());
-        if counters.busy.load(SeqCst) >= most || jobs.is_none() && cores.spare() == 0 {
+        if counters.busy.load(SeqCst) >= most {
+            return Side::Same;
+        } else if jobs.is_none() && cores.spare() == 0 {
+            self.contended_until = Instant::now() + CORE_HANDOVER;
+        }
+        if Instant::now() < self.contended_until {
             return Side::Same;
         }
         let (signals, sender, receiver) = match &mut self.role {
@@ -313,7 +321,7 @@ impl Pool {
                 cores.give_up();
                 counters.busy.fetch_sub(1, SeqCst);
                 exec.budget.stop_sharing_memory();
-                worker.finish(outcome, work.script_paths.iter().copied().collect(), left, counters)
+                worker.finish(outcome, work, left, counters)
             }
             (Role::Worker(_), None) => unreachable!("workers are forked with counters"),
             (Role::Leader(mut leader), _) => {

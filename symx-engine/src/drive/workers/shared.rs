@@ -23,6 +23,8 @@ pub struct Signals {
     pub holders: AtomicUsize,
     /// Nonzero when they should report what they have and end.
     pub stop: AtomicU64,
+    /// The least size that the leader has kept of the search.
+    pub leader_at: AtomicUsize,
 }
 
 impl Signals {

@@ -3,7 +3,7 @@
 use super::channel::{Account, Message, Sender};
 use super::cores::Cores;
 use super::shared::{Counters, Signals};
-use crate::exec::Executor;
+use crate::exec::{Executor, Work};
 use crate::outcome::{Failure, Outcome, ReasonKind, Stats};
 use crate::tuning::drive::GIVE_WAY_PERIOD;
 use std::os::fd::AsRawFd;
@@ -84,17 +84,20 @@ impl Worker {
         }
     }
 
-    /// Waits while another test needs the core, unless its own test has nothing else running.
+    /// Waits while another test needs the core, unless its own test has nothing else running, or has
+    /// only larger inputs elsewhere. A worker at rest would then hold the proved size back for good.
     pub fn give_way(&self, cores: &mut Cores, counters: &Counters) {
         let may_run = |cores: &mut Cores| !cores.is_wanted() && cores.take();
-        if may_run(cores) || !counters.leave_to_others() {
+        let is_awaited =
+            || self.size_sent.is_some_and(|it| it < self.signals.leader_at.load(SeqCst));
+        if may_run(cores) || is_awaited() || !counters.leave_to_others() {
             return;
         }
         tracing::trace!("this worker leaves its core to another test");
         cores.give_up();
         while !counters.join(1) {
             std::thread::sleep(GIVE_WAY_PERIOD);
-            if may_run(cores) || self.is_recalled() {
+            if may_run(cores) || is_awaited() || self.is_recalled() {
                 counters.busy.fetch_add(1, SeqCst);
                 return;
             }
@@ -104,14 +107,16 @@ impl Worker {
     pub fn finish(
         mut self,
         mut outcome: Outcome,
-        script_paths: Vec<u64>,
+        work: &Work,
         (left, least_open): (usize, Option<usize>),
         counters: &Counters,
     ) -> ! {
         outcome.stats.instructions -= self.first_step;
         outcome.failures.clear();
         let (passed_to, ran_out) = (std::mem::take(&mut self.passed_to), self.ran_out);
-        let account = Account { outcome, script_paths, passed_to, left, ran_out, least_open };
+        let (script_paths, costs) = (work.script_paths.iter().copied().collect(), work.costliest());
+        let account =
+            Account { outcome, script_paths, costs, passed_to, left, ran_out, least_open };
         self.send(&Message::Done(Box::new(account)));
         if self.signals.holders.fetch_sub(1, SeqCst) == 1 || ran_out.is_some() {
             counters.news.store(1, SeqCst);

@@ -35,6 +35,14 @@ use table::Table;
 use tree::{Need, Segment};
 use trial::Trials;
 
+/// Whether pruning has saved more steps than it has traced, or far more.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Gain {
+    None,
+    Some,
+    Clear,
+}
+
 /// What one search knows of the futures that it has explored.
 pub struct Pruner {
     is_enabled: bool,
@@ -83,18 +91,26 @@ impl Pruner {
         }
     }
 
+    pub fn is_enabled(&self) -> bool {
+        self.is_enabled
+    }
+
     pub fn is_at_work(&self) -> bool {
         self.is_enabled && !self.waits
     }
 
-    /// Whether it has saved more steps than it has traced.
-    pub fn is_paying(&self) -> bool {
-        self.saved > self.traced
+    pub fn gain(&self) -> Gain {
+        if self.saved > CLEAR_GAIN * self.traced.max(FREE_TRACING as u64 / 4) {
+            Gain::Clear
+        } else if self.saved > self.traced {
+            Gain::Some
+        } else {
+            Gain::None
+        }
     }
 
-    /// Whether it has saved far more steps than it has traced.
-    pub fn is_gaining(&self) -> bool {
-        self.saved > CLEAR_GAIN * self.traced.max(FREE_TRACING as u64 / 4)
+    pub fn is_paying(&self) -> bool {
+        self.gain() > Gain::None
     }
 
     /// Goes on with the task's trace, if it has one, from before its pending condition is asked about.

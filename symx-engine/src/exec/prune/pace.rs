@@ -3,7 +3,9 @@
 //! Their limits in steps do not stop a wider state that runs away in a loop, with each query slower than
 //! the last, nor one whose queries are all harder than a real state's.
 
-use crate::tuning::exec::{LEAST_TRIAL_DELAY, SLOW_TRIAL_STEP, TRIAL_DELAY, UNPAID_DELAY_SHARE};
+use crate::tuning::exec::{
+    LEAST_TRIAL_DELAY, SLOW_TRIAL_STEP, STEPS_WORTH_A_DELAY, TRIAL_DELAY, UNPAID_DELAY_SHARE,
+};
 use std::ops::Range;
 use std::time::Duration;
 
@@ -16,8 +18,9 @@ pub struct Pace {
 
 impl Pace {
     /// Counts the work of some `time`, and says whether the open trials are too slow. Unless pruning
-    /// `pays` for that, trials then rest for as long as the test has run.
-    pub fn is_lost(&mut self, time: Range<Duration>, steps: u64, pays: bool) -> bool {
+    /// has `saved` enough steps to pay for that, trials then rest for as long as the test has run.
+    pub fn is_lost(&mut self, time: Range<Duration>, steps: u64, saved: u64) -> bool {
+        let pays = pays(saved);
         let allowed = SLOW_TRIAL_STEP * u32::try_from(steps).unwrap_or(u32::MAX);
         self.delay = (self.delay + (time.end - time.start)).saturating_sub(allowed);
         let unpaid = (time.end / UNPAID_DELAY_SHARE).clamp(LEAST_TRIAL_DELAY, TRIAL_DELAY);
@@ -28,9 +31,13 @@ impl Pace {
         is_lost
     }
 
-    pub fn rests(&self, now: impl FnOnce() -> Duration) -> bool {
-        self.rests_until.is_some_and(|end| now() < end)
+    pub fn rests(&self, now: Duration, saved: u64) -> bool {
+        !pays(saved) && self.rests_until.is_some_and(|end| now < end)
     }
+}
+
+fn pays(saved: u64) -> bool {
+    saved > STEPS_WORTH_A_DELAY
 }
 
 #[cfg(test)]
@@ -40,7 +47,7 @@ mod tests {
     #[test]
     fn quick_work_earns_no_time_for_a_runaway() {
         let mut pace = Pace::default();
-        let mut is_lost = |time, steps| pace.is_lost(Duration::ZERO..time, steps, true);
+        let mut is_lost = |time, steps| pace.is_lost(Duration::ZERO..time, steps, u64::MAX);
         assert!((0..1000).all(|_| !is_lost(SLOW_TRIAL_STEP * 1000, 10_000)));
         let slow = |_: &u32| is_lost(TRIAL_DELAY / 10 + SLOW_TRIAL_STEP * 101, 100);
         assert_eq!(Vec::from_iter((1..=25).filter(slow)), [10, 20]);
@@ -51,8 +58,8 @@ mod tests {
         let (mut pace, time) = (Pace::default(), Duration::from_millis);
         let mut spent = Vec::new();
         for now in 0..4000 {
-            if !pace.rests(|| time(now)) {
-                pace.is_lost(time(now)..time(now + 1), 0, false);
+            if !pace.rests(time(now), 0) {
+                pace.is_lost(time(now)..time(now + 1), 0, 0);
                 spent.push(now);
             }
         }

@@ -23,7 +23,7 @@ use crate::machine::State;
 use crate::solver::{Answer, Effort};
 use crate::tuning::exec::{
     BOLD_GROWTH, BOLD_SHARE, FAILED_TRIALS, LEAST_TRIAL, LEAST_TRIAL_RUN, MISSES_BEFORE_TRIAL,
-    NESTED_TRIALS, STEPS_WORTH_A_DELAY, TRIAL_GROWTH, TRIALS_BEFORE_BOLD,
+    NESTED_TRIALS, TRIAL_GROWTH, TRIALS_BEFORE_BOLD,
 };
 use crate::world::Graph;
 use rustc_hash::FxHashMap;
@@ -150,7 +150,7 @@ impl Pruner {
         // A trial's own passes do not show that any input satisfies the assumptions.
         self.has_passed
             && !self.is_scouting
-            && (self.saved > STEPS_WORTH_A_DELAY || !self.trials.pace.rests(|| run.exec.clock()))
+            && !self.trials.pace.rests(run.exec.clock(), self.saved)
             && can_suppose(run.exec, &run.info)
             && self.trials.open.len() < NESTED_TRIALS
             && (near >= MISSES_BEFORE_TRIAL && !self.table.is_exact && self.start_wider(run)
@@ -240,8 +240,8 @@ impl Pruner {
                     }
                     None => self.trials.pass(&mut self.table.numbers, self.traced),
                 }
-                let (time, pays) = (began..exec.clock(), self.saved > STEPS_WORTH_A_DELAY);
-                if self.has_trial() && self.trials.pace.is_lost(time, exec.m.steps - steps, pays) {
+                let (time, steps) = (began..exec.clock(), exec.m.steps - steps);
+                if self.has_trial() && self.trials.pace.is_lost(time, steps, self.saved) {
                     tracing::debug!("the open trials are too slow");
                     self.give_up(0);
                 }
