@@ -12,9 +12,10 @@ use crate::merge::Merger;
 use crate::outcome::Stats;
 use crate::search::{Generation, Origin, Part, Search, Settings, Style};
 use crate::tuning::drive::{
-    CLEAR_LEAD, EVEN_SHARE, GREAT_LAG, IDLE_SHARE, LEARNING_TIME, LEAST_QUERY, PLAIN_HEAD_START,
-    TRIAL_SHARE,
+    CLEAR_LEAD, EVEN_SHARE, FORKS_TO_MERGE, GREAT_LAG, IDLE_SHARE, LEARNING_TIME, LEAST_QUERY,
+    PLAIN_HEAD_START, TRIAL_SHARE,
 };
+use crate::tuning::search::SHORT_SEARCH;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -282,6 +283,7 @@ impl Portfolio {
         if let Some(origin) = plain.as_origin() {
             race.start = Some(Rc::new(origin));
         } else if plain.spent() >= PLAIN_HEAD_START
+            && (plain.ledger().work.forks >= FORKS_TO_MERGE || plain.spent() >= SHORT_SEARCH)
             && !exec.budget.is_winding_down()
             && !exec.is_spurting
             && plain.looks_short(exec) != Some(true)

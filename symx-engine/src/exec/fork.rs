@@ -71,9 +71,9 @@ impl Run<'_> {
             term,
             FORKED_AT_ONCE,
         );
+        let mut is_eager = self.is_eager() && need == Need::Exact;
         match listed {
             Some(values) => {
-                let mut is_eager = self.is_eager() && need == Need::Exact;
                 // Pushed last, the smallest is the first that a depth-first search takes.
                 for other in values.into_iter().rev().filter(|&other| other != value) {
                     let equal = self.compare(BinOp::Eq, term, other);
@@ -91,8 +91,7 @@ impl Run<'_> {
                 let at_most = self.compare(BinOp::Ule, term, value);
                 let above = (self.exec.m.terms.not(at_most), value.saturating_add(1));
                 for (cond, least) in [above, (self.compare(BinOp::Ult, term, value), 0)] {
-                    if let Some(task) = self.fork_off(cond, self.is_eager() && need == Need::Exact)
-                    {
+                    if let Some(task) = self.fork_off(cond, is_eager) {
                         task.info.local.inputs.note_least(term, least);
                     }
                 }

@@ -3,8 +3,8 @@
 //! After the fork both processes have the same waiting bundles in the same order. One keeps those at
 //! odd positions and the other those at even ones, so each bundle is in exactly one of them. Where the
 //! smallest inputs are enough work, only they are divided, so that both processes cover them first.
-//! A search that gains by pruning is divided only by whole sizes, as states of one size share
-//! their futures, and a future is known only where all of it ran.
+//! Otherwise a search that may prune is divided by whole sizes, as states of one size share their
+//! futures, and a future is known only where all of it ran. So is one that gains by it, or will soon end.
 
 use super::Search;
 use crate::config::Search as Order;
@@ -93,7 +93,8 @@ impl Search {
         let largest = self.frontier.sizes().filter(|_| is_by_size).map(|sizes| *sizes.start());
         // Half of each larger size would have to find the same futures twice.
         let is_pruning = part == Part::Half
-            && (self.gains_by_pruning() || self.pruner.is_enabled() && !is_by_size);
+            && self.pruner.is_enabled()
+            && (self.gains_by_pruning() || self.is_spurting || !is_by_size);
         let sizes = if is_pruning { self.frontier.alternate_sizes() } else { Vec::new() };
         if part == Part::Half && sizes.is_empty() {
             // Both processes would take the same detours back.

@@ -100,6 +100,8 @@ pub struct Search {
     /// Where a merging search can start again, for as long as it has lent nothing out.
     origin: Option<Rc<Origin>>,
     history: History,
+    /// See [`Executor::is_spurting`]. It is as of the last step.
+    is_spurting: bool,
 }
 
 /// How a search has gone. It outlasts restarts.
@@ -140,6 +142,7 @@ impl Search {
             largest_lent: 0,
             origin: (settings.style != Style::Plain).then(|| Rc::clone(origin)),
             history: History::default(),
+            is_spurting: false,
         };
         origin.tasks.iter().for_each(|task| search.add(exec, Box::new(task.clone())));
         search
@@ -243,6 +246,7 @@ impl Search {
             lent: _,
             left_by_workers: _,
             history: _,
+            is_spurting: _,
         } = self;
         assert!(!ledger.has_faults() && batch.is_empty(), "terms are collected between steps");
         pruner.each_term(self.tasks(), visit);
@@ -260,6 +264,7 @@ impl Search {
     /// The caller then settles the ledger's faults.
     pub fn step(&mut self, exec: &mut Executor, merger: &mut Merger, has_rival: bool) {
         let began = exec.clock();
+        self.is_spurting = exec.is_spurting;
         if self.waiting() == 0 {
             std::thread::sleep(WORKERS_TURN);
             self.history.on_frontier += exec.clock() - began;

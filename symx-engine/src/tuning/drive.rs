@@ -13,6 +13,9 @@ pub const LONGEST_TURN: Duration = Duration::from_millis(30);
 /// A test that the plain search finishes within this time pays nothing for merging.
 pub const PLAIN_HEAD_START: Duration = Duration::from_micros(1500);
 
+/// Nor does a short one with fewer forks than this, whose time is in queries that merging would repeat.
+pub const FORKS_TO_MERGE: u64 = 6;
+
 /// While its share is small, one step of the merging search has Z3 for this long, or for its share
 /// of the time so far. A query cannot be paused, so it would otherwise take the other's time.
 pub const LEAST_QUERY: Duration = Duration::from_millis(15);
@@ -243,12 +246,12 @@ pub const LABELS_TIME: Duration = Duration::from_secs(3);
 /// core to the fuzzer.
 pub const WORKERS_DELAY: Duration = Duration::from_millis(100);
 
-/// After another test has had the last core, no worker starts for this long. Its successor asks for one
+/// That delay ends early once no new code has turned up for this long, as a proof is then likely.
+pub const SETTLED: Duration = Duration::from_millis(25);
+
+/// After another test has had the last core, no worker starts for this long. The next test asks for one
 /// only after its own delay.
 pub const CORE_HANDOVER: Duration = Duration::from_millis(150);
-
-/// The first delay ends early once no new code has turned up for this long, as a proof is then likely.
-pub const SETTLED: Duration = Duration::from_millis(25);
 
 /// How often messages and cores are looked at. Each look takes a few system calls.
 pub const LOOK_PERIOD: Duration = Duration::from_millis(2);

@@ -122,6 +122,9 @@ pub const TRACING_PAYBACK: f64 = 0.3;
 /// Pruning that saves this many times what it traces is worth more than a second core.
 pub const CLEAR_GAIN: u64 = 16;
 
+/// With this gain, what runs out of turn is done again in its turn.
+pub const ORDERLY_GAIN: u64 = 3;
+
 /// A run that goes on for longer than this without a fork is better off translated.
 pub const LONGEST_TRACE: u64 = 2_000_000;
 
@@ -154,11 +157,15 @@ pub const LEAST_TRIAL_RUN: u64 = 30_000;
 pub const TRIAL_DELAY: Duration = Duration::from_millis(200);
 pub const SLOW_TRIAL_STEP: Duration = Duration::from_micros(4);
 
-/// Until pruning has saved this many steps, they may fall behind only by this part of the test's age,
-/// or by a few of the system's time slices if that is more.
+/// Until pruning has saved this many steps, their pace is this, and they may fall behind it only by
+/// this part of the test's age, or by a few of the system's time slices if that is more.
 pub const STEPS_WORTH_A_DELAY: u64 = 50_000_000;
+pub const SLOW_UNPAID_STEP: Duration = Duration::from_micros(1);
 pub const UNPAID_DELAY_SHARE: u32 = 16;
 pub const LEAST_TRIAL_DELAY: Duration = Duration::from_millis(20);
+
+/// Until then, too, none starts while they have had more than this part of it, or those time slices.
+pub const UNPAID_SHARE: u32 = 10;
 
 /// This trial at a place is a bold one, and so is each later one whose number is a power of two.
 pub const TRIALS_BEFORE_BOLD: u32 = 2;

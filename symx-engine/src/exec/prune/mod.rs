@@ -27,7 +27,8 @@ use super::{Executor, Progress, Run, Task};
 use crate::expr::Term;
 use crate::machine::{Relevant, Stop};
 use crate::tuning::exec::{
-    CLEAR_GAIN, FREE_TRACING, LONGEST_TRACE, RETURN_SPACING, TRACING_PAYBACK, TRACING_SHARE,
+    CLEAR_GAIN, FREE_TRACING, LONGEST_TRACE, ORDERLY_GAIN, RETURN_SPACING, TRACING_PAYBACK,
+    TRACING_SHARE,
 };
 use future::Snapshot;
 use places::Places;
@@ -107,6 +108,11 @@ impl Pruner {
         } else {
             Gain::None
         }
+    }
+
+    /// Whether it saves so much that what runs out of turn is better done again.
+    pub fn is_worth_its_order(&self) -> bool {
+        self.saved > ORDERLY_GAIN * self.traced
     }
 
     pub fn is_paying(&self) -> bool {

@@ -4,7 +4,8 @@
 //! the last, nor one whose queries are all harder than a real state's.
 
 use crate::tuning::exec::{
-    LEAST_TRIAL_DELAY, SLOW_TRIAL_STEP, STEPS_WORTH_A_DELAY, TRIAL_DELAY, UNPAID_DELAY_SHARE,
+    LEAST_TRIAL_DELAY, SLOW_TRIAL_STEP, SLOW_UNPAID_STEP, STEPS_WORTH_A_DELAY, TRIAL_DELAY,
+    UNPAID_DELAY_SHARE, UNPAID_SHARE,
 };
 use std::ops::Range;
 use std::time::Duration;
@@ -14,6 +15,8 @@ pub struct Pace {
     /// How far the latest work has fallen behind the slowest pace that is allowed.
     delay: Duration,
     rests_until: Option<Duration>,
+    /// The time of all trials.
+    spent: Duration,
 }
 
 impl Pace {
@@ -21,18 +24,22 @@ impl Pace {
     /// has `saved` enough steps to pay for that, trials then rest for as long as the test has run.
     pub fn is_lost(&mut self, time: Range<Duration>, steps: u64, saved: u64) -> bool {
         let pays = pays(saved);
-        let allowed = SLOW_TRIAL_STEP * u32::try_from(steps).unwrap_or(u32::MAX);
+        self.spent += time.end - time.start;
+        let step = if pays { SLOW_TRIAL_STEP } else { SLOW_UNPAID_STEP };
+        let allowed = step * u32::try_from(steps).unwrap_or(u32::MAX);
         self.delay = (self.delay + (time.end - time.start)).saturating_sub(allowed);
         let unpaid = (time.end / UNPAID_DELAY_SHARE).clamp(LEAST_TRIAL_DELAY, TRIAL_DELAY);
         let is_lost = self.delay > if pays { TRIAL_DELAY } else { unpaid };
         if is_lost {
-            *self = Self { delay: Duration::ZERO, rests_until: (!pays).then(|| 2 * time.end) };
+            (self.delay, self.rests_until) = (Duration::ZERO, (!pays).then(|| 2 * time.end));
         }
         is_lost
     }
 
-    pub fn rests(&self, now: Duration, saved: u64) -> bool {
-        !pays(saved) && self.rests_until.is_some_and(|end| now < end)
+    /// Whether no trial may start. One that `is_nested` in another belongs to that one's work.
+    pub fn rests(&self, now: Duration, saved: u64, is_nested: bool) -> bool {
+        let has_had_its_part = !is_nested && self.spent > LEAST_TRIAL_DELAY.max(now / UNPAID_SHARE);
+        !pays(saved) && (has_had_its_part || self.rests_until.is_some_and(|end| now < end))
     }
 }
 
@@ -58,7 +65,7 @@ mod tests {
         let (mut pace, time) = (Pace::default(), Duration::from_millis);
         let mut spent = Vec::new();
         for now in 0..4000 {
-            if !pace.rests(time(now), 0) {
+            if !pace.rests(time(now), 0, true) {
                 pace.is_lost(time(now)..time(now + 1), 0, 0);
                 spent.push(now);
             }
@@ -66,5 +73,18 @@ mod tests {
         let before = |end| spent.iter().filter(|&&now| now < end).count() as u64;
         assert!([1000, 2000, 4000].iter().all(|&end| (1..end / 6).contains(&before(end))));
         assert!(before(4000) > before(2000));
+    }
+
+    #[test]
+    fn quick_trials_get_more_than_their_part_only_once_pruning_pays() {
+        let spent = |saved| {
+            let (mut pace, time) = (Pace::default(), Duration::from_millis);
+            let works = |&now: &u64| {
+                !pace.rests(time(now), saved, false)
+                    && !pace.is_lost(time(now)..time(now + 1), 10_000, saved)
+            };
+            (0..4000).filter(works).count()
+        };
+        assert_eq!([spent(0), spent(u64::MAX)], [400, 4000]);
     }
 }
