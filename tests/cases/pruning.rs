@@ -315,12 +315,14 @@ fn join_all(ranges: &[(u64, u64)]) -> BTreeMap<u64, u64> {
 
 // Were that kept, it would take about 6000 forks.
 //= proved forks<=4000 SYMX_DISABLE=fuzzing SYMX_CHECK_SOLVER=0
+//= optimized: skip with no branches for minima and maxima, no states recur
 #[symbolic_test(merge = "prune", max_steps = 100_000_000)]
 fn what_runs_out_of_turn_leaves_no_work_behind(ranges: Vec<(u64, u64)>) {
     assert!(join_all(&ranges).len() <= ranges.len());
 }
 
 //= failed "all apart" SYMX_DISABLE=fuzzing SYMX_CHECK_SOLVER=0
+//= optimized: skip with no branches for minima and maxima, no states recur
 #[symbolic_test(merge = "prune", max_steps = 100_000_000)]
 fn a_failure_among_the_inputs_of_a_detour(ranges: Vec<(u64, u64)>) {
     assert!(join_all(&ranges).len() < 8, "all apart");

@@ -5,7 +5,7 @@
 //! A size that is far off is reached by a low power at best.
 
 use crate::tuning::drive::{FAR_OFF, FIRST_SIZES, STEEPEST_POWER, TIME_PER_WORK};
-use crate::tuning::search::LEAST_COST;
+use crate::tuning::search::{LEAST_COST, STEEP_POWER};
 use std::time::Duration;
 
 /// When each size was covered.
@@ -32,7 +32,7 @@ impl Strides {
     }
 
     /// The same if each size costs by its square, as it does at least where paths get longer and more, or
-    /// by its cube if it `is_steep`. The open one has had this much `work`.
+    /// by a higher power if it `is_steep`. The open one has had this much `work`.
     pub fn end_if_deepening(
         &self,
         now: Duration,
@@ -42,7 +42,7 @@ impl Strides {
     ) -> Duration {
         let open = self.0.len();
         let Some(&began) = self.0.last().filter(|_| open <= FIRST_SIZES / 2) else { return now };
-        let power = if is_steep && open > 2 { 3 } else { 2 };
+        let power = if is_steep && open > 2 { STEEP_POWER } else { 2 };
         let all: usize = (open..=last.min(FIRST_SIZES)).map(|size| size.pow(power)).sum();
         let time = (now - began).min(work.mul_f64(TIME_PER_WORK));
         began + time.mul_f64(all as f64 / open.pow(power) as f64)
@@ -114,7 +114,7 @@ mod tests {
     fn a_size_that_has_only_waited_foretells_little() {
         let (strides, now) = after(&[10, 10, 10, 900]);
         let end = |work, is_steep| strides.end_if_deepening(now, 8, work, is_steep).as_secs();
-        assert_eq!([end(now, false), end(now, true), end(now / 100, true)], [19, 42, 1]);
+        assert_eq!([end(now, false), end(now, true), end(now / 100, true)], [19, 97, 2]);
     }
 
     #[test]

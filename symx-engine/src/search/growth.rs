@@ -79,7 +79,7 @@ impl Growth {
     pub fn is_steep_at(&self, size: usize) -> bool {
         let forks = |size| self.own.get(&size).map_or(0, |it| it.forks);
         (size.saturating_sub(1).max(2)..=size).any(|size| {
-            let step = (size as f64 / (size - 1) as f64).powi(STEEP_POWER);
+            let step = (size as f64 / (size - 1) as f64).powf(STEEP_POWER.into());
             forks(size) >= TIMED_FORKS && forks(size) as f64 > step * forks(size - 1) as f64
         })
     }

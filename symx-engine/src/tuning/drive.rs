@@ -322,7 +322,7 @@ pub const LATE_DOUBTS: [u32; 2] = [8, 3];
 pub const DOUBTS_FADE_AFTER: u32 = 4;
 
 /// No test stops early before this, by when most shallow failures have come.
-pub const LEAST_SEARCH: Duration = Duration::from_millis(400);
+pub const LEAST_SEARCH: Duration = Duration::from_millis(300);
 
 /// Nor before it has had this long for each block of code, which is several times what lifting takes.
 /// Until then the first sizes of a large program seem costlier than they are.
