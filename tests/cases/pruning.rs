@@ -344,20 +344,28 @@ fn checked<T: Copy + PartialOrd>(number: T, least: T) -> Option<T> {
     check(number, least)
 }
 
-fn payloads_are_kept<T: Copy + PartialOrd>(numbers: &[T], least: T) {
+fn payloads_are_kept<T: Symbolic + Copy + PartialOrd + 'static>(least: T) {
+    let numbers: [T; 24] = symx::any();
     assert!(numbers.iter().all(|&it| checked(it, least).is_none_or(|kept| kept == it)));
+}
+
+fn payloads_of_each_width_are_kept() {
+    payloads_are_kept(0f32);
+    payloads_are_kept(0f64);
+    payloads_are_kept(9u8);
+    payloads_are_kept(9u16);
+    payloads_are_kept(9u32);
+    payloads_are_kept(9u64);
 }
 
 //= proved SYMX_DISABLE=fuzzing
 #[symbolic_test(merge = "prune", max_steps = 20_000_000)]
-fn an_option_is_more_than_its_truth_value(floats: [f64; 24], words: [u64; 24]) {
-    payloads_are_kept(&floats, 0.0);
-    payloads_are_kept(&words, 9);
+fn an_option_is_more_than_its_truth_value() {
+    payloads_of_each_width_are_kept();
 }
 
 //= proved SYMX_DISABLE=fuzzing
 #[symbolic_test(merge = "always", max_steps = 20_000_000)]
-fn a_summary_keeps_the_payload_too(floats: [f64; 24], words: [u64; 24]) {
-    payloads_are_kept(&floats, 0.0);
-    payloads_are_kept(&words, 9);
+fn a_summary_keeps_the_payload_too() {
+    payloads_of_each_width_are_kept();
 }

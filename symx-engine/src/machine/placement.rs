@@ -47,19 +47,33 @@ impl Seal {
             || terms.vars(term).iter().any(|&var| self.unknown.contains(&terms.var_term(var)))
     }
 
-    /// The term with an unknown for those of its ways that depend on the stack. `None` if all do.
-    pub fn without_place(&mut self, terms: &mut Terms, term: Term) -> Option<Term> {
-        let mut unknown = None;
-        let hidden = terms.rewrite(term, &mut Memo::default(), &mut |terms, way| {
-            let is_placed = |it| self.depends_on_place(terms, it);
-            match terms.node(way) {
-                _ if !is_placed(way) => Some(way),
-                Node::Ite(condition, ..) if !is_placed(condition) => None,
-                _ => Some(*unknown.get_or_insert_with(|| terms.new_var(terms.width(way)))),
-            }
-        });
-        self.unknown.extend(unknown);
-        Some(hidden).filter(|&it| Some(it) != unknown)
+    /// Whether even the low byte could be another on another stack. Above a narrow result there is often
+    /// what is left of an address.
+    pub fn is_lost(&self, terms: &mut Terms, term: Term) -> bool {
+        let low = terms.resize(term, Width::new(terms.width(term).bits().min(8)));
+        self.may_be_local(terms, Value::Term(term)) || self.depends_on_place(terms, low)
+    }
+
+    /// The term with an unknown for each local's address. `None` if it is lost, unless it is a choice
+    /// that the stack has no say in, and so may be lost on only some ways.
+    pub fn without_locals(&mut self, terms: &mut Terms, term: Term) -> Option<Term> {
+        let kept =
+            terms.rewrite(term, &mut Memo::default(), &mut |terms, way| match terms.node(way) {
+                _ if !self.may_be_local(terms, Value::Term(way)) => Some(way),
+                Node::Ite(..) => None,
+                _ => {
+                    let unknown = terms.new_var(terms.width(way));
+                    self.unknown.insert(unknown);
+                    Some(unknown)
+                }
+            });
+        let mut low = kept;
+        while let Node::Concat(_, part) | Node::ZeroExtend(part) = terms.node(low) {
+            low = part;
+        }
+        let is_choice =
+            matches!(terms.node(low), Node::Ite(it, ..) if !self.depends_on_place(terms, it));
+        (is_choice || !self.is_lost(terms, kept)).then_some(kept)
     }
 
     /// Whether `a op b`, of which one or both are local, comes out alike on every stack.

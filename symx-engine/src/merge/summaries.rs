@@ -143,21 +143,11 @@ impl Merger {
             Value::Known(number) if seal.is_local(number) => Effect::Local(stack.end - number),
             // The payload of a `None` is whatever the stack held, but that of a `Some` is needed.
             Value::Term(term) if PAYLOADS.contains(&slot) => {
-                match seal.without_place(&mut m.terms, term) {
-                    Some(term) => Effect::Value(Value::Term(term)),
-                    None => Effect::Unknown,
-                }
+                let kept = seal.without_locals(&mut m.terms, term);
+                kept.map_or(Effect::Unknown, |it| Effect::Value(Value::Term(it)))
             }
-            _ if seal.may_be_local(&m.terms, value) => Effect::Unknown,
-            // Above a narrow result there is often what is left of an address. That gets poison.
-            Value::Term(term) => {
-                let width = Width::new(m.terms.width(term).bits().min(8));
-                let low = value.bits(&mut m.terms, 0, width);
-                let is_placed =
-                    matches!(low, Value::Term(it) if seal.depends_on_place(&m.terms, it));
-                if is_placed { Effect::Unknown } else { Effect::Value(value) }
-            }
-            Value::Known(_) => Effect::Value(value),
+            Value::Term(term) if seal.is_lost(&mut m.terms, term) => Effect::Unknown,
+            _ => Effect::Value(value),
         };
         let results: Vec<(Slot, Effect)> = (slots.clone().map(|slot| (slot, registers.get(slot))))
             .filter(|&(slot, value)| value != Value::Term(parameters[slot.index()]))

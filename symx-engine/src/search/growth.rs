@@ -180,6 +180,17 @@ mod tests {
     }
 
     #[test]
+    fn only_many_forks_that_multiply_are_steep() {
+        let is_steep = |forks: [u64; 4]| {
+            let mut growth = Growth::default();
+            (1..).zip(forks).for_each(|(size, it)| growth.count_forks(size, it, Duration::ZERO));
+            growth.is_steep_at(4)
+        };
+        assert!(is_steep([8, 64, 512, 1]) && is_steep([1, 2, 50, 400]));
+        assert!(!is_steep([100, 800, 2700, 6400]) && !is_steep([1, 1, 9, 90]));
+    }
+
+    #[test]
     fn one_costly_size_gives_no_forecast_unless_larger_ones_fork_more() {
         let mut growth = Growth::default();
         growth.charge(1, Duration::from_secs(1));
