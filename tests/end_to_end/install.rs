@@ -3,6 +3,7 @@
 use crate::support::{Folder, Package, cargo, checkout, command, run, scratch};
 use std::fs;
 use std::process::Command;
+use std::sync::Mutex;
 
 const LIBRARY: &str = r#"#![deny(warnings)]
 
@@ -107,6 +108,9 @@ fn go_round(package: &Package, test: &str) {
 
 /// Installs `cargo-symx` under `root`, and returns the command.
 fn install(root: &Folder, source: &[&str]) -> Command {
+    // Cargo copies the program out of the shared folder after it has let go of its own lock.
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock();
     let mut install = cargo(root.root());
     install.args(["install", "--debug", "--root", ".", "--target-dir"]).arg(scratch("packages"));
     run(install.args(source)).passes();
