@@ -21,7 +21,9 @@ pub use hooks::{BOUND, Fault, Flavor, Hint};
 pub use native::{Driver, Native, Panic, Place, repeats_a_panic};
 pub use request::{Digest, Entry, Job, Reply, Request, Test, TestFunction, VERSION};
 pub use stub::{Asker, Patcher, Stub};
-pub use table::{FIRST_METHOD, FMT_OK, FormatterLayout, Formatting, Hooks, Locks, Printing};
+pub use table::{
+    FIRST_METHOD, FMT_OK, FormatterLayout, Formatting, Hooks, LINE_BUFFER, Locks, Printing,
+};
 pub use table::{Literals, PANIC, Panicking, StreamWriter, Table, Utf8Check, ValueFormatter, note};
 
 use core::marker::PhantomData;

@@ -6,7 +6,7 @@ use core::ffi::{CStr, c_char, c_int};
 /// The release, which decides what the JSON holds, and the revision of this crate's types. Raise
 /// the revision with any change to one of them.
 pub const VERSION: &CStr = match CStr::from_bytes_with_nul(
-    concat!(env!("CARGO_PKG_VERSION"), " (table 3)\0").as_bytes(),
+    concat!(env!("CARGO_PKG_VERSION"), " (table 4)\0").as_bytes(),
 ) {
     Ok(version) => version,
     Err(_) => panic!("a version holds no NUL"),

@@ -126,11 +126,16 @@ pub struct StreamWriter {
     pub locks: Locks,
 }
 
+/// The capacity of standard output's own buffer. A `write` of fewer bytes takes them all.
+pub const LINE_BUFFER: usize = 1024;
+
 /// The standard streams, and stand-ins that print to nowhere.
 #[repr(C)]
 pub struct Printing {
     pub std_write_fmt: [StreamWriter; 4],
     pub std_write_all: [StreamWriter; 6],
+    /// Those of standard output. Standard error has no buffer, so its own look at no byte.
+    pub std_write: [StreamWriter; 3],
     /// The `write_str` that the stand-ins format to.
     pub nowhere: Address,
     /// These four have the signatures of std's `_print`, `_eprint` and `write_fmt`.
@@ -140,6 +145,8 @@ pub struct Printing {
     pub write_fmt_stderr: Address,
     /// `(Locks)`. Takes and releases them, and returns as a successful `write_all` does.
     pub write_all: Address,
+    /// `(Locks, len)`. The same, for a `write` that takes all of its bytes.
+    pub write: Address,
     /// `(Locks)`. The same, for a `fmt`.
     pub pass_locks: Address,
 }

@@ -1,7 +1,7 @@
 //! Printing forks nothing, and hides nothing.
 
 use std::fmt;
-use std::io::Write;
+use std::io::{BufWriter, Write};
 use symx::symbolic_test;
 
 //= proved forks<=0
@@ -26,6 +26,39 @@ fn locked_streams(a: u64, b: f32) {
     let mut boxed: Box<dyn Write> = Box::new(std::io::stderr().lock());
     let mut borrowed = &mut boxed;
     write!(&mut borrowed, "{a:>30} {b}").unwrap();
+}
+
+//= proved forks<=0
+#[symbolic_test]
+fn a_short_write_takes_all_of_its_bytes(bytes: [u8; 20]) {
+    assert_eq!(std::io::stdout().write(&bytes).unwrap(), 20);
+    assert_eq!(std::io::stdout().lock().write(&bytes[3..]).unwrap(), 17);
+}
+
+//= failed "cut short" SYMX_DISABLE=fuzzing at (10,)
+#[symbolic_test]
+fn a_long_write_may_stop_at_the_end_of_a_line(first: u8) {
+    let bytes = [&[first][..], &[b'.'; 1024]].concat();
+    assert!(std::io::stdout().write(&bytes).unwrap() == bytes.len(), "cut short");
+}
+
+//= proved forks<=0 "a `BufWriter` prints at once"
+//= optimized: skip the writer is inlined
+#[symbolic_test(max_steps = 1_000_000)]
+fn buffered_streams(a: u64, b: f32, bytes: [u8; 30]) {
+    let mut output = BufWriter::new(std::io::stdout());
+    writeln!(output, "{a} {b:?}").unwrap();
+    output.write_all(&bytes).and_then(|()| output.flush()).unwrap();
+    let mut boxed: Box<dyn Write> = Box::new(BufWriter::new(std::io::stderr().lock()));
+    write!(boxed, "{a:x}").unwrap();
+}
+
+//= failed "kept" !"prints at once" SYMX_DISABLE=fuzzing at (42,)
+#[symbolic_test]
+fn any_other_buffered_writer_keeps_its_text(n: u8) {
+    let mut output = BufWriter::new(Vec::new());
+    write!(output, "{n}").unwrap();
+    assert!(output.into_inner().unwrap() != b"42", "kept");
 }
 
 //= failed "three digits" at (100,)
@@ -132,6 +165,31 @@ fn println_takes_the_lock(x: u8) {
 #[symbolic_test]
 fn writing_bytes_takes_the_lock(x: u8) {
     while_holding(std::io::stderr().lock(), x, |x| std::io::stderr().write_all(&[x]).unwrap());
+}
+
+//= failed kind=deadlock at (7,)
+#[symbolic_test]
+fn flushing_a_buffer_takes_the_lock(x: u8) {
+    let print = |x| BufWriter::new(std::io::stdout()).write_all(&[x]).unwrap();
+    while_holding(std::io::stdout().lock(), x, print);
+}
+
+//= failed kind=deadlock at (7,)
+#[symbolic_test]
+fn a_short_write_takes_the_lock(x: u8) {
+    while_holding(std::io::stdout().lock(), x, |x| _ = std::io::stdout().write(&[x]));
+}
+
+//= failed kind=use-after-free
+#[symbolic_test]
+fn buffering_freed_bytes(n: u8) {
+    let bytes = vec![n; 4];
+    let stale: *const [u8] = &bytes[..];
+    if n == 3 {
+        drop(bytes);
+    }
+    // SAFETY: none; this is the bug.
+    BufWriter::new(std::io::stdout()).write_all(unsafe { &*stale }).unwrap();
 }
 
 //= failed kind=deadlock at (7,)

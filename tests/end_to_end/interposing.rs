@@ -1,4 +1,4 @@
-//! Test binaries that define functions with libc's names.
+//! Test binaries whose own functions decide what is modelled.
 
 use crate::support::{Package, run};
 
@@ -38,6 +38,22 @@ fn is_endless() {
     while std::hint::black_box(true) {}
 }
 "#;
+const OWN_VIEW: &str = r#"use std::io::{BufWriter, Write, stdout};
+
+#[symx::symbolic_test(should_fail)]
+fn the_buffer_is_seen(byte: u8) {
+    let mut output = BufWriter::new(stdout());
+    output.write_all(&[byte]).unwrap();
+    assert_ne!(output.buffer(), b"x");
+}
+"#;
+
+#[test]
+fn a_buffer_that_is_looked_into_keeps_its_bytes() {
+    let package = Package::new("own_view");
+    package.write("tests/view.rs", OWN_VIEW);
+    run(package.cargo("test --test view").env("SYMX_DISABLE", "fuzzing")).passes();
+}
 
 #[test]
 fn such_a_function_runs_as_written_but_for_an_allocator() {

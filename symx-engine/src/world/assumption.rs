@@ -25,6 +25,7 @@ pub const EXIT_HANDLERS: &str = "exit handlers do not fail";
 pub const OWN_MALLOC: &str = "the `malloc` that replaces glibc's behaves as it does";
 pub const OWN_UNWINDER: &str = "the unwinder that replaces libgcc's behaves as it does";
 pub const MEMCHR: &str = "the `memchr` crate is as published";
+pub const BUFFERED_PRINTING: &str = "a `BufWriter` prints at once";
 pub const PROCESSOR: &str = "the processor offers this one's features, up to x86-64-v3";
 
 /// The fixed values that have been used as randomness.

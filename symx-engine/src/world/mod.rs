@@ -75,6 +75,7 @@ pub struct World {
     variables: inputs::Variables,
     catchers: panic::Catchers,
     adapters: print::Adapters,
+    buffers: print::Buffers,
     /// A symbol for what each path's n-th `printf` returns.
     counts: Vec<Term>,
     /// Whether any path has used a model of C's printing.
@@ -218,6 +219,7 @@ impl World {
             variables: inputs::Variables::default(),
             catchers: panic::Catchers::default(),
             adapters: print::Adapters::default(),
+            buffers: print::Buffers::default(),
             counts: Vec::new(),
             has_printed_in_c: false,
             unicode: unicode::Tables::default(),
@@ -315,6 +317,7 @@ impl World {
             variables,
             catchers: _,
             adapters: _,
+            buffers: _,
             counts,
             unicode: _,
             utf8: _,

@@ -54,12 +54,14 @@ pub const PRINTING: Printing = Printing {
     std_write_all: writers!(write_all for
         Stdout: STDOUT, &Stdout: STDOUT, StdoutLock: NONE,
         Stderr: STDERR, &Stderr: STDERR, StderrLock: NONE),
+    std_write: writers!(write for Stdout: STDOUT, &Stdout: STDOUT, StdoutLock: NONE),
     nowhere: Address(<Nowhere as fmt::Write>::write_str as *const ()),
     print: Address(print as *const ()),
     eprint: Address(eprint as *const ()),
     write_fmt_stdout: Address(write_fmt_stdout as *const ()),
     write_fmt_stderr: Address(write_fmt_stderr as *const ()),
     write_all: Address(write_all as *const ()),
+    write: Address(write as *const ()),
     pass_locks: Address(pass_locks as *const ()),
 };
 
@@ -120,6 +122,11 @@ fn write_fmt_stderr(_: &mut Stderr, arguments: Arguments) -> io::Result<()> {
 fn write_all(locks: Locks) -> io::Result<()> {
     pass_locks(locks);
     Ok(())
+}
+
+fn write(locks: Locks, len: usize) -> io::Result<usize> {
+    pass_locks(locks);
+    Ok(len)
 }
 
 extern "C-unwind" fn pass_locks(locks: Locks) -> u64 {

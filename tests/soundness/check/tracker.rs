@@ -100,7 +100,9 @@ impl Tracker {
         let mut output = Vec::with_capacity(MAX_LEN + 1);
         let result = self.run(&symx::any::<Vec<u8>>(), &mut output);
         output.push(b'\n');
-        std::io::stdout().write_all(&output).unwrap();
+        let (early, late) = output.split_at(output.len() / 2);
+        assert_eq!(std::io::stdout().write(early).unwrap(), early.len());
+        std::io::BufWriter::new(std::io::stdout()).write_all(late).unwrap();
         result
     }
 

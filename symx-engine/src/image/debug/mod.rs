@@ -47,6 +47,11 @@ impl Handle {
         entry.and_then(|it| self.unit.file_of(&it)).is_some_and(|file| is_user_file(&file))
     }
 
+    /// Without its path, but with its generic arguments.
+    pub fn name(&self) -> &'static str {
+        self.unit.entry(self.entry).map_or("", |it| self.unit.name_of(&it))
+    }
+
     /// A frame that `is_realigned` has its variables at offsets from the stack pointer.
     pub fn describe(&self, is_realigned: bool) -> Option<Described> {
         function::describe(&self.unit, self.entry, is_realigned)

@@ -4,11 +4,12 @@
 //! crate under a name that does not give the writer's type. So the adapter is run on paper, with text
 //! that stands for any. It may use its own stack, and may neither look at the text nor change memory.
 
+use super::buffered;
 use crate::expr::Width;
 use crate::guest::{addr, table};
 use crate::ir::{Addr, Exit, Op, Slot, Src};
-use crate::machine::{Machine, Value};
-use crate::world::Call;
+use crate::machine::Value;
+use crate::world::{Call, assumption};
 use rustc_hash::FxHashMap;
 use symx_abi::{FMT_OK, Locks};
 
@@ -36,18 +37,21 @@ pub fn only_prints(call: &mut Call, write_str: Addr, writer: Value) -> Option<Lo
         return None;
     };
     let mut run = Run {
-        m: call.m,
+        call,
         slots: vec![Word::Unknown; Slot::REGISTERS],
         stack: Vec::new(),
         top,
         locks: Locks::NONE,
+        is_buffered: false,
     };
     run.slots[Slot::RSP.index()] = Word::Number(top - 16);
     run.stack.push((top - 16, Width::W64, Word::Number(DONE)));
     run.slots[Slot::RDI.index()] = Word::Number(writer);
     run.slots[Slot::RSI.index()] = Word::Text;
     run.slots[Slot::RDX.index()] = Word::Length;
-    run.succeeds_from(write_str).map(|()| run.locks)
+    run.succeeds_from(write_str)?;
+    run.call.world.assumptions.extend(run.is_buffered.then_some(assumption::BUFFERED_PRINTING));
+    Some(run.locks)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -68,26 +72,28 @@ impl Word {
     }
 }
 
-struct Run<'a> {
-    m: &'a mut Machine,
+struct Run<'a, 'b> {
+    call: &'a mut Call<'b>,
     slots: Vec<Word>,
     /// The stores so far, which are all below `top`.
     stack: Vec<(u64, Width, Word)>,
     top: u64,
     locks: Locks,
+    /// Whether the text has gone to a `BufWriter`.
+    is_buffered: bool,
 }
 
-impl Run<'_> {
+impl Run<'_, '_> {
     /// Gives `None` on meeting anything that it cannot vouch for.
     fn succeeds_from(&mut self, mut pc: Addr) -> Option<()> {
         for _ in 0..MOST_BLOCKS {
             if pc.0 == DONE {
                 return (self.number(Src::Slot(Slot::RAX), Width::W8)? == FMT_OK).then_some(());
-            } else if self.m.code.is_modelled(pc) {
+            } else if self.call.m.code.is_modelled(pc) {
                 pc = self.print(pc)?;
                 continue;
             }
-            let block = self.m.code.block(pc);
+            let block = self.call.m.code.block(pc);
             self.slots.resize(self.slots.len().max(block.slots.into()), Word::Unknown);
             block.ops.iter().try_for_each(|&op| self.step(op))?;
             pc = match block.exit {
@@ -106,11 +112,14 @@ impl Run<'_> {
     fn print(&mut self, function: Addr) -> Option<Addr> {
         let bytes = [Slot::RSI, Slot::RDX].map(|slot| self.slots[slot.index()]);
         let writers = &table().printing.std_write_all;
-        let locks = writers.iter().find(|writer| addr(writer.function) == function)?.locks;
         if bytes != [Word::Text, Word::Length] {
             return None;
         }
-        self.locks.0 |= locks.0;
+        match writers.iter().find(|writer| addr(writer.function) == function) {
+            Some(writer) => self.locks.0 |= writer.locks.0,
+            None if buffered::passes_on(self.call, function) => self.is_buffered = true,
+            None => return None,
+        }
         let rsp = self.number(Src::Slot(Slot::RSP), Width::W64)?;
         let Word::Number(caller) = self.load(rsp, Width::W64)? else { return None };
         CALLER_SAVED.iter().for_each(|slot| self.slots[slot.index()] = Word::Unknown);
@@ -153,7 +162,7 @@ impl Run<'_> {
 
     fn load(&mut self, at: u64, w: Width) -> Option<Word> {
         if !self.is_own(at) {
-            return Some(match self.m.load(Addr(at), w).ok()? {
+            return Some(match self.call.m.load(Addr(at), w).ok()? {
                 Value::Known(number) => Word::Number(number),
                 Value::Term(_) => Word::Unknown,
             });

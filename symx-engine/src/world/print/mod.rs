@@ -2,15 +2,16 @@
 //!
 //! Every `fmt` impl of the user's runs, as it may panic. Those of std's numbers and text would fork
 //! on every digit and character, so they are skipped when they write to the stand-ins' writer, *nowhere*.
-//! In the
-//! [`message`] of an expected panic they are put off. They cannot panic, but see [`skip_exponent`].
+//! In the [`message`] of an expected panic they are put off. They cannot panic, but see [`skip_exponent`].
 //!
 //! A stream's real lock is held for as long as std would hold it. Its buffer is borrowed only while
 //! std's own code runs, so printing from within a `fmt` is no error.
 
+mod buffered;
 mod forwarding;
 mod message;
 
+pub use buffered::Buffers;
 pub use forwarding::Adapters;
 pub use message::abridge;
 
@@ -20,7 +21,7 @@ use crate::guest::{addr, table};
 use crate::ir::Addr;
 use crate::machine::{Stop, Value};
 use std::sync::LazyLock;
-use symx_abi::{Address, FIRST_METHOD, FMT_OK, FormatterLayout, Locks, StreamWriter};
+use symx_abi::{Address, FIRST_METHOD, FMT_OK, FormatterLayout, LINE_BUFFER, Locks, StreamWriter};
 
 static LAYOUT: LazyLock<FormatterLayout> = LazyLock::new(|| {
     let mut layout = FormatterLayout::default();
@@ -41,6 +42,7 @@ pub fn register(registry: &mut Registry) {
     register_formatters(registry);
     message::register(registry);
     register_streams(registry);
+    buffered::register(registry);
 }
 
 fn register_formatters(registry: &mut Registry) {
@@ -97,6 +99,23 @@ fn register_streams(registry: &mut Registry) {
         };
         registry.function(function, model);
     }
+    for StreamWriter { function, locks } in table().printing.std_write {
+        let model: Model = match locks {
+            Locks::STDOUT => |call| skip_short_write(call, Locks::STDOUT),
+            _ => |call| skip_short_write(call, Locks::NONE),
+        };
+        registry.function(function, model);
+    }
+}
+
+/// The real code would search the bytes for the last line's end, and keep what follows it.
+fn skip_short_write(call: &mut Call, locks: Locks) -> Result<(), Stop> {
+    if call.m.range(call.m.argument(2)).1 >= LINE_BUFFER as u64 {
+        return call.decline();
+    }
+    call.m.check_readable(call.m.argument(1), call.m.argument(2))?;
+    call.m.set_arguments(0, &[Value::Known(locks.0.into()), call.m.argument(2)]);
+    run_instead(call, table().printing.write)
 }
 
 fn skip_write(call: &mut Call, locks: Locks) -> Result<(), Stop> {

@@ -16,7 +16,7 @@ mod threads;
 
 pub use files::Disk;
 pub use host::Host;
-pub use threads::{run, vet};
+pub use threads::{run, vet, were_started as has_started_threads};
 
 use super::{Call, Registry};
 use crate::abi;
