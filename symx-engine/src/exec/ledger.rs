@@ -1,17 +1,16 @@
-//! What one search has established, and what that cost. Source lines are looked up only at the end.
+//! What one search has established. Source lines are looked up only at the end.
 //!
 //! Each search has its own, so that inputs which one search drops do not spoil another's proof.
 
-use super::Info;
 use super::sample::Sample;
+use super::{Info, Work};
 use crate::image::Image;
 use crate::ir::Addr;
 use crate::machine::{Fault, Machine};
-use crate::outcome::{HotSpot, Reason, ReasonKind, Tape};
+use crate::outcome::{Reason, ReasonKind, Tape};
 use crate::solver::Path;
-use crate::tuning::exec::{COSTED_STACKS, LOCATED_STACKS, STACKS_PER_REASON};
+use crate::tuning::exec::STACKS_PER_REASON;
 use crate::world::Local;
-use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -226,100 +225,4 @@ impl Ledger {
 
 fn least(a: Option<usize>, b: Option<usize>) -> Option<usize> {
     a.into_iter().chain(b).min()
-}
-
-/// What has been spent under one call stack, with that stack's [`Info::context`].
-#[derive(serde::Serialize, serde::Deserialize)]
-pub struct Cost(u64, Vec<u64>, HotSpot);
-
-/// What a search has cost. No verdict rests on it.
-#[derive(Default)]
-pub struct Work {
-    pub forks: u64,
-    pub merges: u64,
-    pub pruned: u64,
-    /// The distinct `log_hlpc` traces that ran to the end.
-    pub script_paths: FxHashSet<u64>,
-    /// Keyed by [`Info::context`].
-    costs: FxHashMap<u64, (Rc<[Addr]>, HotSpot)>,
-}
-
-impl Work {
-    /// Starts to count the costs of a call stack.
-    pub(super) fn meet(&mut self, context: u64, stack: impl FnOnce() -> Vec<Addr>) {
-        if self.costs.len() < COSTED_STACKS {
-            self.costs.entry(context).or_insert_with(|| (stack().into(), HotSpot::default()));
-        }
-    }
-
-    pub(super) fn charge(&mut self, context: u64, add: impl FnOnce(&mut HotSpot)) {
-        if let Some((_, cost)) = self.costs.get_mut(&context) {
-            add(cost);
-        }
-    }
-
-    pub(super) fn count_fork(&mut self, context: u64) {
-        self.forks += 1;
-        self.charge(context, |cost| cost.forks += 1);
-    }
-
-    pub fn count_merges(&mut self, context: u64, merges: u64) {
-        if merges > 0 {
-            self.merges += merges;
-            self.charge(context, |cost| cost.merges += merges);
-        }
-    }
-
-    pub fn stack(&self, context: u64) -> Rc<[Addr]> {
-        self.costs.get(&context).map_or_else(Rc::default, |(stack, _)| Rc::clone(stack))
-    }
-
-    /// No work yet, but the same call stacks.
-    pub fn afresh(&self) -> Self {
-        let stacks = self.costs.iter();
-        let costs = stacks.map(|(&key, (stack, _))| (key, (Rc::clone(stack), HotSpot::default())));
-        Self { costs: costs.collect(), ..Self::default() }
-    }
-
-    fn absorb(&mut self, other: Self) {
-        let Self { forks, merges, pruned, script_paths, costs } = other;
-        self.forks += forks;
-        self.merges += merges;
-        self.pruned += pruned;
-        self.script_paths.extend(script_paths);
-        costs.into_iter().for_each(|(context, (stack, cost))| self.add_cost(context, stack, &cost));
-    }
-
-    fn add_cost(&mut self, context: u64, stack: Rc<[Addr]>, cost: &HotSpot) {
-        self.costs.entry(context).or_insert((stack, HotSpot::default())).1.absorb(cost);
-    }
-
-    /// Adds those of another process.
-    pub fn add_costs(&mut self, costs: Vec<Cost>) {
-        for Cost(context, stack, cost) in costs {
-            self.add_cost(context, stack.into_iter().map(Addr).collect(), &cost);
-        }
-    }
-
-    /// The call stacks that are worth a source line, the costliest first.
-    pub fn costliest(&self) -> Vec<Cost> {
-        let mut costs: Vec<_> = self.costs.iter().collect();
-        costs.sort_by_key(|(_, (stack, cost))| (cost.rank(), Rc::clone(stack)));
-        let costs = costs.into_iter().take(LOCATED_STACKS);
-        costs
-            .map(|(&key, (stack, cost))| {
-                Cost(key, stack.iter().map(|it| it.0).collect(), cost.clone())
-            })
-            .collect()
-    }
-
-    /// The costliest source lines first.
-    pub fn hot_spots(&self, image: &Image) -> Vec<HotSpot> {
-        let located = self.costliest().into_iter().filter_map(|Cost(context, _, cost)| {
-            Some(HotSpot { location: image.user_location(&self.stack(context))?, ..cost })
-        });
-        let mut lines = Vec::new();
-        HotSpot::absorb_all(&mut lines, located.collect());
-        lines
-    }
 }

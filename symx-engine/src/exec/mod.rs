@@ -26,17 +26,19 @@ pub mod testing;
 mod tests;
 mod turns;
 mod wind_down;
+mod work;
 
 pub use budget::Budget;
 pub use detour::Detour;
 pub use follow::Ended;
 pub use leads::{Leads, mixes};
-pub use ledger::{Cost, Faulted, Ledger, Work};
+pub use ledger::{Faulted, Ledger};
 pub use narrow::{Turn, keep_first_and_last};
 pub use prune::{Gain, Pruner};
 pub use run::{Progress, Purpose, Run};
 pub use task::{Info, Pending, Task};
 pub use turns::Turns;
+pub use work::{Cost, Work};
 
 use crate::config::{Config, Ffi, Leaks};
 use crate::expr::{Model, Support, Term};

@@ -217,6 +217,11 @@ impl Catalog {
     }
 }
 
+/// Whether its name shows that the function is std's or symx's.
+pub fn is_trusted(function: Function) -> bool {
+    owner(function).is_none()
+}
+
 /// Nothing if the name shows that the function is trusted. Otherwise the crate that it seems to
 /// belong to, if it names one that is not trusted.
 fn owner(function: Function) -> Option<Option<String>> {

@@ -6,6 +6,7 @@
 //! without optimization, most variables of a unit have one place in their frame for good.
 
 mod function;
+mod index;
 mod types;
 
 pub use function::{Described, FrameBase, Signature, Variable};
@@ -14,8 +15,8 @@ pub use types::{Field, Kind, Type, Valid};
 use super::lines::{Lines, is_user_file};
 use super::split::Bytes;
 use crate::ir::Addr;
-use crate::tuning::image::SURELY_OPTIMIZED;
 use gimli::{AttributeValue, DwAt, UnitOffset};
+use index::{Index, Level};
 use rustc_hash::FxHashMap;
 use std::cell::{OnceCell, RefCell};
 use std::path::Path;
@@ -78,7 +79,7 @@ impl Opened {
                 }
                 continue;
             }
-            let index = unit.index.get_or_init(|| unit.read_index().unwrap_or_default());
+            let index = unit.index.get_or_init(|| Index::of(&unit).unwrap_or_default());
             match index.functions.get(&offset) {
                 Some(_) if index.level == Level::NoVariables => return Knowledge::Trusted,
                 Some(&entry) if index.level == Level::Unoptimized => {
@@ -103,30 +104,6 @@ struct Unit {
     files: RefCell<FxHashMap<u64, Option<Rc<str>>>>,
 }
 
-#[derive(Default)]
-struct Index {
-    /// By their addresses in the file.
-    functions: FxHashMap<u64, UnitOffset>,
-    level: Level,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Level {
-    /// The index may then lack some functions.
-    #[default]
-    Lines,
-    NoVariables,
-    Unoptimized,
-}
-
-enum Place {
-    /// In the frame, for good.
-    Fixed,
-    Moving,
-    /// Any unit may have such a variable.
-    Other,
-}
-
 fn text(bytes: Bytes) -> &'static str {
     str::from_utf8(bytes.slice()).unwrap_or("")
 }
@@ -149,69 +126,6 @@ impl Unit {
             types: RefCell::default(),
             files: RefCell::default(),
         })
-    }
-
-    /// One pass over the unit, which reads only addresses and places.
-    fn read_index(&self) -> Option<Index> {
-        let (mut functions, mut fixed, mut moving) = (FxHashMap::default(), 0, 0);
-        let mut has_types = false;
-        let mut entries = self.unit.entries_raw(None).ok()?;
-        while !entries.is_empty() {
-            let offset = entries.next_offset();
-            let Some(abbreviation) = entries.read_abbreviation().ok()? else { continue };
-            has_types |= abbreviation.tag() == gimli::DW_TAG_base_type;
-            let wanted = match abbreviation.tag() {
-                gimli::DW_TAG_subprogram => gimli::DW_AT_low_pc,
-                gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter => gimli::DW_AT_location,
-                _ => gimli::DW_AT_null,
-            };
-            let all = abbreviation.attributes();
-            let Some(at) = all.iter().position(|it| it.name() == wanted) else {
-                entries.skip_attributes(all).ok()?;
-                continue;
-            };
-            entries.skip_attributes(&all[..at]).ok()?;
-            let value = entries.read_attribute(all[at]).ok()?.value();
-            entries.skip_attributes(&all[at + 1..]).ok()?;
-            if wanted == gimli::DW_AT_low_pc {
-                let start = self.dwarf.attr_address(&self.unit, value).ok()?;
-                functions.extend(start.map(|start| (start, offset)));
-                continue;
-            }
-            match self.place(value) {
-                Place::Fixed => fixed += 1,
-                Place::Moving => moving += 1,
-                Place::Other => {}
-            }
-            if moving > SURELY_OPTIMIZED + 2 * fixed {
-                return Some(Index { functions, level: Level::Lines });
-            }
-        }
-        let level = match (fixed, moving) {
-            (0, 0) if has_types => Level::NoVariables,
-            _ if fixed > moving => Level::Unoptimized,
-            _ => Level::Lines,
-        };
-        Some(Index { functions, level })
-    }
-
-    /// What a variable's first location says about its unit.
-    fn place(&self, value: AttributeValue<Bytes>) -> Place {
-        let listed =
-            || Some(self.dwarf.attr_locations(&self.unit, value).ok()??.next().ok()??.data);
-        let whole = value.exprloc_value();
-        let code = whole.or_else(listed).map_or(&[][..], |it| it.0.slice());
-        let is_memory = code.last() != Some(&gimli::DW_OP_stack_value.0);
-        match gimli::DwOp(code.first().copied().unwrap_or(0)) {
-            gimli::DW_OP_fbreg | gimli::DW_OP_breg7 if whole.is_some() && is_memory => Place::Fixed,
-            // An argument that is passed by its address.
-            first if (gimli::DW_OP_breg0..=gimli::DW_OP_breg15).contains(&first) && is_memory => {
-                Place::Other
-            }
-            // Statics, and those of threads.
-            gimli::DW_OP_addr | gimli::DW_OP_addrx | gimli::DW_OP_const8u => Place::Other,
-            _ => Place::Moving,
-        }
     }
 
     fn entry(&self, offset: UnitOffset) -> Option<Entry> {
