@@ -109,7 +109,7 @@ impl<'a> Driver<'a> {
         failures.report_minimized(exec);
         let forecast = || Some(portfolio.plain().forecast(exec, false)? / pool.most() as u32);
         exec.is_spurting = !exec.budget.is_counted()
-            && self.spurt.is_on(exec.budget.elapsed(), || portfolio.least_busy(), forecast);
+            && self.spurt.is_on(exec.budget.elapsed(), || portfolio.stage(exec), forecast);
         hybrid.stand_back(exec.is_spurting, exec.clock());
         hybrid.exchange(exec, failures, &mut self.slow);
         if pool.attend(exec, portfolio, failures) == Side::NewWorker {

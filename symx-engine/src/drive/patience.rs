@@ -85,7 +85,7 @@ impl Patience {
                 && self.strides.end_if_deepening(now, self.last, work, is_steep) > on_clock
                 && self.deepens(exec, portfolio, hybrid, open);
         if is_over {
-            tracing::debug!(open, last, is_foreseen, "the test cannot finish in time");
+            tracing::debug!(open, last, is_foreseen, ?now, ?least, quiet_since = ?self.since, "the test cannot finish in time");
         }
         is_over
     }

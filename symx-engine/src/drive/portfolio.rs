@@ -5,8 +5,9 @@
 
 use super::forecast::Forecast;
 use super::share;
+use super::spurt::Stage;
 use crate::config::{Config, Merge, Technique};
-use crate::exec::{Executor, Ledger};
+use crate::exec::{Executor, Gain, Ledger};
 use crate::expr::Term;
 use crate::merge::Merger;
 use crate::outcome::Stats;
@@ -149,6 +150,15 @@ impl Portfolio {
     /// The least size that the furthest search still works on.
     pub fn least_busy(&self) -> usize {
         self.searches.iter().filter_map(Search::least_busy).max().unwrap_or(0)
+    }
+
+    pub fn stage(&self, exec: &Executor) -> Stage {
+        let has_sizes = !exec.world.length_limits().is_empty();
+        match self.least_busy() {
+            0 if has_sizes && self.plain().ledger().paths() == 0 => Stage::Starting,
+            0 => Stage::Searching,
+            _ => Stage::Growing,
+        }
     }
 
     /// The size up to which the cost will go on growing after `open`.
@@ -310,7 +320,9 @@ impl Portfolio {
         let (index, part) = match self.favoured() {
             1 if self.searches[1].spent() < LEARNING_TIME => (0, Part::Whole),
             favoured if self.searches[favoured].can_be_halved() => (favoured, Part::Half),
-            0 if self.searches.len() > 1 && self.searches[0].gains_by_pruning() => (0, Part::Whole),
+            0 if self.searches.len() > 1 && self.searches[0].gain() == Gain::Clear => {
+                (0, Part::Whole)
+            }
             favoured => (1 - favoured, Part::Whole),
         };
         let search = self.searches.get(index).filter(|search| search.waiting() > 0)?;
@@ -318,20 +330,20 @@ impl Portfolio {
     }
 
     /// Drops what a fork of this process has taken, and gives the search that it was part of.
-    pub fn give(&mut self, Offer { index, part, .. }: Offer) -> &mut Search {
+    pub fn give(&mut self, exec: &Executor, Offer { index, part, .. }: Offer) -> &mut Search {
         if let Some(race) = self.race.as_mut().filter(|_| part == Part::Whole) {
             race.share = if index == 0 { 1.0 } else { 0.0 };
             race.debt = 0.0;
             race.is_plain_lent |= index == 0;
         }
-        self.searches[index].give(part);
+        self.searches[index].give(exec, part);
         &mut self.searches[index]
     }
 
     /// In the fork, drops all else.
-    pub fn take(&mut self, Offer { index, part, .. }: Offer) {
+    pub fn take(&mut self, exec: &Executor, Offer { index, part, .. }: Offer) {
         let mut search = self.searches.swap_remove(index);
-        search.take(part);
+        search.take(exec, part);
         *self = Self { searches: vec![search], root: None, settings: self.settings, race: None };
     }
 }

@@ -1,7 +1,7 @@
 //! How much of the time a merging search gets beside a plain one.
 
 use super::forecast::Forecast;
-use crate::exec::Executor;
+use crate::exec::{Executor, Gain};
 use crate::search::Search;
 use crate::tuning::drive::{
     CLEAR_LEAD, DEPTH_BELIEVED_AFTER, DOUBTFUL, EVEN_SHARE, FAVOURED_SHARE, FORECASTS_AFTER,
@@ -39,9 +39,9 @@ pub fn by_progress(exec: &Executor, merging: &Search, plain: &Search) -> Option<
 }
 
 /// Cuts a share down, if the merging search has not got ahead of a plain one that prunes, or that will
-/// end in time. No proof is then at stake, only the time that a wrong hope would cost.
+/// end in time. Beside one that prunes but will not end, it can still earn a larger share by getting ahead.
 pub fn within_reason(share: f64, exec: &Executor, merging: &Search, plain: &Search) -> f64 {
-    let is_outpaced = plain.pays_by_pruning() && merging.least_busy() <= plain.least_busy();
+    let is_outpaced = plain.gain() > Gain::None && merging.least_busy() <= plain.least_busy();
     let share = if is_outpaced && merging.spent() > TRIAL_TIME / 2 {
         share.min(TRIAL_SHARE)
     } else {

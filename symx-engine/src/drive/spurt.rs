@@ -1,12 +1,23 @@
-//! Lets a proof that is nearly done have the cores to itself.
+//! Lets a large program's short proof have the cores to itself.
 //!
-//! In a large program, each input that the fuzzer passes on costs the engine a long run up to the
-//! first branch, and a short proof would lose a third of its time to those and to the fuzzer. They wait
-//! while the proof is due within a few times what its start took. So a small test never holds them up.
-//! Meanwhile the search prunes, and takes the sizes strictly in turn.
+//! There, each input that the fuzzer passes on costs the engine a long run up to the first branch, and
+//! so does a merging search. A short proof would lose a third of its time to those and to the fuzzer.
+//! They wait during a slow start, and while the proof is due within a few times what that took. So a small
+//! test never holds them up. Meanwhile the search prunes, and takes the sizes strictly in turn.
 
-use crate::tuning::drive::{LONGEST_SPURT, LOOK_PERIOD, SPURT_LENGTH, WORKERS_DELAY};
+use crate::tuning::drive::{LONGEST_SPURT, LOOK_PERIOD, SLOW_START, SPURT_LENGTH};
+use crate::tuning::search::SHORT_SEARCH;
 use std::time::Duration;
+
+/// How far a search has got.
+#[derive(Clone, Copy)]
+pub enum Stage {
+    /// It has sizes ahead of it, and no path has passed yet.
+    Starting,
+    Searching,
+    /// It has covered a size.
+    Growing,
+}
 
 #[derive(Default)]
 pub struct Spurt {
@@ -17,25 +28,25 @@ pub struct Spurt {
 }
 
 impl Spurt {
-    /// Whether the search is to work alone. It has covered the sizes below `open`, and `forecast` gives
-    /// the age at which it will be done.
+    /// Whether the search is to work alone. `forecast` gives the age at which it will be done.
     pub fn is_on(
         &mut self,
         now: Duration,
-        open: impl FnOnce() -> usize,
+        stage: impl FnOnce() -> Stage,
         forecast: impl FnOnce() -> Option<Duration>,
     ) -> bool {
-        if self.end.is_none() && open() > 0 {
-            self.end = Some(LONGEST_SPURT.min(now * SPURT_LENGTH));
-        }
-        let Some(end) = self.end.filter(|&end| (WORKERS_DELAY..end).contains(&now)) else {
-            return false;
+        let end = match self.end.ok_or_else(stage) {
+            Ok(end) => end,
+            Err(Stage::Starting) => return (SLOW_START..SHORT_SEARCH).contains(&now),
+            Err(Stage::Searching) => return false,
+            Err(Stage::Growing) if now < SLOW_START => *self.end.insert(now),
+            Err(Stage::Growing) => *self.end.insert(LONGEST_SPURT.min(now * SPURT_LENGTH)),
         };
-        if now >= self.next_look {
+        if (self.next_look..end).contains(&now) {
             self.next_look = now + LOOK_PERIOD;
             self.is_on = forecast().is_none_or(|time| time < end);
         }
-        self.is_on
+        self.is_on && now < end
     }
 }
 
@@ -44,23 +55,29 @@ mod tests {
     use super::*;
 
     /// The first and last millisecond of the spurt, if a size is covered at `start`.
-    fn span(start: u64, forecast: impl Fn(u64) -> u64) -> Option<(u64, u64)> {
+    fn span(before: Stage, start: u64, forecast: impl Fn(u64) -> u64) -> Option<(u64, u64)> {
         let (mut spurt, time) = (Spurt::default(), Duration::from_millis);
-        let mut is_on =
-            |now| spurt.is_on(time(now), || (now >= start).into(), || Some(time(forecast(now))));
+        let stage = |now| if now < start { before } else { Stage::Growing };
+        let mut is_on = |now| spurt.is_on(time(now), || stage(now), || Some(time(forecast(now))));
         let all = Vec::from_iter((0..5000).step_by(10).filter(|&now| is_on(now)));
         Some((*all.first()?, *all.last()?))
     }
 
     #[test]
     fn a_wrong_forecast_holds_the_fuzzer_up_for_a_bounded_time() {
-        let spans = [20, 50, 150, 600, 2000].map(|start| span(start, |now| now));
-        assert_eq!(spans, [None, Some((100, 190)), Some((150, 590)), Some((600, 990)), None]);
+        let spans = [20, 50, 150, 600, 2000].map(|start| span(Stage::Searching, start, |now| now));
+        assert_eq!(spans, [None, Some((50, 240)), Some((150, 740)), Some((600, 990)), None]);
+    }
+
+    #[test]
+    fn so_does_a_start_that_never_ends() {
+        let spans = [20, 50, 2000].map(|start| span(Stage::Starting, start, |now| now));
+        assert_eq!(spans, [None, Some((30, 240)), Some((30, 240))]);
     }
 
     #[test]
     fn it_ends_as_soon_as_the_proof_recedes() {
-        assert_eq!(span(150, |now| 2 * now), Some((150, 290)));
-        assert_eq!(span(150, |_| 700), None);
+        assert_eq!(span(Stage::Searching, 150, |now| 2 * now), Some((150, 370)));
+        assert_eq!(span(Stage::Searching, 150, |_| 800), None);
     }
 }

@@ -7,7 +7,8 @@
 //! reproduce, and is reported as a divergence.
 
 use super::{Machine, Place, Value};
-use crate::expr::{Term, Width};
+use crate::abi;
+use crate::expr::{Memo, Term, Width};
 use crate::ir::Slot;
 
 /// Variables are never freed, so they are used again after this many. That could only matter if two
@@ -35,5 +36,15 @@ impl Machine {
             Place::Memory(_, len) => Width::new(8 * u32::from(len)),
         };
         Value::Term(variables[index]).bits(&mut self.terms, 0, width)
+    }
+
+    /// Gives each of the `variables` a value that may be anything.
+    pub fn bind_to_poison(&mut self, variables: &[Term], memo: &mut Memo) {
+        for &variable in variables {
+            let (poison, width) =
+                (self.poison(Place::Register(abi::RESULT)), self.terms.width(variable));
+            let low = poison.bits(&mut self.terms, 0, width);
+            memo.insert(variable, low.term(&mut self.terms, width));
+        }
     }
 }

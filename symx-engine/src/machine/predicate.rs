@@ -81,7 +81,15 @@ impl Machine {
                 [predicate.escape].into_iter().chain(predicate.results.iter().flat_map(|it| it.2));
             all.map(|term| self.terms.rewrite(term, &mut memo, &mut |_, _| None)).collect()
         });
-        let results = results.iter().map(|&it| self.with_poison(it, &predicate.unknown));
+        let mut unknown = Memo::default();
+        self.bind_to_poison(&predicate.unknown, &mut unknown);
+        let results = results.iter().map(|&term| match unknown.is_empty() {
+            true => Value::of(&self.terms, term),
+            false => {
+                let term = self.terms.rewrite(term, &mut unknown, &mut |_, _| None);
+                Value::of(&self.terms, term)
+            }
+        });
         let mut results = results.collect::<SmallVec<[_; 8]>>().into_iter();
         if self.range(results.next()?) != (0, 0) {
             return None;
@@ -96,24 +104,6 @@ impl Machine {
         self.came_from = self.state.pc;
         self.return_from(call);
         Some(())
-    }
-
-    fn with_poison(&mut self, term: Term, unknown: &[Term]) -> Value {
-        let mut memo = Memo::default();
-        for &variable in unknown {
-            let (poison, width) =
-                (self.poison(Place::Register(abi::RESULT)), self.terms.width(variable));
-            memo.insert(
-                variable,
-                poison.bits(&mut self.terms, 0, width).term(&mut self.terms, width),
-            );
-        }
-        let term = if memo.is_empty() {
-            term
-        } else {
-            self.terms.rewrite(term, &mut memo, &mut |_, _| None)
-        };
-        Value::of(&self.terms, term)
     }
 
     /// The value of each of its variables, by the variable and in order.

@@ -261,11 +261,7 @@ impl Merger {
         }
 
         let m = &mut run.exec.m;
-        for &variable in &summary.unknown {
-            let poison = m.poison(Place::Register(crate::abi::RESULT));
-            let width = m.terms.width(variable);
-            memo.insert(variable, poison.term(&mut m.terms, width));
-        }
+        m.bind_to_poison(&summary.unknown, &mut memo);
         for &(slot, effect) in &summary.results {
             let value = match (live.register(slot), effect) {
                 (Use::Dead, _) | (_, Effect::Unknown) => m.poison(Place::Register(slot)),

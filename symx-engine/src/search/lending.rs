@@ -8,7 +8,7 @@
 
 use super::Search;
 use crate::config::Search as Order;
-use crate::exec::{Gain, Ledger};
+use crate::exec::{Executor, Gain, Ledger};
 use crate::tuning::search::BUNDLES_TO_SHARE;
 use std::time::Duration;
 
@@ -26,33 +26,25 @@ impl Part {
 }
 
 impl Search {
-    pub fn gains_by_pruning(&self) -> bool {
-        self.pruner.gain() == Gain::Clear
-    }
-
-    pub fn pays_by_pruning(&self) -> bool {
-        self.pruner.is_paying()
-    }
-
     pub fn can_be_halved(&self) -> bool {
-        if self.gains_by_pruning() {
+        if self.gain() == Gain::Clear {
             return self.frontier.sizes().is_some_and(|sizes| sizes.start() < sizes.end());
         }
         self.frontier.bundles() + self.deferred.len() > 1
     }
 
     /// Drops what a fork of this process has taken. Somebody must then wait for its account.
-    pub fn give(&mut self, part: Part) {
+    pub fn give(&mut self, exec: &Executor, part: Part) {
         let least = self.least_waiting().unwrap_or(0);
         self.least_lent = if self.has_loans() { self.least_lent.min(least) } else { least };
         self.workers_at = self.least_lent;
         self.largest_lent = self.frontier.sizes().map_or(0, |it| *it.end()).max(self.largest_lent);
-        self.retain(part, false);
+        self.retain(exec, part, false);
     }
 
     /// In the fork, drops all else, and forgets what the other process will report.
-    pub fn take(&mut self, part: Part) {
-        self.retain(part, true);
+    pub fn take(&mut self, exec: &Executor, part: Part) {
+        self.retain(exec, part, true);
         self.ledger = Ledger::with_work(self.ledger.work.afresh());
         self.lent = 0;
         self.left_by_workers = 0;
@@ -83,7 +75,7 @@ impl Search {
     }
 
     /// Keeps what is in the part, or what is not.
-    fn retain(&mut self, part: Part, inside: bool) {
+    fn retain(&mut self, exec: &Executor, part: Part, inside: bool) {
         // Starting again would take back what the other process has.
         self.origin = None;
         let mut positions = 0..;
@@ -94,7 +86,7 @@ impl Search {
         // Half of each larger size would have to find the same futures twice.
         let is_pruning = part == Part::Half
             && self.pruner.is_enabled()
-            && (self.gains_by_pruning() || self.is_spurting || !is_by_size);
+            && (self.gain() == Gain::Clear || exec.is_spurting || !is_by_size);
         let sizes = if is_pruning { self.frontier.alternate_sizes() } else { Vec::new() };
         if part == Part::Half && sizes.is_empty() {
             // Both processes would take the same detours back.

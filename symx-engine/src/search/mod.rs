@@ -21,7 +21,7 @@ mod tests;
 pub use lending::Part;
 
 use crate::config::Search as Order;
-use crate::exec::{Executor, Ledger, Progress, Pruner, Purpose, Task};
+use crate::exec::{Executor, Gain, Ledger, Progress, Pruner, Purpose, Task};
 use crate::expr::Term;
 use crate::merge::{Bundle, Encounters, Merger, Waiting};
 use crate::outcome::ReasonKind;
@@ -100,8 +100,6 @@ pub struct Search {
     /// Where a merging search can start again, for as long as it has lent nothing out.
     origin: Option<Rc<Origin>>,
     history: History,
-    /// See [`Executor::is_spurting`]. It is as of the last step.
-    is_spurting: bool,
 }
 
 /// How a search has gone. It outlasts restarts.
@@ -142,7 +140,6 @@ impl Search {
             largest_lent: 0,
             origin: (settings.style != Style::Plain).then(|| Rc::clone(origin)),
             history: History::default(),
-            is_spurting: false,
         };
         origin.tasks.iter().for_each(|task| search.add(exec, Box::new(task.clone())));
         search
@@ -174,6 +171,11 @@ impl Search {
 
     pub fn merges(&self) -> bool {
         self.settings.style != Style::Plain
+    }
+
+    /// What it has had from pruning.
+    pub fn gain(&self) -> Gain {
+        self.pruner.gain()
     }
 
     pub fn ledger(&self) -> &Ledger {
@@ -246,7 +248,6 @@ impl Search {
             lent: _,
             left_by_workers: _,
             history: _,
-            is_spurting: _,
         } = self;
         assert!(!ledger.has_faults() && batch.is_empty(), "terms are collected between steps");
         pruner.each_term(self.tasks(), visit);
@@ -264,7 +265,6 @@ impl Search {
     /// The caller then settles the ledger's faults.
     pub fn step(&mut self, exec: &mut Executor, merger: &mut Merger, has_rival: bool) {
         let began = exec.clock();
-        self.is_spurting = exec.is_spurting;
         if self.waiting() == 0 {
             std::thread::sleep(WORKERS_TURN);
             self.history.on_frontier += exec.clock() - began;
@@ -280,7 +280,7 @@ impl Search {
             let time = exec.clock() - began;
             self.history.on_frontier += time;
             size.into_iter().for_each(|size| self.growth.charge(size, time));
-            return self.growth.ran(time, None, false, self.pruner.gain());
+            return self.growth.ran(time, None, false, self.gain());
         }
         if self.pruner.waits {
             self.pruner.waits = self.settings.prunes_late
@@ -315,12 +315,7 @@ impl Search {
         let History { on_frontier, on_deferred, .. } = &mut self.history;
         let time = exec.clock() - began;
         *if retries { on_deferred } else { on_frontier } += time;
-        self.growth.ran(
-            time,
-            takes_smallest,
-            exec.m.code.reached.len() > reached,
-            self.pruner.gain(),
-        );
+        self.growth.ran(time, takes_smallest, exec.m.code.reached.len() > reached, self.gain());
         self.growth.charge(size, time);
         self.growth.count_forks(size, self.ledger.work.forks - forks, time);
     }
@@ -366,7 +361,7 @@ impl Search {
     /// within one size too while pruning pays, as a future is known only once all of it has run.
     fn takes_smallest(&self, exec: &Executor) -> Option<bool> {
         let sizes = self.frontier.sizes().filter(|_| self.settings.order == Order::Auto)?;
-        (sizes.start() < sizes.end() || self.pruner.is_paying())
+        (sizes.start() < sizes.end() || self.gain() > Gain::None)
             .then(|| exec.is_spurting || self.growth.wants_smallest() || self.is_crowded(exec))
     }
 

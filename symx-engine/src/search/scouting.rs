@@ -2,7 +2,7 @@
 
 use super::Search;
 use crate::config::Search as Order;
-use crate::exec::{Detour, Executor, Task};
+use crate::exec::{Detour, Executor, Gain, Task};
 use crate::merge::{Bundle, Waiting};
 
 impl Search {
@@ -10,7 +10,7 @@ impl Search {
     pub(super) fn pop_out_of_turn(&mut self, exec: &Executor) -> Option<Bundle> {
         let ticket = self.frontier.pick(self.is_crowded(exec))?;
         let (first, rank) = self.frontier.peek(ticket);
-        if is_spare(first) && !self.pruner.is_worth_its_order() {
+        if is_spare(first) && self.gain() < Gain::Orderly {
             // Its inputs would soon be explored twice over.
             self.frontier.take(ticket);
             return None;
@@ -21,7 +21,7 @@ impl Search {
         let copy = is_new.then(|| Box::new(first.clone()));
         let Some(mut copy) = copy else { return self.frontier.take(ticket) };
         copy.info.detour = None;
-        if self.pruner.is_worth_its_order() {
+        if self.gain() >= Gain::Orderly {
             tracing::trace!("a copy runs out of turn");
             copy.info.detour = Some(Detour::spare(rank));
             return Some(vec![copy]);
@@ -35,7 +35,7 @@ impl Search {
     pub(super) fn pop_in_turn(&mut self) -> Option<Bundle> {
         let mut bundle = self.frontier.pop_smallest()?;
         let Some(detour) = bundle[0].info.detour.take() else { return Some(bundle) };
-        if self.pruner.is_worth_its_order() && !detour.is_final() {
+        if self.gain() >= Gain::Orderly && !detour.is_final() {
             let start = detour.take_back()?;
             tracing::trace!("a detour is taken back");
             return Some(vec![start]);

@@ -78,9 +78,9 @@ fn what_is_given_and_what_is_taken_add_up() {
         bench.step_until(&mut search, |search| search.ledger().paths() == 3);
         search
     });
-    leader.give(Part::Half);
+    leader.give(&bench.exec, Part::Half);
     leader.await_loan();
-    worker.take(Part::Half);
+    worker.take(&bench.exec, Part::Half);
     bench.step_until(&mut leader, |search| search.waiting() == 0);
     bench.step_until(&mut worker, Search::is_done);
     assert!(!leader.is_done() && worker.ledger().paths() > 0);
@@ -96,7 +96,7 @@ fn a_restart_is_a_new_generation_that_owes_nothing_and_covers_everything() {
     let mut bench = Bench::new(six_branches);
     let mut search = bench.search(Style::Plain, Order::Dfs);
     bench.step_until(&mut search, |search| search.ledger().paths() == 3);
-    search.give(Part::Whole);
+    search.give(&bench.exec, Part::Whole);
     search.await_loan();
     let old = search.generation();
     search.restart(&bench.exec, &bench.origin);

@@ -136,9 +136,12 @@ pub const SMALL_BOUND: usize = 32;
 /// The part of its core that each process of the search then keeps.
 pub const RESTING_SHARE: f64 = 0.1;
 
-/// A proof works alone if it is due by this many times the age at which the first size was covered, and
+/// A program is large if its first size takes this long, most of which goes on lifting code.
+pub const SLOW_START: Duration = Duration::from_millis(30);
+
+/// Its proof works alone if it is due by this many times the age at which the first size was covered, and
 /// within this time. That is also the most by which a failure of the fuzzer's can come later.
-pub const SPURT_LENGTH: u32 = 4;
+pub const SPURT_LENGTH: u32 = 5;
 pub const LONGEST_SPURT: Duration = Duration::from_secs(1);
 
 // Slow inputs

@@ -21,7 +21,7 @@ use crate::outcome::{Draw, Tape};
 use crate::solver::Solver;
 use crate::tuning::drive::{
     ENGINE_LEAD, FUZZER_DELAY, LAST_CHANCE, LOOK_PERIOD, MAX_CONCOLIC_BYTES, SLOW_INPUT_TIME,
-    UNBLOCKING_OUTWEIGHED_BY,
+    UNBLOCKING_OUTWEIGHED_BY, WORKERS_DELAY,
 };
 use concolic::Concolic;
 use crew::Crew;
@@ -75,8 +75,9 @@ impl Hybrid {
 
     /// Makes the fuzzers leave their cores to the last work on a failure, or lets them go on.
     pub fn hold_fuzzers(&self, exec: &Executor, failures: &Failures) {
-        self.crew
-            .hold(failures.is_minimizing() || exec.budget.is_winding_down() || self.stands_back);
+        // Until there can be a worker, nothing else wants the core.
+        let makes_way = self.stands_back && exec.budget.elapsed() > WORKERS_DELAY;
+        self.crew.hold(failures.is_minimizing() || exec.budget.is_winding_down() || makes_way);
     }
 
     /// Leaves the cores to the search, or goes on.

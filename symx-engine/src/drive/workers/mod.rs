@@ -223,21 +223,21 @@ impl Pool {
             (0, ..) => {
                 cores.after_fork();
                 cores.take();
-                portfolio.take(offer);
+                portfolio.take(exec, offer);
                 self.role = Role::Worker(Worker::new(exec, id, signals, sender));
                 self.forked = 0;
                 side = Side::NewWorker;
             }
             (process, Role::Leader(leader), Some(receiver)) => {
                 tracing::debug!(id, ?offer, "a worker starts");
-                portfolio.give(offer).await_loan();
+                portfolio.give(exec, offer).await_loan();
                 self.forked += 1;
                 leader.loans.push(Loan::new(process, id, offer.lender, receiver));
                 exec.m.solver.set_alarm(&counters.news);
             }
             (_, Role::Worker(worker), _) => {
                 tracing::debug!(id, ?offer, "a worker starts");
-                portfolio.give(offer);
+                portfolio.give(exec, offer);
                 self.forked += 1;
                 worker.passed_to.push(id);
             }

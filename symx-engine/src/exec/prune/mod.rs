@@ -36,11 +36,14 @@ use table::Table;
 use tree::{Need, Segment};
 use trial::Trials;
 
-/// Whether pruning has saved more steps than it has traced, or far more.
+/// How the steps that pruning has saved compare with those that it has traced.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Gain {
     None,
     Some,
+    /// What runs out of turn is better done again.
+    Orderly,
+    /// It is worth more than a second core.
     Clear,
 }
 
@@ -103,20 +106,13 @@ impl Pruner {
     pub fn gain(&self) -> Gain {
         if self.saved > CLEAR_GAIN * self.traced.max(FREE_TRACING as u64 / 4) {
             Gain::Clear
+        } else if self.saved > ORDERLY_GAIN * self.traced {
+            Gain::Orderly
         } else if self.saved > self.traced {
             Gain::Some
         } else {
             Gain::None
         }
-    }
-
-    /// Whether it saves so much that what runs out of turn is better done again.
-    pub fn is_worth_its_order(&self) -> bool {
-        self.saved > ORDERLY_GAIN * self.traced
-    }
-
-    pub fn is_paying(&self) -> bool {
-        self.gain() > Gain::None
     }
 
     /// Goes on with the task's trace, if it has one, from before its pending condition is asked about.

@@ -37,9 +37,13 @@ impl Pace {
     }
 
     /// Whether no trial may start. One that `is_nested` in another belongs to that one's work.
-    pub fn rests(&self, now: Duration, saved: u64, is_nested: bool) -> bool {
+    pub fn rests(&self, now: impl FnOnce() -> Duration, saved: u64, is_nested: bool) -> bool {
+        if pays(saved) || self.spent.is_zero() {
+            return false;
+        }
+        let now = now();
         let has_had_its_part = !is_nested && self.spent > LEAST_TRIAL_DELAY.max(now / UNPAID_SHARE);
-        !pays(saved) && (has_had_its_part || self.rests_until.is_some_and(|end| now < end))
+        has_had_its_part || self.rests_until.is_some_and(|end| now < end)
     }
 }
 
@@ -65,7 +69,7 @@ mod tests {
         let (mut pace, time) = (Pace::default(), Duration::from_millis);
         let mut spent = Vec::new();
         for now in 0..4000 {
-            if !pace.rests(time(now), 0, true) {
+            if !pace.rests(|| time(now), 0, true) {
                 pace.is_lost(time(now)..time(now + 1), 0, 0);
                 spent.push(now);
             }
@@ -80,7 +84,7 @@ mod tests {
         let spent = |saved| {
             let (mut pace, time) = (Pace::default(), Duration::from_millis);
             let works = |&now: &u64| {
-                !pace.rests(time(now), saved, false)
+                !pace.rests(|| time(now), saved, false)
                     && !pace.is_lost(time(now)..time(now + 1), 10_000, saved)
             };
             (0..4000).filter(works).count()

@@ -150,7 +150,7 @@ impl Pruner {
         // A trial's own passes do not show that any input satisfies the assumptions.
         self.has_passed
             && !self.is_scouting
-            && !self.trials.pace.rests(run.exec.clock(), self.saved, self.has_trial())
+            && !self.trials.pace.rests(|| run.exec.clock(), self.saved, self.has_trial())
             && can_suppose(run.exec, &run.info)
             && self.trials.open.len() < NESTED_TRIALS
             && (near >= MISSES_BEFORE_TRIAL && !self.table.is_exact && self.start_wider(run)
