@@ -70,6 +70,9 @@ pub const MAX_COMPARED_RUNS: usize = 3;
 /// The most comparisons on a path that are searched for a chain. That is a sort of some 25 items.
 pub const MAX_ORDERED: usize = 96;
 
+/// How often a search among sums may come to a term by a wider gap than before. It is quadratic in this.
+pub const MAX_REACHED: usize = 128;
+
 /// The longest table for which a test of an entry becomes one of the index, as each test scans it.
 pub const MAX_INVERTED_TABLE: usize = 256;
 

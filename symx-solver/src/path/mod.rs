@@ -2,6 +2,7 @@
 
 pub mod byte_table;
 pub mod guarded;
+pub mod offsets;
 pub mod order;
 pub mod premises;
 pub mod restriction;

@@ -9,15 +9,18 @@ use super::sets::Ranges;
 use crate::expr::{BinOp, Node, Term, Terms};
 use crate::tuning::MAX_ORDERED;
 use smallvec::SmallVec;
+use std::cmp::Reverse;
 
 /// `op(sides[0], sides[1])`, and whether it holds. For floats `op` is `FLt` or `FEq`, and neither side is a NaN.
 #[derive(Clone, Copy)]
 pub struct Comparison {
-    op: BinOp,
-    sides: [Term; 2],
-    holds: bool,
+    pub(super) op: BinOp,
+    pub(super) sides: [Term; 2],
+    pub(super) holds: bool,
     /// It follows from this term having this value.
     source: (Term, bool),
+    /// And from this equation being false, which makes a weak comparison strict.
+    unequal: Option<Term>,
     /// Whether it also rests on the values that the path allows its sides.
     rests_on_sides: bool,
 }
@@ -47,11 +50,24 @@ impl Comparison {
             BinOp::FLe => (BinOp::FLt, [b, a], !value),
             _ => return None,
         };
-        Some(Self { op, sides, holds, source: (term, value), rests_on_sides })
+        Some(Self { op, sides, holds, source: (term, value), unequal: None, rests_on_sides })
     }
 
-    pub fn restriction(self) -> Restriction {
-        Restriction::Term(self.source.0, Ranges::only(self.source.1.into()))
+    pub fn restrictions(self) -> impl Iterator<Item = Restriction> {
+        let sources = [self.source].into_iter().chain(self.unequal.map(|it| (it, false)));
+        sources.map(|(term, value)| Restriction::Term(term, Ranges::only(value.into())))
+    }
+
+    /// The strict comparison of integers that follows from this weak one, if the `other` parts its sides.
+    fn sharpened(self, other: Self) -> Option<Self> {
+        let [a, b] = self.sides;
+        let fits = matches!((self.op, self.holds), (BinOp::Ult | BinOp::Slt, false))
+            && (other.sides == [a, b] || other.sides == [b, a]);
+        fits.then_some(Self { sides: [b, a], holds: true, unequal: Some(other.source.0), ..self })
+    }
+
+    fn is_inequality(self) -> bool {
+        self.op == BinOp::Eq && !self.holds
     }
 
     /// The terms of which it relies on all that the path says.
@@ -60,7 +76,7 @@ impl Comparison {
     }
 
     /// What it says is at least `from` in the order `op`, and whether that is greater.
-    fn above(self, from: Term, op: BinOp) -> Option<(Term, bool)> {
+    pub(super) fn above(self, from: Term, op: BinOp) -> Option<(Term, bool)> {
         let [a, b] = self.sides;
         let is_equation = self.op == BinOp::Eq || (self.op, op) == (BinOp::FEq, BinOp::FLt);
         match (is_equation, self.holds) {
@@ -98,18 +114,24 @@ impl Above {
 
 impl Order {
     pub fn of(terms: &Terms, path: &Path) -> Self {
-        let mut all = SmallVec::new();
+        let mut all = SmallVec::<[Comparison; 32]>::new();
         path.relations.for_each(|it| all.extend(Comparison::of(terms, path, it.term, &it.values)));
         // Each search is quadratic.
         all.truncate(if all.len() > MAX_ORDERED { 0 } else { MAX_ORDERED });
+        let given = 0..all.len();
+        for index in given.clone() {
+            let other = all[index];
+            for weak in given.clone().take_while(|_| other.is_inequality()) {
+                all.extend(all[weak].sharpened(other));
+            }
+        }
         Self(all)
     }
 
     /// Comparisons on the path that cannot all hold beside `query`, if that is plain.
     pub fn refute(&self, query: Comparison) -> Option<Chain> {
         let [a, b] = query.sides;
-        let is_used = |op: &BinOp| self.0.iter().any(|it| it.op == *op);
-        let mut orders = [BinOp::Ult, BinOp::Slt].into_iter().filter(is_used);
+        let mut orders = self.in_use();
         let apart = |op| self.chain(a, b, op, true).or_else(|| self.chain(b, a, op, true));
         let level = |op| {
             let (up, down) = (self.chain(a, b, op, false)?, self.chain(b, a, op, false)?);
@@ -123,8 +145,42 @@ impl Order {
             (BinOp::FEq, true) => apart(BinOp::FLt),
             (BinOp::FEq, false) => level(BinOp::FLt),
             (op, true) => self.chain(b, a, op, false),
-            (op, false) => self.chain(a, b, op, true),
+            (op @ BinOp::FLt, false) => self.chain(a, b, op, true),
+            (op, false) => {
+                let above = self.above(a, op);
+                let if_unequal = || {
+                    Some(above.chain_to(b, false)?.into_iter().chain(self.unequal(a, b)?).collect())
+                };
+                above.chain_to(b, true).or_else(if_unequal)
+            }
         }
+    }
+
+    pub(super) fn links(&self) -> impl Iterator<Item = Comparison> {
+        self.0.iter().copied()
+    }
+
+    /// The orders of integers that some comparison is in.
+    pub fn in_use(&self) -> impl Iterator<Item = BinOp> {
+        [BinOp::Ult, BinOp::Slt].into_iter().filter(|&op| self.0.iter().any(|it| it.op == op))
+    }
+
+    /// A chain to something that is greater than the term, or else less. Failing one to `best`, it is a short
+    /// one to a late term, which the answers around it are likely to rest on too.
+    pub(super) fn beyond(
+        &self,
+        [term, best]: [Term; 2],
+        op: BinOp,
+        is_upward: bool,
+    ) -> Option<Chain> {
+        let turned = |it: Comparison| Comparison { sides: [it.sides[1], it.sides[0]], ..it };
+        let all = match is_upward {
+            true => self.above(term, op),
+            false => Self(self.links().map(turned).collect()).above(term, op),
+        };
+        let chains = all.0.iter().filter_map(|it| Some((it.term, all.chain_to(it.term, true)?)));
+        let rank = |(term, chain): &(Term, Chain)| (*term != best, chain.len(), Reverse(*term));
+        chains.min_by_key(rank).map(|it| it.1)
     }
 
     fn chain(&self, from: Term, to: Term, op: BinOp, is_strict: bool) -> Option<Chain> {
@@ -134,7 +190,7 @@ impl Order {
     /// An inequality between a term that equals `a` and one that equals `b`, with those equations.
     fn unequal(&self, a: Term, b: Term) -> Option<Chain> {
         let [like_a, like_b] = [a, b].map(|it| self.above(it, BinOp::Eq));
-        let mut inequalities = self.0.iter().filter(|it| it.op == BinOp::Eq && !it.holds);
+        let mut inequalities = self.0.iter().filter(|it| it.is_inequality());
         inequalities.find_map(|&link| {
             let [x, y] = link.sides;
             let joins = |x, y| Some([like_a.chain_to(x, false)?, like_b.chain_to(y, false)?]);

@@ -122,9 +122,12 @@ impl Solver {
             return Answer::Sat(path.model);
         }
 
-        if let ([], &[only]) = (&touched.vars[..], &touched.relations[..])
-            && let Some(answer) = self.by_comparing(terms, (original, &path), only)
-        {
+        let quick = match (&touched.vars[..], &touched.relations[..]) {
+            ([], &[only]) => self.by_comparing(terms, (original, &path), only),
+            (&[only], []) => self.by_a_neighbour(terms, (original, &path), only),
+            _ => None,
+        };
+        if let Some(answer) = quick {
             return answer;
         }
 

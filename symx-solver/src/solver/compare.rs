@@ -1,8 +1,9 @@
 //! Quick answers about one comparison of two terms, which need no compiled problem.
 
 use super::{Answer, Solver};
-use crate::expr::{Model, Term, Terms};
+use crate::expr::{Model, Term, Terms, Var};
 use crate::path::Path;
+use crate::path::offsets::{Grounds, Offsets};
 use crate::path::order::{Comparison, Order};
 
 impl Solver {
@@ -14,16 +15,41 @@ impl Solver {
         term: Term,
     ) -> Option<Answer> {
         let query = Comparison::of(terms, path, term, narrowed.recorded(terms, term)?)?;
-        if let Some(chain) = Order::of(terms, path).refute(query) {
-            tracing::trace!(by = "a chain of comparisons", sat = false, "decided");
-            chain.iter().for_each(|link| self.note(link.restriction()));
-            let subjects = chain.into_iter().chain([query]).flat_map(Comparison::subjects);
-            subjects.for_each(|subject| self.note_subject(terms, path, subject));
-            return Some(Answer::Unsat);
+        let order = &Order::of(terms, path);
+        if let Some(chain) = order.refute(query) {
+            query.subjects().for_each(|subject| self.note_subject(terms, path, subject));
+            return Some(self.rule_out(terms, path, chain.into()));
+        } else if let Some(model) = move_one_side(terms, narrowed, term) {
+            tracing::trace!(by = "moving one variable", sat = true, "decided");
+            return Some(Answer::Sat(model));
         }
-        let model = move_one_side(terms, narrowed, term)?;
-        tracing::trace!(by = "moving one variable", sat = true, "decided");
-        Some(Answer::Sat(model))
+        let grounds =
+            order.in_use().find_map(|op| Offsets { terms, path, order, op }.refute(query))?;
+        Some(self.rule_out(terms, path, grounds))
+    }
+
+    /// `narrowed` is `path` with fewer values for `var`. If just the least or the greatest is left, as in a
+    /// check for overflow, a comparison may rule that out.
+    pub(super) fn by_a_neighbour(
+        &mut self,
+        terms: &Terms,
+        (path, narrowed): (&Path, &Path),
+        var: Var,
+    ) -> Option<Answer> {
+        let value = narrowed.fixed(terms, var).filter(|_| path.may_relate(var))?;
+        let (order, term) = (&Order::of(terms, path), terms.var_term(var));
+        let refute = |op| Offsets { terms, path, order, op }.refute_end(term, value);
+        let mut grounds = Grounds::from(order.in_use().find_map(refute)?);
+        // The query may allow other values, which the path does not.
+        grounds.subjects.push(term);
+        Some(self.rule_out(terms, path, grounds))
+    }
+
+    fn rule_out(&mut self, terms: &Terms, path: &Path, grounds: Grounds) -> Answer {
+        tracing::trace!(by = "a chain of comparisons", sat = false, "decided");
+        grounds.links.iter().flat_map(|link| link.restrictions()).for_each(|it| self.note(it));
+        grounds.subjects.iter().for_each(|&subject| self.note_subject(terms, path, subject));
+        Answer::Unsat
     }
 }
 

@@ -22,7 +22,9 @@ const CHARACTERS: &str = "\0\u{1}01ab\u{e8}\u{e9}\u{800}\u{801}\u{10000}\u{10001
 
 /// As many as there are items, so they come in every order.
 const KEYS: [u32; MAX_LEN] = [0, 1, 2, 3, 4];
-/// The same, with one that has no order and two that are equal.
+/// The same, with room for a gap between any two.
+const SPREAD: [u32; 2 * MAX_LEN - 1] = [0, 1, 2, 3, 4, 5, 6, 7, 8];
+/// As `KEYS`, with one that has no order and two that are equal.
 const FLOATS: [f32; MAX_LEN + 2] = [f32::NAN, -1.0, -0.0, 0.0, 1.0, 2.0, 3.0];
 /// The output of a hard side that is a trap. No claim lists it.
 const TRAPPED: u32 = u32::MAX - 1;
@@ -34,6 +36,7 @@ enum Input {
     Items,
     Keys,
     Floats,
+    Neighbours,
 }
 
 #[derive(Clone, Copy, Symbolic)]
@@ -112,6 +115,20 @@ fn float_tokens(keys: &[f32], back: usize) -> Vec<Token> {
     keys.iter().enumerate().map(token).collect()
 }
 
+/// The same for keys that may be next to each other, which the lowest bit says.
+fn neighbour_tokens(keys: &[u32], back: usize) -> Vec<Token> {
+    let token = |(at, &key): (usize, &u32)| {
+        let other = keys[at.saturating_sub(1 + at % back)];
+        let (class, is_apart) = match key.cmp(&other) {
+            Ordering::Less => (0, black_box(key + 1) < other),
+            Ordering::Equal => (1, true),
+            Ordering::Greater => (2, black_box(key - 1) != other),
+        };
+        if is_apart { black_box((class, 0)) } else { black_box((1, 1)) }
+    };
+    keys.iter().enumerate().map(token).collect()
+}
+
 fn scramble(number: u64) -> u64 {
     (0..4).fold(number, |it, _| (it ^ it >> 29).wrapping_mul(it | 1).rotate_left(17))
 }
@@ -155,7 +172,7 @@ impl Scanner {
         let actions = [Nothing, Nothing, Nothing, Count, Push, Pop, Remember, Compare, Reject];
         let mut rule = |()| (rng.usize(..STATES), actions[rng.usize(..actions.len())]);
         let rules = [(); STATES].map(|()| [(); CLASSES].map(&mut rule));
-        let ordered = if (seed / 40).is_multiple_of(2) { Input::Keys } else { Input::Floats };
+        let ordered = [Input::Keys, Input::Floats, Input::Neighbours][seed as usize / 40 % 3];
         let input = [Input::Bytes, Input::Text, Input::Items, ordered][seed as usize / 10 % 4];
         let (hidden, looks_first) = (rng.u8(..) & rng.u8(..), rng.bool());
         Self {
@@ -219,6 +236,10 @@ impl Scanner {
         self.run(float_tokens(keys, 2 + usize::from(self.looks_first)).into_iter())
     }
 
+    fn run_on_neighbours(&self, keys: &[u32]) -> u32 {
+        self.run(neighbour_tokens(keys, 2 + usize::from(self.looks_first)).into_iter())
+    }
+
     /// The output for a symbolic input. Its hard side changes that only if it `is_trap`.
     pub fn run_on_any(&self, is_trap: bool) -> u32 {
         let output = match self.input {
@@ -227,6 +248,7 @@ impl Scanner {
             Input::Items => self.run_on_items(&symx::any::<Vec<Item>>()),
             Input::Keys => self.run_on_keys(&symx::any::<Vec<u32>>()),
             Input::Floats => self.run_on_floats(&symx::any::<Vec<f32>>()),
+            Input::Neighbours => self.run_on_neighbours(&symx::any::<Vec<u32>>()),
         };
         if self.has_hard_side && scramble(symx::any()) == scramble(!self.seed << 20) {
             return if black_box(is_trap) { TRAPPED } else { output };
@@ -245,6 +267,10 @@ impl Scanner {
             }
             Input::Floats => {
                 lists(&FLOATS, |_| 1).iter().map(|it| (self.run_on_floats(&it.0), it.1)).collect()
+            }
+            Input::Neighbours => {
+                let all = lists(&SPREAD, |_| 1);
+                all.iter().map(|it| (self.run_on_neighbours(&it.0), it.1)).collect()
             }
             Input::Text => {
                 let texts = lists(&Vec::from_iter(CHARACTERS.chars()), char::len_utf8);
