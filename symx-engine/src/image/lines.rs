@@ -137,6 +137,22 @@ impl Lines {
     /// The frames at `addr` that are outside std and symx. Their own units, which are large, are
     /// not read.
     pub fn user_frames(&self, addr: Addr) -> Vec<Frame> {
+        let frames = if self.has_user_unit(addr) { self.frames(addr) } else { Vec::new() };
+        frames.into_iter().filter(|frame| frame.is_user).collect()
+    }
+
+    /// The location of the first of those. If the line table gives it, the unit's functions are not read.
+    pub fn user_location(&self, addr: Addr) -> Option<String> {
+        self.has_user_unit(addr).then_some(())?;
+        let offset = addr.0.wrapping_sub(self.bias);
+        let innermost = self.units(offset..offset.saturating_add(1)).find_map(|unit| {
+            self.frame(self.context(&unit)?.find_location(offset).ok()??, String::new())
+        });
+        let first = || self.user_frames(addr).into_iter().next();
+        innermost.filter(|frame| frame.is_user).or_else(first).map(|frame| frame.location())
+    }
+
+    fn has_user_unit(&self, addr: Addr) -> bool {
         let main_file = |unit: &Unit| {
             let dwarf = self.dwarf(unit.bytes);
             let unit = dwarf.unit(dwarf.units().next().ok()??).ok()?;
@@ -148,10 +164,7 @@ impl Lines {
             *unit.is_user.get_or_init(check)
         };
         let offset = addr.0.wrapping_sub(self.bias);
-        if !self.units(offset..offset.saturating_add(1)).any(is_user) {
-            return Vec::new();
-        }
-        self.frames(addr).into_iter().filter(|frame| frame.is_user).collect()
+        self.units(offset..offset.saturating_add(1)).any(is_user)
     }
 
     /// The function that starts at `start`.
@@ -189,16 +202,17 @@ impl Lines {
             }
         };
         while let Some(frame) = found.next().ok()? {
-            if let Some(addr2line::Location { file: Some(file), line: Some(line), column }) =
-                frame.location
-            {
-                let (column, is_user) = (column.unwrap_or(1).max(1), is_user_file(file));
-                let name = frame.function.as_ref().and_then(|name| name.raw_name().ok());
-                let function = name.map(|name| demangle(&name)).unwrap_or_default();
-                frames.push(Frame { file: self.relative(file), line, column, function, is_user });
-            }
+            let name = frame.function.as_ref().and_then(|name| name.raw_name().ok());
+            let function = name.map(|name| demangle(&name)).unwrap_or_default();
+            frames.extend(frame.location.and_then(|location| self.frame(location, function)));
         }
         Some(frames)
+    }
+
+    fn frame(&self, location: addr2line::Location, function: String) -> Option<Frame> {
+        let (file, line) = (location.file?, location.line?);
+        let (column, is_user) = (location.column.unwrap_or(1).max(1), is_user_file(file));
+        Some(Frame { file: self.relative(file), line, column, function, is_user })
     }
 
     pub fn rows(&self, range: Range<Addr>) -> Vec<Row> {

@@ -202,8 +202,11 @@ impl Image {
     }
 
     /// The same, given an address inside an instruction of each frame.
-    pub fn first_user_location(&self, instructions: impl Iterator<Item = Addr>) -> Option<String> {
-        instructions.flat_map(|addr| self.locate_user(addr)).next().map(|frame| frame.location())
+    pub fn first_user_location(
+        &self,
+        mut instructions: impl Iterator<Item = Addr>,
+    ) -> Option<String> {
+        instructions.find_map(|addr| self.lines_for(addr)?.user_location(addr))
     }
 
     /// Whether no state can write any of the eight bytes at `addr`.

@@ -2,7 +2,7 @@
 
 use super::{Bytes, Unit};
 use crate::tuning::image::SURELY_OPTIMIZED;
-use gimli::{Abbreviation, AttributeValue, DwAt, Reader, UnitOffset};
+use gimli::{AttributeValue, UnitOffset};
 use rustc_hash::FxHashMap;
 
 #[derive(Default)]
@@ -33,33 +33,25 @@ impl Index {
     /// It reads only addresses and places.
     pub fn of(unit: &Unit) -> Option<Self> {
         let (mut functions, mut fixed, mut moving) = (FxHashMap::default(), 0, 0);
-        let (header, mut has_types) = (&unit.unit.header, false);
-        // Most entries are of no interest, and have a size that their abbreviation's code gives.
-        let mut sizes = FxHashMap::from_iter([(0, Some(0))]);
-        let end = header.length_including_self();
-        let mut rest = header.range_from(header.root_offset()..).ok()?;
-        while !rest.is_empty() {
-            let offset = UnitOffset(end - rest.len());
-            let code = rest.read_uleb128().ok()?;
-            if let Some(&Some(size)) = sizes.get(&code) {
-                rest.skip(size).ok()?;
-                continue;
-            }
-            let abbreviation = unit.unit.abbreviations.get(code)?;
+        let mut has_types = false;
+        let mut entries = unit.unit.entries_raw(None).ok()?;
+        while !entries.is_empty() {
+            let offset = entries.next_offset();
+            let Some(abbreviation) = entries.read_abbreviation().ok()? else { continue };
             has_types |= abbreviation.tag() == gimli::DW_TAG_base_type;
-            let (all, wanted) = (abbreviation.attributes(), wanted(abbreviation));
-            let at = all.iter().position(|it| it.name() == wanted);
-            let size = || all.iter().map(|it| it.size(header).filter(|_| at.is_none())).sum();
-            sizes.entry(code).or_insert_with(size);
-
-            let (encoding, start) = (header.encoding(), UnitOffset(end - rest.len()));
-            let mut entry = gimli::EntriesRaw::new(rest, encoding, &unit.unit.abbreviations, start);
-            let (before, after) = all.split_at(at.unwrap_or(all.len()));
-            entry.skip_attributes(before).ok()?;
-            let value = after.first().map(|&it| entry.read_attribute(it)).transpose().ok()?;
-            entry.skip_attributes(after.get(1..).unwrap_or_default()).ok()?;
-            rest.skip(entry.next_offset().0 - start.0).ok()?;
-            let Some(value) = value.map(|it| it.value()) else { continue };
+            let wanted = match abbreviation.tag() {
+                gimli::DW_TAG_subprogram => gimli::DW_AT_low_pc,
+                gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter => gimli::DW_AT_location,
+                _ => gimli::DW_AT_null,
+            };
+            let all = abbreviation.attributes();
+            let Some(at) = all.iter().position(|it| it.name() == wanted) else {
+                entries.skip_attributes(all).ok()?;
+                continue;
+            };
+            entries.skip_attributes(&all[..at]).ok()?;
+            let value = entries.read_attribute(all[at]).ok()?.value();
+            entries.skip_attributes(&all[at + 1..]).ok()?;
             if wanted == gimli::DW_AT_low_pc {
                 let start = unit.dwarf.attr_address(&unit.unit, value).ok()?;
                 functions.extend(start.map(|start| (start, offset)));
@@ -80,14 +72,6 @@ impl Index {
             _ => Level::Lines,
         };
         Some(Self { functions, level })
-    }
-}
-
-fn wanted(abbreviation: &Abbreviation) -> DwAt {
-    match abbreviation.tag() {
-        gimli::DW_TAG_subprogram => gimli::DW_AT_low_pc,
-        gimli::DW_TAG_variable | gimli::DW_TAG_formal_parameter => gimli::DW_AT_location,
-        _ => gimli::DW_AT_null,
     }
 }
 
