@@ -328,6 +328,41 @@ fn a_failure_among_the_inputs_of_a_detour(ranges: Vec<(u64, u64)>) {
     assert!(join_all(&ranges).len() < 8, "all apart");
 }
 
+/// The same for ranges that include their ends, and are joined to those that they touch.
+fn join_touching(ranges: &[(u64, u64)]) -> BTreeMap<u64, u64> {
+    let touches = |end: u64, start: u64| start <= end || start <= end + 1;
+    let mut joined = BTreeMap::new();
+    for &(a, b) in ranges {
+        let (mut start, mut end) = if a < b { (a, b) } else { (b, a) };
+        while let Some((&from, &to)) =
+            joined.iter().find(|&(&from, &to)| touches(end, from) && touches(to, start))
+        {
+            joined.remove(&from);
+            (start, end) = (start.min(from), end.max(to));
+        }
+        joined.insert(start, end);
+    }
+    joined
+}
+
+//= proved SYMX_DISABLE=fuzzing SYMX_CHECK_SOLVER=0
+//= optimized: skip with no branches for minima and maxima, no states recur
+#[symbolic_test(merge = "prune", max_steps = 40_000_000)]
+fn states_recur_among_neighbouring_keys(ranges: Vec<(u64, u64)>) {
+    let joined = join_touching(&ranges);
+    assert!(joined.values().zip(joined.keys().skip(1)).all(|(end, start)| end + 1 < *start));
+}
+
+//= failed "a gap of one" SYMX_DISABLE=fuzzing SYMX_CHECK_SOLVER=0
+//= optimized: skip with no branches for minima and maxima, no states recur
+#[symbolic_test(merge = "prune", max_steps = 40_000_000)]
+fn a_failure_one_step_beyond_a_neighbour(#[symx(len = 5..=5)] ranges: Vec<(u64, u64)>) {
+    let joined = join_touching(&ranges);
+    let close =
+        joined.values().zip(joined.keys().skip(1)).filter(|&(end, start)| end + 2 == *start);
+    assert!(close.count() < 4, "a gap of one");
+}
+
 /// A `None` has whatever the stack held for a payload, here the address of a local.
 #[inline(never)]
 fn checked<T: Copy + PartialOrd>(number: T, least: T) -> Option<T> {

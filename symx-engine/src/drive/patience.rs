@@ -8,7 +8,7 @@ use super::stride::Strides;
 use crate::config::{Config, Search as Order};
 use crate::exec::Executor;
 use crate::tuning::drive::{
-    DOUBTS_FADE_AFTER, EARLY, FEW_BLOCKS, LATE_DOUBTS, LATE_SIZE, LEAST_MEASURED, LEAST_SEARCH,
+    DOUBTS_FADE_AFTER, EARLY, FEW_BLOCKS, LATE_DOUBTS, LATE_SIZE, LEAST_MEASURED, LEAST_QUIET,
     QUIET_PART, SEARCH_PER_BLOCK,
 };
 use std::time::Duration;
@@ -69,8 +69,9 @@ impl Patience {
         self.strides.note(open, now);
         let last = portfolio.last_size(exec, open);
         self.last = last.max(self.last);
-        let least = LEAST_SEARCH.max(SEARCH_PER_BLOCK.saturating_mul(blocks as u32));
-        if now <= least || now - self.since <= now / QUIET_PART {
+        if now <= SEARCH_PER_BLOCK.saturating_mul(blocks as u32)
+            || now - self.since <= LEAST_QUIET.max(now / QUIET_PART)
+        {
             return false;
         }
         let is_foreseen = now > LEAST_MEASURED && {
@@ -85,7 +86,7 @@ impl Patience {
                 && self.strides.end_if_deepening(now, self.last, work, is_steep) > on_clock
                 && self.deepens(exec, portfolio, hybrid, open);
         if is_over {
-            tracing::debug!(open, last, is_foreseen, ?now, ?least, quiet_since = ?self.since, "the test cannot finish in time");
+            tracing::debug!(open, last, is_foreseen, "the test cannot finish in time");
         }
         is_over
     }

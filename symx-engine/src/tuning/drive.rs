@@ -302,8 +302,10 @@ pub const TERMS_PER_STATE: usize = 50;
 
 // Stopping early
 
-/// A hopeless test goes on until nothing new has been reached for this part of its time so far.
+/// A hopeless test goes on until nothing new has been reached for this part of its time so far, and for
+/// longer than the fuzzer's first sprint, in which most shallow failures come.
 pub const QUIET_PART: u32 = 4;
+pub const LEAST_QUIET: Duration = Duration::from_millis(200);
 
 /// With no fuzzer to tell, the engine has reached something new once it has this many more blocks, which
 /// is a small function in unoptimized code. It goes on finding a few for ever.
@@ -324,12 +326,9 @@ pub const LATE_DOUBTS: [u32; 2] = [8, 3];
 /// After this part of its time, noise counts for less, and they only have to be twice their limits.
 pub const DOUBTS_FADE_AFTER: u32 = 4;
 
-/// No test stops early before this, by when most shallow failures have come.
-pub const LEAST_SEARCH: Duration = Duration::from_millis(300);
-
-/// Nor before it has had this long for each block of code, which is several times what lifting takes.
+/// No test stops early before it has had this long for each block of code, which is several times what lifting takes.
 /// Until then the first sizes of a large program seem costlier than they are.
-pub const SEARCH_PER_BLOCK: Duration = Duration::from_micros(200);
+pub const SEARCH_PER_BLOCK: Duration = Duration::from_micros(125);
 
 /// Nor before this by the times of the sizes alone, as those of the first ones are mostly noise.
 pub const LEAST_MEASURED: Duration = Duration::from_secs(1);

@@ -1,7 +1,8 @@
 //! Paths that have more inputs than they need, so that they can stand for several.
 
 use super::Solver;
-use crate::expr::{Term, Terms, Var, Width};
+use crate::expr::BinOp::{FLe, FLt, Slt, Ult};
+use crate::expr::{Node, Term, Terms, Var, Width};
 use crate::path::byte_table::is_byte;
 use crate::path::premises::Premises;
 use crate::path::restriction::Restriction;
@@ -33,6 +34,17 @@ impl Path {
         }
         wide.renew_texts(terms);
         is_wider.then_some(wide)
+    }
+
+    /// Whether it puts some variables in order.
+    pub fn orders_variables(&self, terms: &Terms) -> bool {
+        let mut is_ordered = false;
+        self.relations.for_each(|it| {
+            if let Node::Bin(Ult | Slt | FLt | FLe, a, b) = terms.node(it.term) {
+                is_ordered |= terms.as_var(a).is_some() && terms.as_var(b).is_some();
+            }
+        });
+        is_ordered
     }
 
     /// Lets each whole byte be anything that its text and the relations allow, from the first that has
@@ -69,6 +81,11 @@ impl Path {
 }
 
 impl Premises {
+    /// The bytes that they restrict.
+    pub fn bytes(&self) -> impl Iterator<Item = Var> {
+        self.bytes.iter().map(|it| it.0)
+    }
+
     /// Those that no path meets. Carried back, they say which values of the byte `variable` do not lead
     /// to where they were made.
     pub fn against(terms: &Terms, variable: Term) -> Self {

@@ -38,6 +38,8 @@ pub struct Table {
     pub numbers: Numbers,
     /// The bytes that kept the state which was last looked up from some futures.
     pub unmet: Vec<Probe>,
+    /// Whether a future that was near that state has premises about bytes of the input.
+    pub is_near_by_bytes: bool,
 }
 
 pub fn place(state: &State) -> u64 {
@@ -147,6 +149,7 @@ impl Table {
         loose: &[Term],
     ) -> Result<Need, usize> {
         self.unmet.clear();
+        self.is_near_by_bytes = false;
         let shelf = self.shelves.get(&local.inputs.size());
         let shelf = shelf.filter(|it| it.entries.contains_key(&place(&m.state))).ok_or(0usize)?;
         m.with_state(|m, state| {
@@ -163,7 +166,11 @@ impl Table {
                         ..Need::default()
                     });
                 }
-                near += usize::from(future.has_numbers_of(m, state, &pairs, loose));
+                if future.has_numbers_of(m, state, &pairs, loose) {
+                    near += 1;
+                    let is_input = |var| !m.loose.has(m.terms.var_term(var));
+                    self.is_near_by_bytes |= future.need.premises.bytes().any(is_input);
+                }
             }
             Err(near)
         })

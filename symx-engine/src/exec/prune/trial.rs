@@ -158,6 +158,11 @@ impl Pruner {
     }
 
     fn start_wider(&mut self, run: &mut Run) -> bool {
+        // A container's keys would lose their order, without which it does far more than any real one.
+        if !self.table.is_near_by_bytes && run.exec.m.state.path.orders_variables(&run.exec.m.terms)
+        {
+            return false;
+        }
         let Some((key, mut state, need)) =
             self.table.widen(&mut run.exec.m, &run.info.local, &self.trials.variables())
         else {
