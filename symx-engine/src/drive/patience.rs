@@ -80,10 +80,10 @@ impl Patience {
             self.strides.end(now, last) / doubts[0] > on_clock
                 || portfolio.forecast(exec).is_some_and(|work| work / doubts[1] > on_cores)
         };
-        let (work, is_steep) = (portfolio.cost_of(open), portfolio.plain().is_steep_at(open));
+        let (work, power) = (portfolio.cost_of(open), portfolio.plain().power_at(open));
         let is_over = is_foreseen
             || now < EARLY
-                && self.strides.end_if_deepening(now, self.last, work, is_steep) > on_clock
+                && self.strides.end_if_deepening(now, self.last, work, power) > on_clock
                 && self.deepens(exec, portfolio, hybrid, open);
         if is_over {
             tracing::debug!(open, last, is_foreseen, "the test cannot finish in time");

@@ -32,20 +32,20 @@ impl Strides {
     }
 
     /// The same if each size costs by its square, as it does at least where paths get longer and more, or
-    /// by a higher power if it `is_steep`. The open one has had this much `work`.
+    /// by the higher `power` that it has shown. The open one has had this much `work`.
     pub fn end_if_deepening(
         &self,
         now: Duration,
         last: usize,
         work: Duration,
-        is_steep: bool,
+        power: f64,
     ) -> Duration {
         let open = self.0.len();
         let Some(&began) = self.0.last().filter(|_| open <= FIRST_SIZES / 2) else { return now };
-        let power = if is_steep && open > 2 { STEEP_POWER } else { 2 };
-        let all: usize = (open..=last.min(FIRST_SIZES)).map(|size| size.pow(power)).sum();
+        let power = if open > 2 { power.clamp(2.0, STEEP_POWER) } else { 2.0 };
+        let cost = |size| (size as f64 / open as f64).powf(power);
         let time = (now - began).min(work.mul_f64(TIME_PER_WORK));
-        began + time.mul_f64(all as f64 / open.pow(power) as f64)
+        began + time.mul_f64((open..=last.min(FIRST_SIZES)).map(cost).sum())
     }
 
     fn by_a_power(&self, now: Duration, last: usize) -> f64 {
@@ -105,7 +105,7 @@ mod tests {
         let squares = [30, 10, 40, 90, 160, 250, 360, 490, 640];
         let foreseen = |open: usize| {
             let (strides, now) = after(&squares[..=open]);
-            strides.end_if_deepening(now, 8, now, false).as_micros().div_ceil(100) / 10
+            strides.end_if_deepening(now, 8, now, 0.0).as_micros().div_ceil(100) / 10
         };
         assert_eq!([0, 1, 2, 4, 5].map(foreseen), [30, 2070, 2070, 2070, 580]);
     }
@@ -113,8 +113,11 @@ mod tests {
     #[test]
     fn a_size_that_has_only_waited_foretells_little() {
         let (strides, now) = after(&[10, 10, 10, 900]);
-        let end = |work, is_steep| strides.end_if_deepening(now, 8, work, is_steep).as_secs();
-        assert_eq!([end(now, false), end(now, true), end(now / 100, true)], [19, 97, 2]);
+        let end = |work, power| strides.end_if_deepening(now, 8, work, power).as_secs();
+        assert_eq!(
+            [end(now, 1.0), end(now, 3.0), end(now, 9.0), end(now / 100, 4.0)],
+            [19, 42, 97, 2]
+        );
     }
 
     #[test]

@@ -75,11 +75,20 @@ impl Growth {
         self.costs.get(&size).copied().unwrap_or_default()
     }
 
+    /// The power of the size by which its time has grown already, or a high one if its forks have.
+    pub fn power_at(&self, size: usize) -> f64 {
+        if size < 2 || self.is_steep_at(size) {
+            return if size < 2 { 0.0 } else { STEEP_POWER };
+        }
+        let growth = self.cost(size).div_duration_f64(self.cost(size - 1) + LEAST_COST);
+        growth.log(size as f64 / (size - 1) as f64)
+    }
+
     /// Whether the forks of this size, or of the one before it, are a high power of it already.
-    pub fn is_steep_at(&self, size: usize) -> bool {
+    fn is_steep_at(&self, size: usize) -> bool {
         let forks = |size| self.own.get(&size).map_or(0, |it| it.forks);
         (size.saturating_sub(1).max(2)..=size).any(|size| {
-            let step = (size as f64 / (size - 1) as f64).powf(STEEP_POWER.into());
+            let step = (size as f64 / (size - 1) as f64).powf(STEEP_POWER);
             forks(size) >= TIMED_FORKS && forks(size) as f64 > step * forks(size - 1) as f64
         })
     }

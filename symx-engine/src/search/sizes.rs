@@ -40,9 +40,9 @@ impl Search {
         self.growth.cost(size)
     }
 
-    /// See `Growth::is_steep_at`.
-    pub fn is_steep_at(&self, size: usize) -> bool {
-        self.growth.is_steep_at(size)
+    /// See `Growth::power_at`.
+    pub fn power_at(&self, size: usize) -> f64 {
+        self.growth.power_at(size)
     }
 
     /// So many forks on a path would be clearly more than those up to this size have.

@@ -62,7 +62,7 @@ pub const RISING_POWER: std::ops::Range<f64> = 1.15..1.6;
 pub const TIMED_FORKS: u64 = 100;
 
 /// Forks that grow by this power of the size, or faster, are steep.
-pub const STEEP_POWER: u32 = 4;
+pub const STEEP_POWER: f64 = 4.0;
 
 /// A worker gets half of only the smallest inputs if they are in this many bundles. With fewer it
 /// would be done before its fork had paid.

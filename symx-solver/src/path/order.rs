@@ -10,6 +10,7 @@ use crate::expr::{BinOp, Node, Term, Terms};
 use crate::tuning::MAX_ORDERED;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
+use std::rc::Rc;
 
 /// `op(sides[0], sides[1])`, and whether it holds. For floats `op` is `FLt` or `FEq`, and neither side is a NaN.
 #[derive(Clone, Copy)]
@@ -91,41 +92,46 @@ impl Comparison {
 }
 
 /// The comparisons on one path.
-pub struct Order(SmallVec<[Comparison; 32]>);
+pub struct Order {
+    links: Vec<Comparison>,
+    /// Each side of each link with that link's index, sorted.
+    ends: Vec<(Term, u32)>,
+}
 
-/// A term that a search has come to, and the link that led there from an earlier entry.
+/// A term that a search has come to, and the indexes of the entry and the link that led there.
 #[derive(Clone, Copy)]
 struct Reached {
     term: Term,
     is_greater: bool,
-    from: Option<(usize, Comparison)>,
+    from: Option<(u32, u32)>,
 }
 
-struct Above(SmallVec<[Reached; 16]>);
+struct Above<'a>(SmallVec<[Reached; 32]>, &'a Order);
 
-impl Above {
+impl Above<'_> {
     fn chain_to(&self, term: Term, must_be_greater: bool) -> Option<Chain> {
         let fits = |it: &&Reached| it.term == term && (it.is_greater || !must_be_greater);
         let last = self.0.iter().find(fits)?.from;
-        let links = std::iter::successors(last, |&(index, _)| self.0[index].from);
-        Some(links.map(|(_, link)| link).collect())
+        let links = std::iter::successors(last, |&(entry, _)| self.0[entry as usize].from);
+        Some(links.map(|(_, link)| self.1.links[link as usize]).collect())
     }
 }
 
 impl Order {
     pub fn of(terms: &Terms, path: &Path) -> Self {
-        let mut all = SmallVec::<[Comparison; 32]>::new();
-        path.relations.for_each(|it| all.extend(Comparison::of(terms, path, it.term, &it.values)));
+        let mut links = Vec::with_capacity(MAX_ORDERED);
+        path.relations
+            .for_each(|it| links.extend(Comparison::of(terms, path, it.term, &it.values)));
         // Each search is quadratic.
-        all.truncate(if all.len() > MAX_ORDERED { 0 } else { MAX_ORDERED });
-        let given = 0..all.len();
-        for index in given.clone() {
-            let other = all[index];
-            for weak in given.clone().take_while(|_| other.is_inequality()) {
-                all.extend(all[weak].sharpened(other));
-            }
-        }
-        Self(all)
+        links.truncate(if links.len() > MAX_ORDERED { 0 } else { MAX_ORDERED });
+        let inequalities = links.iter().filter(|it| it.is_inequality());
+        let sharper =
+            inequalities.flat_map(|&other| links.iter().filter_map(move |it| it.sharpened(other)));
+        links.extend(Chain::from_iter(sharper));
+        let mut ends = Vec::with_capacity(2 * links.len());
+        (0..).zip(&links).for_each(|(index, link)| ends.extend(link.sides.map(|it| (it, index))));
+        ends.sort_unstable();
+        Self { links, ends }
     }
 
     /// Comparisons on the path that cannot all hold beside `query`, if that is plain.
@@ -157,12 +163,12 @@ impl Order {
     }
 
     pub(super) fn links(&self) -> impl Iterator<Item = Comparison> {
-        self.0.iter().copied()
+        self.links.iter().copied()
     }
 
     /// The orders of integers that some comparison is in.
     pub fn in_use(&self) -> impl Iterator<Item = BinOp> {
-        [BinOp::Ult, BinOp::Slt].into_iter().filter(|&op| self.0.iter().any(|it| it.op == op))
+        [BinOp::Ult, BinOp::Slt].into_iter().filter(|&op| self.links.iter().any(|it| it.op == op))
     }
 
     /// A chain to something that is greater than the term, or else less. Failing one to `best`, it is a short
@@ -176,7 +182,7 @@ impl Order {
         let turned = |it: Comparison| Comparison { sides: [it.sides[1], it.sides[0]], ..it };
         let all = match is_upward {
             true => self.above(term, op),
-            false => Self(self.links().map(turned).collect()).above(term, op),
+            false => self.search(term, |link, here| turned(link).above(here, op)),
         };
         let chains = all.0.iter().filter_map(|it| Some((it.term, all.chain_to(it.term, true)?)));
         let rank = |(term, chain): &(Term, Chain)| (*term != best, chain.len(), Reverse(*term));
@@ -190,7 +196,7 @@ impl Order {
     /// An inequality between a term that equals `a` and one that equals `b`, with those equations.
     fn unequal(&self, a: Term, b: Term) -> Option<Chain> {
         let [like_a, like_b] = [a, b].map(|it| self.above(it, BinOp::Eq));
-        let mut inequalities = self.0.iter().filter(|it| it.is_inequality());
+        let mut inequalities = self.links.iter().filter(|it| it.is_inequality());
         inequalities.find_map(|&link| {
             let [x, y] = link.sides;
             let joins = |x, y| Some([like_a.chain_to(x, false)?, like_b.chain_to(y, false)?]);
@@ -200,20 +206,51 @@ impl Order {
     }
 
     /// All that is at least `start`, breadth first. With `Eq` for the order, all that equals it.
-    fn above(&self, start: Term, op: BinOp) -> Above {
+    fn above(&self, start: Term, op: BinOp) -> Above<'_> {
+        self.search(start, |link, here| link.above(here, op))
+    }
+
+    fn search(
+        &self,
+        start: Term,
+        step: impl Fn(Comparison, Term) -> Option<(Term, bool)>,
+    ) -> Above<'_> {
         let mut all = SmallVec::new();
         all.push(Reached { term: start, is_greater: false, from: None });
-        let mut index = 0;
-        while let Some(&Reached { term: here, is_greater: was_greater, .. }) = all.get(index) {
-            for &link in &self.0 {
-                let Some((term, is_strict)) = link.above(here, op) else { continue };
+        let mut entry = 0;
+        while let Some(&Reached { term: here, is_greater: was_greater, .. }) =
+            all.get(entry as usize)
+        {
+            let ends = &self.ends[self.ends.partition_point(|it| it.0 < here)..];
+            for &(_, link) in ends.iter().take_while(|it| it.0 == here) {
+                let Some((term, is_strict)) = step(self.links[link as usize], here) else {
+                    continue;
+                };
                 let is_greater = was_greater || is_strict;
                 if !all.iter().any(|it: &Reached| it.term == term && it.is_greater >= is_greater) {
-                    all.push(Reached { term, is_greater, from: Some((index, link)) });
+                    all.push(Reached { term, is_greater, from: Some((entry, link)) });
                 }
             }
-            index += 1;
+            entry += 1;
         }
-        Above(all)
+        Above(all, self)
+    }
+}
+
+/// The order of the path that was last asked about. Most are asked about several times in a row.
+#[derive(Default)]
+pub struct LatestOrder(Option<(Path, Rc<Order>)>);
+
+impl LatestOrder {
+    pub fn of(&mut self, terms: &Terms, path: &Path) -> Rc<Order> {
+        self.0.take_if(|(known, _)| {
+            !known.relations.is_shared_with(&path.relations)
+                || !known.words.is_shared_with(&path.words)
+        });
+        let (_, order) = self.0.get_or_insert_with(|| {
+            let (relations, words) = (path.relations.clone(), path.words.clone());
+            (Path { relations, words, ..Path::default() }, Rc::new(Order::of(terms, path)))
+        });
+        Rc::clone(order)
     }
 }

@@ -4,7 +4,7 @@ use super::{Answer, Solver};
 use crate::expr::{Model, Term, Terms, Var};
 use crate::path::Path;
 use crate::path::offsets::{Grounds, Offsets};
-use crate::path::order::{Comparison, Order};
+use crate::path::order::Comparison;
 
 impl Solver {
     /// `narrowed` is `path` with one more relation, about `term`, which its model does not meet.
@@ -15,7 +15,7 @@ impl Solver {
         term: Term,
     ) -> Option<Answer> {
         let query = Comparison::of(terms, path, term, narrowed.recorded(terms, term)?)?;
-        let order = &Order::of(terms, path);
+        let order = &*self.latest_order.of(terms, path);
         if let Some(chain) = order.refute(query) {
             query.subjects().for_each(|subject| self.note_subject(terms, path, subject));
             return Some(self.rule_out(terms, path, chain.into()));
@@ -37,7 +37,7 @@ impl Solver {
         var: Var,
     ) -> Option<Answer> {
         let value = narrowed.fixed(terms, var).filter(|_| path.may_relate(var))?;
-        let (order, term) = (&Order::of(terms, path), terms.var_term(var));
+        let (order, term) = (&*self.latest_order.of(terms, path), terms.var_term(var));
         let refute = |op| Offsets { terms, path, order, op }.refute_end(term, value);
         let mut grounds = Grounds::from(order.in_use().find_map(refute)?);
         // The query may allow other values, which the path does not.

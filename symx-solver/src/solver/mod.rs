@@ -39,6 +39,7 @@ use crate::methods::{Chain, STAGES};
 use crate::path::Effect;
 use crate::path::byte_table::ByteTables;
 use crate::path::guarded::Guarded;
+use crate::path::order::LatestOrder;
 use crate::path::restriction::{self, Restrictions};
 use crate::path::sets::Ranges;
 use crate::path::text::Text;
@@ -61,6 +62,7 @@ pub struct Solver {
     cases: cases::Cases,
     guards: merge::Guards,
     guarded: Guarded,
+    latest_order: LatestOrder,
     chain: Chain,
     backend: Box<dyn Backend>,
     limits: Limits,
@@ -79,6 +81,7 @@ impl Solver {
             cases: Default::default(),
             guards: Default::default(),
             guarded: Default::default(),
+            latest_order: Default::default(),
             chain: Chain::new(STAGES),
             backend: backend::for_config(config),
             limits: Limits::new(deadline, config.max_memory),
@@ -119,6 +122,7 @@ impl Solver {
             cases,
             guards,
             guarded,
+            latest_order,
             chain: _,
             backend,
             limits: _,
@@ -131,6 +135,7 @@ impl Solver {
         *cache = Default::default();
         *guards = Default::default();
         *guarded = Default::default();
+        *latest_order = Default::default();
         assert!(notes.is_none(), "terms are collected while no notes are kept");
         cases.forget();
         backend.reset();

@@ -52,6 +52,11 @@ impl<V> Trie<V> {
         }
     }
 
+    /// Whether one is a clone of the other, and neither has changed since.
+    pub fn is_shared_with(&self, other: &Self) -> bool {
+        self.0.as_ref().map(Rc::as_ptr) == other.0.as_ref().map(Rc::as_ptr)
+    }
+
     /// Visits the values in the order of their keys.
     pub fn for_each<'a>(&'a self, mut visit: impl FnMut(&'a V)) {
         if let Some(root) = &self.0 {
