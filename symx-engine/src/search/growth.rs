@@ -75,10 +75,13 @@ impl Growth {
         self.costs.get(&size).copied().unwrap_or_default()
     }
 
-    /// The power of the size by which its time has grown already, or a high one if its forks have.
+    /// The power of the size by which its time has grown already, or a high one if its forks have. A few
+    /// hard queries show no growth.
     pub fn power_at(&self, size: usize) -> f64 {
-        if size < 2 || self.is_steep_at(size) {
-            return if size < 2 { 0.0 } else { STEEP_POWER };
+        if self.is_steep_at(size) {
+            return STEEP_POWER;
+        } else if size < 2 || self.own.get(&size).is_none_or(|it| it.forks < TIMED_FORKS) {
+            return 0.0;
         }
         let growth = self.cost(size).div_duration_f64(self.cost(size - 1) + LEAST_COST);
         growth.log(size as f64 / (size - 1) as f64)
@@ -197,6 +200,19 @@ mod tests {
         };
         assert!(is_steep([8, 64, 512, 1]) && is_steep([1, 2, 50, 400]));
         assert!(!is_steep([100, 800, 2700, 6400]) && !is_steep([1, 1, 9, 90]));
+    }
+
+    #[test]
+    fn time_shows_a_power_only_over_many_forks() {
+        let power = |forks| {
+            let mut growth = Growth::default();
+            for (size, time) in [(1, 9), (2, 79), (3, 270)] {
+                growth.charge(size, Duration::from_millis(time));
+                growth.count_forks(size, forks, Duration::ZERO);
+            }
+            growth.power_at(3)
+        };
+        assert!((power(TIMED_FORKS) - 3.0).abs() < 1e-6 && power(TIMED_FORKS - 1) == 0.0);
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! The time to prove each of the Rust Coreutils against the size of its input, with merging off and on.
 
+use crate::bench::median;
 use crate::bench::options::Options;
 use crate::bench::page::{Page, ratio, time};
 use crate::bench::plot::{self, Series};
@@ -11,6 +12,10 @@ const LARGEST: usize = 64;
 const MARGIN: f64 = 1.3;
 /// The least that one more byte is taken to multiply the time by.
 const LEAST_GROWTH: f64 = 1.3;
+
+/// The speed-up is by the median of this many runs of `auto`, if one takes less than this many seconds.
+const REPEATS: usize = 5;
+const SHORT: f64 = 2.0;
 
 /// The seconds that the proof takes, if it ends within the limit.
 fn prove(suite: &Suite, case: &str, mode: &str, size: usize, limit: f64) -> Result<Option<f64>> {
@@ -57,6 +62,11 @@ pub fn run(options: &Options) -> Result<Page> {
         let mut auto = Vec::new();
         for &(size, _) in &off {
             auto.extend(prove(&suite, case, "auto", size, limit)?.map(|seconds| (size, seconds)));
+        }
+        if let Some((_, seconds)) = auto.last_mut().filter(|it| it.0 == size && it.1 < SHORT) {
+            let again = (1..REPEATS)
+                .map(|_| Ok(prove(&suite, case, "auto", size, limit)?.unwrap_or(limit)));
+            *seconds = median(again.chain([Ok(*seconds)]).collect::<Result<Vec<_>>>()?);
         }
         let merged = auto.last().filter(|it| it.0 == size).map(|it| it.1);
         let shown = |seconds: Option<f64>| seconds.map_or("—".into(), time);
