@@ -135,7 +135,9 @@ impl<'a> Driver<'a> {
         let is_judge = !pool.is_worker() && !failures.any();
         if is_judge && self.duty.is_due(exec.budget.elapsed()) {
             let standing = standing(exec, portfolio, hybrid, pool);
-            hybrid.await_proof(standing.forecast.is_some_and(|time| time < standing.budget));
+            // A merging search that has no forecast cannot make the plain one's proof any less near.
+            let forecast = standing.forecast.or_else(|| portfolio.plain().forecast(exec, false));
+            hybrid.await_proof(forecast.is_some_and(|time| time < standing.budget));
             let lead = self.duty.judge(standing);
             hybrid.set_cores(exec, pool.let_fuzzers_lead(lead));
         }
