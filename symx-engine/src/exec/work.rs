@@ -1,7 +1,7 @@
 //! What a search has cost, and under which call stacks. Source lines are looked up only at the end.
 
 use crate::analysis::checks::is_trusted;
-use crate::image::{Image, Knowledge};
+use crate::image::{Image, Knowledge, instructions_of};
 use crate::ir::Addr;
 use crate::outcome::HotSpot;
 use crate::tuning::exec::{COSTED_STACKS, LOCATED_STACKS};
@@ -110,15 +110,12 @@ impl Work {
 /// The innermost line of the user's. The instances of std's generic functions lie in large units, which
 /// are not read if their caller is unoptimized, as nothing of the user's is then inlined into them.
 fn locate(image: &Image, stack: &[Addr], trusted: &mut FxHashMap<Addr, bool>) -> Option<String> {
-    let instructions =
-        stack.iter().enumerate().map(|(at, it)| Addr(it.0.wrapping_sub((at > 0).into())));
     let function = |addr| image.symbols().own_function_at(addr);
-    let mut own = instructions
-        .clone()
+    let mut own = instructions_of(stack)
         .skip_while(|&it| *trusted.entry(it).or_insert_with(|| function(it).is_none_or(is_trusted)))
         .peekable();
     match own.peek().and_then(|&it| function(it)).map(|it| image.knowledge(it.start)) {
         Some(Knowledge::Unoptimized(_)) => image.first_user_location(own),
-        _ => image.first_user_location(instructions),
+        _ => image.user_location(stack),
     }
 }

@@ -148,7 +148,7 @@ impl Lines {
         let innermost = self.units(offset..offset.saturating_add(1)).find_map(|unit| {
             self.frame(self.context(&unit)?.find_location(offset).ok()??, String::new())
         });
-        let first = || self.user_frames(addr).into_iter().next();
+        let first = || self.frames(addr).into_iter().find(|frame| frame.is_user);
         innermost.filter(|frame| frame.is_user).or_else(first).map(|frame| frame.location())
     }
 

@@ -196,9 +196,7 @@ impl Image {
     /// The innermost `file:line:column` outside std and symx. `stack` is an instruction's address
     /// followed by return addresses.
     pub fn user_location(&self, stack: &[Addr]) -> Option<String> {
-        let (&first, callers) = stack.split_first()?;
-        let calls = callers.iter().map(|addr| addr.offset(u64::MAX));
-        self.first_user_location(std::iter::once(first).chain(calls))
+        self.first_user_location(instructions_of(stack))
     }
 
     /// The same, given an address inside an instruction of each frame.
@@ -223,4 +221,10 @@ impl Image {
     pub fn catches(&self, return_address: Addr) -> bool {
         matches!(self.landing(return_address), Landing::Catch(_))
     }
+}
+
+/// An address inside an instruction of each frame. `stack` is one such, followed by return addresses.
+pub fn instructions_of(stack: &[Addr]) -> impl Iterator<Item = Addr> {
+    let calls = stack.iter().skip(1).map(|addr| addr.offset(u64::MAX));
+    stack.first().copied().into_iter().chain(calls)
 }

@@ -7,7 +7,7 @@
 use super::Path;
 use super::order::{Chain, Comparison, Order};
 use super::sets::Ranges;
-use crate::expr::{BinOp, Node, Term, Terms, Width};
+use crate::expr::{BinOp, Term, Terms, Width};
 use crate::tuning::MAX_REACHED;
 use smallvec::SmallVec;
 
@@ -58,8 +58,8 @@ pub struct Offsets<'a> {
 
 /// The term and the number that are added.
 fn split(terms: &Terms, sum: Term) -> (Term, i64) {
-    let Node::Bin(BinOp::Add, term, number) = terms.node(sum) else { return (sum, 0) };
-    terms.as_const(number).map_or((sum, 0), |it| (term, terms.width(sum).signed(it)))
+    let (term, number) = terms.peel(BinOp::Add, sum);
+    (term, terms.width(sum).signed(number))
 }
 
 /// The values to which `offset` cannot be added within the order. It is not zero.

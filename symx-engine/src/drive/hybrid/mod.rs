@@ -75,7 +75,7 @@ impl Hybrid {
 
     /// Makes the fuzzers leave their cores to the last work on a failure, or lets them go on.
     pub fn hold_fuzzers(&self, exec: &Executor, failures: &Failures) {
-        // Until there can be a worker, nothing else wants the core.
+        // Before workers are due, the core would most often lie idle.
         let makes_way = self.stands_back && exec.budget.elapsed() > WORKERS_DELAY;
         self.crew.hold(failures.is_minimizing() || exec.budget.is_winding_down() || makes_way);
     }

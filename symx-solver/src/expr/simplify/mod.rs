@@ -252,7 +252,7 @@ impl Terms {
 
     /// As [`Self::with_const`], for an operation that leaves any term alone when `k` is zero.
     #[inline]
-    fn peel(&self, op: BinOp, term: Term) -> (Term, u64) {
+    pub(crate) fn peel(&self, op: BinOp, term: Term) -> (Term, u64) {
         self.with_const(op, term).unwrap_or((term, 0))
     }
 
