@@ -12,6 +12,7 @@ mod accesses;
 mod bools;
 mod contracts;
 mod frame;
+mod owner;
 mod prologue;
 mod scan;
 mod subject;
@@ -19,11 +20,13 @@ mod unwritten;
 mod values;
 
 pub use frame::FrameMap;
+pub use owner::is_trusted;
 
 use crate::expr::Width;
 use crate::image::{Field, Function, Image, Knowledge, Object};
 use crate::ir::{Addr, Slot};
 use contracts::Callees;
+use owner::owner;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 use std::rc::Rc;
@@ -215,35 +218,4 @@ impl Catalog {
             unchecked: owner.filter(|_| !is_whole),
         })
     }
-}
-
-/// Whether its name shows that the function is std's or symx's.
-pub fn is_trusted(function: Function) -> bool {
-    owner(function).is_none()
-}
-
-/// Nothing if the name shows that the function is trusted. Otherwise the crate that it seems to
-/// belong to, if it names one that is not trusted.
-fn owner(function: Function) -> Option<Option<String>> {
-    // The last is how symx's runtime finds the tests.
-    const TRUSTED: [&str; 8] =
-        ["core", "alloc", "std", "__rustc", "symx", "symx_runtime", "symx_abi", "inventory"];
-    if ["_ZN4core", "_ZN5alloc", "_ZN3std"].iter().any(|it| function.raw.starts_with(it))
-        && !function.raw.contains("impl$u20$")
-    {
-        return None;
-    }
-    let name = function.name();
-    if !name.contains("::") {
-        let is_builtin = name.starts_with("__") || name.starts_with("rust_");
-        return Some((!is_builtin).then(|| "linked code".to_owned()));
-    }
-    // `<Type as Trait>::method` belongs to the crate of either.
-    fn root(path: &str) -> Option<&str> {
-        let before = path.split_once("::")?.0;
-        before.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next()
-    }
-    let of_trait = name.split_once(" as ").filter(|_| name.starts_with('<')).map(|it| it.1);
-    let mut roots = [Some(&*name), of_trait].into_iter().filter_map(|path| root(path?));
-    Some(roots.find(|root| !root.is_empty() && !TRUSTED.contains(root)).map(str::to_owned))
 }
