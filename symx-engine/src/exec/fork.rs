@@ -30,6 +30,13 @@ impl Run<'_> {
         self.exec.m.jump(taken);
     }
 
+    /// Goes where the model does, and drops the other side unasked. No proof can rest on such a run.
+    pub fn branch_alone(&mut self, cond: Term, [then, otherwise]: [Addr; 2]) {
+        let (holds, _) = self.sides(cond);
+        self.constrain(holds);
+        self.exec.m.jump(if holds == cond { then } else { otherwise });
+    }
+
     pub(super) fn decide(&mut self, cond: Term) {
         self.exec.leads.note_question(&self.exec.m, &self.info, cond);
         let (holds, other) = self.sides(cond);

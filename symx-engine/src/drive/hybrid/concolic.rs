@@ -6,7 +6,9 @@ use super::crew::Crew;
 use super::screen::Screen;
 use crate::drive::failures::Failures;
 use crate::exec::{Executor, Ledger, Progress, Purpose, Task, keep_first_and_last};
+use crate::expr::Term;
 use crate::ir::Addr;
+use crate::machine::{Machine, Stop, Value};
 use crate::native::boundary_inputs;
 use crate::outcome::Tape;
 use crate::solver::{Answer, Effort};
@@ -204,15 +206,33 @@ fn follow(exec: &mut Executor, ledger: &mut Ledger, tape: Tape) -> Vec<Box<Task>
     let mut run = exec.start(task, Purpose::Search, ledger);
     let mut branches: Vec<Box<Task>> = Vec::new();
     loop {
-        let progress = run.advance(until, 0);
+        let stop = run.resume(until, 0);
+        run.cover_stop(&stop);
+        let progress = match stop {
+            Stop::Branch { cond, then, otherwise }
+                if is_known(run.m(), cond, [otherwise, then]) =>
+            {
+                run.branch_alone(cond, [then, otherwise]);
+                None
+            }
+            stop => run.dispatch(stop, 0),
+        };
         for task in run.take_forks() {
             if run.exec.m.code.visits(task.state.pc) == 0 {
                 keep_first_and_last(&mut branches, task, |it| (it.info.context, it.state.pc));
             }
         }
-        if matches!(progress, Progress::Ended | Progress::Paused) || run.exec.must_stop() {
+        if matches!(progress, Some(Progress::Ended | Progress::Paused))
+            || run.exec.m.steps >= until
+            || run.exec.must_stop()
+        {
             branches.retain(|task| run.exec.m.code.visits(task.state.pc) == 0);
             return branches;
         }
     }
+}
+
+/// Whether the side that the running input does not take leads to code that has run before.
+fn is_known(m: &Machine, cond: Term, sides: [Addr; 2]) -> bool {
+    m.code.visits(sides[usize::from(m.example(Value::Term(cond)) == 0)]) > 0
 }
