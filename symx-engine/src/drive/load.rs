@@ -9,6 +9,16 @@ pub fn time_queued() -> Option<Duration> {
     times.split(' ').nth(1)?.parse().ok().map(Duration::from_nanos)
 }
 
+/// Whether no more threads want to run than there are cores. One may be this test's fuzzer, or its snapshot.
+pub fn has_idle_core() -> bool {
+    let running = || {
+        let load = std::fs::read_to_string("/proc/loadavg").ok()?;
+        load.split([' ', '/']).nth(3)?.parse::<libc::c_long>().ok()
+    };
+    // SAFETY: it has no preconditions.
+    running().is_some_and(|running| running <= unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) })
+}
+
 /// The age of a test, which grows more slowly on a machine that is overloaded.
 #[derive(Default)]
 pub struct Age {

@@ -166,9 +166,11 @@ impl Portfolio {
         self.searches.iter().filter_map(|it| it.last_size(exec, open)).min().unwrap_or(open)
     }
 
-    /// The most time that a search has spent on inputs of this size.
+    /// The time that the plain search has spent on this size, or else the one that has left it behind.
+    /// That a merging search is slow says nothing of how soon the plain one will be.
     pub fn cost_of(&self, size: usize) -> Duration {
-        self.searches.iter().map(|search| search.cost_of(size)).max().unwrap_or_default()
+        let has_come = |search: &&Search| search.least_busy().is_none_or(|it| it >= size);
+        self.searches.iter().find(has_come).map_or(Duration::ZERO, |search| search.cost_of(size))
     }
 
     pub fn proved_up_to(&self) -> Option<usize> {

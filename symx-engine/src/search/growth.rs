@@ -89,11 +89,16 @@ impl Growth {
 
     /// Whether the forks of this size, or of the one before it, are a high power of it already.
     fn is_steep_at(&self, size: usize) -> bool {
+        (size.saturating_sub(1)..=size).any(|size| self.forks_outgrow(size, STEEP_POWER))
+    }
+
+    /// Whether this size has many forks, which have grown by more than that power of it.
+    pub fn forks_outgrow(&self, size: usize, power: f64) -> bool {
         let forks = |size| self.own.get(&size).map_or(0, |it| it.forks);
-        (size.saturating_sub(1).max(2)..=size).any(|size| {
-            let step = (size as f64 / (size - 1) as f64).powf(STEEP_POWER);
-            forks(size) >= TIMED_FORKS && forks(size) as f64 > step * forks(size - 1) as f64
-        })
+        let step = || (size as f64 / (size - 1) as f64).powf(power);
+        size > 1
+            && forks(size) >= TIMED_FORKS
+            && forks(size) as f64 > step() * forks(size - 1) as f64
     }
 
     /// Counts a step of this process.

@@ -178,6 +178,11 @@ impl Search {
         self.pruner.gain()
     }
 
+    /// Whether it will prune later, which may change its pace altogether.
+    pub fn has_yet_to_prune(&self) -> bool {
+        self.pruner.is_enabled() && self.pruner.waits && self.waiting() > 0
+    }
+
     pub fn ledger(&self) -> &Ledger {
         &self.ledger
     }
@@ -285,6 +290,7 @@ impl Search {
         if self.pruner.waits {
             self.pruner.waits = self.settings.prunes_late
                 && !exec.is_spurting
+                && !self.fans_out(exec)
                 && self.looks_short(exec).unwrap_or(self.spent() < UNFORESEEN_SEARCH);
         }
         let retries = self.retries_next();

@@ -2,7 +2,7 @@
 
 use super::Search;
 use crate::exec::Executor;
-use crate::tuning::search::SHORT_SEARCH;
+use crate::tuning::search::{FANNING_POWER, FANNING_ROOM, SHORT_SEARCH};
 use std::time::Duration;
 
 impl Search {
@@ -63,6 +63,14 @@ impl Search {
             return Some(false);
         }
         self.forecast(exec, false).map(|time| time < SHORT_SEARCH)
+    }
+
+    /// Whether its forks multiply already, with most of the sizes still to come.
+    pub(super) fn fans_out(&self, exec: &Executor) -> bool {
+        self.least_busy().is_some_and(|open| {
+            self.growth.forks_outgrow(open, FANNING_POWER)
+                && self.last_size(exec, open) >= Some(FANNING_ROOM * open)
+        })
     }
 
     /// Growth slows wherever a collection is at its limit, unless it is one of many in a longer one.

@@ -256,6 +256,10 @@ pub const SETTLED: Duration = Duration::from_millis(25);
 /// only after its own delay.
 pub const CORE_HANDOVER: Duration = Duration::from_millis(150);
 
+/// Up to this age no worker starts on a busy machine. One that gets little of a core holds a small size
+/// back, which would look like a cost that grows.
+pub const LOAD_HEEDED: Duration = Duration::from_millis(500);
+
 /// How often messages and cores are looked at. Each look takes a few system calls.
 pub const LOOK_PERIOD: Duration = Duration::from_millis(2);
 

@@ -88,5 +88,10 @@ pub const SHORT_SEARCH: Duration = Duration::from_millis(250);
 /// With no forecast, it is left unpruned for this long.
 pub const UNFORESEEN_SEARCH: Duration = Duration::from_millis(50);
 
+/// Whatever the forecast, it prunes once its forks grow by this power of the size, if the last size is
+/// this many times the open one. Unpruned, they would soon make it look hopeless.
+pub const FANNING_POWER: f64 = 2.0;
+pub const FANNING_ROOM: usize = 4;
+
 /// Beyond this many deferred tasks the newest go first, as each may defer as many again.
 pub const MANY_DEFERRED: usize = 4096;

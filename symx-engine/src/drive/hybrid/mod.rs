@@ -12,6 +12,7 @@ mod screen;
 mod unblock;
 
 use super::failures::Failures;
+use super::load::has_idle_core;
 use super::slow::Slow;
 use crate::config::{Config, Search, Technique};
 use crate::exec::Executor;
@@ -261,14 +262,4 @@ impl Hybrid {
         self.crew.start(&exec.runner);
         self.connect(&mut exec.m.solver);
     }
-}
-
-/// Whether fewer threads want to run than there are cores. The snapshot may be one, for a moment.
-fn has_idle_core() -> bool {
-    let running = || {
-        let load = std::fs::read_to_string("/proc/loadavg").ok()?;
-        load.split([' ', '/']).nth(3)?.parse::<libc::c_long>().ok()
-    };
-    // SAFETY: it has no preconditions.
-    running().is_some_and(|running| running <= unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) })
 }

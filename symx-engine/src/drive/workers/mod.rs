@@ -17,13 +17,15 @@ mod worker;
 
 use super::Sink;
 use super::failures::Failures;
+use super::load::has_idle_core;
 use super::portfolio::{Offer, Portfolio};
 use crate::config::Config;
 use crate::exec::{Executor, Work};
 use crate::outcome::{Event, Outcome, ReasonKind, Stats};
 use crate::search::{Part, Search};
 use crate::tuning::drive::{
-    CORE_HANDOVER, FORK_GAP, FORK_PAYBACK, LOOK_PERIOD, SETTLED, WORKERS_DELAY, WORKERS_GRACE,
+    CORE_HANDOVER, FORK_GAP, FORK_PAYBACK, LOAD_HEEDED, LOOK_PERIOD, SETTLED, WORKERS_DELAY,
+    WORKERS_GRACE,
 };
 use cores::Cores;
 use leader::{Leader, Loan};
@@ -195,7 +197,10 @@ impl Pool {
         } else if jobs.is_none() && cores.spare() == 0 {
             self.contended_until = Instant::now() + CORE_HANDOVER;
         }
-        if Instant::now() < self.contended_until {
+        // A test that has just started has asked for no core yet.
+        let is_crowded =
+            || jobs.is_none() && exec.budget.elapsed() < LOAD_HEEDED && !has_idle_core();
+        if Instant::now() < self.contended_until || is_crowded() {
             return Side::Same;
         }
         let (signals, sender, receiver) = match &mut self.role {
