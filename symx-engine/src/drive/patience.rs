@@ -83,7 +83,6 @@ impl Patience {
         let (work, power) = (portfolio.cost_of(open), portfolio.plain().power_at(open));
         let is_over = is_foreseen
             || now < EARLY
-                && !portfolio.plain().has_yet_to_prune()
                 && self.strides.end_if_deepening(now, self.last, work, power) > on_clock
                 && self.deepens(exec, portfolio, hybrid, open);
         if is_over {

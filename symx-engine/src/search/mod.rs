@@ -178,11 +178,6 @@ impl Search {
         self.pruner.gain()
     }
 
-    /// Whether it will prune later, which may change its pace altogether.
-    pub fn has_yet_to_prune(&self) -> bool {
-        self.pruner.is_enabled() && self.pruner.waits && self.waiting() > 0
-    }
-
     pub fn ledger(&self) -> &Ledger {
         &self.ledger
     }
