@@ -61,7 +61,7 @@ impl Patience {
         let (blocks, now) =
             (exec.m.code.reached.len(), self.age.at(exec.budget.elapsed(), time_queued));
         // A fuzzer that gets anywhere runs the engine's finds too, and so knows what is new to both.
-        let is_engine_ahead = hybrid.discoveries() == 0 && blocks > self.blocks + FEW_BLOCKS;
+        let is_engine_ahead = hybrid.edges() == 0 && blocks > self.blocks + FEW_BLOCKS;
         if hybrid.discoveries() != self.discoveries || is_engine_ahead {
             (self.blocks, self.discoveries, self.since) = (blocks, hybrid.discoveries(), now);
         }
