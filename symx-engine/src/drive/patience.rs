@@ -62,7 +62,8 @@ impl Patience {
             (exec.m.code.reached.len(), self.age.at(exec.budget.elapsed(), time_queued));
         // A fuzzer that gets anywhere runs the engine's finds too, and so knows what is new to both.
         let is_engine_ahead = hybrid.edges() == 0 && blocks > self.blocks + FEW_BLOCKS;
-        if hybrid.discoveries() != self.discoveries || is_engine_ahead {
+        // One that is held back cannot find anything.
+        if hybrid.discoveries() != self.discoveries || is_engine_ahead || exec.is_spurting {
             (self.blocks, self.discoveries, self.since) = (blocks, hybrid.discoveries(), now);
         }
         let open = portfolio.least_busy();

@@ -13,8 +13,8 @@ use crate::merge::Merger;
 use crate::outcome::Stats;
 use crate::search::{Generation, Origin, Part, Search, Settings, Style};
 use crate::tuning::drive::{
-    CLEAR_LEAD, EVEN_SHARE, FORKS_TO_MERGE, GREAT_LAG, IDLE_SHARE, LEARNING_TIME, LEAST_QUERY,
-    PLAIN_HEAD_START, TRIAL_SHARE,
+    CLEAR_LEAD, EVEN_SHARE, FIRST_SIZES, FORKS_TO_MERGE, GREAT_LAG, IDLE_SHARE, LEARNING_TIME,
+    LEAST_QUERY, PLAIN_HEAD_START, TRIAL_SHARE,
 };
 use crate::tuning::search::SHORT_SEARCH;
 use std::rc::Rc;
@@ -157,8 +157,15 @@ impl Portfolio {
         match self.least_busy() {
             0 if has_sizes && self.plain().ledger().paths() == 0 => Stage::Starting,
             0 => Stage::Searching,
+            open if self.is_closing(exec, open) => Stage::Closing,
             _ => Stage::Growing,
         }
+    }
+
+    fn is_closing(&self, exec: &Executor, open: usize) -> bool {
+        self.plain().gain() == Gain::Clear
+            && self.searches[1..].iter().all(|it| it.least_busy() < Some(open))
+            && 2 * open >= self.last_size(exec, open).max(FIRST_SIZES)
     }
 
     /// The size up to which the cost will go on growing after `open`.

@@ -1,11 +1,12 @@
-//! Lets a large program's short proof have the cores to itself.
+//! Lets a proof that is soon due have the cores to itself.
 //!
-//! There, each input that the fuzzer passes on costs the engine a long run up to the first branch, and
-//! so does a merging search. A short proof would lose a third of its time to those and to the fuzzer.
-//! They wait during a slow start, and while the proof is due within a few times what that took. So a small
-//! test never holds them up. Meanwhile the search prunes, and takes the sizes strictly in turn.
+//! In a large program, each input that the fuzzer passes on costs the engine a long run up to the first
+//! branch, and so does a merging search. A short proof would lose a third of its time to those and to the
+//! fuzzer. They wait during a slow start, and while the proof is due within a few times what that took.
+//! In a small test they wait only once a search that prunes is closing in. Meanwhile the search prunes,
+//! and takes the sizes strictly in turn.
 
-use crate::tuning::drive::{LONGEST_SPURT, LOOK_PERIOD, SLOW_START, SPURT_LENGTH};
+use crate::tuning::drive::{CLOSING_SPURT, LONGEST_SPURT, LOOK_PERIOD, SLOW_START, SPURT_LENGTH};
 use crate::tuning::search::SHORT_SEARCH;
 use std::time::Duration;
 
@@ -17,11 +18,13 @@ pub enum Stage {
     Searching,
     /// It has covered a size.
     Growing,
+    /// It has covered half of them, by pruning, and has left any other search behind.
+    Closing,
 }
 
 #[derive(Default)]
 pub struct Spurt {
-    /// When it ends at the latest. That is fixed once some size is covered.
+    /// When a large program's ends at the latest. That is fixed once some size is covered.
     end: Option<Duration>,
     is_on: bool,
     next_look: Duration,
@@ -35,18 +38,25 @@ impl Spurt {
         stage: impl FnOnce() -> Stage,
         forecast: impl FnOnce() -> Option<Duration>,
     ) -> bool {
-        let end = match self.end.ok_or_else(stage) {
-            Ok(end) => end,
-            Err(Stage::Starting) => return (SLOW_START..SHORT_SEARCH).contains(&now),
-            Err(Stage::Searching) => return false,
-            Err(Stage::Growing) if now < SLOW_START => *self.end.insert(now),
-            Err(Stage::Growing) => *self.end.insert(LONGEST_SPURT.min(now * SPURT_LENGTH)),
-        };
-        if (self.next_look..end).contains(&now) {
-            self.next_look = now + LOOK_PERIOD;
-            self.is_on = forecast().is_none_or(|time| time < end);
+        if now >= CLOSING_SPURT {
+            return false;
+        } else if now < self.next_look {
+            return self.is_on;
         }
-        self.is_on && now < end
+        let (due, end) = match (stage(), self.end) {
+            (Stage::Starting, None) => return (SLOW_START..SHORT_SEARCH).contains(&now),
+            (Stage::Searching, None) => return false,
+            (Stage::Closing, _) => (LONGEST_SPURT, CLOSING_SPURT),
+            (_, Some(end)) => (end, end),
+            (Stage::Growing, None) => {
+                let length = if now < SLOW_START { 1 } else { SPURT_LENGTH };
+                let end = *self.end.insert(LONGEST_SPURT.min(now * length));
+                (end, end)
+            }
+        };
+        self.next_look = now + LOOK_PERIOD;
+        self.is_on = now < end && forecast().is_none_or(|time| time < due);
+        self.is_on
     }
 }
 
@@ -73,6 +83,21 @@ mod tests {
     fn so_does_a_start_that_never_ends() {
         let spans = [20, 50, 2000].map(|start| span(Stage::Starting, start, |now| now));
         assert_eq!(spans, [None, Some((30, 240)), Some((30, 240))]);
+    }
+
+    #[test]
+    fn a_small_test_spurts_only_while_it_closes_in_and_is_due() {
+        let span = |closing_from: u64, forecast: u64| {
+            let (mut spurt, time) = (Spurt::default(), Duration::from_millis);
+            let stage = |now| if now < closing_from { Stage::Growing } else { Stage::Closing };
+            let mut is_on = |now| spurt.is_on(time(now), || stage(now), || Some(time(forecast)));
+            let all = Vec::from_iter((10..5000).step_by(10).filter(|&now| is_on(now)));
+            Some((*all.first()?, *all.last()?))
+        };
+        assert_eq!(
+            [span(150, 900), span(150, 1100), span(2500, 900)],
+            [Some((150, 1990)), None, None]
+        );
     }
 
     #[test]

@@ -140,9 +140,13 @@ pub const RESTING_SHARE: f64 = 0.1;
 pub const SLOW_START: Duration = Duration::from_millis(30);
 
 /// Its proof works alone if it is due by this many times the age at which the first size was covered, and
-/// within this time. That is also the most by which a failure of the fuzzer's can come later.
+/// within this time.
 pub const SPURT_LENGTH: u32 = 5;
 pub const LONGEST_SPURT: Duration = Duration::from_secs(1);
+
+/// So does any proof that is closing in and is due within that time, up to this age. That is also the most
+/// by which a failure of the fuzzer's can come later.
+pub const CLOSING_SPURT: Duration = Duration::from_secs(2);
 
 // Slow inputs
 

@@ -49,6 +49,22 @@ fn crates(name: &str) -> impl Iterator<Item = &str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::image::Image;
+
+    #[test]
+    fn the_debug_information_has_no_trusted_function_in_another_crate() {
+        extern "C-unwind" fn nothing() {}
+        let image = Image::capture_entry(nothing, "").unwrap();
+        let impls = image.symbols().functions().filter(|it| it.name().contains(" as "));
+        // Whether each is trusted, and whether its source is a user's.
+        let mut counts = [[0; 2]; 2];
+        for function in impls.step_by(7) {
+            if let Some(source) = image.locate(function.start).last() {
+                counts[usize::from(is_trusted(function))][usize::from(source.is_user)] += 1;
+            }
+        }
+        assert!(counts[0][1] > 20 && counts[1][0] > 20 && counts[1][1] == 0, "{counts:?}");
+    }
 
     #[test]
     fn a_name_with_any_other_crate_in_it_is_not_trusted() {

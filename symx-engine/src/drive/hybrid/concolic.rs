@@ -236,3 +236,24 @@ fn follow(exec: &mut Executor, ledger: &mut Ledger, tape: Tape) -> Vec<Box<Task>
 fn is_known(m: &Machine, cond: Term, sides: [Addr; 2]) -> bool {
     m.code.visits(sides[usize::from(m.example(Value::Term(cond)) == 0)]) > 0
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::exec::testing::{config, executor, six_branches};
+
+    #[test]
+    fn only_sides_that_lead_to_new_code_are_asked_about() {
+        let exec = &mut executor(six_branches, &config());
+        let mut asked = |tape: Tape| {
+            let before = exec.m.solver.stats().queries;
+            let sides = follow(exec, &mut Ledger::default(), tape);
+            let input = |it: &Task| it.info.local.inputs.tape(&exec.m.terms, it.state.path.model());
+            (exec.m.solver.stats().queries - before, sides.first().map(|it| input(it)))
+        };
+        let (queries, other) = asked(Tape::new());
+        assert!(queries > 0);
+        asked(other.expect("a side is new"));
+        assert_eq!(asked(Tape::new()), (0, None));
+    }
+}
