@@ -192,6 +192,31 @@ fn buffering_freed_bytes(n: u8) {
     BufWriter::new(std::io::stdout()).write_all(unsafe { &*stale }).unwrap();
 }
 
+/// Does that with a writer that has been freed if `n` is 3, and never flushes it.
+fn with_stale_writer(n: u8, write: fn(&mut BufWriter<std::io::Stdout>) -> std::io::Result<()>) {
+    let writer = Box::into_raw(Box::new(BufWriter::new(std::io::stdout())));
+    // SAFETY: none; this is the bug.
+    unsafe {
+        let stale = &mut *writer;
+        if n == 3 {
+            drop(Box::from_raw(writer));
+        }
+        write(stale).unwrap();
+    }
+}
+
+//= failed kind=use-after-free SYMX_CHECKS=basic SYMX_DISABLE=fuzzing at (3,)
+#[symbolic_test]
+fn writing_to_a_freed_buffer(n: u8) {
+    with_stale_writer(n, |writer| writer.write_all(b"late"));
+}
+
+//= failed kind=use-after-free SYMX_CHECKS=basic SYMX_DISABLE=fuzzing at (3,)
+#[symbolic_test]
+fn formatting_into_a_freed_buffer(n: u8) {
+    with_stale_writer(n, |writer| write!(writer, "{}", std::hint::black_box(5)));
+}
+
 //= failed kind=deadlock at (7,)
 #[symbolic_test]
 fn a_skipped_number_takes_the_lock(x: u8) {

@@ -5,8 +5,10 @@
 //! by when the stream's lock is taken. So the real code runs if the binary has a function that looks, and
 //! once a path has started a thread.
 
+use crate::expr::Width;
 use crate::image::{Image, Knowledge};
 use crate::ir::Addr;
+use crate::machine::Value;
 use crate::world::{Call, Registry, assumption, system};
 use rustc_hash::FxHashMap;
 use symx_abi::Locks;
@@ -25,14 +27,17 @@ const WRITE_ALL: [&str; 5] = write_all_for!("W"
 /// The ends of the names of the methods that show what is in the buffer.
 const VIEWS: [&str; 3] = ["::buffer", "::into_parts", " as core::fmt::Debug>::fmt"];
 
-/// Whether each instance of `write_all` is one that the model stands in for.
 #[derive(Default)]
-pub struct Buffers(FxHashMap<Addr, bool>);
+pub struct Buffers {
+    /// Whether each instance of `write_all` is one that the model stands in for.
+    modelled: FxHashMap<Addr, bool>,
+    has_views: Option<bool>,
+}
 
 pub fn register(registry: &mut Registry) {
     for path in WRITE_ALL {
         registry.rust(path, |call| {
-            if !passes_on(call, call.m.state.pc) {
+            if !passes_on(call, call.m.state.pc, call.m.argument(0)) {
                 return call.decline();
             }
             call.world.assumptions.insert(assumption::BUFFERED_PRINTING);
@@ -41,17 +46,19 @@ pub fn register(registry: &mut Registry) {
     }
 }
 
-/// Whether the function is the `write_all` of such a writer, and may be skipped on this path.
-pub fn passes_on(call: &mut Call, function: Addr) -> bool {
-    let image = &call.m.image;
+/// Whether the function is the `write_all` of such a writer, and may be skipped on this path. If the
+/// `writer` dangles, the real code shows it.
+pub fn passes_on(call: &mut Call, function: Addr, writer: Value) -> bool {
+    let (image, buffers) = (&call.m.image, &mut call.world.buffers);
     let is_modelled = || {
         image.symbols().name(function).is_some_and(|name| WRITE_ALL.contains(&&*name))
             && wraps_a_stream(image, function) == Some(true)
-            && !has_views(image)
+            && !*buffers.has_views.get_or_insert_with(|| has_views(image))
     };
-    *call.world.buffers.0.entry(function).or_insert_with(is_modelled)
+    *buffers.modelled.entry(function).or_insert_with(is_modelled)
         && !system::has_started_threads(call)
         && !call.is_confirming()
+        && matches!(writer, Value::Known(at) if call.m.load(Addr(at), Width::W64).is_ok())
 }
 
 /// Whether the method is that of a writer around a standard stream, if the debug information tells.

@@ -117,8 +117,11 @@ impl Run<'_, '_> {
         }
         match writers.iter().find(|writer| addr(writer.function) == function) {
             Some(writer) => self.locks.0 |= writer.locks.0,
-            None if buffered::passes_on(self.call, function) => self.is_buffered = true,
-            None => return None,
+            None => {
+                let writer = Value::Known(self.number(Src::Slot(Slot::RDI), Width::W64)?);
+                buffered::passes_on(self.call, function, writer).then_some(())?;
+                self.is_buffered = true;
+            }
         }
         let rsp = self.number(Src::Slot(Slot::RSP), Width::W64)?;
         let Word::Number(caller) = self.load(rsp, Width::W64)? else { return None };
