@@ -148,7 +148,10 @@ impl<'a> Driver<'a> {
             let began = fuzzers_lead.then(Instant::now);
             if exec.budget.is_winding_down() || !guess.step(exec, merger, failures) {
                 exec.turn_ends = (!exec.budget.is_counted()).then(|| Instant::now() + LONGEST_TURN);
-                let search = portfolio.step(exec, merger, guess.is_searching());
+                // A test with a hash to guess is most likely an interpreter.
+                let holds_merging = guess.is_searching()
+                    || exec.is_spurting && self.spurt.holds_merging(exec.budget.elapsed());
+                let search = portfolio.step(exec, merger, holds_merging);
                 exec.turn_ends = None;
                 failures.confirm_all(exec, search.ledger_mut());
             }

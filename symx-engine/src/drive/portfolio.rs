@@ -61,17 +61,17 @@ impl Race {
         exec: &Executor,
         merging: &Search,
         plain: &Search,
-        is_guessing: bool,
+        holds_merging: bool,
     ) -> f64 {
         // The states of an interpreter soon part for good, however many merge within one instruction.
         let has_script = |search: &Search| !search.ledger().work.script_paths.is_empty();
-        let is_interpreter = has_script(plain) || has_script(merging) || is_guessing;
+        let is_interpreter = has_script(plain) || has_script(merging);
         if merging.waiting() == 0 {
             return self.share;
         }
         let share = if plain.waiting() == 0 && self.is_plain_lent {
             share::beside_workers(exec, merging, plain)
-        } else if is_interpreter || exec.is_spurting || plain.looks_short(exec) == Some(true) {
+        } else if is_interpreter || holds_merging || plain.looks_short(exec) == Some(true) {
             IDLE_SHARE
         } else if let Some(share) = share::by_progress(exec, merging, plain) {
             share
@@ -256,23 +256,23 @@ impl Portfolio {
         origins.flat_map(|origin| &origin.tasks).for_each(|task| task.each_term(visit));
     }
 
-    /// Does one quantum of work in one search, and gives that search. While `is_guessing`, the
-    /// test is most likely an interpreter.
+    /// Does one quantum of work in one search, and gives that search. If it `holds_merging`, that
+    /// does not start, and has its least share.
     pub fn step(
         &mut self,
         exec: &mut Executor,
         merger: &mut Merger,
-        is_guessing: bool,
+        holds_merging: bool,
     ) -> &mut Search {
         if self.searches.len() == 1 {
-            self.prepare_rival(exec);
+            self.prepare_rival(exec, holds_merging);
             self.searches[0].step(exec, merger, self.race.is_some());
             return &mut self.searches[0];
         }
         let ([plain, merging], Some(race)) = (&mut self.searches[..], &mut self.race) else {
             unreachable!("two searches are a race")
         };
-        let share = race.judge(exec, merging, plain, is_guessing);
+        let share = race.judge(exec, merging, plain, holds_merging);
         if std::mem::replace(&mut race.share, share) != share {
             tracing::debug!(share, open = ?[plain.least_busy(), merging.least_busy()], "the merging search's share of the time has changed");
         }
@@ -297,14 +297,14 @@ impl Portfolio {
         search
     }
 
-    fn prepare_rival(&mut self, exec: &Executor) {
+    fn prepare_rival(&mut self, exec: &Executor, holds_merging: bool) {
         let (plain, Some(race)) = (&self.searches[0], &mut self.race) else { return };
         if let Some(origin) = plain.as_origin() {
             race.start = Some(Rc::new(origin));
         } else if plain.spent() >= PLAIN_HEAD_START
             && (plain.ledger().work.forks >= FORKS_TO_MERGE || plain.spent() >= SHORT_SEARCH)
             && !exec.budget.is_winding_down()
-            && !exec.is_spurting
+            && !holds_merging
             && plain.looks_short(exec) != Some(true)
             && let Some(origin) = race.start.take()
         {

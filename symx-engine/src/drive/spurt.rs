@@ -3,8 +3,8 @@
 //! In a large program, each input that the fuzzer passes on costs the engine a long run up to the first
 //! branch, and so does a merging search. A short proof would lose a third of its time to those and to the
 //! fuzzer. They wait during a slow start, and while the proof is due within a few times what that took.
-//! In a small test they wait only once a search that prunes is closing in. Meanwhile the search prunes,
-//! and takes the sizes strictly in turn.
+//! In any test the fuzzer also waits once a search that prunes is closing in, but merging does not, as it
+//! may yet overtake. Meanwhile the search prunes, and takes the sizes strictly in turn.
 
 use crate::tuning::drive::{CLOSING_SPURT, LONGEST_SPURT, LOOK_PERIOD, SLOW_START, SPURT_LENGTH};
 use crate::tuning::search::SHORT_SEARCH;
@@ -46,9 +46,9 @@ impl Spurt {
         let (due, end) = match (stage(), self.end) {
             (Stage::Starting, None) => return (SLOW_START..SHORT_SEARCH).contains(&now),
             (Stage::Searching, None) => return false,
-            (Stage::Closing, _) => (LONGEST_SPURT, CLOSING_SPURT),
+            (Stage::Closing, Some(end)) if now >= end => (LONGEST_SPURT, CLOSING_SPURT),
             (_, Some(end)) => (end, end),
-            (Stage::Growing, None) => {
+            (_, None) => {
                 let length = if now < SLOW_START { 1 } else { SPURT_LENGTH };
                 let end = *self.end.insert(LONGEST_SPURT.min(now * length));
                 (end, end)
@@ -57,6 +57,11 @@ impl Spurt {
         self.next_look = now + LOOK_PERIOD;
         self.is_on = now < end && forecast().is_none_or(|time| time < due);
         self.is_on
+    }
+
+    /// Whether merging waits too, if it is on.
+    pub fn holds_merging(&self, now: Duration) -> bool {
+        self.end.is_none_or(|end| now < end)
     }
 }
 
@@ -92,6 +97,7 @@ mod tests {
             let stage = |now| if now < closing_from { Stage::Growing } else { Stage::Closing };
             let mut is_on = |now| spurt.is_on(time(now), || stage(now), || Some(time(forecast)));
             let all = Vec::from_iter((10..5000).step_by(10).filter(|&now| is_on(now)));
+            assert!(all.iter().all(|&now| !spurt.holds_merging(time(now))));
             Some((*all.first()?, *all.last()?))
         };
         assert_eq!(
