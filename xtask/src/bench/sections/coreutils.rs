@@ -13,9 +13,10 @@ const MARGIN: f64 = 1.3;
 /// The least that one more byte is taken to multiply the time by.
 const LEAST_GROWTH: f64 = 1.3;
 
-/// The speed-up is by the median of this many runs of `auto`, if one takes less than this many seconds.
+/// The speed-up is by the median of this many runs of `auto`. Where the first shows less than this one,
+/// `off` runs as often, in turn with it.
 const REPEATS: usize = 5;
-const SHORT: f64 = 2.0;
+const CLEAR_GAIN: f64 = 2.0;
 
 /// The seconds that the proof takes, if it ends within the limit.
 fn prove(suite: &Suite, case: &str, mode: &str, size: usize, limit: f64) -> Result<Option<f64>> {
@@ -57,17 +58,25 @@ pub fn run(options: &Options) -> Result<Page> {
     }
     let (limit, mut rows, mut charts) = (options.off_limit.into(), Vec::new(), Vec::new());
     for case in suite.wanted(options).map(|case| &case.name) {
-        let off = without_merging(&suite, case, limit)?;
-        let Some(&(size, last)) = off.last() else { continue };
+        let mut off = without_merging(&suite, case, limit)?;
+        let Some(&(size, _)) = off.last() else { continue };
         let mut auto = Vec::new();
         for &(size, _) in &off {
             auto.extend(prove(&suite, case, "auto", size, limit)?.map(|seconds| (size, seconds)));
         }
-        if let Some((_, seconds)) = auto.last_mut().filter(|it| it.0 == size && it.1 < SHORT) {
-            let again = (1..REPEATS)
-                .map(|_| Ok(prove(&suite, case, "auto", size, limit)?.unwrap_or(limit)));
-            *seconds = median(again.chain([Ok(*seconds)]).collect::<Result<Vec<_>>>()?);
+        let (_, last) = off.last_mut().expect("it has that size");
+        if let Some((_, seconds)) = auto.last_mut().filter(|it| it.0 == size) {
+            let again = |mode| prove(&suite, case, mode, size, limit).map(|it| it.unwrap_or(limit));
+            let (mut apart, mut merged) = (vec![*last], vec![*seconds]);
+            for _ in 1..REPEATS {
+                if *last < CLEAR_GAIN * *seconds {
+                    apart.push(again("off")?);
+                }
+                merged.push(again("auto")?);
+            }
+            (*last, *seconds) = (median(apart), median(merged));
         }
+        let last = *last;
         let merged = auto.last().filter(|it| it.0 == size).map(|it| it.1);
         let shown = |seconds: Option<f64>| seconds.map_or("—".into(), time);
         let gain = merged.map_or("—".into(), |merged| ratio(last / merged));
